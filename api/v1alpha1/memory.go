@@ -1,0 +1,153 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Memory is all the state of a pool's rollouts. The hooks keep none of their own.
+type Memory struct {
+	// Settings is the checksum of the entry, with its template, that this status answers.
+	Settings string `json:"settings,omitempty"`
+	// Checked is the API server's verdict on a managed entry.
+	Checked *Checked `json:"checked,omitempty"`
+	// Live is the template that the pool points at, as last read.
+	Live *LiveTemplate `json:"live,omitempty"`
+	// JudgedAgainst joins the fingerprints that the kinds of member were compared with.
+	JudgedAgainst string `json:"judgedAgainst,omitempty"`
+	PoolUID       string `json:"poolUID,omitempty"`
+	// LockRefusal says why the Secret that should be the lock cannot be.
+	LockRefusal string `json:"lockRefusal,omitempty"`
+	// DeletionPolicy is set while the pool is managed, for the day that its entry is gone.
+	DeletionPolicy string `json:"deletionPolicy,omitempty"`
+
+	// Granted is the template of the settings that a managed pool is due to be on.
+	Granted *Grant `json:"granted,omitempty"`
+	// Applied is what we last wrote to the template. Edits by hand are undone to it.
+	Applied *Revision `json:"applied,omitempty"`
+	// Awaits is what the template is about to become. Pools that share one wait until they all agree.
+	Awaits *Revision `json:"awaits,omitempty"`
+	// Passed is the last good revision.
+	Passed *Passed `json:"passed,omitempty"`
+	// LiveSince is when the template last changed what it builds.
+	LiveSince *metav1.Time `json:"liveSince,omitempty"`
+
+	// Rollout is the one in flight, or Failed.
+	Rollout  *Rollout    `json:"rollout,omitempty"`
+	Progress *Progress   `json:"progress,omitempty"`
+	Step     *ActiveStep `json:"step,omitempty"`
+	// DoneOnce lists the `once` Jobs that have completed.
+	DoneOnce []string `json:"doneOnce,omitempty"`
+	Requests Requests `json:"requests,omitempty"`
+
+	// Rollouts counts those begun, and Totals those ended, by outcome.
+	Rollouts int            `json:"rollouts,omitempty"`
+	Totals   map[string]int `json:"totals,omitempty"`
+	// Setback is a read or write that the API server did not allow.
+	Setback   *Setback     `json:"setback,omitempty"`
+	WrittenAt *metav1.Time `json:"writtenAt,omitempty"`
+}
+
+// Checked is the result of a strict dry run of a managed entry.
+type Checked struct {
+	// Checksum covers the entry and the granted template.
+	Checksum string    `json:"checksum"`
+	Target   *Revision `json:"target,omitempty"`
+	Refusal  string    `json:"refusal,omitempty"`
+}
+
+// LiveTemplate is a template that was read in full.
+type LiveTemplate struct {
+	// Version changes with the template's UID, generation and revision annotation.
+	Version  string   `json:"version"`
+	Revision Revision `json:"revision"`
+}
+
+// Grant is a template of the settings on its way through a chain of pools.
+type Grant struct {
+	Source string `json:"source"`
+	Name   string `json:"name"`
+	// Content is a ControllerRevision that holds the source, should the settings have moved on.
+	Content string `json:"content"`
+	// Since is when the source entered the chain. A pool never follows its upstream to an older one.
+	Since metav1.MicroTime `json:"since"`
+}
+
+// Passed is a revision that the lock opened at.
+type Passed struct {
+	Revision Revision    `json:"revision"`
+	At       metav1.Time `json:"at"`
+	Grant    *Grant      `json:"grant,omitempty"`
+}
+
+// Rollout is one attempt to bring a pool to a target.
+type Rollout struct {
+	Number    int         `json:"number"`
+	Target    Revision    `json:"target"`
+	StartedAt metav1.Time `json:"startedAt"`
+	// Rules covers the strategy and the steps. Editing them retries a failure.
+	Rules string `json:"rules"`
+	// Repair is a return to the last good revision, which needs no checks.
+	Repair bool `json:"repair,omitempty"`
+	// NeedsPreflight is true until the preflight has passed.
+	NeedsPreflight bool `json:"needsPreflight,omitempty"`
+	// Booted is true once a sandbox of the target has been seen to work.
+	Booted bool `json:"booted,omitempty"`
+	// Cleared is true once the preflight and beforeRoll have passed.
+	Cleared bool `json:"cleared,omitempty"`
+	// LiveAt is when the rollout began to replace members.
+	LiveAt *metav1.Time `json:"liveAt,omitempty"`
+	// Proven is stored before the lock opens, so that a crash between the two cannot close it again.
+	Proven bool `json:"proven,omitempty"`
+	// Probes counts the new members that looked stale and were replaced to make sure.
+	Probes  int      `json:"probes,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// Failure is why a rollout stopped.
+type Failure struct {
+	Reason     string    `json:"reason"`
+	Message    string    `json:"message"`
+	RollbackTo *Revision `json:"rollbackTo,omitempty"`
+}
+
+// Progress is the clock of a rollout or a renewal.
+type Progress struct {
+	At metav1.Time `json:"at"`
+	// Stopped is true while the pool waits for something other than its own sandboxes.
+	Stopped bool `json:"stopped,omitempty"`
+	// FewestOld and MostNew are the best counts so far. Beating one is progress.
+	FewestOld int `json:"fewestOld,omitempty"`
+	MostNew   int `json:"mostNew,omitempty"`
+	// Stuck pools give way to others under maxConcurrentReplacements.
+	Stuck bool   `json:"stuck,omitempty"`
+	Cause *Cause `json:"cause,omitempty"`
+}
+
+// Cause is why a sandbox is not Ready.
+type Cause struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Requests records what became of the spec's values.
+type Requests struct {
+	Approve Named  `json:"approve,omitempty"`
+	Promote Named  `json:"promote,omitempty"`
+	Abort   string `json:"abort,omitempty"`
+	Retry   string `json:"retry,omitempty"`
+	Restart string `json:"restart,omitempty"`
+	// RestartedAt makes every older member due for renewal.
+	RestartedAt *metav1.Time `json:"restartedAt,omitempty"`
+}
+
+// Named ties a revision's name to the content that bore it when it was asked for.
+type Named struct {
+	Value string `json:"value,omitempty"`
+	ID    string `json:"id,omitempty"`
+	// Spent is true once that content has rolled out.
+	Spent bool `json:"spent,omitempty"`
+}
+
+// Setback holds a pool back for a moment, so that its errors do not slow the others.
+type Setback struct {
+	Message string      `json:"message"`
+	RetryAt metav1.Time `json:"retryAt"`
+}

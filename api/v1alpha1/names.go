@@ -1,0 +1,79 @@
+package v1alpha1
+
+// ModuleName names the module, its ModuleConfig, its Helm release and its field manager.
+const ModuleName = "sandbox-rollout"
+
+// DefaultNamespace is where the module keeps its own objects.
+const DefaultNamespace = "d8-sandbox-rollout"
+
+// The lock.
+const (
+	// LockedAnnotation is "true" on a locked Secret, and absent otherwise.
+	LockedAnnotation = "sandbox.deckhouse.io/locked"
+	// LockLabel marks a Secret as a lock. Its value is LockOwn or LockShared.
+	LockLabel = "sandbox.deckhouse.io/lock"
+	// LockOwn is a Secret that the module made.
+	LockOwn = "own"
+	// LockShared is a user's Secret, named by lock.secretName.
+	LockShared = "shared"
+	// LockPoolsAnnotation holds, as JSON, the state of each pool that uses a user's Secret.
+	LockPoolsAnnotation = "sandbox.deckhouse.io/pools"
+	// LockSecretType is the type of a Secret that the module made.
+	LockSecretType = "sandbox.deckhouse.io/lock" //nolint:gosec // A type's name, not a credential.
+
+	// LockKeyLocked is "true" or "false" in a lock's data.
+	LockKeyLocked = "locked"
+	// LockKeyRevision is the last revision that the lock opened at.
+	LockKeyRevision = "revision"
+	// LockKeyTargetRevision is the revision that the pool is due to be on.
+	LockKeyTargetRevision = "targetRevision"
+)
+
+// Templates, pools and sandboxes.
+const (
+	// RevisionAnnotation names the revision of a SandboxTemplate.
+	RevisionAnnotation = "sandbox.deckhouse.io/revision"
+	// RevisionVariable is the environment variable that tells a sandbox its revision.
+	RevisionVariable = "TEMPLATE_REVISION"
+	// DigestAnnotation records what the module wrote to a template, which tells its writes from edits by hand.
+	DigestAnnotation = "sandbox.deckhouse.io/digest"
+
+	// RoleLabel says what a template or pool is to the module.
+	RoleLabel = "sandbox.deckhouse.io/role"
+	// RoleManaged is a template or pool applied from the settings.
+	RoleManaged = "managed"
+	// RoleRetired is a template that is deleted once nothing uses it.
+	RoleRetired = "retired"
+	// RolePreflight is a throwaway template or pool.
+	RolePreflight = "preflight"
+
+	// PoolAnnotation names the pool that an object of ours belongs to.
+	PoolAnnotation = "sandbox.deckhouse.io/pool"
+	// SetAsideValue replaces the value of upstream's pool label on a member that is set aside.
+	SetAsideValue = "set-aside"
+	// LentFinalizer keeps a deleted member's slot empty while a preflight uses its quota.
+	LentFinalizer = "sandbox.deckhouse.io/lent"
+	// NudgeAnnotation changes to make upstream retry a Pod that a quota refused.
+	NudgeAnnotation = "sandbox.deckhouse.io/quota"
+)
+
+// PoolRollouts and what they own.
+const (
+	// StepReportAnnotation carries a StepReport, as JSON, from the steps hook to the rollout hook.
+	StepReportAnnotation = "sandbox.deckhouse.io/step-report"
+	// StepLabel holds the ID of the step that a Job, its Pods or an AnalysisRun belong to.
+	StepLabel = "sandbox.deckhouse.io/step"
+	// ContentLabel holds the ID of the content in a ControllerRevision.
+	ContentLabel = "sandbox.deckhouse.io/content"
+	// GateLabel selects the PoolRollouts that the claim gate consults.
+	GateLabel = "sandbox.deckhouse.io/block-claims"
+)
+
+// ModuleLabels returns the labels of everything that the module creates, plus the given pairs.
+func ModuleLabels(pairs ...string) map[string]string {
+	labels := map[string]string{"heritage": "deckhouse", "module": ModuleName}
+	for i := 0; i+1 < len(pairs); i += 2 {
+		labels[pairs[i]] = pairs[i+1]
+	}
+	return labels
+}

@@ -1,0 +1,221 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// PoolRollout reports on the SandboxWarmPool of the same name, and takes requests to steer its rollout.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels="heritage=deckhouse"
+// +kubebuilder:metadata:labels="module=sandbox-rollout"
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Locked",type=boolean,JSONPath=`.status.locked`
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.revision`
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.status.targetRevision`
+// +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name="Updated",type=integer,JSONPath=`.status.updatedReplicas`
+// +kubebuilder:printcolumn:name="Stale",type=integer,JSONPath=`.status.staleReplicas`
+// +kubebuilder:printcolumn:name="Ready",type=integer,JSONPath=`.status.readyReplicas`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
+type PoolRollout struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec PoolRolloutSpec `json:"spec,omitempty"`
+	// Status defaults to an unobserved one, which kstatus takes for in progress.
+	// +kubebuilder:default={observedGeneration: 0}
+	Status PoolRolloutStatus `json:"status,omitempty"`
+}
+
+// PoolRolloutList is a list of PoolRollouts.
+//
+// +kubebuilder:object:root=true
+type PoolRolloutList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []PoolRollout `json:"items"`
+}
+
+// PoolRolloutSpec holds only what a person asks for.
+type PoolRolloutSpec struct {
+	// Pause stops template changes, replacements, new steps and the deadline. The lock still closes.
+	Pause bool `json:"pause,omitempty"`
+	// Approve names the one revision that may pass `after.approval`.
+	// +kubebuilder:validation:MaxLength=253
+	Approve string `json:"approve,omitempty"`
+	// Promote names the one revision that skips `after` and the floor.
+	// +kubebuilder:validation:MaxLength=253
+	Promote string `json:"promote,omitempty"`
+	// Abort fails the rollout in flight. Each new value, such as the time, asks once.
+	// +kubebuilder:validation:MaxLength=253
+	Abort string `json:"abort,omitempty"`
+	// Retry starts a failed rollout again. Each new value asks once.
+	// +kubebuilder:validation:MaxLength=253
+	Retry string `json:"retry,omitempty"`
+	// Restart renews every member with the lock open. Each new value asks once.
+	// +kubebuilder:validation:MaxLength=253
+	Restart string `json:"restart,omitempty"`
+}
+
+// Phase is where a pool stands.
+type Phase string
+
+// The phases.
+const (
+	PhaseSteady    Phase = "Steady"
+	PhaseWaiting   Phase = "Waiting"
+	PhasePreflight Phase = "Preflight"
+	PhaseRolling   Phase = "Rolling"
+	PhaseVerifying Phase = "Verifying"
+	PhasePaused    Phase = "Paused"
+	PhaseFailed    Phase = "Failed"
+)
+
+// The kstatus conditions.
+const (
+	ConditionReady       = "Ready"
+	ConditionReconciling = "Reconciling"
+	ConditionStalled     = "Stalled"
+)
+
+// Why a pool is Failed.
+const (
+	ReasonInvalidSettings  = "InvalidSettings"
+	ReasonDoesNotBoot      = "DoesNotBoot"
+	ReasonDeadlineExceeded = "ProgressDeadlineExceeded"
+	ReasonStepFailed       = "StepFailed"
+	ReasonAborted          = "Aborted"
+	ReasonBreaker          = "Breaker"
+	ReasonPeerFailed       = "PeerFailed"
+)
+
+// PoolRolloutStatus is what the module last saw and decided.
+type PoolRolloutStatus struct {
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Phase is Steady, Waiting, Preflight, Rolling, Verifying, Paused or Failed.
+	Phase Phase `json:"phase,omitempty"`
+	// Reason says in one word why the phase is Failed.
+	Reason string `json:"reason,omitempty"`
+	// Message says what is happening or, in upstream's or the kubelet's words, what is wrong.
+	Message string `json:"message,omitempty"`
+	// Locked mirrors the lock.
+	// +optional
+	Locked bool `json:"locked"`
+	// Revision is the last one that the lock opened at.
+	Revision string `json:"revision,omitempty"`
+	// TargetRevision is the one that the pool is due to be on.
+	TargetRevision string `json:"targetRevision,omitempty"`
+	// Pending is a revision that waits for its turn.
+	Pending *Pending `json:"pending,omitempty"`
+
+	// Replicas is the size that the pool asks for.
+	// +optional
+	Replicas int `json:"replicas"`
+	// UpdatedReplicas counts the members built from the target.
+	// +optional
+	UpdatedReplicas int `json:"updatedReplicas"`
+	// StaleReplicas counts the other members.
+	// +optional
+	StaleReplicas int `json:"staleReplicas"`
+	// ReadyReplicas counts the Ready members, those set aside included.
+	// +optional
+	ReadyReplicas int `json:"readyReplicas"`
+	// SetAsideReplicas counts the members that serve claims without filling a slot.
+	SetAsideReplicas int `json:"setAsideReplicas,omitempty"`
+	// Floor is the number of Ready members that no deletion of ours goes below.
+	Floor int `json:"floor,omitempty"`
+	// OutdatedClaims counts the claimed sandboxes of the pool's template that run an older revision.
+	OutdatedClaims int `json:"outdatedClaims,omitempty"`
+	// Members counts the members by what they were built from.
+	Members []MemberKind `json:"members,omitempty"`
+	// BlockClaimsUntil shuts the claim gate. It is renewed while needed, so the gate opens by itself without us.
+	BlockClaimsUntil *metav1.Time `json:"blockClaimsUntil,omitempty"`
+
+	Health Health `json:"health,omitempty"`
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Steps are those of the latest rollout, in order.
+	Steps []StepStatus `json:"steps,omitempty"`
+	// History holds the last ten rollouts, newest first.
+	History []Outcome `json:"history,omitempty"`
+
+	// Memory is what one run leaves for the next. It is not an interface for other programs.
+	Memory Memory `json:"memory,omitempty"`
+}
+
+// Pending is a revision that is not the pool's target yet.
+type Pending struct {
+	Revision string `json:"revision"`
+	// ID names the content, for `approve` and `promote` where two share a name.
+	ID string `json:"id"`
+	// Until is when the soak ends.
+	Until *metav1.Time `json:"until,omitempty"`
+	// NeedsApproval is true while only `approve` or the soak holds it back.
+	NeedsApproval bool `json:"needsApproval,omitempty"`
+}
+
+// MemberKind counts members that were built alike.
+type MemberKind struct {
+	// Kind joins upstream's hashes and the name servers that it injected.
+	Kind        string `json:"kind"`
+	Fingerprint string `json:"fingerprint"`
+	Revision    string `json:"revision"`
+	Stale       bool   `json:"stale,omitempty"`
+	Count       int    `json:"count"`
+	Ready       int    `json:"ready"`
+}
+
+// HealthStatus is ordered Healthy < Progressing < Unknown < Unhealthy.
+type HealthStatus string
+
+// The health statuses, best first.
+const (
+	Healthy     HealthStatus = "Healthy"
+	Progressing HealthStatus = "Progressing"
+	Unknown     HealthStatus = "Unknown"
+	Unhealthy   HealthStatus = "Unhealthy"
+)
+
+// Health is the worst of a pool's issues.
+type Health struct {
+	Status HealthStatus `json:"status,omitempty"`
+	Issues []string     `json:"issues,omitempty"`
+}
+
+// How a rollout ended.
+const (
+	OutcomeSucceeded  = "Succeeded"
+	OutcomeFailed     = "Failed"
+	OutcomeAborted    = "Aborted"
+	OutcomeSuperseded = "Superseded"
+)
+
+// Outcome is a rollout that has ended.
+type Outcome struct {
+	// Number counts the pool's rollouts from 1.
+	Number   int      `json:"number"`
+	Revision Revision `json:"revision"`
+	// Outcome is Succeeded, Failed, Aborted or Superseded.
+	Outcome    string      `json:"outcome"`
+	Message    string      `json:"message,omitempty"`
+	StartedAt  metav1.Time `json:"startedAt"`
+	FinishedAt metav1.Time `json:"finishedAt"`
+}
+
+// Revision identifies a template's content.
+type Revision struct {
+	Name string `json:"name"`
+	// Template is the name of the SandboxTemplate.
+	Template string `json:"template"`
+	// Fingerprint covers what a member is built from. Members of another fingerprint are stale.
+	Fingerprint string `json:"fingerprint"`
+	// Digest covers the whole template, its policies and its name included.
+	Digest string `json:"digest"`
+	// Content is the ID of the ControllerRevision that holds it.
+	Content string `json:"content"`
+	// Source identifies the template in the settings, before a pool's overrides.
+	Source string `json:"source,omitempty"`
+}

@@ -1,0 +1,106 @@
+# Each run of the hook replaces all its series, and under Deckhouse a scrape can fall
+# in between. last_over_time keeps such a gap from starting an alert's clock again.
+- name: d8.sandbox-rollout
+  rules:
+    - alert: SandboxPoolLocked
+      expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_locked[2m])) == 1
+      for: 15m
+      labels:
+        severity_level: "6"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: Warm pool {{ $labels.namespace }}/{{ $labels.pool }} has been locked for 15 minutes.
+        description: |
+          The pool is not on the revision that its values ask for, so claims may get an older one.
+
+          1. See what it waits for: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
+          2. If it is paused: `kubectl sandbox-rollout resume {{ $labels.pool }} -n {{ $labels.namespace }}`
+          3. To give the revision up: `kubectl sandbox-rollout abort {{ $labels.pool }} -n {{ $labels.namespace }}`
+    - alert: SandboxRolloutFailed
+      expr: max by (namespace, pool, reason) (last_over_time(d8_sandbox_rollout_phase{phase="Failed", reason!="InvalidSettings"}[2m])) == 1
+      labels:
+        severity_level: "5"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: The rollout of warm pool {{ $labels.namespace }}/{{ $labels.pool }} has failed ({{ $labels.reason }}).
+        description: |
+          The pool stays locked until its values change or someone retries.
+
+          1. Read the cause: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
+          2. If the revision is at fault: `kubectl sandbox-rollout undo {{ $labels.pool }} -n {{ $labels.namespace }}`
+          3. If the cause has been mended: `kubectl sandbox-rollout retry {{ $labels.pool }} -n {{ $labels.namespace }}`
+    - alert: SandboxTemplateDoesNotBoot
+      expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_template_not_booting[2m])) == 1
+      labels:
+        severity_level: "3"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: The live template of watched pool {{ $labels.namespace }}/{{ $labels.pool }} does not boot.
+        description: |
+          The old members are kept, but each claim uses one up, and its replacement is broken. Once they are gone, claims fail.
+
+          1. Read the cause: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
+          2. See what changed: `kubectl sandbox-rollout diff {{ $labels.pool }} -n {{ $labels.namespace }}`
+          3. Revert the SandboxTemplate where it is owned, such as in Git.
+    - alert: SandboxPoolInvalidSettings
+      expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_phase{reason="InvalidSettings"}[2m])) == 1
+      for: 3m
+      labels:
+        severity_level: "6"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: The settings of warm pool {{ $labels.namespace }}/{{ $labels.pool }} cannot be applied.
+        description: |
+          The pool stays as it is, and takes no new revision.
+
+          1. Check that the namespace exists: `kubectl get namespace {{ $labels.namespace }}`
+          2. Read the path and the fix: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
+          3. Correct the entry: `kubectl edit moduleconfig sandbox-rollout`
+    - alert: SandboxRolloutInvalidSettings
+      expr: max({__name__=~"d8_sandbox_rollout_settings_(problems|refused)"}) > 0
+      for: 3m
+      labels:
+        severity_level: "6"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: The settings of sandbox-rollout have errors.
+        description: |
+          Settings that fail the schema are refused whole, and the last good ones stay in force. Any other error stops only its entry.
+
+          1. List the errors: `kubectl get moduleconfig sandbox-rollout -o yaml | kubectl sandbox-rollout validate -f -`
+          2. Correct them: `kubectl edit moduleconfig sandbox-rollout`
+    - alert: SandboxRolloutAbsent
+      expr: absent_over_time(d8_sandbox_rollout_settings_problems[2m])
+      for: 3m
+      labels:
+        severity_level: "4"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: sandbox-rollout is not running, or is not scraped.
+        description: |
+          No lock is being kept true: an open one may hide stale sandboxes.
+
+          1. Find those that do: `kubectl sandbox-rollout check -A`
+          2. Look at the operator: `kubectl -n d8-sandbox-rollout get pods` and `kubectl -n d8-sandbox-rollout logs -l app=sandbox-rollout`
+          3. Under Deckhouse: `kubectl get module sandbox-rollout` and `kubectl -n d8-system logs deploy/deckhouse`
+    - alert: SandboxRolloutHooksFailing
+      expr: sum(increase(addon_operator_module_hook_errors_total{module="sandbox-rollout"}[5m]) or increase(deckhouse_module_hook_errors_total{module="sandbox-rollout"}[5m])) > 0
+      for: 10m
+      labels:
+        severity_level: "4"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: The hooks of sandbox-rollout keep failing.
+        description: |
+          While they do, no lock is being kept true.
+
+          1. Read the error: `kubectl -n d8-sandbox-rollout logs -l app=sandbox-rollout`
+          2. Under Deckhouse: `kubectl -n d8-system exec deploy/deckhouse -- deckhouse-controller queue list`
+          3. Find the pools that hand out stale sandboxes meanwhile: `kubectl sandbox-rollout check -A`

@@ -1,0 +1,369 @@
+# Settings that fail this schema are refused whole, so it holds only shapes.
+# Defaults and rules are in internal/settings, where a fault stops one entry.
+x-config-version: 1
+type: object
+properties:
+  templates:
+    type: object
+    nullable: true
+    description: What managed pools are built from, by name.
+    x-examples:
+      - agent: {revision: rev-1, spec: {podTemplate: {spec: {containers: [{name: agent, image: "busybox:1.36"}]}}}}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      properties:
+        revision:
+          type: [string, number]
+          description: The revision's name. It is set as `TEMPLATE_REVISION` in the first container, and in any that declares it. Any other change of content is a new revision too.
+          x-examples: [rev-2]
+        image:
+          type: object
+          nullable: true
+          additionalProperties: false
+          description: Changes the image of the first container, and of every other that runs the same repository.
+          properties:
+            container:
+              type: string
+              description: The container to change, in place of the first.
+            repository:
+              type: string
+              description: The image's name, without a tag or digest.
+              x-examples: ["example.com:5000/team/agent"]
+            tag:
+              type: [string, number]
+              description: The tag, in quotes. It drops a digest that the spec has.
+              x-examples: ["1.37"]
+            digest:
+              type: string
+              description: The digest, as `sha256:…`.
+            pullPolicy:
+              type: string
+              description: "`Always`, `IfNotPresent` or `Never`."
+        spec:
+          type: object
+          additionalProperties: true
+          description: A SandboxTemplate's spec as it is. A whole SandboxTemplate is taken too.
+  pools:
+    type: array
+    nullable: true
+    description: The pools to look after. An entry that names a pool wins over a selector, and an earlier selector over a later one.
+    x-examples:
+      - [{namespace: agents, name: agent-pool, template: agent, replicas: 2}]
+    items:
+      type: object
+      additionalProperties: false
+      properties:
+        namespace:
+          type: [string, integer]
+          description: The pool's namespace, which must exist. Beside `selector`, it narrows the search.
+        name:
+          type: [string, integer]
+          description: The SandboxWarmPool's name.
+        selector:
+          description: Watches every pool with these labels, in place of `name`.
+          allOf: [{$ref: "#/definitions/selector"}]
+          additionalProperties: true
+        namespaceSelector:
+          description: Narrows `selector` to the namespaces with these labels.
+          allOf: [{$ref: "#/definitions/selector"}]
+          additionalProperties: true
+        template:
+          type: [string, integer]
+          description: A key of `templates`. With it the pool is managed, and without it watched.
+        templateName:
+          type: [string, integer]
+          description: Managed. The SandboxTemplate's name. Pools of one namespace that differ in `overrides` or `after` need one each.
+          x-doc-default: the value of `template`
+        replicas:
+          type: [integer, string]
+          pattern: '^\s*[0-9]+\s*$'
+          description: Managed. Leave it out where an HPA or KEDA scales the pool, and the live value stays.
+        readinessGracePeriodSeconds:
+          type: [integer, string]
+          pattern: '^\s*[0-9]+\s*$'
+          description: Managed. The pool's own field, at least 30. agent-sandbox replaces a member that is unready for longer.
+        adopt:
+          type: [boolean, string]
+          description: Managed. Takes over an existing pool and template, unless Argo CD or Flux tracks them.
+          x-doc-default: false
+        deletionPolicy:
+          type: string
+          description: Managed. `Delete` or `Keep`. What becomes of the pool and its template when the entry leaves, or the module is disabled.
+          x-doc-default: "`Delete`, or `Keep` once adopted"
+        overrides:
+          type: object
+          nullable: true
+          additionalProperties: true
+          description: Managed. A strategic merge patch over the template's spec, for this pool.
+        after:
+          type: object
+          nullable: true
+          additionalProperties: false
+          description: Managed. Makes the pool take a revision only after others have passed it.
+          properties:
+            pools:
+              type: array
+              nullable: true
+              items: {type: string}
+              description: Managed pools of the same `template`, as `namespace/name`, or `name` in this namespace.
+            require:
+              type: string
+              description: "`All` or `Any` of them."
+              x-doc-default: All
+            soak:
+              type: [string, number]
+              description: How long to wait once they have passed it.
+              x-examples: [10m, 1h30m, 7d]
+            approval:
+              type: [boolean, string]
+              description: Also waits for `kubectl sandbox-rollout approve`.
+              x-doc-default: false
+        revision:
+          type: [string, number]
+          description: Watched. The pool stays locked until its template is this revision.
+        mode:
+          type: string
+          description: "`Roll`, or `Observe` to lock and report but replace no member."
+          x-doc-default: Roll
+        strategy:
+          type: object
+          nullable: true
+          additionalProperties: false
+          description: The pace of a roll.
+          properties:
+            maxSurge:
+              type: [integer, string]
+              description: How many stale members may be set aside while their replacements boot. A percentage rounds up.
+              x-doc-default: 25%
+            maxUnavailable:
+              type: [integer, string]
+              description: How far below `replicas` our deletions may take the Ready members. A percentage rounds down. It and `maxSurge` cannot both be 0.
+              x-doc-default: 0
+            minReadySeconds:
+              type: [integer, string]
+              pattern: '^\s*[0-9]+\s*$'
+              description: How long a new sandbox must stay Ready before it counts.
+              x-doc-default: 0
+            progressDeadlineSeconds:
+              type: [integer, string]
+              pattern: '^\s*[0-9]+\s*$'
+              description: How long a rollout may go without progress before it is Failed.
+              x-doc-default: 600
+            maxAge:
+              type: [string, number]
+              description: Idle members are renewed, with the lock open, in the last quarter of this age.
+              x-examples: [24h]
+            onFailure:
+              type: string
+              description: "`Rollback` or `Halt`. A watched pool always halts."
+              x-doc-default: Rollback
+        lock:
+          type: object
+          nullable: true
+          additionalProperties: false
+          description: The lock.
+          properties:
+            secretName:
+              type: [string, integer]
+              description: An existing Secret of the pool's namespace to annotate, in place of our own `<pool>-lock`.
+            blockClaims:
+              type: [boolean, string]
+              description: The API server refuses new claims on the pool while a rollout has stale members left.
+              x-doc-default: false
+        preflight:
+          type: object
+          nullable: true
+          additionalProperties: false
+          description: Proves a revision on a throwaway sandbox first.
+          properties:
+            enabled:
+              type: [boolean, string]
+              description: Whether to run it.
+              x-doc-default: true for managed pools, and wherever there are steps
+            steps:
+              type: array
+              nullable: true
+              items: {$ref: "#/definitions/step"}
+              description: Steps to run once the throwaway sandbox is Ready.
+        beforeRoll:
+          type: array
+          nullable: true
+          items: {$ref: "#/definitions/step"}
+          description: Steps to run before a managed template changes, and before the first member is replaced.
+        verify:
+          type: array
+          nullable: true
+          items: {$ref: "#/definitions/step"}
+          description: Steps to run after the last member is replaced, before the lock opens.
+  maxConcurrentReplacements:
+    type: [integer, string]
+    pattern: '^\s*[0-9]+\s*$'
+    description: How many replacements and preflights may be in flight over all pools.
+    x-doc-default: 200
+  monitoring:
+    type: object
+    nullable: true
+    description: The PrometheusRule and the PodMonitor, which are rendered where their CRDs exist.
+    properties:
+      labels:
+        type: object
+        nullable: true
+        additionalProperties: {type: string}
+        description: Labels to add to both, for a Prometheus that selects by them.
+        x-examples: [{release: kube-prometheus-stack}]
+definitions:
+  selector:
+    type: object
+    additionalProperties: false
+    description: A Kubernetes label selector. An empty one matches everything.
+    properties:
+      matchLabels:
+        type: object
+        nullable: true
+        additionalProperties: {type: [string, integer]}
+        description: Labels that must all be present, with these values.
+      matchExpressions:
+        type: array
+        nullable: true
+        description: Requirements that must all hold.
+        items:
+          type: object
+          additionalProperties: false
+          properties:
+            key: {type: string, description: The label.}
+            operator: {type: string, description: "`In`, `NotIn`, `Exists` or `DoesNotExist`."}
+            values: {type: array, nullable: true, items: {type: [string, integer]}, description: "The values, for `In` and `NotIn`."}
+  step:
+    type: object
+    additionalProperties: false
+    description: One check, with exactly one of `fields`, `exec`, `job`, `prometheus` and `analysisTemplate`.
+    properties:
+      name:
+        type: [string, integer]
+        description: A name that no other step of the stage has.
+      timeout:
+        type: [string, number]
+        description: How long the step may take.
+        x-doc-default: 10s for `fields`, else the progress deadline
+      fields:
+        type: array
+        nullable: true
+        description: Comparisons that must all hold.
+        items:
+          type: object
+          additionalProperties: false
+          properties:
+            of:
+              type: string
+              description: "`Sandbox` or `Pool`."
+              x-doc-default: Sandbox
+            object:
+              description: Another object to read, in place of `of`.
+              allOf: [{$ref: "#/definitions/object"}]
+              additionalProperties: true
+            path:
+              type: string
+              description: A JSONPath. If it finds several values, each must compare.
+            default:
+              description: The value of a missing field.
+              additionalProperties: true
+            operator:
+              type: string
+              description: One of `==`, `!=`, `<`, `<=`, `>` and `>=`.
+              x-doc-default: "=="
+            value:
+              description: The value to compare with.
+              additionalProperties: true
+            valueFrom:
+              type: object
+              additionalProperties: false
+              description: A second path to compare with, in place of `value`.
+              properties:
+                of: {type: string, description: As above.}
+                object: {description: As above., allOf: [{$ref: "#/definitions/object"}], additionalProperties: true}
+                path: {type: string, description: A JSONPath that finds one value.}
+                default: {description: As above., additionalProperties: true}
+      exec:
+        type: object
+        additionalProperties: false
+        description: A command in the preflight sandbox that must exit with 0.
+        properties:
+          command:
+            type: array
+            nullable: true
+            items: {type: [string, integer]}
+            description: The program and its arguments. No shell is added.
+          container:
+            type: string
+            description: The container to run it in.
+            x-doc-default: the first
+      job:
+        type: object
+        additionalProperties: false
+        description: A Job in the pool's namespace that must complete.
+        properties:
+          spec:
+            type: object
+            additionalProperties: true
+            description: A Job's spec.
+          once:
+            type: [boolean, string]
+            description: Once it has completed, it never runs again for this pool.
+            x-doc-default: false
+      prometheus:
+        type: object
+        additionalProperties: false
+        description: A query that must meet a condition.
+        properties:
+          address:
+            type: string
+            description: The server's URL.
+          query:
+            type: string
+            description: PromQL that returns an instant vector or a scalar.
+          condition:
+            type: string
+            description: What every sample must meet.
+            x-examples: ["< 0.01"]
+          count:
+            type: [integer, string]
+            pattern: '^\s*[0-9]+\s*$'
+            description: How many measurements in a row must meet it.
+            x-doc-default: 1
+          interval:
+            type: [string, number]
+            description: The time between measurements.
+            x-doc-default: 10s
+          secretName:
+            type: string
+            description: A Secret with a bearer `token`, a `ca.crt`, or both.
+          secretNamespace:
+            type: string
+            description: That Secret's namespace.
+            x-doc-default: the pool's
+      analysisTemplate:
+        type: object
+        additionalProperties: false
+        description: An Argo Rollouts analysis that must succeed.
+        properties:
+          name:
+            type: string
+            description: The AnalysisTemplate, in the pool's namespace.
+          clusterScope:
+            type: [boolean, string]
+            description: It is a ClusterAnalysisTemplate.
+            x-doc-default: false
+          args:
+            type: object
+            nullable: true
+            additionalProperties: {type: [string, integer]}
+            description: Values for its arguments, by name.
+  object:
+    type: object
+    additionalProperties: false
+    description: An object of the pool's namespace. It cannot be a Secret.
+    properties:
+      apiVersion: {type: string, description: Its API version.}
+      kind: {type: string, description: Its kind.}
+      name: {type: string, description: Its name.}

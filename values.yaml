@@ -1,0 +1,2 @@
+sandboxRollout:
+  internal: {}
