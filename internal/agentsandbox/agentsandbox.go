@@ -1,0 +1,63 @@
+// Package agentsandbox names what we rely on in Kubernetes agent-sandbox. Its Go
+// module needs newer Kubernetes libraries than addon-operator allows, so we cannot import it.
+package agentsandbox
+
+import (
+	"fmt"
+	"hash/fnv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// The kinds.
+var (
+	Sandbox  = schema.GroupVersionKind{Group: "agents.x-k8s.io", Version: Version, Kind: "Sandbox"}
+	Template = schema.GroupVersionKind{Group: ExtensionsGroup, Version: Version, Kind: "SandboxTemplate"}
+	Pool     = schema.GroupVersionKind{Group: ExtensionsGroup, Version: Version, Kind: "SandboxWarmPool"}
+	Claim    = schema.GroupVersionKind{Group: ExtensionsGroup, Version: Version, Kind: "SandboxClaim"}
+)
+
+// Upstream's names.
+const (
+	Version         = "v1beta1"
+	ExtensionsGroup = "extensions.agents.x-k8s.io"
+
+	// PoolLabel counts a Sandbox for the pool whose name hashes to its value. A claim needs only its presence.
+	PoolLabel            = "agents.x-k8s.io/warm-pool-sandbox"
+	TemplateRefHashLabel = "agents.x-k8s.io/sandbox-template-ref-hash"
+	TemplateHashLabel    = "agents.x-k8s.io/sandbox-template-hash"
+	ClaimLabel           = "agents.x-k8s.io/claim-uid"
+
+	TemplateRefAnnotation = "agents.x-k8s.io/sandbox-template-ref"
+	SafeToEvictAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+	OnReplenish = "OnReplenish"
+	Recreate    = "Recreate"
+)
+
+// PublicNameServers are injected where a template has neither a network policy nor a DNS policy.
+var PublicNameServers = []any{"8.8.8.8", "1.1.1.1"}
+
+// Hash is upstream's hash for label values.
+func Hash(text string) string {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(text))
+	return fmt.Sprintf("%08x", hash.Sum32())
+}
+
+// Object returns an object that has only its identity.
+func Object(kind schema.GroupVersionKind, namespace, name string) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(kind)
+	object.SetNamespace(namespace)
+	object.SetName(name)
+	return object
+}
+
+// List returns an empty list of a kind.
+func List(kind schema.GroupVersionKind) *unstructured.UnstructuredList {
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	return list
+}

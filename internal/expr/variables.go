@@ -1,0 +1,48 @@
+// Package expr parses the small languages in steps: JSONPath, comparisons, and
+// PromQL with variables. What is put into them stays text.
+package expr
+
+import "strings"
+
+// Variables is what a step is told about the rollout.
+type Variables struct {
+	Namespace, Pool, Revision string
+	// Sandbox and Address are those of the preflight sandbox.
+	Sandbox, Address string
+}
+
+// Example returns values to check an expression with before the real ones are known.
+func (Variables) Example() Variables {
+	return Variables{Namespace: "a", Pool: "b", Revision: "c", Sandbox: "d", Address: "e"}
+}
+
+func (v Variables) pairs() [][2]string {
+	return [][2]string{
+		{"${namespace}", v.Namespace}, {"${pool}", v.Pool}, {"${revision}", v.Revision},
+		{"${sandbox}", v.Sandbox}, {"${address}", v.Address},
+	}
+}
+
+// Expand replaces the variables in plain text, in one pass.
+func (v Variables) Expand(text string) string {
+	return v.expand(text, func(value string) string { return value })
+}
+
+func (v Variables) expand(text string, escape func(string) string) string {
+	var oldNew []string
+	for _, pair := range v.pairs() {
+		oldNew = append(oldNew, pair[0], escape(pair[1]))
+	}
+	return strings.NewReplacer(oldNew...).Replace(text)
+}
+
+// Argument replaces an argument of a command only if it is a variable and nothing
+// else. A value spliced into a longer argument could become part of a script.
+func (v Variables) Argument(argument string) string {
+	for _, pair := range v.pairs() {
+		if argument == pair[0] {
+			return pair[1]
+		}
+	}
+	return argument
+}

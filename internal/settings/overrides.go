@@ -1,0 +1,91 @@
+package settings
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// override applies a strategic merge patch to a template's spec.
+func override(spec, patch tree.Map) (merged tree.Map, err error) {
+	before := tree.Object(spec, "podTemplate", "spec")
+	for _, list := range []string{"containers", "initContainers"} {
+		known := names(tree.Objects(before, list))
+		for _, container := range tree.Objects(patch, "podTemplate", "spec", list) {
+			if name := tree.Text(container, "name"); !slices.Contains(known, name) {
+				return nil, fmt.Errorf("%s has no %q in the template; %s", list, name, nearest(name, known))
+			}
+		}
+	}
+
+	// The library panics on a merge key that is a list or a map.
+	defer func() {
+		if cause := recover(); cause != nil {
+			merged, err = nil, fmt.Errorf("cannot be merged, because an item's name is not plain text: %v", cause)
+		}
+	}()
+	typed, err := strategicpatch.NewPatchMetaFromStruct(revision.Blueprint{})
+	if err != nil {
+		return nil, err
+	}
+	merged, err = strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(runtime.DeepCopyJSON(spec), runtime.DeepCopyJSON(patch), openSchema{typed})
+	if err != nil {
+		return nil, fmt.Errorf("cannot be merged: %w", err)
+	}
+
+	after := tree.Object(merged, "podTemplate", "spec")
+	for _, list := range []string{"containers", "initContainers"} {
+		keepOrder(before, after, list)
+		original := tree.Objects(before, list)
+		for _, container := range tree.Objects(after, list) {
+			if i := slices.Index(names(original), tree.Text(container, "name")); i >= 0 {
+				keepOrder(original[i], container, "env")
+			}
+		}
+	}
+	return merged, nil
+}
+
+// keepOrder puts new items last. The library puts them first, which would change
+// which container is the first, and what $(NAME) can refer to.
+func keepOrder(before, after tree.Map, list string) {
+	order := names(tree.Objects(before, list))
+	place := func(item any) int {
+		if i := slices.Index(order, tree.Text(item, "name")); i >= 0 {
+			return i
+		}
+		return len(order)
+	}
+	slices.SortStableFunc(tree.Get[[]any](after, list), func(a, b any) int { return place(a) - place(b) })
+}
+
+// openSchema merges fields newer than our types too: maps by key, lists as a whole.
+type openSchema struct {
+	known strategicpatch.LookupPatchMeta
+}
+
+func (s openSchema) LookupPatchMetadataForStruct(key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+	return s.lookup(strategicpatch.LookupPatchMeta.LookupPatchMetadataForStruct, key)
+}
+
+func (s openSchema) LookupPatchMetadataForSlice(key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+	return s.lookup(strategicpatch.LookupPatchMeta.LookupPatchMetadataForSlice, key)
+}
+
+func (s openSchema) Name() string { return "overrides" }
+
+type lookupFunc func(strategicpatch.LookupPatchMeta, string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error)
+
+func (s openSchema) lookup(find lookupFunc, key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+	if s.known != nil {
+		if inner, meta, err := find(s.known, key); err == nil {
+			return openSchema{inner}, meta, nil
+		}
+	}
+	return openSchema{}, strategicpatch.PatchMeta{}, nil
+}

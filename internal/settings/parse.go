@@ -1,0 +1,197 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// MaxPools is the most entries that `pools` may have.
+const MaxPools = 5000
+
+const defaultMaxConcurrentReplacements = 200
+
+// document is the top level. Templates and entries are decoded one by one, so that each has its own problems.
+type document struct {
+	Templates                 tree.Map   `json:"templates"`
+	Pools                     []any      `json:"pools"`
+	MaxConcurrentReplacements *int       `json:"maxConcurrentReplacements"`
+	Monitoring                Monitoring `json:"monitoring"`
+}
+
+// Parse reads settings from JSON. An error means that nothing in them can be
+// trusted; a fault in one entry or template is in that entry's Invalid instead.
+func Parse(text []byte) (*Settings, error) {
+	var raw any
+	if err := kjson.Unmarshal(text, &raw); err != nil {
+		return nil, fmt.Errorf("the settings are not JSON: %w", err)
+	}
+	// The runtime adds these to the values.
+	delete(tree.Object(raw), "internal")
+	delete(tree.Object(raw), "registry")
+
+	var doc document
+	var top problems
+	top.decode("", raw, reflect.ValueOf(&doc).Elem())
+	if len(doc.Pools) > MaxPools {
+		top.add("pools", "has %d entries, and the limit is %d: use a selector for the watched ones", len(doc.Pools), MaxPools)
+	}
+	if limit := doc.MaxConcurrentReplacements; limit != nil && *limit == 0 && len(top) == 0 {
+		top.add("maxConcurrentReplacements", "must be at least 1; to stop a rollout, pause it")
+	}
+	if len(top) > 0 {
+		return nil, Unreadable(top)
+	}
+
+	p := parser{templates: map[string]*parsedTemplate{}, found: map[*Pool]problems{}, rendered: map[string]error{}}
+	s := &Settings{MaxConcurrentReplacements: defaultMaxConcurrentReplacements}
+	if doc.MaxConcurrentReplacements != nil {
+		s.MaxConcurrentReplacements = *doc.MaxConcurrentReplacements
+	}
+	for _, key := range slices.Sorted(maps.Keys(doc.Templates)) {
+		p.templates[key] = parseTemplate("templates."+key, doc.Templates[key])
+		s.Problems = append(s.Problems, p.templates[key].problems...)
+	}
+	for i, entry := range doc.Pools {
+		s.Pools = append(s.Pools, p.parsePool(fmt.Sprintf("pools[%d]", i), entry))
+	}
+	p.relate(s.Pools)
+	for _, pool := range s.Pools {
+		found := p.found[pool]
+		s.Problems = append(s.Problems, found...)
+		if template := p.templates[pool.Template]; template != nil {
+			found = append(found, template.problems...)
+		}
+		pool.Invalid = Summary(found)
+	}
+	return s, nil
+}
+
+// Unreadable is the error for settings whose top level is wrong.
+type Unreadable []Problem
+
+func (u Unreadable) Error() string { return Summary(u) }
+
+// Problems returns all that Parse found, from either of its results.
+func Problems(s *Settings, err error) []Problem {
+	if unreadable, ok := errors.AsType[Unreadable](err); ok {
+		return unreadable
+	}
+	if err != nil {
+		return []Problem{{Message: err.Error()}}
+	}
+	return s.Problems
+}
+
+type parser struct {
+	templates map[string]*parsedTemplate
+	found     map[*Pool]problems
+	// rendered spares a fleet from merging the same overrides for every pool.
+	rendered map[string]error
+}
+
+type parsedTemplate struct {
+	source   *Source
+	checksum string
+	problems problems
+}
+
+func parseTemplate(path string, raw any) *parsedTemplate {
+	parsed := &parsedTemplate{checksum: checksum.Of(raw)}
+	var template Template
+	parsed.problems.decode(path, raw, reflect.ValueOf(&template).Elem())
+	template.Spec = unwrapped(template.Spec)
+	revision.QuoteQuantities(template.Spec)
+	parsed.source = NewSource(template)
+
+	parsed.problems.checkRevisionName(path+".revision", template.Revision)
+	if len(parsed.problems) > 0 {
+		return parsed
+	}
+	if len(tree.Objects(template.Spec, "podTemplate", "spec", "containers")) == 0 {
+		parsed.problems.add(path+".spec", "has no podTemplate.spec.containers: put a SandboxTemplate's spec here")
+	} else if _, err := (Content{Template: template}).Render(); err != nil {
+		parsed.problems.add(path+".image", "%v", err)
+	}
+	return parsed
+}
+
+// NewSource gives a template its identity.
+func NewSource(template Template) *Source {
+	id := checksum.Of(template)
+	return &Source{Template: template, ID: id, Name: revision.Name(template.Revision, revision.Marker(template.Spec), id)}
+}
+
+// unwrapped takes the spec out of a whole SandboxTemplate that was pasted in its place.
+func unwrapped(spec tree.Map) tree.Map {
+	if inner := tree.Object(spec, "spec"); spec["podTemplate"] == nil && inner["podTemplate"] != nil {
+		return inner
+	}
+	return spec
+}
+
+func (p *parser) parsePool(path string, raw any) *Pool {
+	pool := &Pool{Path: path}
+	var found problems
+	found.decode(path, raw, reflect.ValueOf(pool).Elem())
+	pool.Overrides = unwrapped(pool.Overrides)
+	revision.QuoteQuantities(pool.Overrides)
+	found.checkPool(pool)
+	setDefaults(pool)
+	pool.Checksum = checksum.Of(raw)
+	pool.Rules = checksum.Of(pool.Strategy, pool.Preflight, pool.BeforeRoll, pool.Verify)
+
+	if template := p.templates[pool.Template]; template != nil && pool.Managed() {
+		pool.Source = template.source
+		pool.Checksum = checksum.Of(pool.Checksum, template.checksum)
+		if err := p.render(pool); err != nil && len(template.problems) == 0 {
+			found.add(path+".overrides", "%v", err)
+		}
+	} else if pool.Managed() {
+		found.add(path+".template", "%q is not in templates; %s", pool.Template, nearest(pool.Template, slices.Sorted(maps.Keys(p.templates))))
+	}
+	p.found[pool] = found
+	return pool
+}
+
+func (p *parser) render(pool *Pool) error {
+	if len(pool.Overrides) == 0 {
+		return nil
+	}
+	key := checksum.Of(pool.Source.ID, pool.Overrides)
+	err, done := p.rendered[key]
+	if !done {
+		_, err = Content{Template: pool.Source.Template, Overrides: pool.Overrides}.Render()
+		p.rendered[key] = err
+	}
+	return err
+}
+
+func setDefaults(pool *Pool) {
+	if pool.Preflight.Enabled == nil {
+		pool.Preflight.Enabled = new(pool.Managed() || len(pool.Preflight.Steps) > 0)
+	}
+	for _, steps := range [][]Step{pool.Preflight.Steps, pool.BeforeRoll, pool.Verify} {
+		for i := range steps {
+			steps[i].setDefaults(pool.Strategy.Deadline())
+		}
+	}
+	if !pool.Managed() {
+		pool.Strategy.OnFailure = Halt
+		return
+	}
+	if pool.Strategy.OnFailure == "" {
+		pool.Strategy.OnFailure = Rollback
+	}
+	if pool.TemplateName == "" {
+		pool.TemplateName = pool.Template
+	}
+}

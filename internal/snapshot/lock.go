@@ -1,0 +1,95 @@
+package snapshot
+
+import (
+	"encoding/base64"
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// Lock is the row of a Secret that serves as a lock. It never holds a user's data.
+type Lock struct {
+	Meta
+	// Label is the value of the lock label.
+	Label string `json:"label"`
+	// Own is true for a Secret that the module made.
+	Own bool `json:"own"`
+	// Annotation is the value of the locked annotation, if that is present.
+	Annotation *string `json:"annotation"`
+	// Data is base64, and only that of our own Secrets.
+	Data map[string]string `json:"data"`
+	// Pools is the JSON in which a user's Secret keeps each pool's state.
+	Pools string `json:"pools"`
+}
+
+// LockState is what a lock says about one pool.
+type LockState struct {
+	Locked         bool   `json:"locked"`
+	Revision       string `json:"revision"`
+	TargetRevision string `json:"targetRevision"`
+}
+
+// LockOf makes a Secret's row.
+func LockOf(object *unstructured.Unstructured) *Lock {
+	row := &Lock{
+		Meta:  metaOf(object),
+		Label: label(object, v1alpha1.LockLabel),
+		Own:   object.Object["type"] == v1alpha1.LockSecretType,
+		Pools: annotation(object, v1alpha1.LockPoolsAnnotation),
+	}
+	if value, ok := tree.Object(object.Object, "metadata", "annotations")[v1alpha1.LockedAnnotation].(string); ok {
+		row.Annotation = &value
+	}
+	if row.Own {
+		row.Data, _, _ = unstructured.NestedStringMap(object.Object, "data")
+	}
+	return row
+}
+
+// States returns what a user's Secret says about each pool that uses it.
+func (l *Lock) States() map[string]LockState {
+	var states map[string]LockState
+	if json.Unmarshal([]byte(l.Pools), &states) != nil || states == nil {
+		return map[string]LockState{}
+	}
+	return states
+}
+
+// State returns what the lock says about a pool, and whether all its parts say the same.
+func (l *Lock) State(pool string) (state LockState, whole bool) {
+	var anyLocked bool
+	if l.Own {
+		text := func(key string) string {
+			decoded, _ := base64.StdEncoding.DecodeString(l.Data[key])
+			return string(decoded)
+		}
+		locked := text(v1alpha1.LockKeyLocked)
+		state = LockState{locked != "false", text(v1alpha1.LockKeyRevision), text(v1alpha1.LockKeyTargetRevision)}
+		anyLocked = state.Locked
+		whole = l.Label == v1alpha1.LockOwn && len(l.Data) == 3 && (locked == "true" || locked == "false")
+	} else {
+		states := l.States()
+		state, whole = states[pool]
+		for _, other := range states {
+			anyLocked = anyLocked || other.Locked
+		}
+		whole = whole && l.Label == v1alpha1.LockShared
+	}
+	if anyLocked {
+		return state, whole && l.Annotation != nil && *l.Annotation == "true"
+	}
+	return state, whole && l.Annotation == nil
+}
+
+const lockJQ = `
+(.type == "` + v1alpha1.LockSecretType + `") as $own
+| meta + {
+  "label": labelled("` + v1alpha1.LockLabel + `"),
+  own: $own,
+  annotation: .metadata.annotations["` + v1alpha1.LockedAnnotation + `"],
+  data: (if $own then .data else null end),
+  pools: annotated("` + v1alpha1.LockPoolsAnnotation + `")
+}`

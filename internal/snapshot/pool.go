@@ -1,0 +1,109 @@
+package snapshot
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// Ownership says whose a pool or template is.
+type Ownership struct {
+	Role string `json:"role"`
+	// For is the pool that a preflight object serves.
+	For string `json:"for"`
+	// TrackedBy is the label or annotation by which Argo CD or Flux tracks the object.
+	TrackedBy string `json:"trackedBy"`
+}
+
+// Pool is the row of a SandboxWarmPool.
+type Pool struct {
+	Meta
+	Ownership
+	Labels         map[string]string `json:"labels"`
+	Template       string            `json:"template"`
+	Replicas       int               `json:"replicas"`
+	UpdateStrategy string            `json:"updateStrategy"`
+	GracePeriod    int               `json:"gracePeriod"`
+}
+
+// Template is the row of a SandboxTemplate. Its content is read when Generation moves.
+type Template struct {
+	Meta
+	Ownership
+	Generation int64  `json:"generation"`
+	Annotation string `json:"annotation"`
+	Digest     string `json:"digest"`
+}
+
+// PoolOf makes a SandboxWarmPool's row.
+func PoolOf(object *unstructured.Unstructured) *Pool {
+	spec := tree.Object(object.Object, "spec")
+	row := &Pool{
+		Meta:           metaOf(object),
+		Ownership:      OwnershipOf(object),
+		Labels:         object.GetLabels(),
+		Template:       tree.Text(spec, "sandboxTemplateRef", "name"),
+		Replicas:       1,
+		UpdateStrategy: tree.Text(spec, "updateStrategy", "type"),
+		GracePeriod:    int(tree.Get[int64](spec, "readinessGracePeriodSeconds")),
+	}
+	if replicas, ok := spec["replicas"].(int64); ok {
+		row.Replicas = int(replicas)
+	}
+	return row
+}
+
+// TemplateOf makes a SandboxTemplate's row.
+func TemplateOf(object *unstructured.Unstructured) *Template {
+	return &Template{
+		Meta:       metaOf(object),
+		Ownership:  OwnershipOf(object),
+		Generation: object.GetGeneration(),
+		Annotation: annotation(object, v1alpha1.RevisionAnnotation),
+		Digest:     annotation(object, v1alpha1.DigestAnnotation),
+	}
+}
+
+// OwnershipOf reads an object's marks. Argo CD before 3.0 tracks by
+// app.kubernetes.io/instance, which says nothing on an object of a Helm release.
+func OwnershipOf(object *unstructured.Unstructured) Ownership {
+	ownership := Ownership{Role: label(object, v1alpha1.RoleLabel), For: annotation(object, v1alpha1.PoolAnnotation)}
+	marks := []string{"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"}
+	if annotation(object, "meta.helm.sh/release-name") == "" {
+		marks = append(marks, "app.kubernetes.io/instance")
+	}
+	for _, mark := range marks {
+		if label(object, mark)+annotation(object, mark) != "" {
+			ownership.TrackedBy = mark
+			break
+		}
+	}
+	return ownership
+}
+
+const ownershipJQ = `
+def ownership: . as $object | {
+  role: labelled("` + v1alpha1.RoleLabel + `"),
+  "for": annotated("` + v1alpha1.PoolAnnotation + `"),
+  trackedBy: (first(
+    ("argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name",
+      (select(annotated("meta.helm.sh/release-name") == "") | "app.kubernetes.io/instance"))
+    | select(. as $mark | $object | labelled($mark) + annotated($mark) != "")) // "")
+};`
+
+const poolJQ = ownershipJQ + `
+meta + ownership + {
+  labels: .metadata.labels,
+  template: (.spec.sandboxTemplateRef.name // ""),
+  replicas: (.spec.replicas // 1),
+  updateStrategy: (.spec.updateStrategy.type // ""),
+  gracePeriod: (.spec.readinessGracePeriodSeconds // 0)
+}`
+
+const templateJQ = ownershipJQ + `
+meta + ownership + {
+  generation: (.metadata.generation // 0),
+  annotation: annotated("` + v1alpha1.RevisionAnnotation + `"),
+  digest: annotated("` + v1alpha1.DigestAnnotation + `")
+}`
