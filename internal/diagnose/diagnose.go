@@ -1,0 +1,159 @@
+// Package diagnose says why a sandbox is not Ready, in upstream's or the kubelet's words, and what to do.
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+const (
+	// maxQuote is how much of someone else's message is repeated, in bytes.
+	maxQuote = 600
+	// crashesToBeSure is reached about half a minute after the first.
+	crashesToBeSure = 3
+)
+
+// noSuchImage matches what registries answer for an image that is not there. Some
+// say "denied" so as not to tell a private image from a missing one.
+var noSuchImage = regexp.MustCompile(`(?i)not found|notfound|manifest unknown|name unknown|does not exist|access denied|unauthorized|no match for platform`)
+
+// Sandbox explains one that is not Ready. The pod may be nil, and events are the pod's.
+func Sandbox(sandbox *unstructured.Unstructured, pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
+	ready := snapshot.Condition(sandbox, "Ready")
+	said := strings.TrimPrefix(tree.Text(ready, "message"), "Error seen: ")
+	found := v1alpha1.Cause{}
+	if pod == nil {
+		found = refusal(tree.Text(ready, "reason"), said)
+	} else {
+		found = cmp.Or(ofPod(pod), ofContainers(pod, events), ofEvents(events))
+	}
+	return cmp.Or(found, cause(plan.CauseStarting, "the sandbox is still starting", said, "if it needs longer, raise strategy.progressDeadlineSeconds"))
+}
+
+// QuotaBlocks reports whether a ResourceQuota refused the Sandbox's Pod.
+func QuotaBlocks(sandbox *unstructured.Unstructured) bool {
+	return strings.Contains(tree.Text(snapshot.Condition(sandbox, "Ready"), "message"), "exceeded quota")
+}
+
+func cause(reason, what, quote, wayOut string) v1alpha1.Cause {
+	if quote = strings.Join(strings.Fields(quote), " "); len(quote) > maxQuote {
+		quote = strings.ToValidUTF8(quote[:maxQuote], "") + "…"
+	}
+	if quote != "" {
+		what += " (" + quote + ")"
+	}
+	return v1alpha1.Cause{Reason: reason, Message: what + ": " + wayOut}
+}
+
+func refusal(reason, said string) v1alpha1.Cause {
+	switch {
+	case strings.Contains(said, "exceeded quota"):
+		return cause(plan.CauseQuota, "a quota has no room for one more sandbox", said,
+			"raise the quota, or set strategy.maxUnavailable so that an old member makes room")
+	case strings.Contains(said, "RuntimeClass"):
+		return cause(plan.CauseMissingObject, "the RuntimeClass cannot be used", said, "create it, or correct runtimeClassName")
+	case strings.Contains(said, "forbidden") || strings.Contains(said, "denied"):
+		return cause(plan.CauseRefused, "admission refuses the Pod", said, "change the template to meet that policy, or the policy")
+	case reason == "InvalidConfiguration" || strings.Contains(said, "is invalid"):
+		return cause(plan.CauseInvalidPod, "the Pod is invalid", said, "correct the template")
+	}
+	return v1alpha1.Cause{}
+}
+
+func ofPod(pod *corev1.Pod) v1alpha1.Cause {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			return cause(plan.CauseUnschedulable, "the Pod cannot be scheduled", condition.Message,
+				"add capacity, or correct the template's resources, nodeSelector or tolerations")
+		}
+	}
+	// A Pod that its node turned away or evicted says nothing about the revision.
+	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" {
+		return cause(plan.CauseCrashing, "the node stopped the Pod", pod.Status.Reason+": "+pod.Status.Message, "check the node, and the template's resources")
+	}
+	return v1alpha1.Cause{}
+}
+
+func ofContainers(pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
+	ended := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+	for i, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		name := fmt.Sprintf("container %q", status.Name)
+		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+		waiting := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{})
+		said := waiting.Reason + ": " + waiting.Message
+		initDone := i < len(pod.Status.InitContainerStatuses) && exit != nil && exit.ExitCode == 0
+
+		switch {
+		case status.Ready || initDone:
+		case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}, waiting.Reason):
+			// The back-off hides the registry's answer, which is still in an event.
+			if failed := latest(events, "Failed", "Failed to pull"); failed != "" && waiting.Reason == "ImagePullBackOff" {
+				said = failed
+			}
+			reason := plan.CausePullFailing
+			if waiting.Reason == "InvalidImageName" || noSuchImage.MatchString(said) {
+				reason = plan.CauseBadImage
+			}
+			return cause(reason, fmt.Sprintf("%s cannot pull image %q", name, imageOf(pod, status.Name)), said, "correct the image, or its imagePullSecrets")
+		case waiting.Reason == "CreateContainerConfigError":
+			return cause(plan.CauseMissingObject, name+" cannot be configured", said, "create the Secret or ConfigMap, or correct the template")
+		case exit != nil:
+			reason := plan.CauseCrashing
+			if ended || status.RestartCount >= crashesToBeSure {
+				reason = plan.CauseCrashLoop
+			}
+			return cause(reason, fmt.Sprintf("%s keeps exiting with code %d", name, exit.ExitCode),
+				strings.TrimSuffix(exit.Reason+": "+cmp.Or(exit.Message, latest(events, "Unhealthy", "Liveness"), waiting.Message), ": "),
+				"correct its command, image or memory limit")
+		case waiting.Reason == "CreateContainerError" || waiting.Reason == "RunContainerError":
+			return cause(plan.CauseRefused, name+" cannot be started", said, "correct its command, image or security context")
+		}
+	}
+	return v1alpha1.Cause{}
+}
+
+func ofEvents(events []corev1.Event) v1alpha1.Cause {
+	if said := latest(events, "Unhealthy", ""); said != "" {
+		return cause(plan.CauseProbeFailing, "a probe is failing", said, "correct the probe or what it checks, or raise strategy.progressDeadlineSeconds")
+	}
+	if said := latest(events, "FailedMount", "not found"); said != "" {
+		return cause(plan.CauseMissingObject, "a volume cannot be mounted", said, "create the Secret or ConfigMap, or correct the template")
+	}
+	if said := cmp.Or(latest(events, "FailedCreatePodSandBox", ""), latest(events, "FailedMount", "")); said != "" {
+		return cause(plan.CauseCrashing, "the node cannot set the Pod up", said, "check the node's runtime, network and volumes, and runtimeClassName")
+	}
+	return v1alpha1.Cause{}
+}
+
+func latest(events []corev1.Event, reason, containing string) string {
+	var newest *corev1.Event
+	for i, event := range events {
+		if event.Reason == reason && strings.Contains(event.Message, containing) && (newest == nil || !event.LastTimestamp.Before(&newest.LastTimestamp)) {
+			newest = &events[i]
+		}
+	}
+	if newest == nil {
+		return ""
+	}
+	return newest.Message
+}
+
+func imageOf(pod *corev1.Pod, name string) string {
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if container.Name == name {
+			return container.Image
+		}
+	}
+	return ""
+}
