@@ -1,0 +1,163 @@
+// Package handlers holds the bodies of the hooks, for both runtimes. The batch
+// binary is a new process for every run, so nothing here may rest on memory.
+package handlers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	sdk "github.com/deckhouse/module-sdk/pkg"
+	"github.com/deckhouse/module-sdk/pkg/metric/operation"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/reconcile"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
+)
+
+const (
+	// ValuesKey is the module's part of the values.
+	ValuesKey = "sandboxRollout"
+	// RolloutQueue and StepsQueue keep the two hooks out of the main queue, and out of each other's way.
+	RolloutQueue = "/modules/sandbox-rollout/rollout"
+	StepsQueue   = "/modules/sandbox-rollout/steps"
+)
+
+// Handlers holds what the hooks need from outside.
+type Handlers struct {
+	Client *kube.Client
+	// Namespace is the module's own.
+	Namespace string
+	// Dir is a folder that all runs of the hooks share.
+	Dir string
+	Log *slog.Logger
+
+	// These only spare work and repeated log lines.
+	values   string
+	settings *settings.Settings
+	logged   sync.Map
+}
+
+// Input is the part of a run that both runtimes give alike.
+type Input struct {
+	Values    sdk.PatchableValuesCollector
+	Snapshots sdk.Snapshots
+	Metrics   sdk.MetricsCollector
+}
+
+func (h *Handlers) reconciler() *reconcile.Reconciler {
+	return &reconcile.Reconciler{Client: h.Client, Namespace: h.Namespace, Log: h.Log}
+}
+
+// Rollout is the only writer of locks, statuses, members and managed objects. It
+// returns the bindings that have objects and yet no rows, and does nothing while there are any.
+func (h *Handlers) Rollout(ctx context.Context, in Input) (unwatched []snapshot.Binding, err error) {
+	leave, enabled, err := h.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	if !enabled {
+		return nil, nil
+	}
+	request := reconcile.Request{}
+	if request.Settings, err = h.parse(in.Values); err != nil {
+		return nil, err
+	}
+	if request.Rows, err = snapshot.Decode(in.Snapshots); err != nil {
+		return nil, err
+	}
+	if request.Unavailable, unwatched, err = Probe(ctx, h.Client, in.Snapshots); err != nil {
+		// Failing the run would hold the next one back for five seconds.
+		h.Log.Warn("will try again", "error", err.Error())
+		return nil, nil
+	}
+	if len(unwatched) > 0 {
+		return unwatched, nil
+	}
+	if request.Unavailable != "" {
+		h.warnOnce(request.Unavailable)
+	}
+
+	result := h.reconciler().Run(ctx, request)
+	for _, entry := range result.Homeless {
+		h.warnOnce(fmt.Sprintf("InvalidSettings: %s: namespace %q does not exist, so pool %s cannot: create it, or correct the entry", entry.Path, entry.Namespace, entry.Key()))
+	}
+	for _, sample := range result.Series {
+		in.Metrics.Set(sample.Name, sample.Value, sample.Labels, seriesGroup)
+	}
+	return nil, nil
+}
+
+// parse never takes settings that cannot be read for empty ones, which would let every pool go.
+func (h *Handlers) parse(values sdk.PatchableValuesCollector) (*settings.Settings, error) {
+	section, ok := values.GetOk(ValuesKey)
+	if !ok || !section.IsObject() {
+		return nil, errors.New("the values have no " + ValuesKey + " section, so nothing is changed")
+	}
+	if section.Raw == h.values {
+		return h.settings, nil
+	}
+	parsed, err := settings.Parse([]byte(section.Raw))
+	if err != nil {
+		return nil, fmt.Errorf("the settings cannot be read, so nothing is changed: %w", err)
+	}
+	h.values, h.settings = section.Raw, parsed
+	h.logged.Clear()
+	if len(parsed.Problems) > 0 {
+		h.warnOnce("InvalidSettings: " + settings.Summary(parsed.Problems))
+	}
+	return parsed, nil
+}
+
+func (h *Handlers) warnOnce(message string) {
+	if _, before := h.logged.LoadOrStore(message, true); !before {
+		h.Log.Warn(message)
+	}
+}
+
+// Steps runs the checks that Rollout has ordered.
+func (h *Handlers) Steps(ctx context.Context, in Input) error {
+	var rows []snapshot.Step
+	if err := snapshot.Rows(in.Snapshots, snapshot.Steps, &rows); err != nil {
+		return err
+	}
+	(&steps.Runner{Client: h.Client, Log: h.Log}).Run(ctx, rows)
+	return nil
+}
+
+// Cleanup lets every pool go after a disable. It runs in the main queue, so what it cannot do is logged, not returned.
+func (h *Handlers) Cleanup(ctx context.Context, in Input) error {
+	if err := h.setEnabled(ctx, false); err != nil {
+		return err
+	}
+	if err := h.reconciler().Cleanup(ctx, false); err != nil {
+		h.Log.Error("the clean-up is incomplete: enable and disable the module to try again", "error", err.Error())
+	}
+	in.Metrics.Expire(string(seriesGroup))
+	return nil
+}
+
+// Stop waits for a rollout run that is in flight, and lets no other begin.
+func (h *Handlers) Stop(ctx context.Context) error { return h.setEnabled(ctx, false) }
+
+// Setup runs before the other hooks, each time the module starts.
+func (h *Handlers) Setup(ctx context.Context) error { return h.setEnabled(ctx, true) }
+
+// group puts series in one group, which each run replaces whole, so that a pool's series go with it.
+type group string
+
+const seriesGroup group = "sandbox-rollout"
+
+func (g group) Apply(to sdk.MetricCollectorOptionApplier) {
+	// module-sdk's own WithGroup changes a copy.
+	if batch, ok := to.(*operation.Operation); ok {
+		batch.Group = string(g)
+		return
+	}
+	to.WithGroup(string(g))
+}

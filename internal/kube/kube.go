@@ -1,0 +1,167 @@
+// Package kube is the client that the hooks write with. The runtime's own
+// PatchCollector will not do: it has no preconditions, and no order on failure.
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+)
+
+// Client reads from the API server itself, never from a cache.
+type Client struct {
+	client.WithWatch
+	Config *rest.Config
+}
+
+// Connect makes a client from KUBECONFIG, the default kubeconfig or the in-cluster config.
+func Connect() (*Client, error) {
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("found no cluster to work on: set KUBECONFIG to a kubeconfig file, or run in a Pod")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return New(config)
+}
+
+// New makes a client without sending a request. It leaves rate limits to the API server's own fairness.
+func New(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, networkingv1.AddToScheme, v1alpha1.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	inner, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
+	if err != nil {
+		return nil, fmt.Errorf("making a client for %s: %w", config.Host, err)
+	}
+	return &Client{WithWatch: inner, Config: config}, nil
+}
+
+// Owner names us in managedFields.
+const Owner = client.FieldOwner(v1alpha1.ModuleName)
+
+// Strict makes the API server refuse unknown fields instead of dropping them.
+const Strict = client.FieldValidation(metav1.FieldValidationStrict)
+
+// Find returns an object, or nil if it does not exist.
+func (c *Client) Find(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
+	object := agentsandbox.Object(kind, namespace, name)
+	switch err := c.Get(ctx, client.ObjectKeyFromObject(object), object); {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("reading %s %s/%s: %w", kind.Kind, namespace, name, err)
+	}
+	return object, nil
+}
+
+// All lists a kind.
+func (c *Client) All(ctx context.Context, kind schema.GroupVersionKind, options ...client.ListOption) ([]unstructured.Unstructured, error) {
+	list := agentsandbox.List(kind)
+	if err := c.List(ctx, list, options...); err != nil {
+		return nil, fmt.Errorf("listing %s objects: %w", kind.Kind, err)
+	}
+	return list.Items, nil
+}
+
+// Each visits every object of a kind, holding one page at a time.
+func (c *Client) Each(ctx context.Context, kind schema.GroupVersionKind, visit func(*unstructured.Unstructured), options ...client.ListOption) error {
+	for token := ""; ; {
+		page := agentsandbox.List(kind)
+		if err := c.List(ctx, page, append([]client.ListOption{client.Limit(500), client.Continue(token)}, options...)...); err != nil {
+			return fmt.Errorf("listing %s objects: %w", kind.Kind, err)
+		}
+		for i := range page.Items {
+			visit(&page.Items[i])
+		}
+		if token = page.GetContinue(); token == "" {
+			return nil
+		}
+	}
+}
+
+// Metadata is a merge patch of an object's metadata. A nil value removes its key.
+type Metadata struct {
+	UID             types.UID          `json:"uid,omitempty"`
+	ResourceVersion string             `json:"resourceVersion,omitempty"`
+	Labels          map[string]*string `json:"labels,omitempty"`
+	Annotations     map[string]*string `json:"annotations,omitempty"`
+	Finalizers      *[]string          `json:"finalizers,omitempty"`
+}
+
+// MergePatch encodes a JSON merge patch.
+func MergePatch(patch any) client.Patch {
+	text, err := json.Marshal(patch)
+	if err != nil {
+		panic(fmt.Sprintf("a patch that has no JSON form: %v", err))
+	}
+	return client.RawPatch(types.MergePatchType, text)
+}
+
+// PatchExactly patches an object's metadata, unless the object has changed since it was read.
+func (c *Client) PatchExactly(ctx context.Context, object client.Object, metadata Metadata) error {
+	metadata.UID, metadata.ResourceVersion = object.GetUID(), object.GetResourceVersion()
+	return c.Patch(ctx, object, MergePatch(map[string]Metadata{"metadata": metadata}), Owner)
+}
+
+// DeleteExactly deletes an object, unless it has changed since it was read. One that is gone already is no error.
+func (c *Client) DeleteExactly(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	guard := client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())}
+	return client.IgnoreNotFound(c.Delete(ctx, object, append(options, guard)...))
+}
+
+// Remove deletes an object of ours by name, with what it owns. It reads first, so that asking twice writes once.
+func (c *Client) Remove(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) error {
+	object, err := c.Find(ctx, kind, namespace, name)
+	if Absent(err) || (err == nil && (object == nil || object.GetDeletionTimestamp() != nil)) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return client.IgnoreNotFound(c.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+}
+
+// Absent reports whether an error says that the object, or its whole kind, does not exist.
+func Absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+
+// ErrUnfinished says that the rest of some work is left for the next run.
+var ErrUnfinished = errors.New("the rest is left for the next run")
+
+// Raced reports whether an error only calls for another look, as when someone else was quicker.
+func Raced(err error) bool {
+	return errors.Is(err, ErrUnfinished) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+}
+
+// Refused reports whether the API server objects to a request's content, so that sending it again is pointless.
+func Refused(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsRequestEntityTooLargeError(err)
+}
+
+// OwnedBy returns the references of an object that goes with its owner.
+func OwnedBy(kind schema.GroupVersionKind, name, uid string) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: name, UID: types.UID(uid)}}
+}

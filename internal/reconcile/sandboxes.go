@@ -1,0 +1,127 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnose"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// maxMoves keeps one big pool from holding up a run, and its list of members from growing old.
+const maxMoves = 50
+
+// move makes the writes to Sandboxes. Each carries the UID and resourceVersion
+// that were read, so it is refused if a claim has taken the Sandbox since.
+func (l *look) move(ctx context.Context, moves plan.Moves) error {
+	slot := func(value string) func(*unstructured.Unstructured) error {
+		return func(sandbox *unstructured.Unstructured) error {
+			return l.Client.PatchExactly(ctx, sandbox, kube.Metadata{Labels: map[string]*string{agentsandbox.PoolLabel: &value}})
+		}
+	}
+	left := maxMoves
+	for _, kind := range []struct {
+		verb    string
+		members []plan.Member
+		write   func(*unstructured.Unstructured) error
+	}{
+		{"putting back", moves.Restore, slot(agentsandbox.Hash(l.key.Name))},
+		{"releasing", moves.Release, func(s *unstructured.Unstructured) error { return l.releaseLent(ctx, s) }},
+		{"deleting", moves.Delete, func(s *unstructured.Unstructured) error { return l.Client.DeleteExactly(ctx, s) }},
+		{"setting aside", moves.SetAside, slot(v1alpha1.SetAsideValue)},
+		{"lending", moves.Lend, func(s *unstructured.Unstructured) error { return l.lend(ctx, s) }},
+	} {
+		// A lost race stops the later kinds, which count on this one, and no other member of its own.
+		var raced error
+		for _, member := range kind.members {
+			if left--; left < 0 {
+				return kube.ErrUnfinished
+			}
+			if err := kind.write(l.sandboxes[member.Name]); kube.Raced(err) {
+				raced = err
+			} else if err != nil {
+				return fmt.Errorf("%s Sandbox %s: %w", kind.verb, member.Key(), err)
+			}
+		}
+		if raced != nil {
+			return raced
+		}
+	}
+	return nil
+}
+
+// lend deletes a member's Pod while the Sandbox, held by a finalizer, keeps its slot.
+// The same write that adds the finalizer takes away a label that claims insist on.
+func (l *look) lend(ctx context.Context, sandbox *unstructured.Unstructured) error {
+	if finalizers := sandbox.GetFinalizers(); !slices.Contains(finalizers, v1alpha1.LentFinalizer) {
+		err := l.Client.PatchExactly(ctx, sandbox, kube.Metadata{
+			Finalizers: new(append(finalizers, v1alpha1.LentFinalizer)),
+			Labels:     map[string]*string{agentsandbox.TemplateRefHashLabel: nil},
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return l.Client.DeleteExactly(ctx, sandbox, client.PropagationPolicy(metav1.DeletePropagationForeground))
+}
+
+func (l *look) releaseLent(ctx context.Context, sandbox *unstructured.Unstructured) error {
+	if sandbox.GetDeletionTimestamp() == nil {
+		return errors.Join(l.Client.DeleteExactly(ctx, sandbox), kube.ErrUnfinished)
+	}
+	finalizers := slices.DeleteFunc(sandbox.GetFinalizers(), func(name string) bool { return name == v1alpha1.LentFinalizer })
+	return l.Client.PatchExactly(ctx, sandbox, kube.Metadata{Finalizers: &finalizers})
+}
+
+// nudge makes upstream retry the Pods that a quota refused, once for each change
+// of the quotas. Left alone, it would wait out a back-off that doubles each time.
+func (l *look) nudge(ctx context.Context, wanted bool) error {
+	if !wanted {
+		return nil
+	}
+	var quotas corev1.ResourceQuotaList
+	if err := l.Client.List(ctx, &quotas, client.InNamespace(l.key.Namespace)); err != nil {
+		return fmt.Errorf("listing ResourceQuotas: %w", err)
+	}
+	var versions []string
+	for _, quota := range quotas.Items {
+		versions = append(versions, quota.ResourceVersion)
+	}
+	token := checksum.Short(checksum.Of(versions))
+	for _, sandbox := range l.sandboxes {
+		if diagnose.QuotaBlocks(sandbox) && sandbox.GetAnnotations()[v1alpha1.NudgeAnnotation] != token {
+			err := l.Client.PatchExactly(ctx, sandbox, kube.Metadata{Annotations: map[string]*string{v1alpha1.NudgeAnnotation: &token}})
+			if err != nil && !kube.Raced(err) {
+				return fmt.Errorf("asking for a retry of Sandbox %s/%s: %w", l.key.Namespace, sandbox.GetName(), err)
+			}
+		}
+	}
+	return nil
+}
+
+// diagnose reads one Pod and its Events. It returns nil where it cannot, and the last cause stands.
+func (l *look) diagnose(ctx context.Context, row *snapshot.Sandbox) *v1alpha1.Cause {
+	pod, events := &corev1.Pod{}, corev1.EventList{}
+	switch err := l.Client.Get(ctx, row.Key(), pod); {
+	case kube.Absent(err):
+		pod = nil
+	case err != nil:
+		return nil
+	default:
+		// The Pod's status alone explains most causes.
+		_ = l.Client.List(ctx, &events, client.InNamespace(row.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID)})
+	}
+	return new(diagnose.Sandbox(l.sandboxes[row.Name], pod, events.Items))
+}
