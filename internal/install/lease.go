@@ -1,0 +1,27 @@
+package install
+
+import (
+	"context"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// LeaseDuration is how long the standby waits for a leader that has gone silent.
+const LeaseDuration = 15 * time.Second
+
+var leaseKind = coordinationv1.SchemeGroupVersion.WithKind("Lease")
+
+// Leads reports whether an operator holds the lease. Under Deckhouse there is none, and known is false.
+func Leads(ctx context.Context, c *kube.Client, namespace string) (leads, known bool, err error) {
+	lease, err := c.Find(ctx, leaseKind, namespace, v1alpha1.ModuleName)
+	if lease == nil {
+		return false, false, err
+	}
+	renewed, _ := time.Parse(time.RFC3339Nano, tree.Text(lease.Object, "spec", "renewTime")) // An unreadable time is long ago.
+	return tree.Text(lease.Object, "spec", "holderIdentity") != "" && time.Since(renewed) < LeaseDuration, true, nil
+}

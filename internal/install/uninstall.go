@@ -1,0 +1,108 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/reconcile"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// Uninstall stops the operator and removes every mark of ours. It keeps all pools,
+// templates and sandboxes, and the ModuleConfig. It can be run again after a failure.
+func Uninstall(ctx context.Context, c *kube.Client, namespace string, log *slog.Logger) error {
+	if err := checkReachable(ctx, c); err != nil {
+		return err
+	}
+	if err := checkAlone(ctx, c, namespace); err != nil {
+		return err
+	}
+	log.Info("stopping the operator")
+	if err := stopOperator(ctx, c, namespace); err != nil {
+		return err
+	}
+	log.Info("giving the pools their members back, and removing the locks")
+	if err := (&reconcile.Reconciler{Client: c, Namespace: namespace, Log: log}).Cleanup(ctx, true); err != nil {
+		return err
+	}
+
+	objects, err := leftovers(ctx, c, namespace)
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		if err := c.Remove(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName()); err != nil {
+			return fmt.Errorf("deleting %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	log.Info("uninstalled; the pools and the ModuleConfig stay")
+	return nil
+}
+
+func stopOperator(ctx context.Context, c *kube.Client, namespace string) error {
+	if err := c.Remove(ctx, deploymentKind, namespace, v1alpha1.ModuleName); err != nil {
+		return err
+	}
+	err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+		var pods corev1.PodList
+		if err := c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName}); err != nil || len(pods.Items) > 0 {
+			return false, err
+		}
+		running, _, err := Leads(ctx, c, namespace)
+		return !running, err
+	})
+	if err != nil {
+		return fmt.Errorf("an operator still runs in namespace %s, and would make the locks again: stop it first (%w)", namespace, err)
+	}
+	return nil
+}
+
+// leftovers lists what the chart and the manifests made. A namespace that was the user's choice stays.
+func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstructured.Unstructured, error) {
+	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
+	objects := []*unstructured.Unstructured{
+		agentsandbox.Object(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "sandbox-rollout-claim-gate"),
+		agentsandbox.Object(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"), "", "sandbox-rollout-claim-gate"),
+		agentsandbox.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:view"),
+		agentsandbox.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:edit"),
+		agentsandbox.Object(monitoring.WithKind("PrometheusRule"), namespace, v1alpha1.ModuleName),
+		agentsandbox.Object(monitoring.WithKind("PodMonitor"), namespace, v1alpha1.ModuleName),
+		agentsandbox.Object(snapshot.ConfigMapKind, namespace, snapshot.ChecksumName),
+		agentsandbox.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
+		agentsandbox.Object(snapshot.SecretKind, namespace, moduleconfig.LastGoodName),
+		agentsandbox.Object(leaseKind, namespace, v1alpha1.ModuleName),
+	}
+	releases, err := c.All(ctx, snapshot.SecretKind, client.InNamespace(namespace), client.MatchingLabels{"owner": "helm", "name": v1alpha1.ModuleName})
+	if err != nil {
+		return nil, err
+	}
+	for i := range releases {
+		objects = append(objects, &releases[i])
+	}
+	crd, err := Objects(sandboxrollout.PoolRolloutCRD)
+	if err != nil {
+		return nil, err
+	}
+	shipped, err := installed(namespace)
+	slices.Reverse(shipped)
+	shipped = slices.DeleteFunc(shipped, func(o *unstructured.Unstructured) bool {
+		return o.GetKind() == "Namespace" && namespace != v1alpha1.DefaultNamespace
+	})
+	return slices.Concat(objects, crd, shipped), err
+}

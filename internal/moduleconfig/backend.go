@@ -1,0 +1,171 @@
+package moduleconfig
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/flant/addon-operator/pkg/kube_config_manager/config"
+	"github.com/flant/addon-operator/pkg/utils"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// LastGoodName is the Secret that keeps the last settings that were accepted, as gzipped JSON.
+const LastGoodName = "sandbox-rollout-last-good"
+
+const (
+	lastGoodKey = "settings.json.gz"
+	retryDelay  = time.Second
+)
+
+// Backend gives addon-operator the settings. It passes on only those that the runtime will accept.
+type Backend struct {
+	Client    *kube.Client
+	Namespace string
+	Log       *slog.Logger
+	// OnVerdict is told whether the settings in the ModuleConfig are refused.
+	OnVerdict func(refused bool)
+}
+
+// errNoneGood is refused settings with none to fall back on. Empty ones would delete every managed pool.
+var errNoneGood = errors.New("waiting for valid settings in ModuleConfig " + v1alpha1.ModuleName)
+
+// LoadConfig waits until there are settings to start with.
+func (b *Backend) LoadConfig(ctx context.Context, _ ...string) (*config.KubeConfig, error) {
+	for logged := ""; ; {
+		loaded, _, err := b.load(ctx)
+		if err == nil {
+			return loaded, nil
+		}
+		if err.Error() != logged {
+			logged = err.Error()
+			b.Log.Warn(logged)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(retryDelay):
+		}
+	}
+}
+
+// StartInformer follows the ModuleConfig in the background.
+func (b *Backend) StartInformer(ctx context.Context, events chan config.Event) {
+	changed := make(chan struct{}, 1)
+	wake := func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+	informer := dynamicinformer.NewFilteredDynamicInformer(dynamic.NewForConfigOrDie(b.Client.Config), Kind.GroupVersion().WithResource("moduleconfigs"), "", 0, nil,
+		func(options *metav1.ListOptions) { options.FieldSelector = "metadata.name=" + v1alpha1.ModuleName }).Informer()
+	// It fails only on an informer that has been stopped.
+	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(any) { wake() }, UpdateFunc: func(_, _ any) { wake() }, DeleteFunc: func(any) { wake() },
+	})
+	go informer.Run(ctx.Done())
+	wake()
+
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-changed:
+			}
+			loaded, reported, err := b.load(ctx)
+			if err == nil {
+				events <- config.Event{Key: v1alpha1.ModuleName, Op: config.EventUpdate, Config: loaded}
+			} else if ctx.Err() == nil {
+				b.Log.Warn("the settings stay as they were", "error", err.Error())
+			}
+			if !reported || (err != nil && !errors.Is(err, errNoneGood)) {
+				time.AfterFunc(retryDelay, wake)
+			}
+		}
+	}()
+}
+
+// SaveConfigValues is not supported: no hook changes the user's settings.
+func (b *Backend) SaveConfigValues(context.Context, string, utils.Values) (string, error) {
+	return "", errors.New("a ModuleConfig is not written by hooks")
+}
+
+// load returns the settings that are to be in force, and whether the ModuleConfig's status says so.
+func (b *Backend) load(ctx context.Context) (loaded *config.KubeConfig, reported bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	object, err := b.Client.Find(ctx, Kind, "", v1alpha1.ModuleName)
+	if err != nil {
+		return nil, false, err
+	}
+	enabled := object == nil || tree.Object(object.Object, "spec")["enabled"] != false
+	verdict := Validate(object)
+	b.OnVerdict(verdict.Refused)
+	reported = b.report(ctx, object, verdict.Message())
+
+	values, err := b.lastGood(ctx, object, verdict.Refused)
+	if err != nil && (enabled || !errors.Is(err, errNoneGood)) {
+		return nil, reported, err
+	}
+	module := utils.NewModuleConfig(v1alpha1.ModuleName, values)
+	module.IsEnabled = &enabled
+	loaded = config.NewConfig()
+	// A disable clears the runtime's copy of the settings. Only a new checksum brings them back.
+	loaded.Modules[v1alpha1.ModuleName] = &config.ModuleKubeConfig{ModuleConfig: *module, Checksum: checksum.Of(enabled, values)}
+	return loaded, reported, nil
+}
+
+func (b *Backend) report(ctx context.Context, object *unstructured.Unstructured, message string) bool {
+	if object == nil || tree.Text(object.Object, "status", "message") == message {
+		return true
+	}
+	if message != "" {
+		b.Log.Warn(message)
+	}
+	return b.Client.Status().Patch(ctx, object.DeepCopy(), kube.MergePatch(tree.Map{"status": tree.Map{"message": message}}), kube.Owner) == nil
+}
+
+// lastGood stores settings that were accepted, before they take effect, and returns the ones that are stored.
+func (b *Backend) lastGood(ctx context.Context, object *unstructured.Unstructured, refused bool) (utils.Values, error) {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: LastGoodName, Labels: v1alpha1.ModuleLabels()}}
+	err := client.IgnoreNotFound(b.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret))
+	if err == nil && !refused {
+		text, _ := json.Marshal(SettingsOf(object)) // Validate has encoded it already.
+		if packed := compress(text); !bytes.Equal(packed, secret.Data[lastGoodKey]) {
+			secret.Data = map[string][]byte{lastGoodKey: packed}
+			if secret.ResourceVersion == "" {
+				err = b.Client.Create(ctx, secret, kube.Owner)
+			} else {
+				err = b.Client.Update(ctx, secret, kube.Owner)
+			}
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("keeping the settings in Secret %s/%s: %w", b.Namespace, LastGoodName, err)
+	}
+
+	var values utils.Values
+	reader, err := gzip.NewReader(bytes.NewReader(secret.Data[lastGoodKey]))
+	if err != nil || json.NewDecoder(reader).Decode(&values) != nil {
+		return nil, errNoneGood
+	}
+	return values, nil
+}

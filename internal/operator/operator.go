@@ -1,0 +1,106 @@
+// Package operator runs addon-operator with the hooks compiled in and the module embedded.
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+)
+
+// Options are the flags of `sandbox-rollout start`.
+type Options struct {
+	Namespace string
+	// Listen serves metrics and probes, and Profile, if set, Go's profiles.
+	Listen, Profile string
+	LeaderElect     bool
+	// Verbose adds the runtime's own log.
+	Verbose bool
+}
+
+// Run runs the operator until the context ends. The runtime has global state, so a process can call it once.
+func Run(ctx context.Context, options Options, log *slog.Logger) error {
+	if err := install.CheckNamespace(options.Namespace); err != nil {
+		return err
+	}
+	client, err := kube.Connect()
+	if err != nil {
+		return err
+	}
+	server, err := serve(options)
+	if err != nil {
+		return err
+	}
+	defer server.close()
+	if err := install.Prepare(ctx, client, options.Namespace); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "sandbox-rollout-")
+	if err != nil {
+		return fmt.Errorf("the module's files need a temporary folder: make /tmp writable, or set TMPDIR (%w)", err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+
+	// A standby is ready too, or a rolling update would wait for ever.
+	server.ready.Store(true)
+	r := &runtime{Options: options, client: client, dir: dir, server: server, log: log}
+	if !options.LeaderElect {
+		return r.run(ctx)
+	}
+	return lead(ctx, r)
+}
+
+// lead runs the runtime while this process holds the lease.
+func lead(ctx context.Context, r *runtime) error {
+	leases, err := coordination.NewForConfig(r.client.Config)
+	if err != nil {
+		return err
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	// The lease is given up only after the hooks have stopped.
+	election, resign := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer resign(nil)
+	standby := context.AfterFunc(ctx, func() { resign(context.Canceled) })
+
+	r.log.Info("waiting for the lease", "lease", r.Namespace+"/"+v1alpha1.ModuleName)
+	leaderelection.RunOrDie(election, leaderelection.LeaderElectionConfig{
+		Lock: &resourcelock.LeaseLock{
+			LeaseMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: v1alpha1.ModuleName},
+			Client:    leases,
+			// No two live processes share a host and a port, and one that restarts gets its lease back at once.
+			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + r.server.address},
+		},
+		LeaseDuration: install.LeaseDuration, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second,
+		ReleaseOnCancel: true,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(context.Context) {
+				if standby() {
+					resign(r.run(ctx))
+				}
+			},
+			OnStoppedLeading: func() {},
+		},
+	})
+	switch cause := context.Cause(election); {
+	case cause == nil:
+		return errors.New("lost the lease, because the API server could not be reached in time: exiting, so that only one operator writes")
+	case errors.Is(cause, context.Canceled):
+		return nil
+	default:
+		return cause
+	}
+}

@@ -1,0 +1,108 @@
+package operator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	dlog "github.com/deckhouse/deckhouse/pkg/log"
+	addonoperator "github.com/flant/addon-operator/pkg/addon-operator"
+	"github.com/flant/addon-operator/pkg/app"
+	addonmetrics "github.com/flant/addon-operator/pkg/metrics"
+	shellapp "github.com/flant/shell-operator/pkg/app"
+	shellmetrics "github.com/flant/shell-operator/pkg/metrics"
+	"github.com/flant/shell-operator/pkg/task/queue"
+
+	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/hooks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/version"
+)
+
+// runtime is addon-operator, and what it is set up with.
+type runtime struct {
+	Options
+	client *kube.Client
+	dir    string
+	server *server
+	log    *slog.Logger
+}
+
+func (r *runtime) run(ctx context.Context) error {
+	if err := errors.Join(r.unpack(), r.configure()); err != nil {
+		return fmt.Errorf("setting up the runtime in %s: %w", r.dir, err)
+	}
+	h := &handlers.Handlers{Client: r.client, Namespace: r.Namespace, Dir: r.dir, Log: r.log}
+	hooks.Register(h)
+
+	logger := dlog.NewLogger(dlog.WithOutput(os.Stderr))
+	dlog.SetDefault(logger)
+	// Its own HTTP server, which has debug routes, is never started.
+	operator := addonoperator.NewAddonOperator(ctx, r.server.runtimeMetrics, r.server.hookMetrics, addonoperator.WithLogger(logger))
+	operator.SetupKubeConfigManager(&moduleconfig.Backend{
+		Client: r.client, Namespace: r.Namespace, Log: r.log,
+		OnVerdict: func(refused bool) {
+			value := map[bool]float64{true: 1}[refused]
+			r.server.hookMetrics.GaugeSet(plan.MetricPrefix+"settings_refused", value, map[string]string{})
+		},
+	})
+	err := operator.Setup()
+	if err == nil {
+		err = operator.Start(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("starting addon-operator: %w", err)
+	}
+	r.log.Info("running", "version", version.String(), "metrics", "http://"+r.server.address+"/metrics/hooks")
+
+	<-ctx.Done()
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	return h.Stop(stopping)
+}
+
+// unpack lays the module out as the runtime expects it.
+func (r *runtime) unpack() error {
+	app.ModulesDir, app.GlobalHooksDir = filepath.Join(r.dir, "modules"), filepath.Join(r.dir, "global-hooks")
+	module := filepath.Join(app.ModulesDir, hooks.ModuleDir)
+	values, err := json.Marshal(tree.Map{handlers.ValuesKey: tree.Map{"internal": tree.Map{"namespace": r.Namespace}}})
+	return errors.Join(err,
+		os.CopyFS(module, sandboxrollout.Module),
+		os.WriteFile(filepath.Join(module, "values.yaml"), values, 0o600),
+		os.WriteFile(filepath.Join(app.ModulesDir, "values.yaml"), []byte(handlers.ValuesKey+"Enabled: true\n"), 0o600),
+		os.Mkdir(app.GlobalHooksDir, 0o700))
+}
+
+// configure sets the globals that the stock binary takes from its flags.
+func (r *runtime) configure() error {
+	app.Namespace, app.ExtraLabels = r.Namespace, "heritage=deckhouse"
+	app.Helm3HistoryMax, app.NumberOfParallelQueues = 2, 0
+	app.HelmMonitorKubeClientQps, app.HelmMonitorKubeClientBurst = 20, 40
+	shellapp.KubeClientQps, shellapp.KubeClientBurst = 50, 100
+	shellapp.TempDir, shellapp.DebugUnixSocket = filepath.Join(r.dir, "tmp"), filepath.Join(r.dir, "debug.socket")
+	shellapp.PrometheusMetricsPrefix = app.DefaultPrometheusMetricsPrefix
+	shellmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
+	addonmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
+	// At info it logs every tick.
+	if shellapp.LogLevel = "error"; r.Verbose {
+		shellapp.LogLevel = "info"
+	}
+	// An idle queue is polled, and a lock waits for the poll.
+	queue.DefaultDelayOnQueueIsEmpty, queue.DefaultWaitLoopCheckInterval = 50*time.Millisecond, 50*time.Millisecond
+
+	shellapp.KubeConfig = filepath.Join(r.dir, "kubeconfig")
+	return errors.Join(
+		writeShrinkingKubeconfig(shellapp.KubeConfig, r.client.Config),
+		// Keep both discovery caches out of the user's home.
+		os.Setenv("FLANT_KUBE_CLIENT_IN_MEMORY_DISCOVERY_CACHE", "true"),
+		os.Setenv("KUBECACHEDIR", filepath.Join(r.dir, "cache")))
+}
