@@ -1,0 +1,242 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
+	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
+)
+
+type status = v1alpha1.PoolRolloutStatus
+
+// locate takes name for one in the story's namespace, unless it is namespace/name.
+func (s *story) locate(name string) (namespace, bare string) {
+	if namespace, bare, ok := strings.Cut(name, "/"); ok {
+		return namespace, bare
+	}
+	return s.ns, name
+}
+
+func (s *story) get(kind schema.GroupVersionKind, name string) *unstructured.Unstructured {
+	namespace, name := s.locate(name)
+	return s.witness.Get(kind, namespace, name)
+}
+
+func (s *story) status(pool string) status {
+	if object := s.get(v1alpha1.PoolRolloutKind, pool); object != nil {
+		return snapshot.RolloutOf(object).Status
+	}
+	return status{}
+}
+
+func (s *story) lock(pool string) (lock witness.Lock, exists bool) {
+	namespace, pool := s.locate(pool)
+	for _, secret := range s.witness.All(snapshot.SecretKind, namespace) {
+		if lock, exists = witness.LocksIn(secret)[pool]; exists {
+			break
+		}
+	}
+	return lock, exists
+}
+
+func (s *story) members(pool string) []*unstructured.Unstructured {
+	namespace, pool := s.locate(pool)
+	return slices.DeleteFunc(s.witness.All(agentsandbox.Sandbox, namespace), func(o *unstructured.Unstructured) bool { return witness.PoolOf(o) != pool })
+}
+
+func (s *story) count(pool string, test func(*unstructured.Unstructured) bool) int {
+	return len(slices.DeleteFunc(s.members(pool), func(o *unstructured.Unstructured) bool { return !test(o) }))
+}
+
+func (s *story) memberNames(pool string) []string {
+	s.catchUp()
+	var names []string
+	for _, member := range s.members(pool) {
+		names = append(names, member.GetName())
+	}
+	return names
+}
+
+func (s *story) catchUp() uint64 {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.ctx, s.patience)
+	defer cancel()
+	version, err := s.witness.CatchUp(ctx)
+	s.must(err)
+	return version
+}
+
+func (s *story) await(what string, holds func() bool) {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.ctx, s.patience)
+	defer cancel()
+	require.NoError(s, s.witness.Await(ctx, holds), "waiting for %s", what)
+}
+
+// poll is for what sends the witness no event.
+func (s *story) poll(what string, holds func() bool) {
+	s.Helper()
+	for deadline := time.Now().Add(s.patience); !holds(); time.Sleep(200 * time.Millisecond) {
+		require.True(s, time.Now().Before(deadline), "waiting for %s", what)
+	}
+}
+
+func (s *story) awaitStatus(pool, what string, holds func(status) bool) (found status) {
+	s.Helper()
+	s.await(pool+" "+what, func() bool {
+		found = s.status(pool)
+		return holds(found)
+	})
+	return found
+}
+
+// awaitOpen waits for the lock to be open at a revision, or at any if that is empty.
+func (s *story) awaitOpen(pool, revision string) status {
+	s.Helper()
+	return s.awaitStatus(pool, "to be open at "+revision, func(st status) bool {
+		lock, exists := s.lock(pool)
+		return exists && !lock.Locked && lock.Revision == st.Revision && !st.Locked && st.Revision != "" &&
+			(revision == "" || st.Revision == revision) && st.Phase != v1alpha1.PhaseFailed
+	})
+}
+
+// awaitRolled waits until one more rollout has succeeded than had when the edit was made.
+func (s *story) awaitRolled(pool string, edit func()) {
+	s.Helper()
+	before := s.status(pool).Memory.Totals[v1alpha1.OutcomeSucceeded]
+	edit()
+	s.awaitStatus(pool, "to roll", func(st status) bool { return st.Memory.Totals[v1alpha1.OutcomeSucceeded] > before && !st.Locked })
+}
+
+func (s *story) awaitPhase(pool string, phase v1alpha1.Phase, saying string) status {
+	s.Helper()
+	return s.awaitStatus(pool, fmt.Sprintf("to be %s, saying %q", phase, saying), func(st status) bool {
+		return st.Phase == phase && strings.Contains(st.Message, saying)
+	})
+}
+
+func (s *story) awaitReady(pool string, n int) {
+	s.Helper()
+	s.await(fmt.Sprintf("%s to have %d members, all Ready and in their slots", pool, n), func() bool {
+		return len(s.members(pool)) == n && s.count(pool, witness.Ready) == n && s.count(pool, witness.SetAside) == 0
+	})
+}
+
+func (s *story) awaitSetAside(pool string) {
+	s.Helper()
+	s.await(pool+" to have a member set aside", func() bool { return s.count(pool, witness.SetAside) > 0 })
+}
+
+func (s *story) awaitGone(kind schema.GroupVersionKind, name string) {
+	s.Helper()
+	s.await(kind.Kind+" "+name+" to be gone", func() bool { return s.get(kind, name) == nil })
+}
+
+func (s *story) awaitNoPreflight() {
+	s.Helper()
+	s.await("the preflight's objects to be gone", func() bool {
+		return !slices.ContainsFunc([]schema.GroupVersionKind{agentsandbox.Pool, agentsandbox.Template, agentsandbox.Sandbox}, func(kind schema.GroupVersionKind) bool {
+			return slices.ContainsFunc(s.witness.All(kind, s.ns), func(o *unstructured.Unstructured) bool { return strings.Contains(o.GetName(), "-preflight-") })
+		})
+	})
+}
+
+func (s *story) series(name, pool string, labels ...string) []float64 {
+	namespace, pool := s.locate(pool)
+	// An operator that is restarting has none.
+	values, _ := s.operator.Series(s.ctx, plan.MetricPrefix+name, append(labels, fmt.Sprintf("namespace=%q", namespace), fmt.Sprintf("pool=%q", pool))...)
+	return values
+}
+
+// awaitSeries waits for a pool's series to have these values. None means that it must not exist.
+func (s *story) awaitSeries(name, pool string, want ...float64) {
+	s.Helper()
+	s.poll(fmt.Sprintf("the series %s of %s to be %v", name, pool, want), func() bool { return slices.Equal(s.series(name, pool), want) })
+}
+
+// awaitRuns gives the rollout hook n more ticks in which to do what it should not.
+func (s *story) awaitRuns(n int) {
+	s.Helper()
+	runs := func() (total float64) {
+		values, _ := s.operator.Series(s.ctx, "addon_operator_module_hook_success_total", fmt.Sprintf("queue=%q", handlers.RolloutQueue))
+		for _, value := range values {
+			total += value
+		}
+		return total
+	}
+	for range n {
+		before, second := runs(), time.Now().Add(time.Second)
+		s.poll("the hook to run again", func() bool { return runs() > before && time.Now().After(second) })
+	}
+}
+
+func (s *story) record() *witness.Record {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.ctx, s.patience)
+	defer cancel()
+	record, err := s.witness.Replay(ctx, s.operator.Proxy, s.terms)
+	s.must(err)
+	return record
+}
+
+// summary is what a pool went through.
+type summary struct{ closed, opened, fewestReady, mostSetAside int }
+
+// since sums up a pool's timeline after a version from catchUp.
+func (s *story) since(version uint64, pool string) summary {
+	s.Helper()
+	namespace, pool := s.locate(pool)
+	var sum summary
+	var last witness.Sample
+	for _, sample := range s.record().Timelines[types.NamespacedName{Namespace: namespace, Name: pool}] {
+		switch {
+		case sample.Version <= version:
+			sum = summary{fewestReady: sample.Ready}
+		case sample.Locked && !last.Locked:
+			sum.closed++
+		case !sample.Locked && last.Locked:
+			sum.opened++
+		}
+		sum.fewestReady, sum.mostSetAside, last = min(sum.fewestReady, sample.Ready), max(sum.mostSetAside, sample.SetAside), sample
+	}
+	return sum
+}
+
+// writes returns the operator's writes in the story's namespace after a time.
+func (s *story) writes(after time.Time) []proxy.Request {
+	return s.operator.Proxy.Requests(func(r *proxy.Request) bool { return r.Writes() && r.Namespace == s.ns && r.At.After(after) })
+}
+
+// expectNoRoll makes an edit, and checks that the pool neither locks nor loses a member.
+func (s *story) expectNoRoll(pool string, edit func()) {
+	s.Helper()
+	members, version := s.memberNames(pool), s.catchUp()
+	edit()
+	s.awaitRuns(2)
+	assert.Equal(s, members, s.memberNames(pool))
+	assert.Zero(s, s.since(version, pool).closed, "times that the lock closed")
+}
+
+func (s *story) expectAlive(sandbox *unstructured.Unstructured) {
+	s.Helper()
+	s.catchUp()
+	live := s.witness.Get(agentsandbox.Sandbox, sandbox.GetNamespace(), sandbox.GetName())
+	require.NotNil(s, live, "claimed Sandbox %s", sandbox.GetName())
+	assert.Equal(s, sandbox.GetUID(), live.GetUID())
+	assert.True(s, witness.Ready(live))
+}

@@ -1,0 +1,112 @@
+// Package e2e runs the operator against a real API server, agent-sandbox and Helm. Only the node is simulated.
+//
+// The tests share one cluster and one operator. Those that call alone run first, one at a time; the rest run together.
+package e2e
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
+	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
+)
+
+var (
+	batch        = flag.Bool("batch", false, "run dist/module on the stock addon-operator, in place of our own binary")
+	slow         = flag.Bool("slow", false, "also run the tests that take minutes")
+	attachTo     = flag.String("cluster", "", "the kubeconfig of a throwaway cluster with real nodes, to use in place of a local one")
+	agentSandbox = flag.String("agent-sandbox", "agent-sandbox", "the module under tools/ to build agent-sandbox from")
+	binary       = flag.String("operator", "", "the operator to test, in place of a fresh build")
+	patience     = flag.Duration("patience", 2*time.Minute, "how long a test waits for any one thing")
+)
+
+// stage is a cluster with an operator, and the settings that its tests have put together.
+type stage struct {
+	*cluster.Cluster
+	operator *cluster.Operator
+
+	mutex    sync.Mutex
+	parts    map[string]tree.Map
+	disabled bool
+}
+
+var (
+	tools  *cluster.Tools
+	shared *stage
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	klog.SetLogger(logr.Discard())
+	runtimelog.SetLogger(logr.Discard())
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	if err := setUp(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		exit(1)
+	}
+	context.AfterFunc(ctx, func() { exit(130) })
+	exit(m.Run())
+}
+
+func exit(code int) {
+	if shared != nil {
+		shared.Stop()
+	}
+	os.Exit(code)
+}
+
+func setUp(ctx context.Context) (err error) {
+	if tools, err = cluster.NewTools(os.Stderr); err != nil {
+		return err
+	}
+	targets, options := []string{"build"}, cluster.OperatorOptions{Binary: *binary}
+	if *batch {
+		targets, options.Bundle = append(targets, "module"), filepath.Join(tools.Root, "dist", "module")
+	}
+	if err := tools.Make(ctx, targets...); err != nil {
+		return err
+	}
+	var c *cluster.Cluster
+	if *attachTo != "" {
+		c, err = cluster.Attach(ctx, tools, *attachTo)
+	} else {
+		c, err = cluster.Start(ctx, tools, cluster.Options{AgentSandbox: *agentSandbox, Exec: true})
+	}
+	if err != nil {
+		return err
+	}
+	shared = &stage{Cluster: c, parts: map[string]tree.Map{}}
+	shared.operator, err = c.StartOperator(ctx, options)
+	return err
+}
+
+// edit changes the settings, which are every test's part together.
+func (s *stage) edit(ctx context.Context, change func()) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	change()
+	templates, pools := tree.Map{}, []any{}
+	settings := tree.Map{}
+	for _, name := range slices.Sorted(maps.Keys(s.parts)) {
+		maps.Copy(settings, s.parts[name])
+		maps.Copy(templates, tree.Object(s.parts[name], "templates"))
+		pools = append(pools, tree.Get[[]any](s.parts[name], "pools")...)
+	}
+	settings["templates"], settings["pools"] = templates, pools
+	return scene.Configure(ctx, s.Client, s.operator.Stock, !s.disabled, settings)
+}

@@ -1,0 +1,275 @@
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
+	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
+)
+
+// story is one test: a namespace of its own, its part of the settings, and a witness.
+type story struct {
+	*testing.T
+	*stage
+	ctx     context.Context
+	ns      string
+	witness *witness.Witness
+	terms   witness.Terms
+	// patience bounds each wait. It tells a hang from a slow machine, and measures nothing.
+	patience time.Duration
+	// general holds the settings besides templates and pools.
+	general    tree.Map
+	namespaces []string
+}
+
+// together begins a story that runs beside the others.
+func together(t *testing.T) *story {
+	t.Parallel()
+	return alone(t)
+}
+
+// alone begins a story that may stop the operator, or change what all pools share.
+func alone(t *testing.T) *story {
+	if !shared.Simulated() {
+		t.Skip("needs the simulated node")
+	}
+	return begin(t, shared)
+}
+
+func begin(t *testing.T, on *stage) *story {
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &story{T: t, stage: on, ctx: ctx, witness: witness.New(on.Client), patience: *patience}
+	t.Cleanup(func() {
+		defer cancel()
+		s.end()
+	})
+	s.ns = s.newNamespace("")
+	return s
+}
+
+func (s *story) newNamespace(name string) string {
+	if name == "" {
+		name = "t-" + strings.ToLower(rand.Text()[:8])
+	}
+	s.must(scene.Namespace(s.ctx, s.Client, name))
+	s.must(s.witness.Watch(s.ctx, name))
+	s.namespaces = append(s.namespaces, name)
+	return name
+}
+
+// end holds the story to the promises, and takes its part out of the settings.
+func (s *story) end() {
+	if !s.Skipped() {
+		assert.Empty(s, s.record().Broken, "the witness saw promises broken")
+		for _, counter := range []string{"addon_operator_module_hook_errors_total", "addon_operator_module_run_errors_total"} {
+			values, _ := s.operator.Series(s.ctx, counter) // A test may have left it stopped.
+			for _, value := range values {
+				assert.Zero(s, value, "promise 7: %s", counter)
+			}
+		}
+	}
+	if s.Failed() {
+		s.Log(s.describe())
+	}
+	if !s.operator.Running() {
+		s.startOperator()
+	}
+	s.must(s.edit(s.ctx, func() { delete(s.parts, s.ns); s.disabled = false }))
+	for _, namespace := range s.namespaces {
+		if s.Simulated() {
+			// Deleting a namespace costs more than most tests.
+			continue
+		}
+		s.must(s.Client.Remove(s.ctx, snapshot.NamespaceKind, "", namespace))
+	}
+}
+
+func (s *story) describe() string {
+	var text strings.Builder
+	for _, namespace := range s.namespaces {
+		rollouts, sandboxes := s.witness.All(v1alpha1.PoolRolloutKind, namespace), s.witness.All(agentsandbox.Sandbox, namespace)
+		for _, object := range rollouts[:min(len(rollouts), 8)] {
+			status := snapshot.RolloutOf(object).Status
+			fmt.Fprintf(&text, "%s/%s: %s locked=%t at %q: %s\n", namespace, object.GetName(), status.Phase, status.Locked, status.Revision, status.Message)
+		}
+		for _, object := range sandboxes[:min(len(sandboxes), 20)] {
+			fmt.Fprintf(&text, "  %s pool=%q aside=%t ready=%t [%s] %s\n", object.GetName(), witness.PoolOf(object), witness.SetAside(object),
+				witness.Ready(object), witness.Signature(object), snapshot.Condition(object, "Ready")["message"])
+		}
+	}
+	return text.String() + "the operator's log ends:\n" + s.operator.Tail()
+}
+
+func (s *story) must(err error) {
+	s.Helper()
+	require.NoError(s, err)
+}
+
+func (s *story) needsSlow() {
+	if !*slow {
+		s.Skip("takes minutes: run with -slow, as make test-all does")
+	}
+}
+
+func (s *story) needsOwnBinary() {
+	if s.operator.Stock {
+		s.Skip("under the stock runtime this is Deckhouse's part")
+	}
+}
+
+// templates are the settings' templates.
+type templates map[string]tree.Map
+
+// revision is a template of the settings. The revision may be empty, and the spec nil.
+func revision(name string, spec scene.Spec) tree.Map {
+	if spec == nil {
+		spec = plain()
+	}
+	template := tree.Map{"spec": tree.Map(spec)}
+	if name != "" {
+		template["revision"] = name
+	}
+	return template
+}
+
+func plain() scene.Spec { return scene.NewSpec("") }
+
+// settings replaces the story's part. Each entry is the inside of a YAML map, in the story's namespace unless it says otherwise.
+func (s *story) settings(all templates, entries ...string) {
+	s.Helper()
+	part := tree.Map{}
+	maps.Copy(part, s.general)
+	named, pools := tree.Map{}, []any{}
+	for key, template := range all {
+		named[s.ns+"-"+key] = template
+	}
+	for _, text := range entries {
+		entry := scene.YAML("{%s}", text)
+		if entry["namespace"] == nil && entry["namespaceSelector"] == nil {
+			entry["namespace"] = s.ns
+		}
+		if key := tree.Text(entry, "template"); key != "" {
+			entry["template"] = s.ns + "-" + key
+			if entry["templateName"] == nil {
+				entry["templateName"] = key
+			}
+		}
+		pools = append(pools, entry)
+	}
+	part["templates"], part["pools"] = named, pools
+	s.must(s.edit(s.ctx, func() { s.parts[s.ns] = part }))
+}
+
+// manage makes "pool", built from "agent", the story's only entry.
+func (s *story) manage(template tree.Map, more string) {
+	s.Helper()
+	s.settings(templates{"agent": template}, "name: pool, template: agent, "+more)
+}
+
+// givenManaged is a managed pool that is open at rev-1.
+func (s *story) givenManaged(more string) {
+	s.Helper()
+	s.manage(revision("rev-1", nil), more)
+	s.awaitOpen("pool", "rev-1")
+}
+
+// givenWatched is someone else's pool that is full, and open at the spec's revision.
+func (s *story) givenWatched(spec scene.Spec, replicas int, more string) {
+	s.Helper()
+	s.putTemplate("agent", spec)
+	s.put(scene.Pool(s.ns, "pool", "agent", replicas))
+	s.awaitReady("pool", replicas)
+	s.settings(nil, "name: pool, "+more)
+	s.awaitOpen("pool", "")
+}
+
+func (s *story) put(object *unstructured.Unstructured) {
+	s.Helper()
+	s.must(scene.Put(s.ctx, s.Client, object))
+}
+
+func (s *story) putTemplate(name string, spec scene.Spec) {
+	s.Helper()
+	s.put(scene.Object(agentsandbox.Template, s.ns, name, spec))
+}
+
+// create makes an object in the story's namespace from YAML.
+func (s *story) create(format string, args ...any) *unstructured.Unstructured {
+	s.Helper()
+	object := &unstructured.Unstructured{Object: scene.YAML(format, args...)}
+	namespaced, err := s.Client.IsObjectNamespaced(object)
+	s.must(err)
+	if namespaced {
+		object.SetNamespace(s.ns)
+	}
+	s.put(object)
+	return object
+}
+
+func (s *story) patch(kind schema.GroupVersionKind, name, format string, args ...any) {
+	s.Helper()
+	namespace, name := s.locate(name)
+	s.must(s.Client.Patch(s.ctx, agentsandbox.Object(kind, namespace, name), kube.MergePatch(scene.YAML(format, args...))))
+}
+
+func (s *story) ask(pool, format string, args ...any) {
+	s.Helper()
+	s.patch(v1alpha1.PoolRolloutKind, pool, "spec: {%s}", fmt.Sprintf(format, args...))
+}
+
+func (s *story) remove(kind schema.GroupVersionKind, name string) {
+	s.Helper()
+	s.must(s.Client.Remove(s.ctx, kind, s.ns, name))
+}
+
+func (s *story) claim(pool string) scene.Served {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.ctx, s.patience)
+	defer cancel()
+	namespace, pool := s.locate(pool)
+	served, err := scene.Claim(ctx, s.Client, s.witness, namespace, pool)
+	s.must(err)
+	return served
+}
+
+// stream claims from a pool until the returned function is called.
+func (s *story) stream(pool string, every time.Duration) func() []scene.Served {
+	stop := scene.Stream(s.ctx, s.Client, s.witness, s.ns, pool, every)
+	return func() []scene.Served {
+		s.Helper()
+		served, err := stop()
+		s.must(err)
+		require.NotEmpty(s, served)
+		return served
+	}
+}
+
+func (s *story) startOperator() {
+	s.Helper()
+	s.must(s.operator.Start())
+	s.must(s.operator.AwaitReady(s.ctx))
+}
+
+func (s *story) restartOperator() {
+	s.Helper()
+	s.operator.Stop(syscall.SIGKILL)
+	s.startOperator()
+	s.awaitRuns(2)
+}
