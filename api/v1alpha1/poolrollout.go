@@ -195,7 +195,7 @@ const (
 
 // Outcome is a rollout that has ended.
 type Outcome struct {
-	// Number counts the pool's rollouts from 1.
+	// Number counts the pool's rollouts from 1. The revision that a running pool was found on has 0.
 	Number   int      `json:"number"`
 	Revision Revision `json:"revision"`
 	// Outcome is Succeeded, Failed, Aborted or Superseded.

@@ -11,8 +11,12 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// LeaseDuration is how long the standby waits for a leader that has gone silent.
-const LeaseDuration = 15 * time.Second
+const (
+	// LeaseDuration is how long the standby waits for a leader that has gone silent.
+	LeaseDuration = 15 * time.Second
+	// RenewPeriod is how often the leader renews the lease.
+	RenewPeriod = 2 * time.Second
+)
 
 var leaseKind = coordinationv1.SchemeGroupVersion.WithKind("Lease")
 
@@ -23,5 +27,11 @@ func Leads(ctx context.Context, c *kube.Client, namespace string) (leads, known 
 		return false, false, err
 	}
 	renewed, _ := time.Parse(time.RFC3339Nano, tree.Text(lease.Object, "spec", "renewTime")) // An unreadable time is long ago.
-	return tree.Text(lease.Object, "spec", "holderIdentity") != "" && time.Since(renewed) < LeaseDuration, true, nil
+	if held := tree.Text(lease.Object, "spec", "holderIdentity") != ""; !held || time.Since(renewed).Abs() < LeaseDuration {
+		return held, true, nil
+	}
+	// This machine's clock may be the one that is wrong.
+	time.Sleep(RenewPeriod + time.Second)
+	later, err := c.Find(ctx, leaseKind, namespace, v1alpha1.ModuleName)
+	return later != nil && later.GetResourceVersion() != lease.GetResourceVersion(), later != nil, err
 }

@@ -44,7 +44,7 @@ func CheckNamespace(namespace string) error {
 // Objects splits YAML into its objects.
 func Objects(text []byte) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
-	for decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096); ; {
+	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(text)); ; {
 		object := &unstructured.Unstructured{}
 		switch err := decoder.Decode(object); {
 		case errors.Is(err, io.EOF):

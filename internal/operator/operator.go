@@ -84,7 +84,7 @@ func lead(ctx context.Context, r *runtime) error {
 			// No two live processes share a host and a port, and one that restarts gets its lease back at once.
 			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + r.server.address},
 		},
-		LeaseDuration: install.LeaseDuration, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second,
+		LeaseDuration: install.LeaseDuration, RenewDeadline: 10 * time.Second, RetryPeriod: install.RenewPeriod,
 		ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(context.Context) {

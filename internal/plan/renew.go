@@ -15,7 +15,8 @@ const ageSpread = 0.25
 // renew replaces, with the lock open, the members that a restart or maxAge has made due.
 func (p *planner) renew() {
 	due := p.count(p.due)
-	if due == 0 || !p.replaces() {
+	restart := p.memory.Requests.RestartedAt
+	if (due == 0 && (restart == nil || !p.Now.Before(restart.Time))) || !p.replaces() {
 		p.memory.Progress = nil
 		p.restoreSetAside()
 		return

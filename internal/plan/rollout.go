@@ -41,6 +41,12 @@ func (p *planner) begin() bool {
 
 func (p *planner) start() {
 	p.stopStep("a new rollout began")
+	if passed := p.memory.Passed; passed != nil && len(p.status.History) == 0 {
+		// The history keeps its content, for a later undo or diff.
+		p.status.History = []v1alpha1.Outcome{{
+			Revision: passed.Revision, Outcome: v1alpha1.OutcomeSucceeded, Message: "the pool was found on it", StartedAt: passed.At, FinishedAt: passed.At,
+		}}
+	}
 	p.memory.Rollouts++
 	repair := p.memory.Passed != nil && p.memory.Passed.Revision.Fingerprint == p.target.Fingerprint
 	p.memory.Rollout = &v1alpha1.Rollout{
