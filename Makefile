@@ -1,2 +1,79 @@
+# Go and make are all that these need. docs/development.md says what each is for.
+
+# Every build uses the same flags, so that all share Go's cache.
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false
+
+VERSION ?= v$(shell sed -n 's/^version: //p' Chart.yaml)
+CHANNEL ?= alpha
+MODULE := github.com/sandbox-rollout/sandbox-rollout
+LDFLAGS := -s -w -X $(MODULE)/internal/version.stamped=$(VERSION)
+SHIP := go run ./tools/ship -version '$(VERSION)' -registry '$(REGISTRY)'
+E2E := go test ./test/e2e -count=1 -parallel 8 -timeout 60m
+TOOL := go run ./test/tool
+
+.PHONY: build demo cluster test test-unit test-all soak bench lint generate check-generated module bundle publish release
+
 build:
-	go build -o bin/ ./images/sandbox-rollout
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./images/sandbox-rollout ./cmd/kubectl-sandbox_rollout
+
+demo: build
+	@go build -o bin/demo ./test/demo
+	@bin/demo
+
+cluster: build
+	@go build -o bin/demo ./test/demo
+	@bin/demo -stay
+
+test: test-unit
+	$(E2E)
+	$(E2E) -batch -run 'TestAValuesEdit|TestRow18AManagedPoolNeverGetsAnImageThatDoesNotExist'
+
+test-unit:
+	@echo "compiling and running the unit tests; the first time takes minutes"
+	go test $$(go list ./... | grep -v /test/e2e)
+
+test-all: test-unit
+	$(E2E) -slow
+	$(E2E) -slow -batch
+	$(E2E) -agent-sandbox agent-sandbox-oldest -run 'TestAValuesEdit|TestAMemberThatIsSetAside|TestRow([1-5]|8|18)[A-Z]'
+
+ROUNDS ?= 3
+FUZZTIME ?= 30s
+soak:
+	go test ./internal/plan -run TestModel -count=1 -timeout 60m -v -rapid.checks=$$((10000 * $(ROUNDS))) | grep -v '\[rapid\] draw'
+	$(E2E) -slow -run 'TestFault|TestStaleness' -count=$(ROUNDS) -v -timeout 600m
+	for package in expr settings manifest; do \
+		for target in $$(go test ./internal/$$package -list '^Fuzz' | grep '^Fuzz'); do \
+			go test ./internal/$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
+		done; \
+	done
+
+bench: build module
+	go test ./internal/reconcile -run '^$$' -bench Planning -benchtime 20x
+	go run ./test/bench $(ONLY)
+
+lint:
+	go vet ./...
+	"$$($(TOOL) golangci-lint)" run
+
+generate:
+	"$$($(TOOL) controller-gen)" object paths=./api/... crd:crdVersions=v1 output:crd:dir=crds
+	go run ./tools/reference
+
+check-generated: generate
+	go mod tidy -diff
+	git diff --exit-code -- api crds deploy docs
+
+# The module for this machine, which the stock addon-operator can run.
+module:
+	$(SHIP) module
+
+bundle:
+	$(SHIP) bundle
+
+publish:
+	$(SHIP) -channel '$(CHANNEL)' publish
+
+release:
+	$(SHIP) -url '$(DOWNLOAD_URL)' release

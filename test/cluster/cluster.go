@@ -171,7 +171,9 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
 		"--service-account-issuer=https://127.0.0.1", "--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key",
 		"--service-cluster-ip-range=10.96.0.0/16", "--kubelet-preferred-address-types=InternalIP",
-		"--disable-admission-plugins=TaintNodesByCondition,ServiceAccount")
+		"--disable-admission-plugins=TaintNodesByCondition,ServiceAccount",
+		// conda-forge's etcd is too old for it, and clients that try it lose their watches.
+		"--feature-gates=WatchList=false")
 	if err = errors.Join(err, c.connect()); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 apiVersion: config.kwok.x-k8s.io/v1alpha1
 kind: KwokConfiguration
 options:
+  enableDebuggingHandlers: true
   podPlayStageParallelism: 16
   nodePlayStageParallelism: 1
   nodeLeaseParallelism: 1

@@ -43,7 +43,12 @@ type stage struct {
 	mutex    sync.Mutex
 	parts    map[string]tree.Map
 	disabled bool
+
+	startPrometheus  sync.Once
+	prometheusServer *prometheusServer
 }
+
+const sigkill = syscall.SIGKILL
 
 var (
 	tools  *cluster.Tools

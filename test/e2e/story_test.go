@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -14,12 +13,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
@@ -53,6 +54,21 @@ func alone(t *testing.T) *story {
 	return begin(t, shared)
 }
 
+// apart begins a story on a cluster of its own. One that is Bare cannot be watched yet.
+func apart(t *testing.T, options cluster.Options) *story {
+	if !shared.Simulated() || *batch {
+		t.Skip("needs a local cluster and our own binary")
+	}
+	t.Parallel()
+	c, err := cluster.Start(t.Context(), tools, options)
+	require.NoError(t, err)
+	t.Cleanup(c.Stop)
+	on := &stage{Cluster: c, parts: map[string]tree.Map{}}
+	on.operator, err = c.StartOperator(t.Context(), cluster.OperatorOptions{Binary: *binary})
+	require.NoError(t, err)
+	return begin(t, on)
+}
+
 func begin(t *testing.T, on *stage) *story {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &story{T: t, stage: on, ctx: ctx, witness: witness.New(on.Client), patience: *patience}
@@ -69,7 +85,9 @@ func (s *story) newNamespace(name string) string {
 		name = "t-" + strings.ToLower(rand.Text()[:8])
 	}
 	s.must(scene.Namespace(s.ctx, s.Client, name))
-	s.must(s.witness.Watch(s.ctx, name))
+	if !s.Simulated() || s.AgentSandbox != nil {
+		s.must(s.witness.Watch(s.ctx, name))
+	}
 	s.namespaces = append(s.namespaces, name)
 	return name
 }
@@ -125,6 +143,12 @@ func (s *story) must(err error) {
 func (s *story) needsSlow() {
 	if !*slow {
 		s.Skip("takes minutes: run with -slow, as make test-all does")
+	}
+}
+
+func (s *story) needsPinnedAgentSandbox() {
+	if *agentSandbox != "agent-sandbox" {
+		s.Skip("an older agent-sandbox lacks the field")
 	}
 }
 
@@ -205,6 +229,10 @@ func (s *story) put(object *unstructured.Unstructured) {
 	s.must(scene.Put(s.ctx, s.Client, object))
 }
 
+func (s *story) dryRun(object *unstructured.Unstructured) error {
+	return s.Client.Create(s.ctx, object, client.DryRunAll)
+}
+
 func (s *story) putTemplate(name string, spec scene.Spec) {
 	s.Helper()
 	s.put(scene.Object(agentsandbox.Template, s.ns, name, spec))
@@ -269,7 +297,7 @@ func (s *story) startOperator() {
 
 func (s *story) restartOperator() {
 	s.Helper()
-	s.operator.Stop(syscall.SIGKILL)
+	s.operator.Stop(sigkill)
 	s.startOperator()
 	s.awaitRuns(2)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -104,6 +105,14 @@ func Object(kind schema.GroupVersionKind, namespace, name string, spec tree.Map)
 // Pool returns a SandboxWarmPool.
 func Pool(namespace, name, template string, replicas int) *unstructured.Unstructured {
 	return Object(agentsandbox.Pool, namespace, name, tree.Map{"replicas": int64(replicas), "sandboxTemplateRef": tree.Map{"name": template}})
+}
+
+// CRD stands in for another project's, and takes any content.
+func CRD(group, version, kind string) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: YAML(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+		metadata: {name: %[4]s.%[1]s}, spec: {group: %[1]s, scope: Namespaced, names: {kind: %[3]s, plural: %[4]s}, versions: [{name: %[2]s,
+		served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`,
+		group, version, kind, strings.TrimSuffix(strings.ToLower(kind), "s")+"s")}
 }
 
 // Namespace creates one if need be.
