@@ -7,12 +7,12 @@ export GOFLAGS := -trimpath -buildvcs=false
 VERSION ?= v$(shell sed -n 's/^version: //p' Chart.yaml)
 CHANNEL ?= alpha
 MODULE := github.com/sandbox-rollout/sandbox-rollout
-LDFLAGS := -s -w -X $(MODULE)/internal/version.stamped=$(VERSION)
+LDFLAGS := -s -w -X $(MODULE)/internal/version.stamped=$(VERSION) -X $(MODULE)/internal/version.registry=$(REGISTRY)
 SHIP := go run ./tools/ship -version '$(VERSION)' -registry '$(REGISTRY)'
-E2E := go test ./test/e2e -count=1 -parallel 8 -timeout 60m
+E2E := go test ./test/e2e -vet=off -count=1 -parallel 8 -timeout 60m
 TOOL := go run ./test/tool
 
-.PHONY: build demo cluster test test-unit test-all soak bench lint generate check-generated module bundle publish release
+.PHONY: build demo cluster test test-unit test-all soak bench lint generate check-generated bundle publish release
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./images/sandbox-rollout ./cmd/kubectl-sandbox_rollout
@@ -31,7 +31,7 @@ test: test-unit
 
 test-unit:
 	@echo "compiling and running the unit tests; the first time takes minutes"
-	go test $$(go list ./... | grep -v /test/e2e)
+	go test -vet=off $$(go list ./... | grep -v /test/e2e)
 
 test-all: test-unit
 	$(E2E) -slow
@@ -49,7 +49,7 @@ soak:
 		done; \
 	done
 
-bench: build module
+bench: build
 	go test ./internal/reconcile -run '^$$' -bench Planning -benchtime 20x
 	go run ./test/bench $(ONLY)
 
@@ -65,15 +65,10 @@ check-generated: generate
 	go mod tidy -diff
 	git diff --exit-code -- api crds deploy docs
 
-# The module for this machine, which the stock addon-operator can run.
-module:
-	$(SHIP) module
+PLATFORMS ?= linux/amd64 linux/arm64
+bundle publish:
+	$(SHIP) -platforms '$(PLATFORMS)' -channel '$(CHANNEL)' $@
 
-bundle:
-	$(SHIP) bundle
-
-publish:
-	$(SHIP) -channel '$(CHANNEL)' publish
-
+RELEASE_PLATFORMS ?= $(PLATFORMS) darwin/amd64 darwin/arm64
 release:
-	$(SHIP) -url '$(DOWNLOAD_URL)' release
+	$(SHIP) -platforms '$(RELEASE_PLATFORMS)' -url '$(DOWNLOAD_URL)' $@

@@ -2,13 +2,10 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
@@ -175,32 +172,4 @@ func TestASelectorPicksPoolsUpAndLetsThemGo(t *testing.T) {
 	s.awaitOpen("pool", "rev-1")
 	s.remove(agentsandbox.Pool, "pool")
 	s.awaitLetGo("pool")
-}
-
-// example makes the settings of a file in examples/ the story's part.
-func (s *story) example(name string, namespaces ...string) tree.Map {
-	text, err := os.ReadFile(filepath.Join(s.Root, "examples", name))
-	s.must(err)
-	for _, namespace := range namespaces {
-		s.newNamespace(namespace)
-	}
-	part := tree.Object(scene.YAML("%s", text), "spec", "settings")
-	s.must(s.edit(s.ctx, func() { s.parts[s.ns] = part }))
-	return part
-}
-
-func TestTheFleetExampleRollsInOrder(t *testing.T) {
-	s := together(t)
-	part := s.example("fleet.yaml", "canary", "staging", "tenant-a", "tenant-b")
-	s.awaitOpen("tenant-a/agent-pool", "rev-1")
-	s.awaitOpen("tenant-b/agent-pool", "rev-1")
-
-	s.must(s.edit(s.ctx, func() {
-		template := tree.Object(part, "templates", "agent")
-		template["revision"], template["image"] = "rev-2", tree.Map{"tag": "1.37"}
-	}))
-	s.awaitOpen("staging/agent-pool", "rev-2")
-	s.awaitPhase("tenant-a/agent-pool", v1alpha1.PhaseWaiting, "rev-2 soaks")
-	require.Equal(t, "busybox:1.37", imageOf(s.members("staging/agent-pool")[0]))
-	assert.Equal(t, "busybox:1.36", imageOf(s.members("tenant-b/agent-pool")[0]))
 }

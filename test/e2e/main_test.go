@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -27,7 +26,7 @@ import (
 )
 
 var (
-	batch        = flag.Bool("batch", false, "run dist/module on the stock addon-operator, in place of our own binary")
+	batch        = flag.Bool("batch", false, "publish the module, pull it back and run it on the stock addon-operator, in place of our own binary")
 	slow         = flag.Bool("slow", false, "also run the tests that take minutes")
 	attachTo     = flag.String("cluster", "", "the kubeconfig of a throwaway cluster with real nodes, to use in place of a local one")
 	agentSandbox = flag.String("agent-sandbox", "agent-sandbox", "the module under tools/ to build agent-sandbox from")
@@ -53,6 +52,8 @@ const sigkill = syscall.SIGKILL
 var (
 	tools  *cluster.Tools
 	shared *stage
+	// bundle is what the stock runtime runs, with -batch.
+	bundle *pulled
 )
 
 func TestMain(m *testing.M) {
@@ -79,11 +80,7 @@ func setUp(ctx context.Context) (err error) {
 	if tools, err = cluster.NewTools(os.Stderr); err != nil {
 		return err
 	}
-	targets, options := []string{"build"}, cluster.OperatorOptions{Binary: *binary}
-	if *batch {
-		targets, options.Bundle = append(targets, "module"), filepath.Join(tools.Root, "dist", "module")
-	}
-	if err := tools.Make(ctx, targets...); err != nil {
+	if err := tools.Make(ctx, "build"); err != nil {
 		return err
 	}
 	var c *cluster.Cluster
@@ -96,6 +93,13 @@ func setUp(ctx context.Context) (err error) {
 		return err
 	}
 	shared = &stage{Cluster: c, parts: map[string]tree.Map{}}
+	options := cluster.OperatorOptions{Binary: *binary}
+	if *batch {
+		if bundle, err = publishAndPull(ctx, c.Dir); err != nil {
+			return err
+		}
+		options.Bundle = bundle.dir
+	}
 	shared.operator, err = c.StartOperator(ctx, options)
 	return err
 }

@@ -47,7 +47,7 @@ func TestTheClaimGateRefusesOnlyNewClaimsOnThatPoolAndOpensOnAFailure(t *testing
 
 func TestTheClaimGateOpensByItselfWhenWeAreGone(t *testing.T) {
 	s := alone(t)
-	s.needsSlow()
+	needsSlow(t)
 	s.terms.Unfinished = true
 	s.givenWatched(scene.NewSpec("rev-1"), 1, "lock: {blockClaims: true}")
 	s.putTemplate("agent", endless())

@@ -250,7 +250,7 @@ func TestAPreflightIsOwnedAndNoServiceSelectsIt(t *testing.T) {
 
 func TestWhenUpstreamBuildsNoReplacementWeSaySo(t *testing.T) {
 	s := alone(t)
-	s.needsSlow()
+	needsSlow(t)
 	s.terms.MaxUnavailable = 1
 	s.givenWatched(scene.NewSpec("rev-1"), 4, "strategy: {maxUnavailable: 1}")
 	s.AgentSandbox.Stop(sigkill)

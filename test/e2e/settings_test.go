@@ -119,7 +119,7 @@ func TestRow32SettingsAsPeopleTypeThemReachTheClusterAsMeant(t *testing.T) {
 
 func TestATemplateAsLargeAsTheAPIServerTakesRolls(t *testing.T) {
 	s := alone(t)
-	s.needsSlow()
+	needsSlow(t)
 	large := func(name string) tree.Map {
 		return revision(name, plain().WithContainer("args: [%s]", strings.Repeat("large", 200_000)))
 	}

@@ -182,20 +182,27 @@ func TestRow25PrometheusStepsNeverPassWithoutData(t *testing.T) {
 		verdict{"timeout: 2s, " + step("http://127.0.0.1:"+cluster.FreePort(), "vector(1)", ""), v1alpha1.ResultError, "connection refused"})
 }
 
-func TestAnalysisStepsRunOnArgoRolloutsOrSayThatItIsAbsent(t *testing.T) {
-	s := together(t)
-	if served, _ := s.Client.RESTMapper().RESTMappings(schema.GroupKind{Group: "argoproj.io", Kind: "AnalysisRun"}); len(served) == 0 {
-		s.expectVerdicts("beforeRoll", verdict{"analysisTemplate: {name: is}", v1alpha1.ResultError, "install Argo Rollouts"})
-		s.settings(nil)
-		s.awaitGone(v1alpha1.PoolRolloutKind, "p0")
+func TestAnAnalysisStepSaysThatArgoRolloutsIsAbsent(t *testing.T) {
+	if *slow {
+		t.Skip("the slow tests install it")
 	}
+	together(t).expectVerdicts("beforeRoll", verdict{"analysisTemplate: {name: is}", v1alpha1.ResultError, "install Argo Rollouts"})
+}
+
+// runArgoRollouts runs its real controller until the story ends.
+func (s *story) runArgoRollouts() {
 	source, err := s.Source(s.ctx, "argo-rollouts", "github.com/argoproj/argo-rollouts")
 	s.must(err)
 	s.must(s.ApplyFiles(s.ctx, filepath.Join(source, "manifests", "crds", "*-crd.yaml")))
 	argo, err := s.RunTool(s.ctx, "argo-rollouts", "--controllers=analysis", "--leader-elect=false", "--metricsport="+cluster.FreePort(), "--healthzPort="+cluster.FreePort())
 	s.must(err)
-	defer argo.Stop(sigkill)
+	s.Cleanup(func() { argo.Stop(sigkill) })
+}
 
+func TestAnalysisStepsRunOnArgoRollouts(t *testing.T) {
+	needsSlow(t)
+	s := together(t)
+	s.runArgoRollouts()
 	const template = `{apiVersion: argoproj.io/v1alpha1, kind: %s, metadata: {name: %s}, spec: {args: [{name: value}, {name: pool, value: none}],
 		metrics: [{name: is, successCondition: 'result[0] == 1', provider: {prometheus: {address: %q, query: 'vector({{args.value}})'}}}]}}`
 	s.create(template, "AnalysisTemplate", "is", s.prometheus().URL)

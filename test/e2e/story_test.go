@@ -38,6 +38,8 @@ type story struct {
 	// general holds the settings besides templates and pools.
 	general    tree.Map
 	namespaces []string
+	// over is true once a story has uninstalled what the witness watches.
+	over bool
 }
 
 // together begins a story that runs beside the others.
@@ -94,6 +96,9 @@ func (s *story) newNamespace(name string) string {
 
 // end holds the story to the promises, and takes its part out of the settings.
 func (s *story) end() {
+	if s.over {
+		return
+	}
 	if !s.Skipped() {
 		assert.Empty(s, s.record().Broken, "the witness saw promises broken")
 		for _, counter := range []string{"addon_operator_module_hook_errors_total", "addon_operator_module_run_errors_total"} {
@@ -110,12 +115,11 @@ func (s *story) end() {
 		s.startOperator()
 	}
 	s.must(s.edit(s.ctx, func() { delete(s.parts, s.ns); s.disabled = false }))
-	for _, namespace := range s.namespaces {
-		if s.Simulated() {
-			// Deleting a namespace costs more than most tests.
-			continue
+	// In a cluster of our own they stay, because deleting a namespace costs more than most tests.
+	if !s.Simulated() {
+		for _, namespace := range s.namespaces {
+			s.must(s.Client.Remove(s.ctx, snapshot.NamespaceKind, "", namespace))
 		}
-		s.must(s.Client.Remove(s.ctx, snapshot.NamespaceKind, "", namespace))
 	}
 }
 
@@ -140,9 +144,9 @@ func (s *story) must(err error) {
 	require.NoError(s, err)
 }
 
-func (s *story) needsSlow() {
+func needsSlow(t *testing.T) {
 	if !*slow {
-		s.Skip("takes minutes: run with -slow, as make test-all does")
+		t.Skip("takes minutes: run with -slow, as make test-all does")
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -105,6 +106,19 @@ func Object(kind schema.GroupVersionKind, namespace, name string, spec tree.Map)
 // Pool returns a SandboxWarmPool.
 func Pool(namespace, name, template string, replicas int) *unstructured.Unstructured {
 	return Object(agentsandbox.Pool, namespace, name, tree.Map{"replicas": int64(replicas), "sandboxTemplateRef": tree.Map{"name": template}})
+}
+
+// Recreating gives a pool upstream's own way to update, which is to delete every stale member at once.
+func Recreating(pool *unstructured.Unstructured) *unstructured.Unstructured {
+	tree.Object(pool.Object, "spec")["updateStrategy"] = tree.Map{"type": agentsandbox.Recreate}
+	return pool
+}
+
+// Deployment returns one with the same Pod as a template's.
+func Deployment(namespace, name string, spec Spec, replicas int) *unstructured.Unstructured {
+	pod := spec.With("podTemplate: {metadata: {labels: {app: %s}}}", name)["podTemplate"]
+	return Object(appsv1.SchemeGroupVersion.WithKind("Deployment"), namespace, name,
+		tree.Map{"replicas": int64(replicas), "selector": YAML("matchLabels: {app: %s}", name), "template": pod})
 }
 
 // CRD stands in for another project's, and takes any content.

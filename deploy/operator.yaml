@@ -1,0 +1,212 @@
+# Installs sandbox-rollout on a cluster without Deckhouse. The operator creates its own CRDs.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: "d8-sandbox-rollout"
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sandbox-rollout
+  namespace: "d8-sandbox-rollout"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sandbox-rollout
+rules:
+  # `create` is used only in dry runs, to see what admission makes of a Sandbox.
+  - apiGroups: [agents.x-k8s.io]
+    resources: [sandboxes]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxtemplates]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxwarmpools]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolrollouts]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolrollouts/status]
+    verbs: [update, patch]
+  - apiGroups: [deckhouse.io]
+    resources: [moduleconfigs]
+    resourceNames: [sandbox-rollout]
+    verbs: [get, list, watch]
+  - apiGroups: [deckhouse.io]
+    resources: [moduleconfigs/status]
+    resourceNames: [sandbox-rollout]
+    verbs: [patch]
+  # Locks live in the pools' namespaces, and RBAC cannot select by label.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [namespaces, configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [get, list, create, patch, delete]
+  # To say why a sandbox is stuck, and to keep Services off a preflight.
+  - apiGroups: [""]
+    resources: [pods, services, resourcequotas]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create]
+  # Steps.
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, create, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, create, delete]
+  - apiGroups: [argoproj.io]
+    resources: [analysistemplates, clusteranalysistemplates]
+    verbs: [get]
+  - apiGroups: [argoproj.io]
+    resources: [analysisruns]
+    verbs: [get, create, delete]
+  # The CRDs, and what the chart renders. RBAC cannot limit `create` by name.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [create]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [poolrollouts.sandbox.deckhouse.io]
+    verbs: [get, patch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [moduleconfigs.deckhouse.io]
+    verbs: [get]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [list, watch, create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: ["d8:sandbox-rollout:view", "d8:sandbox-rollout:edit"]
+    verbs: [get, patch, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list, watch, create]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [sandbox-rollout-claim-gate]
+    verbs: [get, patch, delete]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheusrules, podmonitors]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sandbox-rollout
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: sandbox-rollout}
+subjects:
+  - {kind: ServiceAccount, name: sandbox-rollout, namespace: "d8-sandbox-rollout"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sandbox-rollout
+  namespace: "d8-sandbox-rollout"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, update, patch, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheusrules, podmonitors]
+    verbs: [get, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sandbox-rollout
+  namespace: "d8-sandbox-rollout"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sandbox-rollout}
+subjects:
+  - {kind: ServiceAccount, name: sandbox-rollout, namespace: "d8-sandbox-rollout"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sandbox-rollout
+  namespace: "d8-sandbox-rollout"
+  labels:
+    app: sandbox-rollout
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app: sandbox-rollout
+  template:
+    metadata:
+      labels:
+        app: sandbox-rollout
+    spec:
+      serviceAccountName: sandbox-rollout
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 64535
+        runAsGroup: 64535
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app: sandbox-rollout
+      containers:
+        - name: operator
+          image: "sandbox-rollout-operator"
+          args: [start, --namespace, "d8-sandbox-rollout", --listen, ":9650"]
+          ports:
+            - {name: metrics, containerPort: 9650}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 3
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 100m, memory: 192Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: tmp
+          emptyDir: {}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: sandbox-rollout
+  namespace: "d8-sandbox-rollout"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app: sandbox-rollout

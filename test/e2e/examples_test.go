@@ -1,0 +1,63 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// example makes the settings in an example's text the story's part, and applies the objects after them.
+func (s *story) example(text string, namespaces ...string) tree.Map {
+	objects, err := install.Objects([]byte(text))
+	s.must(err)
+	for _, namespace := range namespaces {
+		s.newNamespace(namespace)
+	}
+	s.must(s.ApplyObjects(s.ctx, objects[1:]...))
+	part := tree.Object(objects[0].Object, "spec", "settings")
+	s.must(s.edit(s.ctx, func() { s.parts[s.ns] = part }))
+	return part
+}
+
+func TestTheFirstExampleRolls(t *testing.T) {
+	s := together(t)
+	part := s.example(s.read("examples", "moduleconfig.yaml"), "agents")
+	s.awaitOpen("agents/rollout-agent-pool", "rev-1")
+	s.expectRoll("agents/rollout-agent-pool", func() {
+		s.must(s.edit(s.ctx, func() { tree.Object(part, "templates", "rollout-agent")["revision"] = "rev-2" }))
+	})
+}
+
+func TestTheChecksExamplePassesEveryStep(t *testing.T) {
+	needsSlow(t)
+	s := alone(t)
+	s.runArgoRollouts()
+	s.example(strings.ReplaceAll(s.read("examples", "checks.yaml"), "http://prometheus.monitoring:9090", s.prometheus().URL), "checked")
+	steps := s.awaitOpen("checked/agent-pool", "rev-1").Steps
+	require.Len(t, steps, 5)
+	for _, step := range steps {
+		assert.Equal(t, v1alpha1.ResultSuccessful, step.Result, step.Name)
+	}
+}
+
+func TestTheFleetExampleRollsInOrder(t *testing.T) {
+	s := together(t)
+	part := s.example(s.read("examples", "fleet.yaml"), "canary", "staging", "tenant-a", "tenant-b")
+	s.awaitOpen("tenant-a/agent-pool", "rev-1")
+	s.awaitOpen("tenant-b/agent-pool", "rev-1")
+
+	s.must(s.edit(s.ctx, func() {
+		template := tree.Object(part, "templates", "agent")
+		template["revision"], template["image"] = "rev-2", tree.Map{"tag": "1.37"}
+	}))
+	s.awaitOpen("staging/agent-pool", "rev-2")
+	s.awaitPhase("tenant-a/agent-pool", v1alpha1.PhaseWaiting, "rev-2 soaks")
+	require.Equal(t, "busybox:1.37", imageOf(s.members("staging/agent-pool")[0]))
+	assert.Equal(t, "busybox:1.36", imageOf(s.members("tenant-b/agent-pool")[0]))
+}

@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
+	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
+	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
+	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
+)
+
+func (s *story) operatorCommand(arguments ...string) *exec.Cmd {
+	return s.command(filepath.Join(s.Root, "bin", "sandbox-rollout"), arguments...)
+}
+
+func (s *story) startCommand(server, token string, arguments ...string) *exec.Cmd {
+	port := cluster.FreePort()
+	s.must(s.WriteKubeconfig(s.File(port+".kubeconfig"), server, token))
+	command := s.operatorCommand(append([]string{"start", "--listen", "127.0.0.1:" + port}, arguments...)...)
+	command.Env = append(command.Env, "KUBECONFIG="+s.File(port+".kubeconfig"))
+	return command
+}
+
+func TestStartRefusesWhereItCannotOrMustNotRun(t *testing.T) {
+	s := alone(t)
+	s.needsOwnBinary()
+	server, admin := s.Client.Config.Host, s.Client.Config.BearerToken
+	s.expectRefusal(s.startCommand("https://127.0.0.1:"+cluster.FreePort(), admin), "does not answer: check KUBECONFIG")
+	s.expectRefusal(s.startCommand(server, "wrong"), "does not accept our credentials")
+	s.expectRefusal(s.startCommand(server, admin, "--listen", s.operator.Address), "choose a free host:port")
+	s.expectRefusal(s.startCommand(server, admin, "--namespace", "Not_A_Name"), "is not a namespace's name")
+
+	s.create("{apiVersion: v1, kind: ServiceAccount, metadata: {name: powerless}}")
+	powerless, err := s.Clientset.CoreV1().ServiceAccounts(s.ns).CreateToken(s.ctx, "powerless", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	s.must(err)
+	s.expectRefusal(s.startCommand(server, powerless.Status.Token), "bind it to the ClusterRole and the Role that `sandbox-rollout manifests` prints")
+
+	s.create("{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.shop.v1, labels: {owner: helm, name: shop}}}")
+	s.expectRefusal(s.startCommand(server, admin, "--namespace", s.ns), `holds the Helm release "shop"`)
+
+	s.must(scene.Namespace(s.ctx, s.Client, "d8-system"))
+	deckhouse := scene.Deployment("d8-system", "deckhouse", plain(), 0)
+	s.put(deckhouse)
+	defer func() { s.must(s.Client.Delete(s.ctx, deckhouse)) }()
+	s.expectRefusal(s.startCommand(server, admin), "enable it from a ModuleSource instead")
+}
+
+func TestAClusterWithOnlyAnotherVersionOfAgentSandboxIsToldWhichIsNeeded(t *testing.T) {
+	s := apart(t, cluster.Options{Bare: true})
+	s.expectRefusal(s.pluginCommand("check"), "install agent-sandbox v0.5.0 or later")
+	s.must(s.ApplyObjects(s.ctx, scene.CRD(agentsandbox.ExtensionsGroup, "v1alpha1", agentsandbox.Template.Kind)))
+	s.settings(nil, "name: pool")
+	s.poll("the status to name the versions", func() bool {
+		return strings.Contains(s.run(s.pluginCommand("status pool --watch=false")).out, "serves SandboxTemplate only as v1alpha1, and v1beta1 is needed")
+	})
+}
+
+func TestTheOperatorServesNoValuesAndWatchesNoSecretsButLocks(t *testing.T) {
+	s := together(t)
+	s.needsOwnBinary()
+	for _, path := range []string{"/debug/pprof/", "/global/values.json", "/module/sandbox-rollout/values.json", "/queue/list.json", "/discovery"} {
+		_, err := s.operator.Get(s.ctx, path)
+		assert.ErrorContains(t, err, "404", path)
+	}
+	s.givenManaged("replicas: 0")
+	lists := s.operator.Proxy.Requests(func(r *proxy.Request) bool { return r.Resource == "secrets" && r.Namespace == "" })
+	require.NotEmpty(t, lists)
+	for _, list := range lists {
+		assert.Contains(t, list.Selector, v1alpha1.LockLabel)
+	}
+}
+
+func TestTheKustomizeBaseIsTheInstallAndTheAPIServerTakesIt(t *testing.T) {
+	s := together(t)
+	kubectl, err := s.Path(s.ctx, "kubectl")
+	s.must(err)
+	printed := s.run(s.operatorCommand("manifests", "--image", "sandbox-rollout-operator")).out
+	assert.Equal(t, s.read("deploy", "operator.yaml"), printed)
+	s.expectRefusal(s.operatorCommand("manifests"), "as --image")
+
+	// Under the stock runtime the namespace may still be on its way.
+	s.poll("the module's namespace", func() bool {
+		namespace, _ := s.Client.Find(s.ctx, snapshot.NamespaceKind, "", v1alpha1.DefaultNamespace)
+		return namespace != nil
+	})
+	result := s.run(s.command(kubectl, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors", "-k", filepath.Join(s.Root, "deploy")))
+	assert.Zero(t, result.code, result.err)
+	assert.Contains(t, result.out, "deployment.apps/sandbox-rollout")
+}
+
+func TestReplacingTheOperatorMidRollChangesNoLockAndRollsNothingAnew(t *testing.T) {
+	s := alone(t)
+	s.needsOwnBinary()
+	s.givenManaged("replicas: 6")
+	next, err := s.StartOperator(s.ctx, cluster.OperatorOptions{Binary: *binary, Proxy: s.operator.Proxy})
+	s.must(err)
+	version := s.catchUp()
+	s.manage(revision("rev-2", plain().Boot("2s")), "replicas: 6")
+	s.awaitSetAside("pool")
+	s.operator.Stop(syscall.SIGTERM)
+	s.operator.Process, s.operator.Address = next.Process, next.Address
+
+	st := s.awaitOpen("pool", "rev-2")
+	assert.Equal(t, summary{closed: 1, opened: 1, fewestReady: 6, mostSetAside: 2}, s.since(version, "pool"))
+	assert.Equal(t, 2, st.Memory.Rollouts)
+	assert.Len(t, s.operator.Proxy.Requests(func(r *proxy.Request) bool {
+		return r.Wrote() && r.Namespace == s.ns && r.Method == "DELETE" && r.Resource == "sandboxes"
+	}), 6)
+}
+
+func TestAnUninstallMidRollLeavesNoMarkAndEveryClaim(t *testing.T) {
+	s := apart(t, cluster.Options{})
+	s.terms.Unfinished = true
+	const entry = "replicas: 2, lock: {blockClaims: true}, preflight: {enabled: false}"
+	s.givenManaged(entry)
+	earlier := s.claim("pool")
+	s.awaitReady("pool", 2)
+	s.manage(revision("rev-2", plain().Boot("1h")), entry)
+	s.awaitSetAside("pool")
+	assert.Error(t, s.awaitGate("pool", true))
+
+	s.operator.Stop(syscall.SIGTERM)
+	assert.Empty(t, s.record().Broken)
+	s.over = true
+	for range 2 {
+		result := s.run(s.operatorCommand("uninstall"))
+		require.Zero(t, result.code, result.err)
+	}
+	s.awaitReady("pool", 2)
+	s.awaitGone(snapshot.SecretKind, "pool-lock")
+	assert.NoError(t, s.awaitGate("pool", false))
+	assert.Equal(t, "rev-1", witness.Marker(s.claim("pool").Sandbox))
+	s.poll("the plugin to miss the CRD", func() bool {
+		return strings.Contains(s.run(s.pluginCommand("list")).err, "lacks the CRDs of sandbox-rollout")
+	})
+	assert.Equal(t, 2, s.run(s.pluginCommand("check")).code)
+	assert.True(t, witness.Ready(s.get(agentsandbox.Sandbox, earlier.Sandbox.GetName())))
+}

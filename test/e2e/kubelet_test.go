@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
+	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
+)
+
+// onKubelet begins a story that needs containers to really run.
+func onKubelet(t *testing.T) *story {
+	if shared.Simulated() {
+		t.Skip("needs a real node: run with -cluster KUBECONFIG")
+	}
+	t.Parallel()
+	return begin(t, shared)
+}
+
+func (s *story) bootedAs(sandbox *unstructured.Unstructured) string {
+	kubectl, err := s.Path(s.ctx, "kubectl")
+	s.must(err)
+	result := s.run(s.command(kubectl, "exec", "-n", s.ns, sandbox.GetName(), "--", "cat", "/tmp/template-revision"))
+	assert.Zero(s, result.code, result.err)
+	return result.out
+}
+
+func TestKubeletAClaimAfterTheUnlockBootedTheNewRevision(t *testing.T) {
+	s := onKubelet(t)
+	s.givenManaged("replicas: 2")
+	before := s.claim("pool")
+	s.awaitReady("pool", 2)
+	s.expectRoll("pool", func() { s.manage(revision("rev-2", nil), "replicas: 2") })
+	assert.Equal(t, "rev-2", s.bootedAs(s.claim("pool").Sandbox))
+	assert.Equal(t, "rev-1", s.bootedAs(before.Sandbox))
+}
+
+func TestKubeletExecRunsInThePreflightSandbox(t *testing.T) {
+	onKubelet(t).expectVerdicts("preflight",
+		verdict{`exec: {command: [grep, -Fx, "${revision}", /tmp/template-revision]}`, v1alpha1.ResultSuccessful, "rev-1"},
+		verdict{`exec: {command: [cat, /absent]}`, v1alpha1.ResultFailed, "No such file"},
+		verdict{`exec: {command: [absent]}`, v1alpha1.ResultError, "executable file not found"})
+}
+
+func TestKubeletAJobReachesThePreflightSandbox(t *testing.T) {
+	s := onKubelet(t)
+	serves := plain().WithContainer(`{command: [sh, -c, 'echo -n "$TEMPLATE_REVISION" >/tmp/revision && httpd -f -p 8080 -h /tmp'], readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}}`)
+	fetch := func(page string) string {
+		return fmt.Sprintf(`replicas: 0, preflight: {steps: [{name: smoke, job: {spec: {template: {spec: {containers: [{name: check, image: "%s:%s",
+			command: [sh, -c, 'test "$(wget -qO- http://$SANDBOX_ADDRESS:8080/%s)" = "$TARGET_REVISION"']}]}}}}}]}`, scene.Image, scene.Tag, page)
+	}
+	s.manage(revision("rev-1", serves), fetch("revision"))
+	assert.Equal(t, v1alpha1.ResultSuccessful, s.awaitOpen("pool", "rev-1").Steps[0].Result)
+	s.manage(revision("rev-2", serves), fetch("absent"))
+	t.Log(s.awaitPhase("pool", v1alpha1.PhaseFailed, "404 Not Found").Message)
+}
+
+func TestKubeletTheMessageQuotesTheCause(t *testing.T) {
+	for says, spec := range map[string]scene.Spec{
+		`cannot pull image "` + scene.Image + `:missing"`: plain().Tag(cluster.TagMissing),
+		"keeps exiting with code 3":                       plain().WithContainer("command: [sh, -c, 'exit 3']"),
+		"Readiness probe failed":                          plain().WithContainer("readinessProbe: {exec: {command: ['false']}, periodSeconds: 1}"),
+		`secret "absent" not found`:                       plain().WithContainer("envFrom: [{secretRef: {name: absent}}]"),
+		`configmap "absent" not found`:                    plain().With("podTemplate: {spec: {volumes: [{name: v, configMap: {name: absent}}]}}").WithContainer("volumeMounts: [{name: v, mountPath: /v}]"),
+	} {
+		t.Run(says, func(t *testing.T) {
+			s := onKubelet(t)
+			s.givenManaged("replicas: 1")
+			members := s.memberNames("pool")
+			s.manage(revision("rev-2", spec), "replicas: 1, strategy: {progressDeadlineSeconds: 30}")
+			t.Log(s.awaitPhase("pool", v1alpha1.PhaseFailed, says).Message)
+			assert.Equal(t, members, s.memberNames("pool"))
+		})
+	}
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+)
+
+const module = v1alpha1.ModuleName
+
+var channels = []string{"alpha", "beta", "early-access", "stable", "rock-solid"}
+
+// images is all that goes to a registry.
+type images struct {
+	bundle, release, listing v1.Image
+	// operators has one for each platform.
+	operators []v1.Image
+}
+
+// repository is the registry's, or a path under it. Images that stay on disk get a name that no registry has.
+func (s *shipment) repository(under ...string) (name.Repository, error) {
+	return name.NewRepository(path.Join(append([]string{cmp.Or(s.registry, "example.com/modules")}, under...)...), name.StrictValidation)
+}
+
+func (s *shipment) tag(tag string, under ...string) name.Tag {
+	repository, _ := s.repository(under...) // The flag has been checked.
+	return repository.Tag(tag)
+}
+
+func image(platform v1.Platform, config v1.Config, files ...file) (v1.Image, error) {
+	archive, err := pack(files...)
+	if err != nil {
+		return nil, err
+	}
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil }, tarball.WithCompressedCaching)
+	if err != nil {
+		return nil, err
+	}
+	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: platform.OS, Architecture: platform.Architecture, Config: config, RootFS: v1.RootFS{Type: "layers"}})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(base, layer)
+}
+
+func (s *shipment) images() (*images, error) {
+	dir, err := s.module()
+	if err != nil {
+		return nil, err
+	}
+	files, err := filesIn(dir)
+	var all images
+	var errs [3]error
+	all.bundle, errs[0] = image(s.platforms[0], v1.Config{}, files...)
+	all.release, errs[1] = image(s.platforms[0], v1.Config{}, file{"version.json", filepath.Join(dir, "version.json")}, file{"module.yaml", "module.yaml"})
+	all.listing, errs[2] = image(s.platforms[0], v1.Config{})
+	if err := errors.Join(err, errors.Join(errs[:]...)); err != nil {
+		return nil, err
+	}
+	for _, platform := range s.platforms {
+		binary, err := s.binary(platform, "./images/sandbox-rollout")
+		if err != nil {
+			return nil, err
+		}
+		operator, err := image(platform, v1.Config{
+			User: "64535:64535", Entrypoint: []string{"/" + binary.name}, Cmd: []string{"start"},
+			Labels: map[string]string{"org.opencontainers.image.version": s.version, "org.opencontainers.image.licenses": "Apache-2.0"},
+		}, binary, file{"LICENSE", "LICENSE"})
+		if err != nil {
+			return nil, err
+		}
+		all.operators = append(all.operators, operator)
+	}
+	return &all, nil
+}
+
+// bundle writes the module, and each image as a tar that a container runtime can load.
+func (s *shipment) bundle() error {
+	all, err := s.images()
+	if err != nil {
+		return err
+	}
+	dir, err := emptyDir("images")
+	errs := []error{err,
+		tarball.WriteToFile(filepath.Join(dir, "bundle.tar"), s.tag(s.version, module), all.bundle),
+		tarball.WriteToFile(filepath.Join(dir, "release.tar"), s.tag(s.version, module, "release"), all.release),
+	}
+	for i, operator := range all.operators {
+		errs = append(errs, tarball.WriteToFile(filepath.Join(dir, "operator-"+s.platforms[i].Architecture+".tar"), s.tag(s.version, module, "operator"), operator))
+	}
+	return errors.Join(errs...)
+}
+
+// publish pushes the channel after all that it points at, so that Deckhouse never sees half a release.
+func (s *shipment) publish() error {
+	if s.registry == "" {
+		return errors.New("say where to: make publish REGISTRY=example.com/modules")
+	}
+	if !slices.Contains(channels, s.channel) {
+		return fmt.Errorf("CHANNEL %q must be one of %v", s.channel, channels)
+	}
+	all, err := s.images()
+	if err != nil {
+		return err
+	}
+	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
+	for i, operator := range all.operators {
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: operator, Descriptor: v1.Descriptor{Platform: &s.platforms[i]}})
+	}
+	for _, push := range []struct {
+		tag     name.Tag
+		content remote.Taggable
+	}{
+		{s.tag(s.version, module, "operator"), index},
+		{s.tag(s.version, module), all.bundle},
+		{s.tag(s.version, module, "release"), all.release},
+		{s.tag(s.channel, module, "release"), all.release},
+		{s.tag(module), all.listing},
+	} {
+		log.Print("pushing ", push.tag)
+		if err := remote.Push(push.tag, push.content, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+			return fmt.Errorf("pushing %s: check REGISTRY, and that you are logged in to it (%w)", push.tag, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+// Command ship builds what users install, into dist/. The Makefile calls it from the root of the checkout.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+const (
+	dist           = "dist"
+	versionPackage = "github.com/sandbox-rollout/sandbox-rollout/internal/version"
+)
+
+// shipment is one release.
+type shipment struct {
+	version, registry, channel, url string
+	platforms                       []v1.Platform
+}
+
+func main() {
+	log.SetFlags(0)
+	var s shipment
+	flag.StringVar(&s.version, "version", "", "the release, as v1.2.3")
+	flag.StringVar(&s.registry, "registry", "", "the repository of a ModuleSource, as example.com/modules")
+	flag.StringVar(&s.channel, "channel", "alpha", "the release channel to point at this version")
+	flag.StringVar(&s.url, "url", "", "where the archives will be downloaded from")
+	platforms := flag.String("platforms", "", "os/arch, separated by blanks; the hook binary is for the first")
+	flag.Parse()
+
+	err := s.check(*platforms)
+	if do := map[string]func() error{"bundle": s.bundle, "publish": s.publish, "release": s.release}[flag.Arg(0)]; do == nil {
+		err = errors.New("say bundle, publish or release")
+	} else if err == nil {
+		err = do()
+	}
+	if err != nil {
+		log.Fatal("error: ", err)
+	}
+}
+
+var releaseVersion = regexp.MustCompile(`^v(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}$`)
+
+func (s *shipment) check(platforms string) error {
+	if !releaseVersion.MatchString(s.version) {
+		return fmt.Errorf("VERSION %q must look like v1.2.3: Deckhouse takes no prerelease", s.version)
+	}
+	if s.registry = strings.TrimSuffix(s.registry, "/"); s.registry != "" {
+		if _, err := s.repository(); err != nil {
+			return fmt.Errorf("REGISTRY %q must be a host and a path, such as example.com/modules, with no scheme or tag: %w", s.registry, err)
+		}
+	}
+	for text := range strings.FieldsSeq(platforms) {
+		system, architecture, ok := strings.Cut(text, "/")
+		if !ok {
+			return fmt.Errorf("PLATFORMS has %q, which must look like linux/amd64", text)
+		}
+		s.platforms = append(s.platforms, v1.Platform{OS: system, Architecture: architecture})
+	}
+	if len(s.platforms) == 0 {
+		return errors.New("PLATFORMS is empty: name one, such as linux/amd64")
+	}
+	return nil
+}
+
+// compile builds a static binary, with the release stamped into it.
+func (s *shipment) compile(platform v1.Platform, pkg, output string) error {
+	log.Printf("building %s for %s", filepath.Base(output), platform)
+	flags := fmt.Sprintf("-s -w -X %[1]s.stamped=%s -X %[1]s.registry=%[3]s", versionPackage, s.version, s.registry)
+	command := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags", flags, "-o", output, pkg)
+	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture)
+	command.Stdout, command.Stderr = os.Stderr, os.Stderr
+	return command.Run()
+}
+
+// binary compiles a program into a folder of its platform, and returns it as a file to pack.
+func (s *shipment) binary(platform v1.Platform, pkg string) (file, error) {
+	name := filepath.Base(pkg)
+	path := filepath.Join(dist, platform.OS+"-"+platform.Architecture, name)
+	return file{name, path}, s.compile(platform, pkg, path)
+}
+
+// emptyDir returns a folder under dist/ with nothing in it.
+func emptyDir(name string) (string, error) {
+	dir := filepath.Join(dist, name)
+	return dir, errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755))
+}
