@@ -41,7 +41,7 @@ test-all: test-unit
 ROUNDS ?= 3
 FUZZTIME ?= 30s
 soak:
-	go test ./internal/plan -run TestModel -count=1 -timeout 60m -v -rapid.checks=$$((10000 * $(ROUNDS))) | grep -v '\[rapid\] draw'
+	go test ./internal/plan -run TestModel -count=1 -timeout 60m -v -rapid.seed=0 -rapid.checks=$$((10000 * $(ROUNDS))) | grep -v '\[rapid\] draw'
 	$(E2E) -slow -run 'TestFault|TestStaleness' -count=$(ROUNDS) -v -timeout 600m
 	for package in expr settings manifest; do \
 		for target in $$(go test ./internal/$$package -list '^Fuzz' | grep '^Fuzz'); do \

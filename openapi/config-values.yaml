@@ -95,7 +95,7 @@ properties:
           type: object
           nullable: true
           additionalProperties: true
-          description: Managed. A strategic merge patch over the template's spec, for this pool.
+          description: "Managed. A strategic merge patch over the template's spec, for this pool. `null` or `{$patch: delete}` removes a key."
         after:
           type: object
           nullable: true

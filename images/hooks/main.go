@@ -48,7 +48,9 @@ func handle(body func(context.Context, *handlers.Handlers, handlers.Input) error
 		if err != nil {
 			return err
 		}
-		h := &handlers.Handlers{Client: client, Namespace: v1alpha1.DefaultNamespace, Dir: os.TempDir(), Log: slog.New(slog.NewJSONHandler(os.Stdout, nil))}
+		h := &handlers.Handlers{
+			Client: client, Namespace: v1alpha1.DefaultNamespace, Dir: os.TempDir(), Log: slog.New(slog.NewJSONHandler(os.Stdout, nil)), LosesNulls: true,
+		}
 		return body(ctx, h, handlers.Input{Values: input.Values, Snapshots: input.Snapshots, Metrics: input.MetricsCollector})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/manifest"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -60,7 +61,9 @@ func (p *plugin) validate(files []string) error {
 	if err != nil {
 		return err
 	}
-	configs := slices.DeleteFunc(objects, func(o manifest.Object) bool { return o.GetKind() != moduleconfig.Kind.Kind || o.GetName() != v1alpha1.ModuleName })
+	configs := slices.DeleteFunc(objects, func(o manifest.Object) bool {
+		return o.GetKind() != moduleconfig.Kind.Kind || o.GetName() != v1alpha1.ModuleName
+	})
 	if len(configs) == 0 {
 		return fmt.Errorf("found no ModuleConfig named %s in %s: the operator reads no other", v1alpha1.ModuleName, strings.Join(files, ", "))
 	}
@@ -68,6 +71,9 @@ func (p *plugin) validate(files []string) error {
 	findings := []finding{}
 	for _, config := range configs {
 		found, entries := findingsOf(config)
+		if settings.HasNullRemovals(moduleconfig.SettingsOf(config.Unstructured)) {
+			p.note("warning: %s: `kubectl apply` leaves a null out of overrides: write {$patch: delete} in its place", config.Place("spec.settings.pools"))
+		}
 		if findings = append(findings, found...); len(found) == 0 && p.format == "" {
 			p.say("%s: valid; templates: %d, pools: %d", config.Place(""), len(tree.Object(moduleconfig.SettingsOf(config.Unstructured), "templates")), entries)
 		}

@@ -4,7 +4,6 @@ package handlers
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -35,6 +34,8 @@ type Handlers struct {
 	// Dir is a folder that all runs of the hooks share.
 	Dir string
 	Log *slog.Logger
+	// LosesNulls is true where the settings come from a runtime that we do not feed ourselves.
+	LosesNulls bool
 
 	// These only spare work and repeated log lines.
 	values   string
@@ -65,7 +66,7 @@ func (h *Handlers) Rollout(ctx context.Context, in Input) (unwatched []snapshot.
 		return nil, nil
 	}
 	request := reconcile.Request{}
-	if request.Settings, err = h.parse(in.Values); err != nil {
+	if request.Settings, err = h.parse(ctx, in.Values); err != nil {
 		return nil, err
 	}
 	if request.Rows, err = snapshot.Decode(in.Snapshots); err != nil {
@@ -91,27 +92,6 @@ func (h *Handlers) Rollout(ctx context.Context, in Input) (unwatched []snapshot.
 		in.Metrics.Set(sample.Name, sample.Value, sample.Labels, seriesGroup)
 	}
 	return nil, nil
-}
-
-// parse never takes settings that cannot be read for empty ones, which would let every pool go.
-func (h *Handlers) parse(values sdk.PatchableValuesCollector) (*settings.Settings, error) {
-	section, ok := values.GetOk(ValuesKey)
-	if !ok || !section.IsObject() {
-		return nil, errors.New("the values have no " + ValuesKey + " section, so nothing is changed")
-	}
-	if section.Raw == h.values {
-		return h.settings, nil
-	}
-	parsed, err := settings.Parse([]byte(section.Raw))
-	if err != nil {
-		return nil, fmt.Errorf("the settings cannot be read, so nothing is changed: %w", err)
-	}
-	h.values, h.settings = section.Raw, parsed
-	h.logged.Clear()
-	if len(parsed.Problems) > 0 {
-		h.warnOnce("InvalidSettings: " + settings.Summary(parsed.Problems))
-	}
-	return parsed, nil
 }
 
 func (h *Handlers) warnOnce(message string) {

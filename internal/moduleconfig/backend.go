@@ -23,6 +23,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -167,5 +168,5 @@ func (b *Backend) lastGood(ctx context.Context, object *unstructured.Unstructure
 	if err != nil || json.NewDecoder(reader).Decode(&values) != nil {
 		return nil, errNoneGood
 	}
-	return values, nil
+	return settings.WithoutNulls(values), nil
 }

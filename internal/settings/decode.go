@@ -83,7 +83,7 @@ func (ps *problems) decode(path string, value any, into reflect.Value) {
 func (ps *problems) decodeStruct(path string, object tree.Map, into reflect.Value) {
 	fields := tree.Fields(into.Type())
 	for _, key := range slices.Sorted(maps.Keys(object)) {
-		keyPath := strings.TrimPrefix(path+"."+key, ".")
+		keyPath := join(path, key)
 		field, ok := fields[key]
 		if !ok {
 			ps.add(keyPath, "unknown key; %s", suggest(key, into.Type()))
@@ -101,6 +101,8 @@ func (ps *problems) decodeStruct(path string, object tree.Map, into reflect.Valu
 		}
 	}
 }
+
+func join(path, key string) string { return strings.TrimPrefix(path+"."+key, ".") }
 
 // suggest names the key that was probably meant: a near one, or the same one a level down.
 func suggest(key string, t reflect.Type) string {

@@ -33,7 +33,7 @@ func override(spec, patch tree.Map) (merged tree.Map, err error) {
 	if err != nil {
 		return nil, err
 	}
-	merged, err = strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(runtime.DeepCopyJSON(spec), runtime.DeepCopyJSON(patch), openSchema{typed})
+	merged, err = strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(runtime.DeepCopyJSON(spec), tree.Object(rewritten(patch, removalToNull)), openSchema{typed})
 	if err != nil {
 		return nil, fmt.Errorf("cannot be merged: %w", err)
 	}

@@ -40,6 +40,10 @@ func Parse(text []byte) (*Settings, error) {
 
 	var doc document
 	var top problems
+	if typed := tree.Object(raw); typed != nil {
+		top.checkPassable("", typed, 0)
+		raw = WithoutNulls(typed)
+	}
 	top.decode("", raw, reflect.ValueOf(&doc).Elem())
 	if len(doc.Pools) > MaxPools {
 		top.add("pools", "has %d entries, and the limit is %d: use a selector for the watched ones", len(doc.Pools), MaxPools)

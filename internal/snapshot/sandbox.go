@@ -100,7 +100,7 @@ func unix(text string) int64 {
 }
 
 const sandboxJQ = `
-def unix: try fromdateiso8601 catch 0;
+def unix: try (.[:19] + (if endswith("Z") then "Z" else .[-6:] end) | fromdateiso8601) catch 0;
 def condition($type): first(.status.conditions[]? | select(.type == $type)) // {};
 (last(.metadata.ownerReferences[]? | select(.controller == true and
   (.apiVersion // "" | startswith("` + agentsandbox.ExtensionsGroup + `/")))) // {}) as $owner

@@ -58,6 +58,9 @@ var (
 	ConfigMapKind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
 )
 
+// ModuleConfigKind is Deckhouse's. It is here for the batch binary, which is kept clear of addon-operator's packages.
+var ModuleConfigKind = schema.GroupVersionKind{Group: "deckhouse.io", Version: "v1alpha1", Kind: "ModuleConfig"}
+
 // The bindings.
 var (
 	Templates  = bind("templates", "sandboxtemplates", agentsandbox.Template, TemplateOf, templateJQ)

@@ -77,7 +77,8 @@ func TestTheLockAlertFiresAndResolvesAndEveryPanelHasData(t *testing.T) {
 	require.NotEmpty(t, dashboard.Panels)
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
-			assert.True(t, s.hasData(strings.NewReplacer("$namespace", s.ns, "$pool", ".*").Replace(target.Expr)), target.Expr)
+			query := strings.NewReplacer("$namespace", s.ns, "$pool", ".*").Replace(target.Expr)
+			s.poll("data for "+query, func() bool { return s.hasData(query) })
 		}
 	}
 

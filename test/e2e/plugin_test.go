@@ -93,9 +93,7 @@ func TestRow26AWaitJustAfterAnEditDoesNotPassOnTheOldStatus(t *testing.T) {
 
 func TestAWaitEndsWithTheCauseOfAFailureOrWithTheRevisionAskedFor(t *testing.T) {
 	s := together(t)
-	// A null is what a runtime might drop on the way to the hook, and the wait must know the entry all the same.
-	s.givenManaged("replicas: 1, verify: null, overrides: {podTemplate: {spec: {terminationGracePeriodSeconds: null}}}")
-	s.plugin("status pool --wait")
+	s.givenManaged("replicas: 1")
 	s.manage(revision("rev-2", plain().Tag(cluster.TagMissing)), "replicas: 1")
 	s.expectRefusal(s.pluginCommand("status pool --wait"), scene.Image+":missing")
 

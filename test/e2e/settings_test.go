@@ -117,6 +117,14 @@ func TestRow32SettingsAsPeopleTypeThemReachTheClusterAsMeant(t *testing.T) {
 	s.poll("its series", func() bool { return len(s.series("members", "pool", `revision="a \"b\" $(c) {{d}} ü\\"`)) == 2 })
 }
 
+// addon-operator drops nulls on their way to a hook.
+func TestANullInOverridesRemovesAndAWaitKnowsTheEntry(t *testing.T) {
+	s := together(t)
+	s.givenManaged("replicas: 1, verify: null, overrides: {podTemplate: {spec: {terminationGracePeriodSeconds: null}}}")
+	assert.NotContains(t, tree.Object(s.members("pool")[0].Object, "spec", "podTemplate", "spec"), "terminationGracePeriodSeconds")
+	s.plugin("status pool --wait")
+}
+
 func TestATemplateAsLargeAsTheAPIServerTakesRolls(t *testing.T) {
 	s := alone(t)
 	needsSlow(t)

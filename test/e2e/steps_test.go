@@ -98,12 +98,14 @@ func TestFieldsSteps(t *testing.T) {
 		verdict{"fields: [{object: {apiVersion: v1, kind: ServiceAccount, name: default}, path: .a, value: 2}]", v1alpha1.ResultError, "forbidden"})
 }
 
-// The simulated node runs these commands on this machine. kubelet_test.go runs them in a container.
+// The simulated node runs these commands on this machine, and reports an exit code as its own
+// error. kubelet_test.go runs them in a container.
 func TestExecSteps(t *testing.T) {
 	s := together(t)
 	s.expectVerdicts("preflight",
 		verdict{`exec: {command: [echo, "${revision}", "a ${pool}"]}`, v1alpha1.ResultSuccessful, "rev-1 a ${pool}"},
-		verdict{`exec: {command: [sh, -c, "seq 5000; exit 3"]}`, v1alpha1.ResultFailed, "4999 5000"},
+		verdict{`exec: {command: [seq, "5000"]}`, v1alpha1.ResultSuccessful, "4999 5000"},
+		verdict{`timeout: 3s, exec: {command: [sh, -c, "exit 3"]}`, v1alpha1.ResultError, "exit status 3"},
 		verdict{`timeout: 2s, exec: {command: [sleep, "5"]}`, v1alpha1.ResultFailed, "still running"},
 		verdict{`timeout: 2s, exec: {command: ["true"], container: absent}`, v1alpha1.ResultError, "absent"})
 	assert.Less(t, len(s.status("p1").Steps[0].Message), steps.MaxOutput+100)

@@ -1,0 +1,50 @@
+package diagnose
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+func TestSandbox(t *testing.T) {
+	waiting := func(reason, message string) string {
+		return "containerStatuses: [{name: a, state: {waiting: {reason: " + reason + ", message: " + message + "}}}]"
+	}
+	// A case without a status has no Pod, and an event is its reason and message.
+	for name, c := range map[string]struct{ upstream, status, event, reason, says string }{
+		"quota":          {`pods "a" is forbidden: exceeded quota: q`, "", "", plan.CauseQuota, "strategy.maxUnavailable"},
+		"RuntimeClass":   {`pods "a" is forbidden: pod rejected: RuntimeClass "x" not found`, "", "", plan.CauseMissingObject, "runtimeClassName"},
+		"admission":      {`admission webhook "w" denied the request: no`, "", "", plan.CauseRefused, "denied the request: no"},
+		"invalid":        {`Pod "a" is invalid: spec`, "", "", plan.CauseInvalidPod, "correct the template"},
+		"no such image":  {"", waiting("ImagePullBackOff", "Back-off"), "Failed Failed to pull image: not found", plan.CauseBadImage, `cannot pull image "x:1" (Failed to pull`},
+		"registry down":  {"", waiting("ErrImagePull", "i/o timeout"), "", plan.CausePullFailing, "i/o timeout"},
+		"missing Secret": {"", waiting("CreateContainerConfigError", "secret x not found"), "", plan.CauseMissingObject, "secret x not found"},
+		"missing volume": {"", waiting("ContainerCreating", "''"), "FailedMount configmap x not found", plan.CauseMissingObject, "configmap x not found"},
+		"a first crash":  {"", "containerStatuses: [{name: a, restartCount: 1, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]", "", plan.CauseCrashing, "code 137 (OOMKilled)"},
+		"a crash loop":   {"", "initContainerStatuses: [{name: i, restartCount: 3, lastState: {terminated: {exitCode: 1}}}]", "", plan.CauseCrashLoop, `container "i"`},
+		"probe":          {"", "phase: Running", "Unhealthy Readiness probe failed: 500", plan.CauseProbeFailing, "failed: 500"},
+		"unschedulable":  {"", "conditions: [{type: PodScheduled, reason: Unschedulable, message: 0/3 nodes}]", "", plan.CauseUnschedulable, "0/3 nodes"},
+		"evicted":        {"", "phase: Failed, reason: Evicted, containerStatuses: [{state: {terminated: {exitCode: 137}}}]", "", plan.CauseCrashing, "Evicted"},
+		"init is done":   {"Pod is Pending", "initContainerStatuses: [{name: i, state: {terminated: {exitCode: 0}}}]", "", plan.CauseStarting, "Pod is Pending"},
+		"a long message": {strings.Repeat("é", 9000), "", "", plan.CauseStarting, "é…)"},
+	} {
+		sandbox := &unstructured.Unstructured{Object: tree.Map{"status": tree.Map{"conditions": []any{tree.Map{"type": "Ready", "message": c.upstream}}}}}
+		var pod *corev1.Pod
+		if c.status != "" {
+			require.NoError(t, yaml.Unmarshal([]byte("{spec: {containers: [{name: a, image: 'x:1'}]}, status: {"+c.status+"}}"), &pod))
+		}
+		var event corev1.Event
+		event.Reason, event.Message, _ = strings.Cut(c.event, " ")
+		found := Sandbox(sandbox, pod, []corev1.Event{event})
+		assert.Equal(t, c.reason, found.Reason, name)
+		assert.Contains(t, found.Message, c.says, name)
+	}
+}

@@ -1,0 +1,175 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+)
+
+// idle lets time pass in which nothing boots.
+func (w *world) idle(d time.Duration) {
+	for end := w.now.Add(d); w.now.Before(end); w.now = w.now.Add(max(time.Second, d/20)) {
+		w.run()
+		w.refill()
+	}
+}
+
+func TestAManagedRollGoesThroughItsPhasesInOrder(t *testing.T) {
+	w := newWorld(t, true, 12, "")
+	w.edit("second")
+	var seen []string
+	for range 12 {
+		w.settle(1)
+		seen = append(seen, fmt.Sprint(w.status().Phase, " locked=", w.lock.Locked, " on ", w.live))
+		require.GreaterOrEqual(t, w.ready(), 12)
+	}
+	assert.Equal(t, []string{
+		"Preflight locked=true on first", "Rolling locked=true on first", "Rolling locked=true on second", "Steady locked=false on second",
+	}, slices.Compact(seen))
+}
+
+func TestASteadyPoolPlansNoWrite(t *testing.T) {
+	for _, managed := range []bool{true, false} {
+		w := newWorld(t, managed, 3, "")
+		w.now = w.now.Add(24 * time.Hour)
+		planned := Pool(w.input())
+		assert.Equal(t, Unchanged, Compare(w.status(), &planned.Status))
+		assert.Equal(t, Plan{Lock: *w.lock, Status: planned.Status}, planned)
+
+		w.claim(0)
+		planned = Pool(w.input())
+		assert.Equal(t, Recounted, Compare(w.status(), &planned.Status))
+		assert.Equal(t, *w.lock, planned.Lock)
+	}
+}
+
+func TestWhatIsUnknownClosesTheLock(t *testing.T) {
+	for says, spoil := range map[string]func(*Input){
+		"SandboxWarmPool ns/pool does not exist": func(in *Input) { in.Pool = nil },
+		"SandboxTemplate ns/t, which the pool":   func(in *Input) { in.Templates = nil },
+		"the CRD is missing":                     func(in *Input) { in.Unavailable = "the CRD is missing" },
+		"asks for v42":                           func(in *Input) { in.Entry.Revision = "v42" },
+		"1 stale":                                func(in *Input) { in.Members[0].Fingerprint = "" },
+	} {
+		in := newWorld(t, false, 2, "").input()
+		spoil(&in)
+		planned := Pool(in)
+		assert.True(t, planned.Lock.Locked, says)
+		assert.Contains(t, planned.Status.Message, says)
+	}
+}
+
+func TestAnInvalidEntryNeverOpensALockAndMovesNothingButOurMarks(t *testing.T) {
+	w := newWorld(t, false, 4, "")
+	w.edit("second")
+	w.idle(2 * time.Second)
+	require.Equal(t, 1, w.setAside())
+	w.entry.Invalid = "pools[0].mode: wrong"
+	for len(w.members) > 0 {
+		w.run()
+		assert.Zero(t, w.setAside())
+		w.claim(0)
+	}
+	w.settle(5)
+	assert.Equal(t, []any{true, v1alpha1.ReasonInvalidSettings}, []any{w.lock.Locked, w.status().Reason})
+}
+
+func TestTheDeadlineCountsFromTheLastProgress(t *testing.T) {
+	w := newWorld(t, false, 4, "strategy: {maxSurge: 1, progressDeadlineSeconds: 60}")
+	w.edit("second")
+	for range 2 {
+		w.idle(50 * time.Second)
+		w.bootAll()
+	}
+	w.run()
+	w.rollout.Spec.Pause = true
+	w.idle(time.Hour)
+	w.rollout.Spec.Pause = false
+	w.idle(50 * time.Second)
+	assert.Equal(t, v1alpha1.PhaseRolling, w.status().Phase)
+
+	w.idle(15 * time.Second)
+	assert.Equal(t, v1alpha1.ReasonDeadlineExceeded, w.status().Reason)
+	w.settle(6)
+	assert.False(t, w.lock.Locked, "a revision that came up late finishes by itself")
+}
+
+func TestAWatchedPoolThatDoesNotBootKeepsEveryMemberAndRaisesItsSeries(t *testing.T) {
+	w := newWorld(t, false, 8, "strategy: {maxUnavailable: 2}")
+	w.edit("bad")
+	w.settle(10)
+	assert.Equal(t, []any{v1alpha1.ReasonDoesNotBoot, 8, 2}, []any{w.status().Reason, w.ready(), w.setAside()})
+	assert.Contains(t, Series(types.NamespacedName{Namespace: "ns", Name: "pool"}, w.status()),
+		Sample{MetricPrefix + "template_not_booting", map[string]string{"namespace": "ns", "pool": "pool"}, 1})
+}
+
+func TestAFailureIsTriedAgainOnlyWhenAskedOrWhenItsRulesChange(t *testing.T) {
+	w := newWorld(t, true, 1, "")
+	w.edit("bad")
+	w.settle(20)
+	assert.Equal(t, 1, w.status().Memory.Rollouts)
+	w.rollout.Spec.Retry = "now"
+	w.settle(20)
+	assert.Equal(t, 2, w.status().Memory.Rollouts)
+	w.more = "strategy: {maxSurge: 2}"
+	w.edit("bad")
+	w.settle(20)
+	assert.Equal(t, 3, w.status().Memory.Rollouts)
+}
+
+func TestTheHistoryKeepsTheLastTen(t *testing.T) {
+	w := newWorld(t, false, 0, "")
+	for i := range 12 {
+		w.edit(fmt.Sprint("r", i))
+		w.settle(3)
+	}
+	history := w.status().History
+	require.Len(t, history, 10)
+	assert.Equal(t, []string{"r11", "r2"}, []string{history[0].Revision.Name, history[9].Revision.Name})
+}
+
+func TestMembersThatWereBornTogetherDoNotExpireTogether(t *testing.T) {
+	w := newWorld(t, false, 40, "strategy: {maxAge: 400s, maxSurge: 100%}")
+	most := 0
+	for w.now.Before(epoch.Add(405 * time.Second)) {
+		w.settle(1)
+		most = max(most, w.setAside())
+		require.False(t, w.lock.Locked)
+		require.True(t, w.setAside() == 0 || w.now.Sub(epoch) >= 300*time.Second)
+	}
+	assert.Zero(t, w.count(func(b *box) bool { return b.Created == epoch.Unix() }))
+	assert.LessOrEqual(t, most, 10)
+}
+
+func TestTheClaimGateIsRenewedWhileStaleMembersAreLeftAndOpensOnAFailure(t *testing.T) {
+	w := newWorld(t, false, 2, "lock: {blockClaims: true}")
+	assert.Nil(t, w.status().BlockClaimsUntil)
+	w.edit("second")
+	for range 10 {
+		w.idle(30 * time.Second)
+		assert.WithinRange(t, w.status().BlockClaimsUntil.Time, w.now, w.now.Add(GateLease))
+	}
+	w.rollout.Spec.Abort = "now"
+	w.run()
+	assert.Nil(t, w.status().BlockClaimsUntil)
+}
+
+func TestARevisionThatPassedOnAnEmptyPoolStillHasToBootBeforeAMemberIsGivenUp(t *testing.T) {
+	w := newWorld(t, false, 0, "strategy: {maxUnavailable: 2}")
+	w.edit("bad")
+	w.settle(3)
+	w.edit("second")
+	w.scale(4)
+	w.refill()
+	w.bootAll()
+	w.edit("bad")
+	w.settle(5)
+	assert.Equal(t, 4, w.ready())
+}
