@@ -22,6 +22,11 @@ import (
 // StockNamespace is where the stock addon-operator keeps its settings and releases, as Deckhouse does.
 const StockNamespace = "d8-system"
 
+// stockObjects must exist first: the stock addon-operator panics without its ConfigMap.
+const stockObjects = `{apiVersion: v1, kind: Namespace, metadata: {name: ` + StockNamespace + `}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: addon-operator, namespace: ` + StockNamespace + `}}`
+
 // OperatorOptions choose the runtime.
 type OperatorOptions struct {
 	// Bundle is an unpacked module. With it the stock addon-operator runs, and without it our own binary.
@@ -116,7 +121,7 @@ func (c *Cluster) stockCommand(ctx context.Context, bundle, port string) ([]stri
 			os.CopyFS(filepath.Join(dir, "modules", "900-sandbox-rollout"), os.DirFS(bundle)),
 			os.Mkdir(filepath.Join(dir, "global-hooks"), 0o700),
 			os.WriteFile(filepath.Join(dir, "modules", "values.yaml"), []byte("sandboxRolloutEnabled: true\n"), 0o600),
-			c.Apply(ctx, []byte("{apiVersion: v1, kind: Namespace, metadata: {name: "+StockNamespace+"}}")))
+			c.Apply(ctx, []byte(stockObjects)))
 }
 
 // AwaitReady waits for the readiness probe.

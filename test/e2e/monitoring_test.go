@@ -111,3 +111,20 @@ func TestTheChartRendersMonitoringWhereItsCRDsExist(t *testing.T) {
 		})
 	}
 }
+
+func TestEachAlertFiresWhenItShouldAndHasARunbook(t *testing.T) {
+	s := together(t)
+	rules, dir := "groups:\n"+s.read("monitoring", "prometheus-rules", "sandbox-rollout.yaml"), t.TempDir()
+	cases := s.read("test", "e2e", "testdata", "alerts.yaml")
+	s.must(os.WriteFile(filepath.Join(dir, "rules.yaml"), []byte(rules), 0o600))
+	s.must(os.WriteFile(filepath.Join(dir, "alerts.yaml"), []byte(cases), 0o600))
+	promtool, err := s.Path(s.ctx, "promtool")
+	s.must(err)
+	result := s.run(s.command(promtool, "test", "rules", filepath.Join(dir, "alerts.yaml")))
+	assert.Zero(t, result.code, result.out+result.err)
+
+	for _, rule := range tree.Objects(tree.Objects(scene.YAML("%s", rules), "groups")[0], "rules") {
+		assert.Contains(t, cases, fmt.Sprintf("alertname=%q", rule["alert"]))
+		assert.Contains(t, tree.Text(rule, "annotations", "description"), "`kubectl ")
+	}
+}

@@ -1,0 +1,213 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
+	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
+	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
+)
+
+const (
+	poolSize          = 20
+	poolsPerNamespace = 10
+	// observed is the namespace whose pools are edited.
+	observed = "fleet-0"
+	period   = 30 * time.Second
+)
+
+func fleetPool(i int) (namespace, name string) {
+	return fmt.Sprint("fleet-", i/poolsPerNamespace), fmt.Sprint("pool-", i%poolsPerNamespace)
+}
+
+// quickBoot skips the scheduler, which has no part in what is measured.
+func quickBoot(revision string) scene.Spec {
+	return scene.NewSpec(revision).With("podTemplate: {spec: {nodeName: %s}}", cluster.NodeName)
+}
+
+// fleetSettings has an entry for each watched pool, and one managed pool at a revision.
+func fleetSettings(pools int, revision string) tree.Map {
+	entries := []any{scene.YAML("{namespace: %s, name: managed, template: managed, replicas: 1}", observed)}
+	for i := range pools {
+		namespace, name := fleetPool(i)
+		entries = append(entries, scene.YAML("{namespace: %s, name: %s, strategy: {maxSurge: 100%%}, lock: {blockClaims: %t}}", namespace, name, i == 0))
+	}
+	return tree.Map{"pools": entries, "templates": tree.Map{"managed": tree.Map{"revision": revision, "spec": tree.Map(quickBoot(""))}}}
+}
+
+func (b bench) fleet(pools int) {
+	b.say("%d watched pools of %d, %d to a namespace. Memory is resident, and CPU is in percent of one core over %s.", pools, poolSize, poolsPerNamespace, period)
+	b.Watch(observed)
+	b.Configure(fleetSettings(0, "r0"))
+	for i := range pools {
+		namespace, name := fleetPool(i)
+		b.Must(scene.Namespace(b.Ctx, b.Client, namespace))
+		b.putTemplate(namespace, name, quickBoot("r0"))
+		b.Put(scene.Pool(namespace, name, name, poolSize))
+	}
+	b.Until("the pools to fill", 5*time.Second, func() bool {
+		all, err := b.Client.All(b.Ctx, agentsandbox.Pool)
+		b.Must(err)
+		return !slices.ContainsFunc(all, func(pool unstructured.Unstructured) bool {
+			return tree.Get[int64](pool.Object, "status", "readyReplicas") != tree.Get[int64](pool.Object, "spec", "replicas")
+		})
+	})
+	b.Configure(fleetSettings(pools, "r0"))
+	b.awaitSteady(pools + 1)
+
+	start := time.Now()
+	b.say("idle: CPU %.0f%%, %d writes", b.cpuOver(func() { b.Sleep(period) }), len(b.writes(start, "")))
+	b.churn(pools)
+	b.lockLatency(pools)
+	b.say("memory: %s", b.memory())
+	b.Record()
+	b.batchCost(pools)
+}
+
+func (b bench) awaitSteady(pools int) {
+	b.Until("every pool to be Steady", time.Second, func() bool {
+		values, _ := b.Operator.Series(b.Ctx, plan.MetricPrefix+"phase", `phase="Steady"`) // It may still be starting.
+		return len(values) == pools
+	})
+	b.Sleep(5 * time.Second)
+}
+
+func (b bench) process() procfs.Proc {
+	process, err := procfs.NewProc(b.Operator.PID())
+	b.Must(err)
+	return process
+}
+
+// cpuOver includes the processes that the operator starts.
+func (b bench) cpuOver(do func()) float64 {
+	used := func() float64 {
+		stat, err := b.process().Stat()
+		b.Must(err)
+		return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/100
+	}
+	before := used()
+	took := timed(do)
+	return 100 * (used() - before) / took.Seconds()
+}
+
+func (b bench) memory() string {
+	status, err := b.process().NewStatus()
+	b.Must(err)
+	return fmt.Sprintf("%d MiB, at most %d MiB since the start", status.VmRSS>>20, status.VmHWM>>20)
+}
+
+func (b bench) churn(pools int) {
+	const every = 200 * time.Millisecond
+	start := time.Now()
+	cpu := b.cpuOver(func() {
+		for i := range int(period / every) {
+			b.Must(b.Client.Create(b.Ctx, scene.NewClaim(fleetPool(rand.IntN(pools)))))
+			b.Sleep(time.Until(start.Add(time.Duration(i+1) * every)))
+		}
+	})
+	secrets := b.writes(start, "secrets")
+	locks := slices.DeleteFunc(slices.Clone(secrets), func(r proxy.Request) bool { return !strings.HasSuffix(r.Name, "-lock") })
+	b.say("a claim every %s: CPU %.0f%%, %d lock writes, %d writes of Helm's, at most %d status writes in a second",
+		every, cpu, len(locks), len(secrets)-len(locks), busiestSecond(b.writes(start, "poolrollouts")))
+	b.Sleep(5 * time.Second)
+}
+
+// lockLatency rolls one pool at a time. Its times are those at which a client's watch gets the events.
+func (b bench) lockLatency(pools int) {
+	var closing, opening, managed, gate []time.Duration
+	untilLocked := func(pool string, edit func()) time.Duration {
+		// An edit falls anywhere between two ticks.
+		b.Sleep(rand.N(time.Second))
+		edit()
+		return timed(func() { b.Until("the lock", 2*time.Millisecond, func() bool { return b.Lock(observed, pool).Locked }) })
+	}
+	for i := range pools / 5 {
+		_, pool := fleetPool(i)
+		revision := fmt.Sprint("r", i+1)
+		closing = append(closing, untilLocked(pool, func() { b.putTemplate(observed, pool, quickBoot(revision)) }))
+		if pool == "pool-0" {
+			gate = append(gate, closing[i]+timed(func() { b.awaitGate(pool) }))
+		}
+		b.AwaitOpen(observed, pool, revision)
+	}
+	for i := range 10 {
+		revision := fmt.Sprint("r", i+1)
+		managed = append(managed, untilLocked("managed", func() { b.Configure(fleetSettings(pools, revision)) }))
+		b.AwaitOpen(observed, "managed", revision)
+	}
+
+	timelines := b.Record().Timelines
+	for i := range poolsPerNamespace {
+		_, pool := fleetPool(i)
+		var doneAt time.Time
+		for _, sample := range timelines[types.NamespacedName{Namespace: observed, Name: pool}] {
+			switch done := sample.Stale == 0 && sample.Ready >= poolSize; {
+			case sample.Locked && done && doneAt.IsZero():
+				doneAt = sample.At
+			case !sample.Locked && !doneAt.IsZero():
+				opening, doneAt = append(opening, sample.At.Sub(doneAt)), time.Time{}
+			}
+		}
+	}
+	b.say("template edit to lock: %s\nlast member to unlock: %s\nModuleConfig edit to lock: %s\ntemplate edit to a shut claim gate: %s",
+		spread(closing), spread(opening), spread(managed), spread(gate))
+}
+
+func (b bench) awaitGate(pool string) {
+	b.Until("the claim gate", 10*time.Millisecond, func() bool {
+		return b.Client.Create(b.Ctx, scene.NewClaim(observed, pool), client.DryRunAll) != nil
+	})
+}
+
+// batchCost hands the same fleet to the stock addon-operator, which starts the batch binary for each run.
+func (b bench) batchCost(pools int) {
+	b.Operator.Stop(syscall.SIGTERM)
+	b.Must(install.Uninstall(b.Ctx, b.Client, v1alpha1.DefaultNamespace, slog.New(slog.DiscardHandler)))
+	b.Must(b.Make(b.Ctx, "bundle", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH))
+	b.Until("the uninstall", time.Second, func() bool {
+		namespace, err := b.Client.Find(b.Ctx, snapshot.NamespaceKind, "", v1alpha1.DefaultNamespace)
+		return namespace == nil && err == nil
+	})
+	b.Must(b.Apply(b.Ctx, sandboxrollout.PoolRolloutCRD))
+	stock, err := b.StartOperator(b.Ctx, cluster.OperatorOptions{Bundle: filepath.Join(b.Root, "dist", "module"), Proxy: b.Operator.Proxy})
+	if b.Must(err); err != nil {
+		return
+	}
+	b.Operator = stock
+	b.Configure(fleetSettings(pools, "r10"))
+	b.awaitSteady(pools + 1)
+
+	total := func(name string) (sum float64) {
+		values, err := stock.Series(b.Ctx, "addon_operator_module_hook_"+name, fmt.Sprintf("queue=%q", handlers.RolloutQueue), `binding="tick"`)
+		b.Must(err)
+		for _, value := range values {
+			sum += value
+		}
+		return sum
+	}
+	seconds, runs := total("run_seconds_sum"), total("run_seconds_count")
+	cpu := b.cpuOver(func() { b.Sleep(period) })
+	b.say("batch binary, idle: %.2f s a run; with its runtime, CPU %.0f%%; the runtime's memory %s",
+		(total("run_seconds_sum")-seconds)/(total("run_seconds_count")-runs), cpu, b.memory())
+}

@@ -1,0 +1,91 @@
+// Command bench measures the operator on a local cluster, each figure beside its peer. Its arguments pick benchmarks.
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
+	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
+)
+
+// bench is a benchmark's own cluster.
+type bench struct{ *scene.Stand }
+
+var benchmarks = []struct {
+	name string
+	run  func(bench)
+}{
+	{"roll", bench.roll},
+	{"claims", bench.claims},
+	{"fleet-1000", func(b bench) { b.fleet(50) }},
+	{"fleet-10000", func(b bench) { b.fleet(500) }},
+}
+
+func main() {
+	scene.Main(func(ctx context.Context, tools *cluster.Tools) error {
+		var names []string
+		for _, benchmark := range benchmarks {
+			names = append(names, benchmark.name)
+		}
+		for _, name := range os.Args[1:] {
+			if !slices.Contains(names, name) {
+				return fmt.Errorf("there is no benchmark %q: choose from %v", name, names)
+			}
+		}
+		for _, benchmark := range benchmarks {
+			if len(os.Args) > 1 && !slices.Contains(os.Args[1:], benchmark.name) {
+				continue
+			}
+			err := scene.WithStand(ctx, tools, func(stand *scene.Stand) {
+				version, err := stand.Clientset.ServerVersion()
+				stand.Must(err)
+				b := bench{stand}
+				b.say("\n== %s, on %d cores, with Kubernetes %s and a simulated node", benchmark.name, runtime.NumCPU(), version)
+				benchmark.run(b)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// say prints nothing once the benchmark has failed, because its figures would be wrong.
+func (b bench) say(format string, args ...any) {
+	if b.Err() == nil {
+		fmt.Printf(format+"\n", args...)
+	}
+}
+
+// slowBoot is the Pod of the benchmarks that compare rolls.
+func slowBoot(revision string) scene.Spec { return scene.NewSpec(revision).Boot("5s") }
+
+func (b bench) putTemplate(namespace, name string, spec scene.Spec) {
+	b.Put(scene.Object(agentsandbox.Template, namespace, name, spec))
+}
+
+// percentile takes the nearest rank.
+func percentile(times []time.Duration, percent float64) time.Duration {
+	if len(times) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(times))[int(math.Ceil(percent/100*float64(len(times))))-1].Round(time.Millisecond)
+}
+
+func spread(times []time.Duration) string {
+	return fmt.Sprintf("p50 %s, p99 %s of %d", percentile(times, 50), percentile(times, 99), len(times))
+}
+
+func timed(do func()) time.Duration {
+	start := time.Now()
+	do()
+	return time.Since(start)
+}

@@ -1,0 +1,58 @@
+# For `promtool test rules`. Each check lists every alert that is firing at its time.
+rule_files: [rules.yaml]
+evaluation_interval: 1m
+tests:
+  # A scrape that misses the series does not start the clock again.
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'd8_sandbox_rollout_locked{namespace="a", pool="b"}', values: 1x6 stale 1x10 0x10}
+    promql_expr_test:
+      - {expr: &firing 'sum by (alertname, pool) (ALERTS{alertstate="firing"})', eval_time: 14m, exp_samples: []}
+      - {expr: *firing, eval_time: 15m, exp_samples: [{labels: '{alertname="SandboxPoolLocked", pool="b"}', value: 1}]}
+      - {expr: *firing, eval_time: 20m, exp_samples: []}
+  # A pool that is deleted takes its alerts with it.
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'd8_sandbox_rollout_phase{namespace="a", pool="b", phase="Failed", reason="DoesNotBoot"}', values: _ 1x3 stale}
+      - {series: 'd8_sandbox_rollout_template_not_booting{namespace="a", pool="b"}', values: _ 1x3 stale}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 0m, exp_samples: []}
+      - {expr: *firing, eval_time: 1m, exp_samples: [{labels: '{alertname="SandboxRolloutFailed", pool="b"}', value: 1}, {labels: '{alertname="SandboxTemplateDoesNotBoot", pool="b"}', value: 1}]}
+      - {expr: *firing, eval_time: 8m, exp_samples: []}
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 1x9}
+      - {series: 'd8_sandbox_rollout_phase{namespace="a", pool="b", phase="Failed", reason="InvalidSettings"}', values: 1x9}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 2m, exp_samples: []}
+      - {expr: *firing, eval_time: 3m, exp_samples: [{labels: '{alertname="SandboxPoolInvalidSettings", pool="b"}', value: 1}, {labels: '{alertname="SandboxRolloutInvalidSettings"}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'd8_sandbox_rollout_settings_refused', values: 1x9}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 3m, exp_samples: [{labels: '{alertname="SandboxRolloutInvalidSettings"}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x3 stale}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 6m, exp_samples: []}
+      - {expr: *firing, eval_time: 10m, exp_samples: [{labels: '{alertname="SandboxRolloutAbsent"}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'addon_operator_module_hook_errors_total{module="sandbox-rollout"}', values: 0+3x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - {expr: *firing, eval_time: 12m, exp_samples: [{labels: '{alertname="SandboxRolloutHooksFailing"}', value: 1}]}
+      - {expr: *firing, eval_time: 30m, exp_samples: []}
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'deckhouse_module_hook_errors_total{module="sandbox-rollout"}', values: 0+3x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - {expr: *firing, eval_time: 12m, exp_samples: [{labels: '{alertname="SandboxRolloutHooksFailing"}', value: 1}]}
+      - {expr: *firing, eval_time: 30m, exp_samples: []}

@@ -1,0 +1,184 @@
+package scene
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/klog/v2"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
+	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
+)
+
+// Main runs the demo or a benchmark. Its context ends at Ctrl-C, and the program only after its clean-up.
+func Main(run func(context.Context, *cluster.Tools) error) {
+	klog.SetLogger(logr.Discard())
+	runtimelog.SetLogger(logr.Discard())
+	// A closed pipe must not end the program before its cluster.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	tools, err := cluster.NewTools(os.Stderr)
+	if err == nil {
+		err = run(ctx, tools)
+	}
+	interrupted := ctx.Err() != nil
+	stop()
+	switch {
+	case err != nil && interrupted:
+		os.Exit(130)
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+// Stand is a cluster with an operator and a witness, for a script. Once a step
+// has failed, the later ones do nothing, and Err says what it was.
+type Stand struct {
+	*cluster.Cluster
+	Operator *cluster.Operator
+	Witness  *witness.Witness
+	Ctx      context.Context
+	cancel   context.CancelCauseFunc
+}
+
+// WithStand plays a script on a new cluster, which it then stops.
+func WithStand(ctx context.Context, tools *cluster.Tools, script func(*Stand)) error {
+	c, err := cluster.Start(ctx, tools, cluster.Options{})
+	if err != nil {
+		return err
+	}
+	defer c.Stop()
+	s := &Stand{Cluster: c, Witness: witness.New(c.Client)}
+	s.Ctx, s.cancel = context.WithCancelCause(ctx)
+	defer s.cancel(nil)
+	if s.Operator, err = c.StartOperator(ctx, cluster.OperatorOptions{}); err != nil {
+		return err
+	}
+	script(s)
+	return s.Err()
+}
+
+// Err is the first failure.
+func (s *Stand) Err() error { return context.Cause(s.Ctx) }
+
+// Must fails the script if there is an error.
+func (s *Stand) Must(err error) {
+	if err != nil {
+		s.cancel(err)
+	}
+}
+
+// Watch creates a namespace for the witness to follow.
+func (s *Stand) Watch(namespace string) {
+	s.Must(Namespace(s.Ctx, s.Client, namespace))
+	s.Must(s.Witness.Watch(s.Ctx, namespace))
+}
+
+// Put creates or replaces an object.
+func (s *Stand) Put(object *unstructured.Unstructured) { s.Must(Put(s.Ctx, s.Client, object)) }
+
+// Configure replaces the settings.
+func (s *Stand) Configure(settings tree.Map) {
+	s.Must(Configure(s.Ctx, s.Client, s.Operator.Stock, true, settings))
+}
+
+// Sleep lets time pass, unless the script has failed.
+func (s *Stand) Sleep(d time.Duration) {
+	select {
+	case <-s.Ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// Until polls a condition for as long as a large fleet may take on a small machine.
+func (s *Stand) Until(what string, every time.Duration, holds func() bool) {
+	for deadline := time.Now().Add(30 * time.Minute); s.Err() == nil && !holds(); s.Sleep(every) {
+		if time.Now().After(deadline) {
+			s.Must(fmt.Errorf("gave up waiting for %s", what))
+		}
+	}
+}
+
+// Members returns those of a pool in a namespace that is watched.
+func (s *Stand) Members(namespace, pool string) (members []*unstructured.Unstructured, ready int) {
+	for _, sandbox := range s.Witness.All(agentsandbox.Sandbox, namespace) {
+		if witness.PoolOf(sandbox) == pool {
+			if members = append(members, sandbox); witness.Ready(sandbox) {
+				ready++
+			}
+		}
+	}
+	return members, ready
+}
+
+// AwaitFull waits for a pool to have so many Ready members.
+func (s *Stand) AwaitFull(namespace, pool string, replicas int) {
+	s.Until(pool+" to fill", 100*time.Millisecond, func() bool {
+		_, ready := s.Members(namespace, pool)
+		return ready >= replicas
+	})
+}
+
+// Lock reads a pool's own lock.
+func (s *Stand) Lock(namespace, pool string) witness.Lock {
+	return witness.LocksIn(s.Witness.Get(snapshot.SecretKind, namespace, pool+"-lock"))[pool]
+}
+
+// Status reads a pool's PoolRollout.
+func (s *Stand) Status(namespace, pool string) v1alpha1.PoolRolloutStatus {
+	if object := s.Witness.Get(v1alpha1.PoolRolloutKind, namespace, pool); object != nil {
+		return snapshot.RolloutOf(object).Status
+	}
+	return v1alpha1.PoolRolloutStatus{}
+}
+
+// AwaitOpen waits for a lock to be open at a revision.
+func (s *Stand) AwaitOpen(namespace, pool, revision string) {
+	s.Until(pool+" to open at "+revision, 10*time.Millisecond, func() bool {
+		lock := s.Lock(namespace, pool)
+		return !lock.Locked && lock.Revision == revision
+	})
+}
+
+// Record replays what has happened, and fails the script if a promise was broken.
+func (s *Stand) Record() *witness.Record {
+	record, err := s.Witness.Replay(s.Ctx, s.Operator.Proxy, witness.Terms{Unfinished: true})
+	if s.Must(err); err != nil {
+		return &witness.Record{}
+	}
+	if len(record.Broken) > 0 {
+		s.Must(fmt.Errorf("promises were broken: %q", record.Broken))
+	}
+	return record
+}
+
+// Stream claims from a pool until the returned function is called.
+func (s *Stand) Stream(namespace, pool string, every time.Duration) func() []Served {
+	stop := Stream(s.Ctx, s.Client, s.Witness, namespace, pool, every)
+	return func() []Served {
+		served, err := stop()
+		s.Must(err)
+		return served
+	}
+}
+
+// Cold counts the claims that had to wait for a boot.
+func Cold(served []Served) (n int) {
+	for _, one := range served {
+		if !one.Warm {
+			n++
+		}
+	}
+	return n
+}
