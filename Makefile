@@ -27,7 +27,7 @@ cluster: build
 
 test: test-unit
 	$(E2E)
-	$(E2E) -batch -run 'TestAValuesEdit|TestRow18AManagedPoolNeverGetsAnImageThatDoesNotExist'
+	$(E2E) -batch -run 'TestAValuesEdit|TestRow18AManaged|TestANull|TestTheBundle|TestThePublished'
 
 test-unit:
 	@echo "compiling and running the unit tests; the first time takes minutes"

@@ -46,7 +46,7 @@ var programs = map[string]struct{ module, pkg, conda string }{
 	"kube-scheduler":          {"kubernetes", "k8s.io/kubernetes/cmd/kube-scheduler", "kubernetes-server=1.34.3"},
 	"kubectl":                 {"kubernetes", "k8s.io/kubernetes/cmd/kubectl", "kubernetes-client=1.34.3"},
 	"prometheus":              {"prometheus", "github.com/prometheus/prometheus/cmd/prometheus", "prometheus=2.34.0"},
-	"promtool":                {"prometheus", "github.com/prometheus/prometheus/cmd/promtool", "prometheus=2.34.0"},
+	"promtool":                {"prometheus", "github.com/prometheus/prometheus/cmd/promtool", ""},
 	"golangci-lint":           {"golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", "golangci-lint=2.12.2"},
 	"kwok":                    {"kwok", "sigs.k8s.io/kwok/cmd/kwok", ""},
 	"agent-sandbox":           {"agent-sandbox", "sigs.k8s.io/agent-sandbox/cmd/agent-sandbox-controller", ""},

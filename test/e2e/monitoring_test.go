@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -118,7 +119,12 @@ func TestEachAlertFiresWhenItShouldAndHasARunbook(t *testing.T) {
 	cases := s.read("test", "e2e", "testdata", "alerts.yaml")
 	s.must(os.WriteFile(filepath.Join(dir, "rules.yaml"), []byte(rules), 0o600))
 	s.must(os.WriteFile(filepath.Join(dir, "alerts.yaml"), []byte(cases), 0o600))
-	promtool, err := s.Path(s.ctx, "promtool")
+	promtool, err := exec.LookPath("promtool")
+	if err != nil {
+		// Building it takes minutes.
+		needsSlow(t)
+		promtool, err = s.Path(s.ctx, "promtool")
+	}
 	s.must(err)
 	result := s.run(s.command(promtool, "test", "rules", filepath.Join(dir, "alerts.yaml")))
 	assert.Zero(t, result.code, result.out+result.err)
