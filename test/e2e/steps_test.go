@@ -94,8 +94,13 @@ func TestFieldsSteps(t *testing.T) {
 			{path: '.spec.podTemplate.spec.containers[0].env[0].value', value: "${revision}"}, {path: .spec.absent, default: 3, operator: ">", value: 2},
 			{of: Pool, path: .status.readyReplicas, valueFrom: {of: Pool, path: .spec.replicas}}]`, v1alpha1.ResultSuccessful, "every comparison holds"},
 		verdict{"timeout: 1s, fields: [{of: Pool, path: .spec.replicas, value: 2}]", v1alpha1.ResultFailed, ".spec.replicas is 1, and should be == 2"},
-		verdict{"timeout: 1s, fields: [{path: .spec.absent, value: 2}]", v1alpha1.ResultFailed, "has no .spec.absent"},
-		verdict{"fields: [{object: {apiVersion: v1, kind: ServiceAccount, name: default}, path: .a, value: 2}]", v1alpha1.ResultError, "forbidden"})
+		verdict{"timeout: 1s, fields: [{path: .spec.absent, value: 2}]", v1alpha1.ResultFailed, "has no .spec.absent"})
+}
+
+func TestAFieldsStepSaysWhenWeMayNotReadItsObject(t *testing.T) {
+	s := together(t)
+	s.needsOwnBinary()
+	s.expectVerdicts("verify", verdict{"fields: [{object: {apiVersion: v1, kind: ServiceAccount, name: default}, path: .a, value: 2}]", v1alpha1.ResultError, "forbidden"})
 }
 
 // The simulated node runs these commands on this machine, and reports an exit code as its own

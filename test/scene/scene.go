@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -158,6 +159,11 @@ func Configure(ctx context.Context, c *kube.Client, stock, enabled bool, setting
 	err := Put(ctx, c, Object(moduleconfig.Kind, "", v1alpha1.ModuleName, tree.Map{"enabled": enabled, "version": int64(1), "settings": settings}))
 	if err != nil || !stock {
 		return err
+	}
+	if !enabled {
+		// The stock backend overlooks an edit of the flag alone.
+		settings = maps.Clone(settings)
+		settings["maxConcurrentReplacements"] = 199
 	}
 	text, err := json.Marshal(settings)
 	if err != nil {
