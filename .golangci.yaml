@@ -6,13 +6,17 @@ linters:
   enable: [bodyclose, copyloopvar, errorlint, gosec, misspell, nilerr, nolintlint, revive, unconvert, unparam]
   settings:
     gosec:
-      # Fixed orders of work and ports are shuffled for fairness, not for secrecy.
-      excludes: [G404]
+      excludes:
+        - G404 # Work is shuffled for fairness, not for secrecy.
+        - G703 # The runtime names a hook's files in its environment.
   exclusions:
     generated: strict
     rules:
       # Tests and build tools start programs and read files by design.
       - path: '(^test/|^tools/|_test\.go$)'
         linters: [gosec]
+      # A story names its pool even where there is only one.
+      - path: ^test/e2e/
+        linters: [unparam]
 formatters:
   enable: [gofmt]

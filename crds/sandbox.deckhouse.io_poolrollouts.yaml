@@ -201,7 +201,8 @@ spec:
                     message:
                       type: string
                     number:
-                      description: Number counts the pool's rollouts from 1.
+                      description: Number counts the pool's rollouts from 1. The revision
+                        that a running pool was found on has 0.
                       type: integer
                     outcome:
                       description: Outcome is Succeeded, Failed, Aborted or Superseded.

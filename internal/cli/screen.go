@@ -131,5 +131,5 @@ func (s *screen) frame(o *observation, width int) []string {
 	if o.verdict.Refused {
 		message += "\n" + plain(o.verdict.Message())
 	}
-	return append(lines, strings.Split(wordwrap.WrapString(message, uint(width)), "\n")...) //nolint:gosec // It is at least 20.
+	return append(lines, strings.Split(wordwrap.WrapString(message, uint(width)), "\n")...)
 }

@@ -32,7 +32,7 @@ var noSuchImage = regexp.MustCompile(`(?i)not found|notfound|manifest unknown|na
 func Sandbox(sandbox *unstructured.Unstructured, pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
 	ready := snapshot.Condition(sandbox, "Ready")
 	said := strings.TrimPrefix(tree.Text(ready, "message"), "Error seen: ")
-	found := v1alpha1.Cause{}
+	var found v1alpha1.Cause
 	if pod == nil {
 		found = refusal(tree.Text(ready, "reason"), said)
 	} else {

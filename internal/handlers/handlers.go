@@ -21,8 +21,9 @@ import (
 const (
 	// ValuesKey is the module's part of the values.
 	ValuesKey = "sandboxRollout"
-	// RolloutQueue and StepsQueue keep the two hooks out of the main queue, and out of each other's way.
+	// RolloutQueue keeps the rollout hook out of the main queue.
 	RolloutQueue = "/modules/sandbox-rollout/rollout"
+	// StepsQueue keeps a step that waits out of a lock's way.
 	StepsQueue   = "/modules/sandbox-rollout/steps"
 )
 

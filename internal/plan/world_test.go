@@ -210,7 +210,7 @@ func (w *world) input() Input {
 }
 
 // look plans as the operator does, and queues the writes in its order.
-func (w *world) look(in Input) Plan {
+func (w *world) look(in Input) {
 	planned := Pool(in)
 	if planned.Diagnose != nil {
 		in.Cause = &v1alpha1.Cause{Reason: CauseStarting, Message: "it is starting"}
@@ -241,7 +241,6 @@ func (w *world) look(in Input) Plan {
 		}
 	})
 	w.queueMoves(in, planned.Moves)
-	return planned
 }
 
 func (w *world) queue(write func()) {
@@ -305,12 +304,11 @@ func (w *world) checkLock() {
 }
 
 // run is one undisturbed run of the operator.
-func (w *world) run() Plan {
-	planned := w.look(w.input())
+func (w *world) run() {
+	w.look(w.input())
 	for len(w.pending) > 0 {
 		w.write()
 	}
-	return planned
 }
 
 // settle lets seconds pass in which everything that can boot does.

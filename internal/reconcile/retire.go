@@ -35,7 +35,7 @@ func (r *run) retire(ctx context.Context, namespace, name string) error {
 // unusedTemplates returns the deletion of each retired template that the snapshots show no use of.
 func (r *run) unusedTemplates() []job {
 	unused := map[key]key{}
-	for name, template := range r.view.templates {
+	for name, template := range r.templates {
 		if template.Role == v1alpha1.RoleRetired && template.TrackedBy == "" && !template.Deleting && len(r.peers[name]) == 0 {
 			unused[key{Namespace: name.Namespace, Name: agentsandbox.Hash(name.Name)}] = name
 		}

@@ -127,7 +127,7 @@ func TestSettingsWhoseTopIsWrongAreNeverTakenForEmptyOnes(t *testing.T) {
 		_, err := parseYAML(t, text)
 		assert.ErrorContains(t, err, says)
 	}
-	assert.False(t, withEntries(t, "namespace: ns, nmae: pool").Complete())
+	assert.False(t, withEntries(t, "namespace: ns, title: pool").Complete())
 }
 
 func TestWindowRoundsTheSurgeUpAndTheRestDown(t *testing.T) {

@@ -56,6 +56,7 @@ func (r *Runner) Run(ctx context.Context, rows []snapshot.Step) {
 			running[row.ID] = cancel
 			go func() {
 				defer func() { finished <- row.ID }()
+				defer cancel()
 				if err := r.visit(ctx, row.Key(), row.ID); err != nil && !kube.Raced(err) && ctx.Err() == nil {
 					r.Log.Warn("will try a step again", "pool", row.Key().String(), "error", err.Error())
 				}
@@ -74,7 +75,6 @@ func (r *Runner) Run(ctx context.Context, rows []snapshot.Step) {
 	for len(running) > 0 {
 		select {
 		case id := <-finished:
-			running[id]()
 			delete(running, id)
 		case <-ticker.C:
 			var fresh []snapshot.Step

@@ -261,9 +261,9 @@ func (s *story) patch(kind schema.GroupVersionKind, name, format string, args ..
 	s.must(s.Client.Patch(s.ctx, agentsandbox.Object(kind, namespace, name), kube.MergePatch(scene.YAML(format, args...))))
 }
 
-func (s *story) ask(pool, format string, args ...any) {
+func (s *story) ask(pool, request string) {
 	s.Helper()
-	s.patch(v1alpha1.PoolRolloutKind, pool, "spec: {%s}", fmt.Sprintf(format, args...))
+	s.patch(v1alpha1.PoolRolloutKind, pool, "spec: {%s}", request)
 }
 
 func (s *story) remove(kind schema.GroupVersionKind, name string) {
