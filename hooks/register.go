@@ -23,7 +23,7 @@ var tick = []gohook.ScheduleConfig{{Name: "tick", Crontab: "* * * * * *"}}
 // Register adds every hook to addon-operator's registry. Call it once.
 func Register(h *handlers.Handlers) {
 	registerSetup(h)
-	registerCapabilities()
+	registerBeforeHelm(h)
 	registerRollout(h)
 	registerSteps(h)
 	registerCleanup(h)

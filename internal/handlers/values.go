@@ -12,6 +12,8 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -41,6 +43,14 @@ func (h *Handlers) parse(ctx context.Context, values sdk.PatchableValuesCollecto
 		h.warnOnce("InvalidSettings: " + settings.Summary(parsed.Problems))
 	}
 	return parsed, nil
+}
+
+// Wake has the rollout hook look at new settings now. Should it fail, the chart's own write or the next tick does that.
+func (h *Handlers) Wake(ctx context.Context, in Input) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	patch := tree.Map{"data": tree.Map{"wake": checksum.Of(in.Values.Get(ValuesKey).Raw)}}
+	_ = h.Client.Patch(ctx, agentsandbox.Object(snapshot.ConfigMapKind, h.Namespace, snapshot.ChecksumName), kube.MergePatch(patch), kube.Owner)
 }
 
 // withRemovals asks the ModuleConfig for the nulls in overrides, which the runtime has dropped.

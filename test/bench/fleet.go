@@ -32,6 +32,7 @@ import (
 const (
 	poolSize          = 20
 	poolsPerNamespace = 10
+	managedEdits      = 20
 	// observed is the namespace whose pools are edited.
 	observed = "fleet-0"
 	period   = 30 * time.Second
@@ -51,7 +52,7 @@ func fleetSettings(pools int, revision string) tree.Map {
 	entries := []any{scene.YAML("{namespace: %s, name: managed, template: managed, replicas: 1}", observed)}
 	for i := range pools {
 		namespace, name := fleetPool(i)
-		entries = append(entries, scene.YAML("{namespace: %s, name: %s, strategy: {maxSurge: 100%%}, lock: {blockClaims: %t}}", namespace, name, i == 0))
+		entries = append(entries, scene.YAML("{namespace: %s, name: %s, strategy: {maxSurge: 100%%}, lock: {blockClaims: %t}}", namespace, name, namespace == observed))
 	}
 	return tree.Map{"pools": entries, "templates": tree.Map{"managed": tree.Map{"revision": revision, "spec": tree.Map(quickBoot(""))}}}
 }
@@ -146,12 +147,10 @@ func (b bench) lockLatency(pools int) {
 		_, pool := fleetPool(i)
 		revision := fmt.Sprint("r", i+1)
 		closing = append(closing, untilLocked(pool, func() { b.putTemplate(observed, pool, quickBoot(revision)) }))
-		if pool == "pool-0" {
-			gate = append(gate, closing[i]+timed(func() { b.awaitGate(pool) }))
-		}
+		gate = append(gate, closing[i]+timed(func() { b.awaitGate(pool) }))
 		b.AwaitOpen(observed, pool, revision)
 	}
-	for i := range 10 {
+	for i := range managedEdits {
 		revision := fmt.Sprint("r", i+1)
 		managed = append(managed, untilLocked("managed", func() { b.Configure(fleetSettings(pools, revision)) }))
 		b.AwaitOpen(observed, "managed", revision)
@@ -174,9 +173,10 @@ func (b bench) lockLatency(pools int) {
 		spread(closing), spread(opening), spread(managed), spread(gate))
 }
 
+// awaitGate also ends with the roll, so that a gate which never shuts shows as a slow one.
 func (b bench) awaitGate(pool string) {
 	b.Until("the claim gate", 10*time.Millisecond, func() bool {
-		return b.Client.Create(b.Ctx, scene.NewClaim(observed, pool), client.DryRunAll) != nil
+		return b.Client.Create(b.Ctx, scene.NewClaim(observed, pool), client.DryRunAll) != nil || !b.Lock(observed, pool).Locked
 	})
 }
 
@@ -195,11 +195,11 @@ func (b bench) batchCost(pools int) {
 		return
 	}
 	b.Operator = stock
-	b.Configure(fleetSettings(pools, "r10"))
+	b.Configure(fleetSettings(pools, fmt.Sprint("r", managedEdits)))
 	b.awaitSteady(pools + 1)
 
 	total := func(name string) (sum float64) {
-		values, err := stock.Series(b.Ctx, "addon_operator_module_hook_"+name, fmt.Sprintf("queue=%q", handlers.RolloutQueue), `binding="tick"`)
+		values, err := stock.Series(b.Ctx, "addon_operator_module_hook_"+name, fmt.Sprintf("queue=%q", handlers.RolloutQueue))
 		b.Must(err)
 		for _, value := range values {
 			sum += value
