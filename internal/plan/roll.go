@@ -69,7 +69,8 @@ func (p *planner) replace(old func(Member) bool, w window) {
 		return
 	}
 	w.allowance = p.Allowance.Size
-	slid := w.slide(p.members, old, p.availableNew(old))
+	feeds := p.feedsClaims()
+	slid := w.slide(p.members, func(m Member) bool { return old(m) && !feeds(m) }, p.availableNew(old))
 	p.out.Restore, p.out.Delete, p.out.SetAside = slid.Restore, slid.Delete, slid.SetAside
 	p.out.Demand = Demand{Held: slid.held, Want: slid.want, Rank: p.rank()}
 

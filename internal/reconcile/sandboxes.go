@@ -32,29 +32,44 @@ func (l *look) move(ctx context.Context, moves plan.Moves) error {
 		}
 	}
 	left := maxMoves
+	var raced error
+	// write reports whether the member was written. A lost race is no reason to stop with the others of its kind.
+	write := func(verb string, member plan.Member, do func(*unstructured.Unstructured) error) (bool, error) {
+		if left--; left < 0 {
+			return false, kube.ErrUnfinished
+		}
+		switch err := do(l.sandboxes[member.Name]); {
+		case kube.Raced(err):
+			raced = err
+			return false, nil
+		case err != nil:
+			return false, fmt.Errorf("%s Sandbox %s: %w", verb, member.Key(), err)
+		}
+		return true, nil
+	}
 	for _, kind := range []struct {
 		verb    string
-		members []plan.Member
-		write   func(*unstructured.Unstructured) error
+		members *[]plan.Member
+		do      func(*unstructured.Unstructured) error
 	}{
-		{"putting back", moves.Restore, slot(agentsandbox.Hash(l.key.Name))},
-		{"releasing", moves.Release, func(s *unstructured.Unstructured) error { return l.releaseLent(ctx, s) }},
-		{"deleting", moves.Delete, func(s *unstructured.Unstructured) error { return l.Client.DeleteExactly(ctx, s) }},
-		{"setting aside", moves.SetAside, slot(v1alpha1.SetAsideValue)},
-		{"lending", moves.Lend, func(s *unstructured.Unstructured) error { return l.lend(ctx, s) }},
+		{"putting back", &moves.Restore, slot(agentsandbox.Hash(l.key.Name))},
+		{"releasing", &moves.Release, func(s *unstructured.Unstructured) error { return l.releaseLent(ctx, s) }},
+		{"deleting", &moves.Delete, func(s *unstructured.Unstructured) error { return l.Client.DeleteExactly(ctx, s) }},
+		{"setting aside", &moves.SetAside, slot(v1alpha1.SetAsideValue)},
+		{"lending", &moves.Lend, func(s *unstructured.Unstructured) error { return l.lend(ctx, s) }},
 	} {
-		// A lost race stops the later kinds, which count on this one, and no other member of its own.
-		var raced error
-		for _, member := range kind.members {
-			if left--; left < 0 {
-				return kube.ErrUnfinished
+		for _, member := range *kind.members {
+			written, err := write(kind.verb, member, kind.do)
+			// The next replacement starts as soon as there is room for it, not after the last deletion.
+			if written && kind.members == &moves.Delete && member.SetAside() && len(moves.SetAside) > 0 {
+				_, err = write("setting aside", moves.SetAside[0], slot(v1alpha1.SetAsideValue))
+				moves.SetAside = moves.SetAside[1:]
 			}
-			if err := kind.write(l.sandboxes[member.Name]); kube.Raced(err) {
-				raced = err
-			} else if err != nil {
-				return fmt.Errorf("%s Sandbox %s: %w", kind.verb, member.Key(), err)
+			if err != nil {
+				return err
 			}
 		}
+		// The later kinds count on this one.
 		if raced != nil {
 			return raced
 		}
