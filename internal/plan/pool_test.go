@@ -208,3 +208,14 @@ func TestAStaleMemberThatTakesTooLongToBootGoesAfterAll(t *testing.T) {
 	w.idle(4 * time.Second)
 	assert.NotContains(t, w.members, slow)
 }
+
+func TestWhereNoReplacementComesMaxUnavailableIsSpent(t *testing.T) {
+	w := newWorld(t, false, 4, "strategy: {maxSurge: 1, maxUnavailable: 1}")
+	w.edit("second")
+	for range 25 {
+		w.now = w.now.Add(time.Second)
+		w.run()
+	}
+	assert.Contains(t, w.status().Message, "has built no replacement")
+	assert.Equal(t, 3, w.ready())
+}

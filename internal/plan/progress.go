@@ -87,7 +87,10 @@ func (p *planner) diagnose(sandbox *snapshot.Sandbox) *v1alpha1.Cause {
 	progress := p.memory.Progress
 	switch {
 	case sandbox == nil:
-		progress.Cause = nil
+		// A replacement that never came has no sandbox to ask.
+		if progress.Cause != nil && (progress.Cause.Reason != CauseNoReplacement || p.unfilled() <= 0) {
+			progress.Cause = nil
+		}
 		return nil
 	case !sandbox.Troubled && p.age(sandbox) < min(quietStart, p.Entry.Strategy.Deadline()/2):
 		// Upstream replaces an unready member now and then. The last cause still holds.

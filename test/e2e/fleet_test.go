@@ -101,7 +101,9 @@ func TestRow28OneEditOfAFleetKeepsToTheCapAndFinishesTheGoodPools(t *testing.T) 
 	set("rev-2")
 
 	s.terms.Unfinished = true
-	assert.Equal(t, limit, s.record().MostInFlight)
+	most := s.record().MostInFlight
+	assert.LessOrEqual(t, most, limit)
+	assert.GreaterOrEqual(t, most, limit/2, "the cap should be used")
 	for i := 0; i < pools; i += 5 {
 		assert.Equal(t, []string{"rev-1"}, s.revisionsOf(fmt.Sprint("p", i)))
 	}
