@@ -111,6 +111,9 @@ func (s *story) end() {
 	if s.Failed() {
 		s.Log(s.describe())
 	}
+	if s.AgentSandbox != nil && !s.AgentSandbox.Running() {
+		s.must(s.AgentSandbox.Start())
+	}
 	if !s.operator.Running() {
 		s.startOperator()
 	}
