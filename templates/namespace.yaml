@@ -6,4 +6,7 @@ metadata:
   labels:
     {{- include "sandbox-rollout.labels" . | nindent 4 }}
     prometheus.deckhouse.io/rules-watcher-enabled: "true"
+  annotations:
+    # An enable soon after a disable would meet it Terminating, and hold up the main queue.
+    helm.sh/resource-policy: keep
 {{- end }}

@@ -86,7 +86,7 @@ func (p *planner) replace(old func(Member) bool, w window) {
 	default:
 		p.runClock()
 		if p.unfilled() > 0 && p.Now.Sub(progress.At.Time) > min(refillPatience, p.Entry.Strategy.Deadline()/2) {
-			progress.Cause = &v1alpha1.Cause{Reason: CauseNoReplacement, Message: "agent-sandbox has built no replacement for the members that were set aside: " +
+			progress.Cause = &v1alpha1.Cause{Reason: CauseNoReplacement, Message: "agent-sandbox has built no replacement for the pool's empty slots: " +
 				"check that its controller runs and what its replenish delay is, or set strategy.maxUnavailable to replace by deleting"}
 		}
 	}

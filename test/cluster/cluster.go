@@ -222,9 +222,13 @@ func (c *Cluster) InstallAgentSandbox(ctx context.Context) error {
 	if err == nil {
 		err = c.ApplyFiles(ctx, filepath.Join(source, "k8s", "crds", "*.yaml"))
 	}
+	flags := []string{"--extensions", "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0", "--zap-log-level=error"}
+	if err == nil && c.options.AgentSandbox == "agent-sandbox-oldest" {
+		// It insists on a conversion webhook, which nothing calls while all clients speak v1beta1.
+		flags = append(flags, "--webhook-namespace=kube-system", "--webhook-cert-dir=webhook", "--webhook-port="+FreePort())
+	}
 	if err == nil {
-		c.AgentSandbox, err = c.RunTool(ctx, c.options.AgentSandbox, "--extensions", "--leader-elect=false",
-			"--metrics-bind-address=0", "--health-probe-bind-address=0", "--zap-log-level=error")
+		c.AgentSandbox, err = c.RunTool(ctx, c.options.AgentSandbox, flags...)
 	}
 	return err
 }
