@@ -36,7 +36,9 @@ test-unit:
 test-all: test-unit
 	$(E2E) -slow
 	$(E2E) -slow -batch
-	$(E2E) -agent-sandbox agent-sandbox-oldest -run 'TestAValuesEdit|TestAMemberThatIsSetAside|TestRow([1-5]|8|18)[A-Z]'
+	$(E2E) -agent-sandbox agent-sandbox-oldest -run 'TestAValuesEdit|TestAMemberThatIsSetAside|TestRow([1-5]|8)[A-Z]'
+	@# That release mixes up pools of one name in different namespaces, so the test of warm claims runs by itself.
+	$(E2E) -agent-sandbox agent-sandbox-oldest -run TestRow18AManaged
 
 ROUNDS ?= 3
 FUZZTIME ?= 30s
