@@ -61,7 +61,7 @@ func (p *planner) suspect(stale func(Member) bool) *Member {
 
 // probe replaces one suspect by the usual rules.
 func (p *planner) probe(suspect Member) {
-	w := p.window(true)
+	w := p.window(p.memory.Rollout.Booted)
 	w.allowance = max(p.Allowance.Size, 1)
 	slid := w.slide(p.members, func(m Member) bool { return m.UID == suspect.UID || m.SetAside() }, func(m Member) bool { return m.Ready })
 	p.out.Delete, p.out.SetAside = slid.Delete, slid.SetAside

@@ -88,6 +88,10 @@ func (p *planner) observe() {
 	if was := p.memory.Live; was != nil && p.live != nil && was.Revision.Fingerprint != p.live.Revision.Fingerprint {
 		p.memory.LiveSince = p.stamp()
 	}
+	if was, rollout := p.memory.Live, p.memory.Rollout; was != nil && p.live != nil && was.Version != Version(p.live.Row) && rollout != nil && rollout.LiveAt != nil {
+		// The template may have been another for a moment, and what was built meanwhile proves nothing.
+		rollout.LiveAt = p.stamp()
+	}
 	if p.live != nil {
 		p.memory.Live = &v1alpha1.LiveTemplate{Version: Version(p.live.Row), Revision: p.live.Revision}
 	}

@@ -219,3 +219,30 @@ func TestWhereNoReplacementComesMaxUnavailableIsSpent(t *testing.T) {
 	assert.Contains(t, w.status().Message, "has built no replacement")
 	assert.Equal(t, 3, w.ready())
 }
+
+func TestTheBreakersProbeGivesUpNoMemberForARevisionThatHasNotBooted(t *testing.T) {
+	w := newWorld(t, false, 2, "strategy: {maxUnavailable: 1}")
+	w.rollout.Spec.Pause = true
+	w.edit("bad")
+	w.settle(2)
+	// It was built while the template was back at the old revision, which no run saw.
+	w.members[1] = w.build("first")
+	w.boot(w.members[1])
+	w.rollout.Spec.Pause = false
+	w.settle(5)
+	assert.Equal(t, 2, w.ready())
+}
+
+func TestAClaimOfARevisionThatNoRunSawProvesNothing(t *testing.T) {
+	w := newWorld(t, false, 1, "")
+	w.edit("bad")
+	w.idle(2 * time.Second)
+	w.edit("second")
+	for range 3 {
+		w.claim(0)
+	}
+	w.bootAll()
+	w.edit("bad")
+	w.settle(4)
+	assert.True(t, w.lock.Locked)
+}
