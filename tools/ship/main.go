@@ -54,8 +54,8 @@ func (s *shipment) check(platforms string) error {
 		return fmt.Errorf("VERSION %q must look like v1.2.3: Deckhouse takes no prerelease", s.version)
 	}
 	if s.registry = strings.TrimSuffix(s.registry, "/"); s.registry != "" {
-		if _, err := s.repository(); err != nil {
-			return fmt.Errorf("REGISTRY %q must be a host and a path, such as example.com/modules, with no scheme or tag: %w", s.registry, err)
+		if _, err := s.repository(); err != nil || strings.Contains(s.registry, "://") {
+			return fmt.Errorf("REGISTRY %q must be a host and a path, such as example.com/modules, with no scheme or tag", s.registry)
 		}
 	}
 	for text := range strings.FieldsSeq(platforms) {
