@@ -24,7 +24,7 @@ const (
 	// RolloutQueue keeps the rollout hook out of the main queue.
 	RolloutQueue = "/modules/sandbox-rollout/rollout"
 	// StepsQueue keeps a step that waits out of a lock's way.
-	StepsQueue   = "/modules/sandbox-rollout/steps"
+	StepsQueue = "/modules/sandbox-rollout/steps"
 )
 
 // Handlers holds what the hooks need from outside.
