@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/version"
 )
@@ -52,7 +53,7 @@ func Run(ctx context.Context, arguments []string, streams genericiooptions.IOStr
 	case ctx.Err() != nil:
 		return 130
 	}
-	_, _ = fmt.Fprintln(streams.ErrOut, "error:", plain(explain(err)))
+	_, _ = fmt.Fprintln(streams.ErrOut, "error:", clip.Line(explain(err)))
 	if errors.Is(err, errStale) {
 		return 2
 	}

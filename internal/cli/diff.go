@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/history"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/members"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
@@ -109,6 +110,6 @@ func (p *plugin) printDiff(from, to side) error {
 		p.note("%s and %s do not differ.", from.title, to.title)
 	}
 	return errors.Join(errFrom, errTo, difflib.WriteUnifiedDiff(p.Out, difflib.UnifiedDiff{
-		A: difflib.SplitLines(string(a)), B: difflib.SplitLines(string(b)), FromFile: plain(from.title), ToFile: plain(to.title), Context: 3,
+		A: difflib.SplitLines(string(a)), B: difflib.SplitLines(string(b)), FromFile: clip.Line(from.title), ToFile: clip.Line(to.title), Context: 3,
 	}))
 }

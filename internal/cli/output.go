@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 )
 
 // format is the value of -o. The empty one is for people.
@@ -69,7 +70,7 @@ func printList[Item any](p *plugin, list []Item, none, header string, row func(I
 	for _, item := range list {
 		var cells []string
 		for _, cell := range row(item) {
-			cells = append(cells, plain(fmt.Sprint(cell)))
+			cells = append(cells, clip.Line(fmt.Sprint(cell)))
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
@@ -78,22 +79,12 @@ func printList[Item any](p *plugin, list []Item, none, header string, row func(I
 
 // say prints a line of the result. A closed pipe is the reader's choice.
 func (p *plugin) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(p.Out, plain(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(p.Out, clip.Line(fmt.Sprintf(format, args...)))
 }
 
 // note prints a line beside the result.
 func (p *plugin) note(format string, args ...any) {
-	_, _ = fmt.Fprintln(p.ErrOut, plain(fmt.Sprintf(format, args...)))
-}
-
-// plain keeps text from the cluster on one line, and from driving the terminal.
-func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
+	_, _ = fmt.Fprintln(p.ErrOut, clip.Line(fmt.Sprintf(format, args...)))
 }
 
 func age(since time.Time) string { return duration.HumanDuration(time.Since(since)) }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 )
 
 const barWidth = 24
@@ -62,7 +63,7 @@ func summary(o *observation) string {
 	if !o.current {
 		return "waiting for the operator to see the latest change"
 	}
-	return plain(fmt.Sprintf("%s, %s: %s", o.rollout.Status.Phase, lockState(&o.rollout.Status), o.rollout.Status.Message))
+	return clip.Line(fmt.Sprintf("%s, %s: %s", o.rollout.Status.Phase, lockState(&o.rollout.Status), o.rollout.Status.Message))
 }
 
 func lockState(status *v1alpha1.PoolRolloutStatus) string {
@@ -75,7 +76,7 @@ func lockState(status *v1alpha1.PoolRolloutStatus) string {
 func stepLines(steps []v1alpha1.StepStatus) []string {
 	var lines []string
 	for _, step := range steps {
-		lines = append(lines, plain(strings.TrimSuffix(fmt.Sprintf("  %s/%s %s: %s", step.Stage, step.Name, step.Result, step.Message), ": ")))
+		lines = append(lines, clip.Line(strings.TrimSuffix(fmt.Sprintf("  %s/%s %s: %s", step.Stage, step.Name, step.Result, step.Message), ": ")))
 	}
 	return lines
 }
@@ -108,7 +109,7 @@ func (s *screen) frame(o *observation, width int) []string {
 		if !kind.Stale {
 			state, done = s.paint(green, "updated"), done+kind.Ready
 		}
-		members = append(members, fmt.Sprintf("  %s %3d, %3d Ready  %s", state, kind.Count, kind.Ready, plain(kind.Revision)))
+		members = append(members, fmt.Sprintf("  %s %3d, %3d Ready  %s", state, kind.Count, kind.Ready, clip.Line(kind.Revision)))
 	}
 	done = min(done, status.Replicas)
 	filled := barWidth
@@ -117,11 +118,11 @@ func (s *screen) frame(o *observation, width int) []string {
 	}
 
 	lines := slices.Concat([]string{
-		fmt.Sprintf("%s/%s  %s  %s  %s", o.rollout.Namespace, o.rollout.Name, s.paint(cmp.Or(colour, yellow), string(status.Phase)), lockState(status), plain(revisions)),
+		fmt.Sprintf("%s/%s  %s  %s  %s", o.rollout.Namespace, o.rollout.Name, s.paint(cmp.Or(colour, yellow), string(status.Phase)), lockState(status), clip.Line(revisions)),
 		fmt.Sprintf("%s%s  %d/%d updated, %d Ready (floor %d), %d set aside", s.paint(green, strings.Repeat("█", filled)), strings.Repeat("░", barWidth-filled),
 			done, status.Replicas, status.ReadyReplicas, status.Floor, status.SetAsideReplicas),
 	}, members, stepLines(status.Steps))
-	message := plain(status.Message)
+	message := clip.Line(status.Message)
 	if !o.current {
 		message = summary(o)
 	}
@@ -129,7 +130,7 @@ func (s *screen) frame(o *observation, width int) []string {
 		message += fmt.Sprintf("\nclaimed sandboxes on an older revision: %d", status.OutdatedClaims)
 	}
 	if o.verdict.Refused {
-		message += "\n" + plain(o.verdict.Message())
+		message += "\n" + clip.Line(o.verdict.Message())
 	}
 	return append(lines, strings.Split(wordwrap.WrapString(message, uint(width)), "\n")...)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -48,7 +49,7 @@ func QuotaBlocks(sandbox *unstructured.Unstructured) bool {
 
 func cause(reason, what, quote, wayOut string) v1alpha1.Cause {
 	if quote = strings.Join(strings.Fields(quote), " "); len(quote) > maxQuote {
-		quote = strings.ToValidUTF8(quote[:maxQuote], "") + "…"
+		quote = clip.To(quote, maxQuote) + "…"
 	}
 	if quote != "" {
 		what += " (" + quote + ")"

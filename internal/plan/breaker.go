@@ -33,7 +33,7 @@ func (p *planner) breaker(stale func(Member) bool) bool {
 	default:
 		p.probe(*suspect)
 	}
-	held := p.count(func(m Member) bool { return m.SetAside() }) + len(p.out.SetAside)
+	held := p.count(Member.SetAside) + len(p.out.SetAside)
 	p.out.Demand = Demand{Held: held, Want: max(held, 1), Rank: p.rank()}
 	if rollout.Failure == nil && !p.paused() {
 		p.runClock()

@@ -74,7 +74,7 @@ func (p *planner) retreat() {
 		p.overdue()
 	default:
 		// Members that were set aside wait for the template: put back sooner, they would be replaced by the bad revision.
-		held := p.count(func(m Member) bool { return m.SetAside() })
+		held := p.count(Member.SetAside)
 		p.out.Demand = Demand{Held: held, Want: held, Rank: RankUrgent}
 	}
 	p.sayFailed()

@@ -85,15 +85,8 @@ func (p *planner) observe() {
 		}
 		p.memory.PoolUID = p.Pool.UID
 	}
-	if was := p.memory.Live; was != nil && p.live != nil && was.Revision.Fingerprint != p.live.Revision.Fingerprint {
-		p.memory.LiveSince = p.stamp()
-	}
-	if was, rollout := p.memory.Live, p.memory.Rollout; was != nil && p.live != nil && was.Version != Version(p.live.Row) && rollout != nil && rollout.LiveAt != nil {
-		// The template may have been another for a moment, and what was built meanwhile proves nothing.
-		rollout.LiveAt = p.stamp()
-	}
 	if p.live != nil {
-		p.memory.Live = &v1alpha1.LiveTemplate{Version: Version(p.live.Row), Revision: p.live.Revision}
+		p.noteLive()
 	}
 	if !p.known() && p.Lock != nil {
 		// The PoolRollout was lost, and the lock is all that remembers.
@@ -101,6 +94,21 @@ func (p *planner) observe() {
 	}
 	p.status.Reason, p.status.Pending, p.memory.Awaits = "", nil, nil
 	p.memory.Settings, p.memory.Checked, p.memory.LockRefusal = p.Entry.Checksum, p.Checked, p.LockRefusal
+}
+
+// noteLive records the live template, and what follows from its having changed.
+func (p *planner) noteLive() {
+	was, is := p.memory.Live, &v1alpha1.LiveTemplate{Version: Version(p.live.Row), Revision: p.live.Revision}
+	if p.memory.Live = is; was == nil {
+		return
+	}
+	if was.Revision.Fingerprint != is.Revision.Fingerprint {
+		p.memory.LiveSince = p.stamp()
+	}
+	if rollout := p.memory.Rollout; was.Version != is.Version && rollout != nil && rollout.LiveAt != nil {
+		// The template may have been another for a moment, and what was built meanwhile proves nothing.
+		rollout.LiveAt = p.stamp()
+	}
 }
 
 // known reports whether an earlier run has decided anything about the pool.

@@ -2,11 +2,11 @@ package plan
 
 import (
 	"fmt"
-	"hash/fnv"
 	"math"
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 )
 
 // ageSpread is the last part of maxAge, over which members that were born together expire.
@@ -55,8 +55,6 @@ func (p *planner) due(member Member) bool {
 	if maxAge == 0 || (!member.Ready && !member.SetAside()) {
 		return false
 	}
-	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(member.UID))
-	early := ageSpread * float64(hash.Sum32()) / math.MaxUint32
+	early := ageSpread * float64(checksum.Spread(member.UID)) / math.MaxUint32
 	return p.age(member.Sandbox) >= time.Duration(float64(maxAge)*(1-early))
 }

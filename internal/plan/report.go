@@ -3,13 +3,13 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
@@ -53,7 +53,7 @@ func (p *planner) report() {
 		p.note(v1alpha1.Unknown, setback.Message)
 		status.Message += "; " + setback.Message
 	}
-	status.Message = strings.ToValidUTF8(status.Message[:min(len(status.Message), maxMessage)], "")
+	status.Message = clip.To(status.Message, maxMessage)
 
 	p.countMembers()
 	p.countClaims()

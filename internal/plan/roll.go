@@ -106,7 +106,7 @@ func (p *planner) unfilled() int {
 // park keeps the wave of a pool that is paused or has failed, until another pool needs its share.
 func (p *planner) park() {
 	p.stopClock()
-	held := p.count(func(m Member) bool { return m.SetAside() })
+	held := p.count(Member.SetAside)
 	if surge, _ := p.Entry.Strategy.Window(p.replicas); held > surge || (p.Allowance.Contended && held > p.Allowance.Size) {
 		p.restoreSetAside()
 		held = 0

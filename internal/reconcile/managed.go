@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
@@ -63,7 +64,7 @@ func (l *look) check(ctx context.Context) error {
 	}
 	switch {
 	case kube.Refused(err) || errors.Is(err, errRender):
-		checked.Refusal = cut(entry.Path+": "+err.Error(), 2000)
+		checked.Refusal = clip.To(entry.Path+": "+err.Error(), 2000)
 	case err != nil:
 		return err
 	default:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/history"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
@@ -114,7 +115,7 @@ func (l *look) announce(ctx context.Context, rollout *v1alpha1.PoolRollout) {
 			APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.PoolRolloutKind.Kind,
 			Namespace: rollout.Namespace, Name: rollout.Name, UID: rollout.UID,
 		},
-		Type: corev1.EventTypeNormal, Reason: string(status.Phase), Message: cut(status.Message, 1000),
+		Type: corev1.EventTypeNormal, Reason: string(status.Phase), Message: clip.To(status.Message, 1000),
 		Source: corev1.EventSource{Component: v1alpha1.ModuleName}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 	if status.Phase == v1alpha1.PhaseFailed {
@@ -126,16 +127,12 @@ func (l *look) announce(ctx context.Context, rollout *v1alpha1.PoolRollout) {
 	}
 }
 
-func cut(text string, bytes int) string {
-	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
-}
-
 // noteSetback shows an error in the status, or clears the last one. The pool then
 // rests for several times as long as it took, so it cannot use up the hook's time.
 func (l *look) noteSetback(ctx context.Context, failure error, took time.Duration) {
 	var setback *v1alpha1.Setback
 	if failure != nil {
-		setback = &v1alpha1.Setback{Message: cut(failure.Error(), 1000), RetryAt: metav1.NewTime(time.Now().Add(2*time.Second + 5*took))}
+		setback = &v1alpha1.Setback{Message: clip.To(failure.Error(), 1000), RetryAt: metav1.NewTime(time.Now().Add(2*time.Second + 5*took))}
 	} else if l.in.Rollout.Status.Memory.Setback == nil {
 		return
 	}

@@ -2,12 +2,12 @@ package reconcile
 
 import (
 	"cmp"
-	"hash/fnv"
 	"maps"
 	"runtime/debug"
 	"slices"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -212,9 +212,7 @@ func (r *run) preflightDiffers(t *task) bool {
 // every is true for one second in n, a different one for each pool. It paces the
 // reads of what we do not watch, without a memory of the last. n must be odd, because the batch binary ticks every other second.
 func (v *view) every(n int64, pool key) bool {
-	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(pool.String()))
-	return (v.now.Unix()+int64(hash.Sum32()))%n == 0
+	return (v.now.Unix()+int64(checksum.Spread(pool.String())))%n == 0
 }
 
 func (r *run) series(tasks []*task, homeless []*settings.Pool) []plan.Sample {

@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -48,7 +49,7 @@ func Name(given, marker, id string) string {
 	if name == "" {
 		return checksum.Short(id)
 	}
-	return strings.ToValidUTF8(name[:min(len(name), MaxNameLength)], "")
+	return clip.To(name, MaxNameLength)
 }
 
 // MaxNameLength is the longest name of a revision, in bytes.

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/common/model"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -213,5 +214,5 @@ func show(value any) string {
 		return "a map"
 	}
 	text, _ := json.Marshal(value)
-	return strings.ToValidUTF8(string(text[:min(len(text), 80)]), "")
+	return clip.To(string(text), 80)
 }

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strings"
 	"sync"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/httpstream"
 	"k8s.io/client-go/rest"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/client-go/util/exec"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
@@ -102,10 +102,5 @@ func tail(text string, bytes int) string {
 	if text = strings.TrimSpace(text); len(text) > bytes {
 		text = "…" + text[len(text)-bytes:]
 	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, strings.ToValidUTF8(text, ""))
+	return clip.Line(strings.ToValidUTF8(text, ""))
 }

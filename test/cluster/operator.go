@@ -34,9 +34,8 @@ type OperatorOptions struct {
 	// Binary is the default's bin/sandbox-rollout.
 	Binary string
 	Flags  []string
-	// Proxy is another operator's, to share its record. Direct goes without one.
-	Proxy  *proxy.Proxy
-	Direct bool
+	// Proxy is another operator's, to share its record.
+	Proxy *proxy.Proxy
 }
 
 // Operator is a running operator.
@@ -53,23 +52,19 @@ type Operator struct {
 func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) (*Operator, error) {
 	port := FreePort()
 	o := &Operator{Address: "127.0.0.1:" + port, Proxy: options.Proxy, Stock: options.Bundle != ""}
-	server := c.Client.Config.Host
-	if o.Proxy == nil && !options.Direct {
+	if o.Proxy == nil {
 		var err error
 		if o.Proxy, err = proxy.Start(c.Client.Config, c.Cert, c.Key); err != nil {
 			return nil, err
 		}
 		c.closers = append(c.closers, o.Proxy.Close)
 	}
-	if o.Proxy != nil {
-		server = o.Proxy.URL
-	}
 	token, err := c.Client.Config.BearerToken, error(nil)
 	if !o.Stock {
 		token, err = c.ServiceAccountToken(ctx)
 	}
 	kubeconfig := c.File("operator-" + port + ".kubeconfig")
-	if err = errors.Join(err, c.WriteKubeconfig(kubeconfig, server, token)); err != nil {
+	if err = errors.Join(err, c.WriteKubeconfig(kubeconfig, o.Proxy.URL, token)); err != nil {
 		return nil, err
 	}
 
