@@ -55,6 +55,8 @@ bench: build
 	go test ./internal/reconcile -run '^$$' -bench Planning -benchtime 20x
 	go run ./test/bench $(ONLY)
 
+# The linter caches findings with their paths. Those of another checkout would miss the rules that go by path.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 lint:
 	go vet ./...
 	"$$($(TOOL) golangci-lint)" run
