@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/fnv"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -44,20 +43,4 @@ func Hash(text string) string {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(text))
 	return fmt.Sprintf("%08x", hash.Sum32())
-}
-
-// Object returns an object that has only its identity.
-func Object(kind schema.GroupVersionKind, namespace, name string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(kind)
-	object.SetNamespace(namespace)
-	object.SetName(name)
-	return object
-}
-
-// List returns an empty list of a kind.
-func List(kind schema.GroupVersionKind) *unstructured.UnstructuredList {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	return list
 }

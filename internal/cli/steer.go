@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -66,7 +65,7 @@ func (p *plugin) steeringCommands() []*cobra.Command {
 
 // ask sets one field of the spec, or removes it if the value is nil.
 func (p *plugin) ask(ctx context.Context, rollout *v1alpha1.PoolRollout, field string, value any) error {
-	object := agentsandbox.Object(v1alpha1.PoolRolloutKind, rollout.Namespace, rollout.Name)
+	object := kube.Object(v1alpha1.PoolRolloutKind, rollout.Namespace, rollout.Name)
 	return p.client.Patch(ctx, object, kube.MergePatch(tree.Map{"spec": tree.Map{field: value}}))
 }
 

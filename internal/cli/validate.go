@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -33,24 +32,6 @@ func (p *plugin) validateCommand() *cobra.Command {
 	}
 	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file of YAML or JSON, or - for standard input")
 	return p.withOutput(command)
-}
-
-func (p *plugin) readFiles(files []string) (all []manifest.Object, err error) {
-	for _, name := range files {
-		var objects []manifest.Object
-		var file *os.File
-		if name == "-" {
-			objects, err = manifest.Read("stdin", p.In)
-		} else if file, err = os.Open(name); err == nil { //nolint:gosec // The user names it.
-			objects, err = manifest.Read(name, file)
-			err = errors.Join(err, file.Close())
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, objects...)
-	}
-	return all, nil
 }
 
 func (p *plugin) validate(files []string) error {

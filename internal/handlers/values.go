@@ -12,7 +12,6 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -50,7 +49,7 @@ func (h *Handlers) Wake(ctx context.Context, in Input) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	patch := tree.Map{"data": tree.Map{"wake": checksum.Of(in.Values.Get(ValuesKey).Raw)}}
-	_ = h.Client.Patch(ctx, agentsandbox.Object(snapshot.ConfigMapKind, h.Namespace, snapshot.ChecksumName), kube.MergePatch(patch), kube.Owner)
+	_ = h.Client.Patch(ctx, kube.Object(snapshot.ConfigMapKind, h.Namespace, snapshot.ChecksumName), kube.MergePatch(patch), kube.Owner)
 }
 
 // withRemovals asks the ModuleConfig for the nulls in overrides, which the runtime has dropped.

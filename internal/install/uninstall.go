@@ -17,7 +17,6 @@ import (
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/reconcile"
@@ -77,16 +76,16 @@ func stopOperator(ctx context.Context, c *kube.Client, namespace string) error {
 func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstructured.Unstructured, error) {
 	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
 	objects := []*unstructured.Unstructured{
-		agentsandbox.Object(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "sandbox-rollout-claim-gate"),
-		agentsandbox.Object(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"), "", "sandbox-rollout-claim-gate"),
-		agentsandbox.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:view"),
-		agentsandbox.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:edit"),
-		agentsandbox.Object(monitoring.WithKind("PrometheusRule"), namespace, v1alpha1.ModuleName),
-		agentsandbox.Object(monitoring.WithKind("PodMonitor"), namespace, v1alpha1.ModuleName),
-		agentsandbox.Object(snapshot.ConfigMapKind, namespace, snapshot.ChecksumName),
-		agentsandbox.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
-		agentsandbox.Object(snapshot.SecretKind, namespace, moduleconfig.LastGoodName),
-		agentsandbox.Object(leaseKind, namespace, v1alpha1.ModuleName),
+		kube.Object(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "sandbox-rollout-claim-gate"),
+		kube.Object(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"), "", "sandbox-rollout-claim-gate"),
+		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:view"),
+		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:edit"),
+		kube.Object(monitoring.WithKind("PrometheusRule"), namespace, v1alpha1.ModuleName),
+		kube.Object(monitoring.WithKind("PodMonitor"), namespace, v1alpha1.ModuleName),
+		kube.Object(snapshot.ConfigMapKind, namespace, snapshot.ChecksumName),
+		kube.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
+		kube.Object(snapshot.SecretKind, namespace, moduleconfig.LastGoodName),
+		kube.Object(leaseKind, namespace, v1alpha1.ModuleName),
 	}
 	releases, err := c.All(ctx, snapshot.SecretKind, client.InNamespace(namespace), client.MatchingLabels{"owner": "helm", "name": v1alpha1.ModuleName})
 	if err != nil {

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -23,7 +22,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 )
 
 // Client reads from the API server itself, never from a cache.
@@ -68,7 +66,7 @@ const Strict = client.FieldValidation(metav1.FieldValidationStrict)
 
 // Find returns an object, or nil if it does not exist.
 func (c *Client) Find(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
-	object := agentsandbox.Object(kind, namespace, name)
+	object := Object(kind, namespace, name)
 	switch err := c.Get(ctx, client.ObjectKeyFromObject(object), object); {
 	case apierrors.IsNotFound(err):
 		return nil, nil
@@ -80,7 +78,7 @@ func (c *Client) Find(ctx context.Context, kind schema.GroupVersionKind, namespa
 
 // All lists a kind.
 func (c *Client) All(ctx context.Context, kind schema.GroupVersionKind, options ...client.ListOption) ([]unstructured.Unstructured, error) {
-	list := agentsandbox.List(kind)
+	list := List(kind)
 	if err := c.List(ctx, list, options...); err != nil {
 		return nil, fmt.Errorf("listing %s objects: %w", kind.Kind, err)
 	}
@@ -90,7 +88,7 @@ func (c *Client) All(ctx context.Context, kind schema.GroupVersionKind, options 
 // Each visits every object of a kind, holding one page at a time.
 func (c *Client) Each(ctx context.Context, kind schema.GroupVersionKind, visit func(*unstructured.Unstructured), options ...client.ListOption) error {
 	for token := ""; ; {
-		page := agentsandbox.List(kind)
+		page := List(kind)
 		if err := c.List(ctx, page, append([]client.ListOption{client.Limit(500), client.Continue(token)}, options...)...); err != nil {
 			return fmt.Errorf("listing %s objects: %w", kind.Kind, err)
 		}
@@ -143,25 +141,4 @@ func (c *Client) Remove(ctx context.Context, kind schema.GroupVersionKind, names
 		return err
 	}
 	return client.IgnoreNotFound(c.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground)))
-}
-
-// Absent reports whether an error says that the object, or its whole kind, does not exist.
-func Absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
-
-// ErrUnfinished says that the rest of some work is left for the next run.
-var ErrUnfinished = errors.New("the rest is left for the next run")
-
-// Raced reports whether an error only calls for another look, as when someone else was quicker.
-func Raced(err error) bool {
-	return errors.Is(err, ErrUnfinished) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
-}
-
-// Refused reports whether the API server objects to a request's content, so that sending it again is pointless.
-func Refused(err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsRequestEntityTooLargeError(err)
-}
-
-// OwnedBy returns the references of an object that goes with its owner.
-func OwnedBy(kind schema.GroupVersionKind, name, uid string) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: name, UID: types.UID(uid)}}
 }

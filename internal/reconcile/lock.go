@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -164,7 +163,7 @@ func (l *look) setOwnLock(ctx context.Context, lock *secret, state *snapshot.Loc
 		return nil
 	}
 	if lock.object == nil {
-		lock.object = agentsandbox.Object(snapshot.SecretKind, l.key.Namespace, lock.name)
+		lock.object = kube.Object(snapshot.SecretKind, l.key.Namespace, lock.name)
 		lock.object.Object["type"] = v1alpha1.LockSecretType
 	}
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }

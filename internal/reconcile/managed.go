@@ -5,78 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // errRender is content that cannot be made into a template.
 var errRender = errors.New("overrides")
-
-func checkedChecksum(in *plan.Input) string {
-	return checksum.Of(in.Entry.Checksum, in.Turn.Grant.Source)
-}
-
-// check puts a managed entry to the API server as a strict dry run. What comes
-// back, with the CRD's defaults and any webhook's changes, is the target.
-func (l *look) check(ctx context.Context) error {
-	entry, grant := l.in.Entry, l.in.Turn.Grant
-	if grant == nil {
-		return nil
-	}
-	checked := &v1alpha1.Checked{Checksum: checkedChecksum(&l.in)}
-	status := &l.in.Rollout.Status
-	if stored := status.Memory.Checked; stored != nil && stored.Checksum == checked.Checksum && stored.Target != nil {
-		l.in.Checked = stored
-		// Members are judged against the live template. Only one that is yet to go live must be read for that.
-		if live := l.in.Templates[l.in.LiveName()]; status.Memory.JudgedAgainst == l.in.JudgedAgainst() ||
-			(live != nil && live.Revision.Fingerprint == stored.Target.Fingerprint) {
-			return nil
-		}
-	}
-
-	content := settings.Content{Template: entry.Source.Template, Overrides: entry.Overrides}
-	if grant.Source != entry.Source.ID {
-		passed, err := l.content(ctx, grant.Content)
-		if err != nil {
-			return err
-		}
-		content.Template = passed.Template
-	}
-	object, err := l.putTemplate(ctx, entry.TemplateName, content, "", true)
-	if err == nil {
-		err = l.writePool(ctx, &plan.PoolSpec{Template: entry.TemplateName, Replicas: entry.Replicas, GracePeriod: entry.ReadinessGracePeriodSeconds}, true)
-	}
-	if err == nil {
-		err = steps.Check(ctx, l.Client, entry)
-	}
-	switch {
-	case kube.Refused(err) || errors.Is(err, errRender):
-		checked.Refusal = clip.To(entry.Path+": "+err.Error(), 2000)
-	case err != nil:
-		return err
-	default:
-		target := revision.Of(object)
-		target.Content, target.Source = content.ID(), grant.Source
-		checked.Target = &target.Revision
-		l.contents[target.Content] = content
-		l.judge.Templates = append(l.judge.Templates, target)
-	}
-	l.in.Checked = checked
-	return nil
-}
 
 func (l *look) writeTemplate(ctx context.Context, goal *v1alpha1.Revision) error {
 	if goal == nil {
@@ -105,7 +47,7 @@ func (l *look) putTemplate(ctx context.Context, name string, content settings.Co
 	}
 	object := l.templates[name].DeepCopy()
 	if object == nil {
-		object = agentsandbox.Object(agentsandbox.Template, l.key.Namespace, name)
+		object = kube.Object(agentsandbox.Template, l.key.Namespace, name)
 	}
 	object.Object["spec"] = spec
 	setLabels(object, v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RoleManaged))
@@ -124,7 +66,7 @@ func (l *look) writePool(ctx context.Context, want *plan.PoolSpec, dryRun bool) 
 	}
 	spec := poolSpec(*want)
 	labels := v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RoleManaged)
-	object := agentsandbox.Object(agentsandbox.Pool, l.key.Namespace, l.key.Name)
+	object := kube.Object(agentsandbox.Pool, l.key.Namespace, l.key.Name)
 	var err error
 	if l.pool == nil {
 		object.SetLabels(labels)
@@ -155,38 +97,4 @@ func poolSpec(want plan.PoolSpec) tree.Map {
 		spec["readinessGracePeriodSeconds"] = int64(want.GracePeriod)
 	}
 	return spec
-}
-
-type writer struct{ client.Client }
-
-func (r *Reconciler) writer(dryRun bool) writer {
-	if dryRun {
-		return writer{client.NewDryRunClient(r.Client)}
-	}
-	return writer{r.Client}
-}
-
-// put creates an object or, if it was read from the cluster, replaces it unless it has changed since.
-func (w writer) put(ctx context.Context, object *unstructured.Unstructured) error {
-	if object.GetResourceVersion() == "" {
-		return w.Create(ctx, object, kube.Owner, kube.Strict)
-	}
-	return w.Update(ctx, object, kube.Owner, kube.Strict)
-}
-
-func setLabels(object *unstructured.Unstructured, labels map[string]string) {
-	merged := map[string]string{}
-	maps.Copy(merged, object.GetLabels())
-	maps.Copy(merged, labels)
-	object.SetLabels(merged)
-}
-
-// setAnnotation removes the key if the value is empty.
-func setAnnotation(object *unstructured.Unstructured, key, value string) {
-	annotations := map[string]string{}
-	maps.Copy(annotations, object.GetAnnotations())
-	if annotations[key] = value; value == "" {
-		delete(annotations, key)
-	}
-	object.SetAnnotations(annotations)
 }

@@ -68,7 +68,7 @@ func (l *look) ensureThrowaway(ctx context.Context, kind schema.GroupVersionKind
 	if object != nil || err != nil {
 		return err
 	}
-	object = agentsandbox.Object(kind, l.key.Namespace, name)
+	object = kube.Object(kind, l.key.Namespace, name)
 	if object.Object["spec"], err = spec(); err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/history"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
@@ -27,7 +26,7 @@ func (l *look) readRollout(ctx context.Context) (*snapshot.Rollout, error) {
 		return nil, err
 	}
 	if object == nil {
-		object = agentsandbox.Object(v1alpha1.PoolRolloutKind, l.key.Namespace, l.key.Name)
+		object = kube.Object(v1alpha1.PoolRolloutKind, l.key.Namespace, l.key.Name)
 		object.SetLabels(v1alpha1.ModuleLabels())
 		object.Object["spec"] = tree.Map{}
 		if err := l.Client.Create(ctx, object, kube.Owner); err != nil {

@@ -1,6 +1,9 @@
 package reconcile
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -180,4 +183,10 @@ func (v *view) slots(pool key) []string {
 		}
 	}
 	return slots
+}
+
+func sortedKeys[Value any](byKey map[key]Value) []key {
+	return slices.SortedFunc(maps.Keys(byKey), func(a, b key) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
 }

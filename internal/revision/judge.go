@@ -44,7 +44,9 @@ func (j *Judge) admittedAs(template Template, member *unstructured.Unstructured)
 	if known, ok := j.admitted[template.Fingerprint]; ok || j.Admit == nil {
 		return known
 	}
-	sandbox := agentsandbox.Object(agentsandbox.Sandbox, member.GetNamespace(), "")
+	sandbox := &unstructured.Unstructured{}
+	sandbox.SetGroupVersionKind(agentsandbox.Sandbox)
+	sandbox.SetNamespace(member.GetNamespace())
 	sandbox.SetGenerateName("sandbox-rollout-")
 	labels := member.GetLabels()
 	if labels == nil {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -60,7 +61,7 @@ func TestARevisionIsNamedByItsAnnotationItsMarkerOrItsFingerprint(t *testing.T) 
 func TestJudge(t *testing.T) {
 	live := edit{container: "image: new"}.template(t)
 	member := func(from Template, hash, image string) *unstructured.Unstructured {
-		object := agentsandbox.Object(agentsandbox.Sandbox, "ns", "member")
+		object := kube.Object(agentsandbox.Sandbox, "ns", "member")
 		object.SetLabels(map[string]string{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash("t"), agentsandbox.TemplateHashLabel: hash})
 		object.Object["spec"] = runtime.DeepCopyJSON(from.Builds)
 		tree.Objects(object.Object, "spec", "podTemplate", "spec", "containers")[0]["image"] = image

@@ -43,7 +43,7 @@ func (a *attempt) ensure(ctx context.Context, kind schema.GroupVersionKind, spec
 	if object != nil || err != nil {
 		return object, err
 	}
-	object = agentsandbox.Object(kind, namespace, name)
+	object = kube.Object(kind, namespace, name)
 	if object.Object["spec"], err = spec(); err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func Check(ctx context.Context, c *kube.Client, entry *settings.Pool) error {
 			if step.Job == nil {
 				continue
 			}
-			job := agentsandbox.Object(jobKind, entry.Namespace, objectName(entry.Name, "dry-run"))
+			job := kube.Object(jobKind, entry.Namespace, objectName(entry.Name, "dry-run"))
 			job.Object["spec"] = jobSpec(step, "dry-run", expr.Variables{})
 			if err := c.Create(ctx, job, client.DryRunAll, kube.Owner, kube.Strict); err != nil {
 				return fmt.Errorf("the API server refuses the Job of %s step %q: %w", stage, step.Name, err)

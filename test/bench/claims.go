@@ -106,7 +106,7 @@ func (b bench) underClaims(m *method, namespace string) {
 }
 
 func (b bench) old(namespace string) []*unstructured.Unstructured {
-	members, _ := b.Members(namespace, "pool")
+	members := b.Witness.Members(namespace, "pool")
 	return slices.DeleteFunc(members, func(member *unstructured.Unstructured) bool { return witness.Marker(member) != "old" })
 }
 

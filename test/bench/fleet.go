@@ -141,7 +141,7 @@ func (b bench) lockLatency(pools int) {
 		// An edit falls anywhere between two ticks.
 		b.Sleep(rand.N(time.Second))
 		edit()
-		return timed(func() { b.Until("the lock", 2*time.Millisecond, func() bool { return b.Lock(observed, pool).Locked }) })
+		return timed(func() { b.Until("the lock", 2*time.Millisecond, func() bool { return b.locked(pool) }) })
 	}
 	for i := range pools / 5 {
 		_, pool := fleetPool(i)
@@ -173,10 +173,15 @@ func (b bench) lockLatency(pools int) {
 		spread(closing), spread(opening), spread(managed), spread(gate))
 }
 
+func (b bench) locked(pool string) bool {
+	lock, _ := b.Witness.Lock(observed, pool)
+	return lock.Locked
+}
+
 // awaitGate also ends with the roll, so that a gate which never shuts shows as a slow one.
 func (b bench) awaitGate(pool string) {
 	b.Until("the claim gate", 10*time.Millisecond, func() bool {
-		return b.Client.Create(b.Ctx, scene.NewClaim(observed, pool), client.DryRunAll) != nil || !b.Lock(observed, pool).Locked
+		return b.Client.Create(b.Ctx, scene.NewClaim(observed, pool), client.DryRunAll) != nil || !b.locked(pool)
 	})
 }
 

@@ -101,7 +101,7 @@ func (d *demo) show() {
 	d.Sleep(time.Second)
 	d.edit("rev-2", scene.Tag)
 	d.watch("1. The revision changes from rev-1 to rev-2, while claims come in.", func() bool {
-		return d.Status(ours, pool).Revision == "rev-2" && d.gauge() == "0"
+		return d.Witness.Status(ours, pool).Revision == "rev-2" && d.gauge() == "0"
 	})
 	servedOurs, servedTheirs := stopOurs(), stopTheirs()
 	results := [][3]any{
@@ -114,13 +114,13 @@ func (d *demo) show() {
 	d.AwaitFull(theirs, pool, replicas)
 	start = time.Now()
 	d.edit("rev-3", cluster.TagMissing)
-	d.watch("2. rev-3 names an image that does not exist.", func() bool { return d.Status(ours, pool).Phase == v1alpha1.PhaseFailed })
+	d.watch("2. rev-3 names an image that does not exist.", func() bool { return d.Witness.Status(ours, pool).Phase == v1alpha1.PhaseFailed })
 	kept := d.fewestReady(ours, start)
 	results = append(results, [3]any{"bad revision: fewest Ready", kept, d.fewestReady(theirs, start)},
 		[3]any{"bad revision: a claim gets", d.tryClaim(ours), d.tryClaim(theirs)})
 
 	d.edit("rev-2", scene.Tag)
-	d.watch("3. The values are reverted.", func() bool { return !d.Status(ours, pool).Locked && d.gauge() == "0" })
+	d.watch("3. The values are reverted.", func() bool { return !d.Witness.Status(ours, pool).Locked && d.gauge() == "0" })
 	if d.Record(); kept < replicas {
 		d.Must(errors.New("the bad revision cost the pool a member"))
 	}

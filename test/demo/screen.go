@@ -39,7 +39,7 @@ func (s *screen) show(lines []string, last bool) {
 }
 
 func (d *demo) column(namespace, title string) []string {
-	members, ready := d.Members(namespace, pool)
+	members, ready := d.Witness.Members(namespace, pool), d.Ready(namespace, pool)
 	lines := []string{fmt.Sprintf("%s: %d Ready", title, ready)}
 	slices.SortStableFunc(members, func(a, b *unstructured.Unstructured) int {
 		return strings.Compare(witness.Marker(a), witness.Marker(b))
@@ -72,7 +72,8 @@ func (d *demo) frame() []string {
 	for i := range lines {
 		lines[i] = strings.TrimRight(fmt.Sprintf("%-40s%s", left[i], right[i]), " ")
 	}
-	lock, status := d.Lock(ours, pool), d.Status(ours, pool)
+	lock, _ := d.Witness.Lock(ours, pool)
+	status := d.Witness.Status(ours, pool)
 	lines = append(lines, fmt.Sprintf("Secret: locked=%t revision=%s targetRevision=%s    gauge: %s", lock.Locked, lock.Revision, lock.TargetRevision, d.gauge()))
 	return append(lines, strings.Split(wordwrap.WrapString(fmt.Sprintf("%s: %s", status.Phase, status.Message), 78), "\n")...)
 }

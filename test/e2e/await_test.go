@@ -17,7 +17,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
@@ -37,26 +36,14 @@ func (s *story) get(kind schema.GroupVersionKind, name string) *unstructured.Uns
 	return s.witness.Get(kind, namespace, name)
 }
 
-func (s *story) status(pool string) status {
-	if object := s.get(v1alpha1.PoolRolloutKind, pool); object != nil {
-		return snapshot.RolloutOf(object).Status
-	}
-	return status{}
-}
+func (s *story) status(pool string) status { return s.witness.Status(s.locate(pool)) }
 
 func (s *story) lock(pool string) (lock witness.Lock, exists bool) {
-	namespace, pool := s.locate(pool)
-	for _, secret := range s.witness.All(snapshot.SecretKind, namespace) {
-		if lock, exists = witness.LocksIn(secret)[pool]; exists {
-			break
-		}
-	}
-	return lock, exists
+	return s.witness.Lock(s.locate(pool))
 }
 
 func (s *story) members(pool string) []*unstructured.Unstructured {
-	namespace, pool := s.locate(pool)
-	return slices.DeleteFunc(s.witness.All(agentsandbox.Sandbox, namespace), func(o *unstructured.Unstructured) bool { return witness.PoolOf(o) != pool })
+	return s.witness.Members(s.locate(pool))
 }
 
 func (s *story) count(pool string, test func(*unstructured.Unstructured) bool) int {

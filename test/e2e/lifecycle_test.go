@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
@@ -237,7 +238,7 @@ func TestSetAsideMembersDoNotOutliveAnOrphaningDelete(t *testing.T) {
 	old := s.memberNames("pool")[0]
 	s.putTemplate("agent", endless())
 	s.awaitSetAside("pool")
-	s.must(s.Client.Delete(s.ctx, agentsandbox.Object(agentsandbox.Pool, s.ns, "pool"), client.PropagationPolicy("Orphan")))
+	s.must(s.Client.Delete(s.ctx, kube.Object(agentsandbox.Pool, s.ns, "pool"), client.PropagationPolicy("Orphan")))
 	s.awaitGone(agentsandbox.Sandbox, old)
 	s.awaitPhase("pool", v1alpha1.PhaseWaiting, "does not exist")
 }

@@ -92,7 +92,7 @@ func TestViewersReadAndEditorsSteerTheirOwnNamespace(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 0")
 	viewer, editor := s.as("view"), s.as("edit")
-	rollout, pause := agentsandbox.Object(v1alpha1.PoolRolloutKind, s.ns, "pool"), kube.MergePatch(scene.YAML("spec: {pause: true}"))
+	rollout, pause := kube.Object(v1alpha1.PoolRolloutKind, s.ns, "pool"), kube.MergePatch(scene.YAML("spec: {pause: true}"))
 
 	assert.True(t, apierrors.IsForbidden(viewer.Patch(s.ctx, rollout, pause)))
 	assert.NoError(t, editor.Patch(s.ctx, rollout, pause))

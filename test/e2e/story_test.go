@@ -261,7 +261,7 @@ func (s *story) create(format string, args ...any) *unstructured.Unstructured {
 func (s *story) patch(kind schema.GroupVersionKind, name, format string, args ...any) {
 	s.Helper()
 	namespace, name := s.locate(name)
-	s.must(s.Client.Patch(s.ctx, agentsandbox.Object(kind, namespace, name), kube.MergePatch(scene.YAML(format, args...))))
+	s.must(s.Client.Patch(s.ctx, kube.Object(kind, namespace, name), kube.MergePatch(scene.YAML(format, args...))))
 }
 
 func (s *story) ask(pool, request string) {

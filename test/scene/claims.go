@@ -95,3 +95,13 @@ func Stream(ctx context.Context, c *kube.Client, w *witness.Witness, namespace, 
 		return served, failures
 	}
 }
+
+// Cold counts the claims that had to wait for a boot.
+func Cold(served []Served) (n int) {
+	for _, one := range served {
+		if !one.Warm {
+			n++
+		}
+	}
+	return n
+}

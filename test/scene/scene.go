@@ -99,7 +99,7 @@ func merge(into, from tree.Map) {
 
 // Object returns an object with a spec.
 func Object(kind schema.GroupVersionKind, namespace, name string, spec tree.Map) *unstructured.Unstructured {
-	object := agentsandbox.Object(kind, namespace, name)
+	object := kube.Object(kind, namespace, name)
 	object.Object["spec"] = spec
 	return object
 }
@@ -132,7 +132,7 @@ func CRD(group, version, kind string) *unstructured.Unstructured {
 
 // Namespace creates one if need be.
 func Namespace(ctx context.Context, c *kube.Client, name string) error {
-	return client.IgnoreAlreadyExists(c.Create(ctx, agentsandbox.Object(snapshot.NamespaceKind, "", name)))
+	return client.IgnoreAlreadyExists(c.Create(ctx, kube.Object(snapshot.NamespaceKind, "", name)))
 }
 
 // Put creates an object, or replaces the spec and data of the one that is there.
@@ -169,7 +169,7 @@ func Configure(ctx context.Context, c *kube.Client, stock, enabled bool, setting
 	if err != nil {
 		return err
 	}
-	configMap := agentsandbox.Object(snapshot.ConfigMapKind, cluster.StockNamespace, "addon-operator")
+	configMap := kube.Object(snapshot.ConfigMapKind, cluster.StockNamespace, "addon-operator")
 	configMap.Object["data"] = tree.Map{handlers.ValuesKey: string(text), handlers.ValuesKey + "Enabled": strconv.FormatBool(enabled)}
 	return Put(ctx, c, configMap)
 }

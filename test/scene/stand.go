@@ -13,9 +13,6 @@ import (
 	"k8s.io/klog/v2"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
@@ -110,43 +107,25 @@ func (s *Stand) Until(what string, every time.Duration, holds func() bool) {
 	}
 }
 
-// Members returns those of a pool in a namespace that is watched.
-func (s *Stand) Members(namespace, pool string) (members []*unstructured.Unstructured, ready int) {
-	for _, sandbox := range s.Witness.All(agentsandbox.Sandbox, namespace) {
-		if witness.PoolOf(sandbox) == pool {
-			if members = append(members, sandbox); witness.Ready(sandbox) {
-				ready++
-			}
+// Ready counts a pool's Ready members, in a namespace that is watched.
+func (s *Stand) Ready(namespace, pool string) (n int) {
+	for _, member := range s.Witness.Members(namespace, pool) {
+		if witness.Ready(member) {
+			n++
 		}
 	}
-	return members, ready
+	return n
 }
 
 // AwaitFull waits for a pool to have so many Ready members.
 func (s *Stand) AwaitFull(namespace, pool string, replicas int) {
-	s.Until(pool+" to fill", 100*time.Millisecond, func() bool {
-		_, ready := s.Members(namespace, pool)
-		return ready >= replicas
-	})
-}
-
-// Lock reads a pool's own lock.
-func (s *Stand) Lock(namespace, pool string) witness.Lock {
-	return witness.LocksIn(s.Witness.Get(snapshot.SecretKind, namespace, pool+"-lock"))[pool]
-}
-
-// Status reads a pool's PoolRollout.
-func (s *Stand) Status(namespace, pool string) v1alpha1.PoolRolloutStatus {
-	if object := s.Witness.Get(v1alpha1.PoolRolloutKind, namespace, pool); object != nil {
-		return snapshot.RolloutOf(object).Status
-	}
-	return v1alpha1.PoolRolloutStatus{}
+	s.Until(pool+" to fill", 100*time.Millisecond, func() bool { return s.Ready(namespace, pool) >= replicas })
 }
 
 // AwaitOpen waits for a lock to be open at a revision.
 func (s *Stand) AwaitOpen(namespace, pool, revision string) {
 	s.Until(pool+" to open at "+revision, 10*time.Millisecond, func() bool {
-		lock := s.Lock(namespace, pool)
+		lock, _ := s.Witness.Lock(namespace, pool)
 		return !lock.Locked && lock.Revision == revision
 	})
 }
@@ -171,14 +150,4 @@ func (s *Stand) Stream(namespace, pool string, every time.Duration) func() []Ser
 		s.Must(err)
 		return served
 	}
-}
-
-// Cold counts the claims that had to wait for a boot.
-func Cold(served []Served) (n int) {
-	for _, one := range served {
-		if !one.Warm {
-			n++
-		}
-	}
-	return n
 }

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 )
 
@@ -170,11 +169,4 @@ func (w *world) sample(p *pool) Sample {
 		}
 	}
 	return sample
-}
-
-// Ready reports whether an object's Ready condition is true.
-func Ready(object *unstructured.Unstructured) bool {
-	return slices.ContainsFunc(tree.Objects(object.Object, "status", "conditions"), func(c tree.Map) bool {
-		return c["type"] == "Ready" && c["status"] == "True"
-	})
 }

@@ -80,7 +80,7 @@ func versionOf(object interface{ GetResourceVersion() string }) uint64 {
 }
 
 func (w *Witness) list(ctx context.Context, from source, since uint64) (uint64, error) {
-	list := agentsandbox.List(from.kind)
+	list := kube.List(from.kind)
 	if err := w.client.List(ctx, list, client.InNamespace(from.namespace)); err != nil {
 		return since, err
 	}
@@ -107,7 +107,7 @@ func (w *Witness) list(ctx context.Context, from source, since uint64) (uint64, 
 func (w *Witness) follow(ctx context.Context, from source, version uint64) {
 	for ctx.Err() == nil {
 		options := &client.ListOptions{Namespace: from.namespace, Raw: &metav1.ListOptions{ResourceVersion: strconv.FormatUint(version, 10)}}
-		stream, err := w.client.Watch(ctx, agentsandbox.List(from.kind), options)
+		stream, err := w.client.Watch(ctx, kube.List(from.kind), options)
 		if err != nil {
 			time.Sleep(100 * time.Millisecond)
 			continue

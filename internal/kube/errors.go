@@ -1,0 +1,24 @@
+package kube
+
+import (
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+)
+
+// Absent reports whether an error says that the object, or its whole kind, does not exist.
+func Absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+
+// ErrUnfinished says that the rest of some work is left for the next run.
+var ErrUnfinished = errors.New("the rest is left for the next run")
+
+// Raced reports whether an error only calls for another look, as when someone else was quicker.
+func Raced(err error) bool {
+	return errors.Is(err, ErrUnfinished) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+}
+
+// Refused reports whether the API server objects to a request's content, so that sending it again is pointless.
+func Refused(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsRequestEntityTooLargeError(err)
+}
