@@ -777,7 +777,7 @@ spec:
                         type: string
                       sandbox:
                         description: Sandbox is the preflight sandbox or, in verify,
-                          an updated member.
+                          one of the target.
                         type: string
                       startedAt:
                         format: date-time

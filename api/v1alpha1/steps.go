@@ -50,7 +50,7 @@ type ActiveStep struct {
 	Definition runtime.RawExtension `json:"definition"`
 	StartedAt  metav1.Time          `json:"startedAt"`
 	Revision   string               `json:"revision"`
-	// Sandbox is the preflight sandbox or, in verify, an updated member.
+	// Sandbox is the preflight sandbox or, in verify, one of the target.
 	Sandbox string `json:"sandbox,omitempty"`
 	// Preflight names the throwaway template, in that stage.
 	Preflight string `json:"preflight,omitempty"`

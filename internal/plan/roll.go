@@ -132,31 +132,3 @@ func (p *planner) rank() Rank {
 	}
 	return RankRollout
 }
-
-// availableNew tells the new members that have been Ready for minReadySeconds.
-func (p *planner) availableNew(old func(Member) bool) func(Member) bool {
-	return func(member Member) bool { return !old(member) && member.Ready && p.settled(member.ReadySince) }
-}
-
-// settled rounds against the sandbox, because its time of readiness is cut to the second.
-func (p *planner) settled(readySince int64) bool {
-	wait := p.Entry.Strategy.MinReady()
-	return wait == 0 || !p.Now.Before(time.Unix(readySince+1, 0).Add(wait))
-}
-
-// lastGoodClaim returns when the newest Ready claimed sandbox of the live target was made, or 0.
-// Upstream may take a moment to see a template change, so the marker must agree too.
-func (p *planner) lastGoodClaim() int64 {
-	var last int64
-	liveAt := p.memory.Rollout.LiveAt.Unix()
-	for _, sandbox := range p.Claimed {
-		if sandbox.Ready && !sandbox.Deleting && sandbox.Created > liveAt && !p.markedOlder(sandbox.Marker) {
-			last = max(last, sandbox.Created)
-		}
-	}
-	return last
-}
-
-func (p *planner) markedOlder(marker string) bool {
-	return marker != "" && marker != p.target.Name && marker == p.status.Revision
-}

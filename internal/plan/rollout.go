@@ -108,7 +108,7 @@ func (p *planner) goForward(rollout *v1alpha1.Rollout) {
 		return
 	}
 	p.stopClock()
-	if !p.runSteps(v1alpha1.StageVerify, v1alpha1.PhaseVerifying, p.newestReady()) {
+	if !p.verify() {
 		return
 	}
 	if stored := p.before.Memory.Rollout; stored == nil || stored.Number != rollout.Number || !stored.Proven {
@@ -139,18 +139,4 @@ func (p *planner) conclude(outcome, message string) {
 		p.memory.Totals = map[string]int{}
 	}
 	p.memory.Totals[outcome]++
-}
-
-// newestReady names an updated member for verify steps to read.
-func (p *planner) newestReady() string {
-	var newest Member
-	for _, member := range p.members {
-		if member.Ready && (newest.Sandbox == nil || member.Created > newest.Created) {
-			newest = member
-		}
-	}
-	if newest.Sandbox == nil {
-		return ""
-	}
-	return newest.Name
 }
