@@ -45,6 +45,8 @@ type stage struct {
 
 	startPrometheus  sync.Once
 	prometheusServer *prometheusServer
+	// scraped is the address that Prometheus was last given.
+	scraped string
 }
 
 const sigkill = syscall.SIGKILL
