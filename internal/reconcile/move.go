@@ -19,58 +19,76 @@ import (
 // maxMoves keeps one big pool from holding up a run, and its list of members from growing old.
 const maxMoves = 50
 
+// write is one change of one member.
+type write struct {
+	verb   string
+	member plan.Member
+	do     func(context.Context, *unstructured.Unstructured) error
+	// next follows at once if this one succeeds.
+	next *write
+}
+
 // move makes the writes to Sandboxes. Each carries the UID and resourceVersion
 // that were read, so it is refused if a claim has taken the Sandbox since.
 func (l *look) move(ctx context.Context, moves plan.Moves) error {
-	slot := func(value string) func(*unstructured.Unstructured) error {
-		return func(sandbox *unstructured.Unstructured) error {
-			return l.Client.PatchExactly(ctx, sandbox, kube.Metadata{Labels: map[string]*string{agentsandbox.PoolLabel: &value}})
-		}
-	}
 	left := maxMoves
-	var raced error
-	// write reports whether the member was written. A lost race is no reason to stop with the others of its kind.
-	write := func(verb string, member plan.Member, do func(*unstructured.Unstructured) error) (bool, error) {
-		if left--; left < 0 {
-			return false, kube.ErrUnfinished
-		}
-		switch err := do(l.sandboxes[member.Name]); {
-		case kube.Raced(err):
-			raced = err
-			return false, nil
-		case err != nil:
-			return false, fmt.Errorf("%s Sandbox %s: %w", verb, member.Key(), err)
-		}
-		return true, nil
-	}
-	for _, kind := range []struct {
-		verb    string
-		members *[]plan.Member
-		do      func(*unstructured.Unstructured) error
-	}{
-		{"putting back", &moves.Restore, slot(agentsandbox.Hash(l.key.Name))},
-		{"releasing", &moves.Release, func(s *unstructured.Unstructured) error { return l.releaseLent(ctx, s) }},
-		{"deleting", &moves.Delete, func(s *unstructured.Unstructured) error { return l.Client.DeleteExactly(ctx, s) }},
-		{"setting aside", &moves.SetAside, slot(v1alpha1.SetAsideValue)},
-		{"lending", &moves.Lend, func(s *unstructured.Unstructured) error { return l.lend(ctx, s) }},
-	} {
-		for _, member := range *kind.members {
-			written, err := write(kind.verb, member, kind.do)
-			// The next replacement starts as soon as there is room for it, not after the last deletion.
-			if written && kind.members == &moves.Delete && member.SetAside() && len(moves.SetAside) > 0 {
-				_, err = write("setting aside", moves.SetAside[0], slot(v1alpha1.SetAsideValue))
-				moves.SetAside = moves.SetAside[1:]
-			}
-			if err != nil {
-				return err
+	for _, writes := range l.writesFor(moves) {
+		// A lost race is no reason to stop with the others of its kind, but the later kinds count on this one.
+		var raced error
+		for i := range writes {
+			for w := &writes[i]; w != nil; w = w.next {
+				if left--; left < 0 {
+					return kube.ErrUnfinished
+				}
+				err := w.do(ctx, l.sandboxes[w.member.Name])
+				if kube.Raced(err) {
+					raced = err
+					break
+				}
+				if err != nil {
+					return fmt.Errorf("%s Sandbox %s: %w", w.verb, w.member.Key(), err)
+				}
 			}
 		}
-		// The later kinds count on this one.
 		if raced != nil {
 			return raced
 		}
 	}
 	return nil
+}
+
+// writesFor returns the writes of each kind, in the order in which the kinds must be made.
+func (l *look) writesFor(moves plan.Moves) [][]write {
+	each := func(verb string, members []plan.Member, do func(context.Context, *unstructured.Unstructured) error) []write {
+		writes := make([]write, len(members))
+		for i, member := range members {
+			writes[i] = write{verb: verb, member: member, do: do}
+		}
+		return writes
+	}
+	deletions := each("deleting", moves.Delete, func(ctx context.Context, sandbox *unstructured.Unstructured) error {
+		return l.Client.DeleteExactly(ctx, sandbox)
+	})
+	aside := each("setting aside", moves.SetAside, l.toSlot(v1alpha1.SetAsideValue))
+	// The next replacement starts as soon as there is room for it, not after the last deletion.
+	for i := range deletions {
+		if deletions[i].member.SetAside() && len(aside) > 0 {
+			deletions[i].next, aside = &aside[0], aside[1:]
+		}
+	}
+	return [][]write{
+		each("putting back", moves.Restore, l.toSlot(agentsandbox.Hash(l.key.Name))),
+		each("releasing", moves.Release, l.releaseLent),
+		deletions,
+		aside,
+		each("lending", moves.Lend, l.lend),
+	}
+}
+
+func (l *look) toSlot(value string) func(context.Context, *unstructured.Unstructured) error {
+	return func(ctx context.Context, sandbox *unstructured.Unstructured) error {
+		return l.Client.PatchExactly(ctx, sandbox, kube.Metadata{Labels: map[string]*string{agentsandbox.PoolLabel: &value}})
+	}
 }
 
 // lend deletes a member's Pod while the Sandbox, held by a finalizer, keeps its slot.
