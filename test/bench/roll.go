@@ -8,48 +8,104 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
-	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
+	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
 
 const rounds = 3
 
+// roller is a way to roll, and what its rounds took.
+type roller struct {
+	name  string
+	roll  func(revision string)
+	times []time.Duration
+	cpu   cpuUse
+}
+
 func (b bench) roll() {
-	b.say("An idle watched pool and a Deployment take turns, %d times: the same Pod, a 5 s boot, maxSurge 25%%, maxUnavailable 0.\n"+
+	b.say("An idle watched pool, a Deployment and a bare loop take turns, %d times: the same Pod, a 5 s boot, maxSurge 25%%, maxUnavailable 0.\n"+
+		"The loop makes our writes to Sandboxes on a pool of its own, with no read, lock or status: it shows what the cluster allows.\n"+
 		"Each time is from the edit until the lock opens, or until `kubectl rollout status` would return; the median is shown.", rounds)
 	for _, replicas := range []int{12, 200} {
-		namespace := fmt.Sprint("roll-", replicas)
+		b.rollAt(replicas)
+	}
+}
+
+func (b bench) rollAt(replicas int) {
+	namespace, bare := fmt.Sprint("roll-", replicas), fmt.Sprint("bare-", replicas)
+	for _, namespace := range []string{namespace, bare} {
 		b.Watch(namespace)
 		b.putTemplate(namespace, "agent", slowBoot("r0"))
 		b.Put(scene.Pool(namespace, "pool", "agent", replicas))
-		b.Configure(scene.YAML("pools: [{namespace: %s, name: pool}]", namespace))
-		b.rollDeployment(namespace, "r0", replicas)
 		b.AwaitFull(namespace, "pool", replicas)
-
-		var ours, theirs []time.Duration
-		start := time.Now()
-		for round := range rounds {
-			revision := fmt.Sprint("r", round+1)
-			b.Sleep(3 * time.Second)
-			ours = append(ours, timed(func() {
-				b.putTemplate(namespace, "agent", slowBoot(revision))
-				b.AwaitOpen(namespace, "pool", revision)
-			}))
-			b.Sleep(3 * time.Second)
-			theirs = append(theirs, timed(func() { b.rollDeployment(namespace, revision, replicas) }))
-		}
-		fewest := replicas
-		for _, sample := range b.Record().Timelines[types.NamespacedName{Namespace: namespace, Name: "pool"}] {
-			if sample.At.After(start) {
-				fewest = min(fewest, sample.Ready)
-			}
-		}
-		b.say("%d replicas: pool %s, Deployment %s, ratio %.2f; fewest Ready %d", replicas, percentile(ours, 50), percentile(theirs, 50),
-			percentile(ours, 50).Seconds()/percentile(theirs, 50).Seconds(), fewest)
-		b.say("  writes to a Sandbox for each one replaced: %.2f; most status writes in a second: %d",
-			float64(len(b.writes(start, "sandboxes")))/float64(rounds*replicas), busiestSecond(b.writes(start, "poolrollouts")))
 	}
+	b.Configure(scene.YAML("pools: [{namespace: %s, name: pool}]", namespace))
+	b.rollDeployment(namespace, "r0", replicas)
+
+	rollers := []*roller{
+		{name: "Deployment", roll: func(revision string) { b.rollDeployment(namespace, revision, replicas) }},
+		{name: "sandbox-rollout", roll: func(revision string) {
+			b.putTemplate(namespace, "agent", slowBoot(revision))
+			b.AwaitOpen(namespace, "pool", revision)
+		}},
+		{name: "bare loop", roll: func(revision string) { b.rollBare(bare, revision) }},
+	}
+	start := time.Now()
+	for round := range rounds {
+		for _, r := range rollers {
+			b.Sleep(3 * time.Second)
+			b.measureCPU(&r.cpu, func() { r.times = append(r.times, timed(func() { r.roll(fmt.Sprint("r", round+1)) })) })
+		}
+	}
+	b.say("%d replicas", replicas)
+	for _, r := range rollers {
+		median := percentile(r.times, 50)
+		b.say("  %-17s%-9s ratio %.2f; CPU seconds a roll: %s", r.name, median, median.Seconds()/percentile(rollers[0].times, 50).Seconds(), r.cpu.per(rounds))
+	}
+	fewest := replicas
+	for _, sample := range b.Record().Timelines[types.NamespacedName{Namespace: namespace, Name: "pool"}] {
+		if sample.At.After(start) {
+			fewest = min(fewest, sample.Ready)
+		}
+	}
+	b.say("  ours: fewest Ready %d; writes to a Sandbox for each one replaced %.2f; most status writes in a second %d",
+		fewest, float64(len(b.writes(start, "sandboxes")))/float64(rounds*replicas), busiestSecond(b.writes(start, "poolrollouts")))
+}
+
+// rollBare slides the window by what the witness has seen, which is safe only while nothing claims or dies.
+func (b bench) rollBare(namespace, revision string) {
+	old := b.Witness.Members(namespace, "pool")
+	surge, ready := (len(old)+3)/4, 0
+	// The operator would put back a member that bears its own value.
+	aside := kube.MergePatch(scene.YAML("metadata: {labels: {%s: bare}}", agentsandbox.PoolLabel))
+	b.putTemplate(namespace, "agent", slowBoot(revision))
+	b.Sleep(100 * time.Millisecond) // Until upstream has seen the edit, it would build the old revision.
+	for i := range len(old) + surge {
+		if done := i - surge; done >= 0 {
+			b.Until("a replacement", 20*time.Millisecond, func() bool {
+				if ready <= done {
+					ready = b.readyOn(namespace, revision)
+				}
+				return ready > done
+			})
+			b.Must(b.Client.Delete(b.Ctx, old[done].DeepCopy()))
+		}
+		if i < len(old) {
+			b.Must(b.Client.Patch(b.Ctx, old[i].DeepCopy(), aside))
+		}
+	}
+}
+
+func (b bench) readyOn(namespace, revision string) (n int) {
+	for _, sandbox := range b.Witness.All(agentsandbox.Sandbox, namespace) {
+		if witness.Marker(sandbox) == revision && witness.Ready(sandbox) {
+			n++
+		}
+	}
+	return n
 }
 
 func (b bench) rollDeployment(namespace, revision string, replicas int) {
@@ -63,20 +119,4 @@ func (b bench) rollDeployment(namespace, revision string, replicas int) {
 		return status.ObservedGeneration == live.Generation &&
 			int(status.UpdatedReplicas) == replicas && int(status.Replicas) == replicas && int(status.AvailableReplicas) == replicas
 	})
-}
-
-// writes returns the operator's writes that took effect, to a resource or, if that is empty, to any but its lease.
-func (b bench) writes(since time.Time, resource string) []proxy.Request {
-	return b.Operator.Proxy.Requests(func(r *proxy.Request) bool {
-		return r.Wrote() && r.At.After(since) && (r.Resource == resource || (resource == "" && r.Resource != "leases"))
-	})
-}
-
-func busiestSecond(requests []proxy.Request) (most int) {
-	perSecond := map[int64]int{}
-	for _, request := range requests {
-		perSecond[request.At.Unix()]++
-		most = max(most, perSecond[request.At.Unix()])
-	}
-	return most
 }
