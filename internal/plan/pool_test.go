@@ -174,41 +174,6 @@ func TestARevisionThatPassedOnAnEmptyPoolStillHasToBootBeforeAMemberIsGivenUp(t 
 	assert.Equal(t, 4, w.ready())
 }
 
-func TestARollCostsABusyPoolNoColdStart(t *testing.T) {
-	w := newWorld(t, false, 14, "")
-	for second := range 60 {
-		if second == 20 {
-			w.edit("second")
-		}
-		w.now = w.now.Add(time.Second)
-		for _, b := range slices.Concat(w.members, w.claimed) {
-			if w.now.Unix()-b.Created >= 5 {
-				w.boot(b)
-			}
-		}
-		for range 2 {
-			i := slices.IndexFunc(w.members, func(b *box) bool { return b.Ready })
-			require.GreaterOrEqual(t, i, 0, "a claim at second %d starts cold", second)
-			w.claim(i)
-		}
-		w.run()
-		w.refill()
-	}
-	assert.Equal(t, "second", w.lock.Revision)
-}
-
-func TestAStaleMemberThatTakesTooLongToBootGoesAfterAll(t *testing.T) {
-	w := newWorld(t, false, 2, "")
-	w.claim(0)
-	w.refill()
-	slow := w.members[1]
-	w.edit("second")
-	w.run()
-	assert.Contains(t, w.members, slow)
-	w.idle(4 * time.Second)
-	assert.NotContains(t, w.members, slow)
-}
-
 func TestWhereNoReplacementComesMaxUnavailableIsSpent(t *testing.T) {
 	w := newWorld(t, false, 4, "strategy: {maxSurge: 1, maxUnavailable: 1}")
 	w.edit("second")

@@ -43,7 +43,7 @@ func (p *planner) roll() bool {
 	if p.breaker(stale) {
 		return false
 	}
-	p.replace(stale, p.window(rollout.Booted))
+	p.replace(stale, p.ramp(p.window(rollout.Booted)))
 	p.checkDeadline()
 	return false
 }

@@ -40,8 +40,8 @@ func (b bench) claims() {
 		"The methods take turns. Latency is from creating the claim until its sandbox is Ready; a cold start is one that waited for a boot.",
 		claimsReplicas, claimEvery, lead, window)
 	methods := []*method{
-		{name: "left alone", colour: "#8c8c8c", rounds: 4},
-		{name: "sandbox-rollout", colour: "#0072b2", rounds: 4, prepare: func(pool *unstructured.Unstructured) {
+		{name: "left alone", colour: "#8c8c8c", rounds: 6},
+		{name: "sandbox-rollout", colour: "#0072b2", rounds: 6, prepare: func(pool *unstructured.Unstructured) {
 			b.Configure(scene.YAML("pools: [{namespace: %s, name: pool}]", pool.GetNamespace()))
 		}},
 		{name: "delete-first", colour: "#009e73", rounds: 1, replace: b.deleteFirst},

@@ -39,7 +39,8 @@ func TestAValuesEditLocksRollsWithoutADipAndUnlocks(t *testing.T) {
 		forward(w)
 	})()
 	version, start := s.catchUp(), time.Now()
-	s.manage(revision("rev-2", nil), "replicas: 12")
+	// The boot is slow enough for the window to open in full, which takes seconds beside a claim.
+	s.manage(revision("rev-2", plain().Boot("2s")), "replicas: 12")
 	st := s.awaitOpen("pool", "rev-2")
 	s.awaitSeries("locked", "pool", 0)
 

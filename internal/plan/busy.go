@@ -28,3 +28,16 @@ func (p *planner) feedsClaims() func(Member) bool {
 		return !m.Ready && !m.Troubled && !m.SetAside() && m.Fingerprint == p.memory.Passed.Revision.Fingerprint && p.age(m.Sandbox) < limit
 	}
 }
+
+// rampSeconds is how long the window of a pool that has claimed sandboxes takes to open in full.
+const rampSeconds = 5
+
+// ramp spreads the first wave, whose creations would otherwise hold up the claims that arrive with them.
+// A surge of 10 is 2 in the roll's first second, 4 in its next, and so on.
+func (p *planner) ramp(w window) window {
+	if len(p.Claimed) > 0 {
+		second := min(max(1, int(p.Now.Sub(p.memory.Rollout.LiveAt.Time).Seconds())+1), rampSeconds)
+		w.surge = (w.surge*second + rampSeconds - 1) / rampSeconds
+	}
+	return w
+}
