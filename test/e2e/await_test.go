@@ -11,13 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
-	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
 
@@ -172,58 +172,23 @@ func (s *story) awaitRuns(n int) {
 	}
 }
 
-func (s *story) record() *witness.Record {
+func (s *story) awaitLetGo(pool string) {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(s.ctx, s.patience)
-	defer cancel()
-	record, err := s.witness.Replay(ctx, s.operator.Proxy, s.terms)
-	s.must(err)
-	return record
+	s.awaitGone(snapshot.SecretKind, pool+"-lock")
+	s.awaitGone(v1alpha1.PoolRolloutKind, pool)
+	s.awaitSeries("locked", pool)
+	assert.Zero(s, s.count(pool, witness.SetAside))
 }
 
-// summary is what a pool went through.
-type summary struct{ closed, opened, fewestReady, mostSetAside int }
-
-// since sums up a pool's timeline after a version from catchUp.
-func (s *story) since(version uint64, pool string) summary {
+func (s *story) awaitGate(pool string, shut bool) (refusal error) {
 	s.Helper()
-	namespace, pool := s.locate(pool)
-	var sum summary
-	var last witness.Sample
-	for _, sample := range s.record().Timelines[types.NamespacedName{Namespace: namespace, Name: pool}] {
-		switch {
-		case sample.Version <= version:
-			sum = summary{fewestReady: sample.Ready}
-		case sample.Locked && !last.Locked:
-			sum.closed++
-		case !sample.Locked && last.Locked:
-			sum.opened++
-		}
-		sum.fewestReady, sum.mostSetAside, last = min(sum.fewestReady, sample.Ready), max(sum.mostSetAside, sample.SetAside), sample
-	}
-	return sum
+	s.poll("the claim gate", func() bool {
+		refusal = s.dryRun(scene.NewClaim(s.ns, pool))
+		return (refusal != nil) == shut
+	})
+	return refusal
 }
 
-// writes returns the operator's writes in the story's namespace after a time.
-func (s *story) writes(after time.Time) []proxy.Request {
-	return s.operator.Proxy.Requests(func(r *proxy.Request) bool { return r.Writes() && r.Namespace == s.ns && r.At.After(after) })
-}
-
-// expectNoRoll makes an edit, and checks that the pool neither locks nor loses a member.
-func (s *story) expectNoRoll(pool string, edit func()) {
-	s.Helper()
-	members, version := s.memberNames(pool), s.catchUp()
-	edit()
-	s.awaitRuns(2)
-	assert.Equal(s, members, s.memberNames(pool))
-	assert.Zero(s, s.since(version, pool).closed, "times that the lock closed")
-}
-
-func (s *story) expectAlive(sandbox *unstructured.Unstructured) {
-	s.Helper()
-	s.catchUp()
-	live := s.witness.Get(agentsandbox.Sandbox, sandbox.GetNamespace(), sandbox.GetName())
-	require.NotNil(s, live, "claimed Sandbox %s", sandbox.GetName())
-	assert.Equal(s, sandbox.GetUID(), live.GetUID())
-	assert.True(s, witness.Ready(live))
+func marked(revision string) func(*unstructured.Unstructured) bool {
+	return func(sandbox *unstructured.Unstructured) bool { return witness.Marker(sandbox) == revision }
 }

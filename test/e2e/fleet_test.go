@@ -117,16 +117,6 @@ func TestRow31ARestartRenewsThePoolWithTheLockOpen(t *testing.T) {
 	s.expectNoRoll("pool", func() {})
 }
 
-func (s *story) expectRenewal(ask func()) {
-	s.Helper()
-	members, version := s.memberNames("pool"), s.catchUp()
-	ask()
-	for _, name := range members {
-		s.awaitGone(agentsandbox.Sandbox, name)
-	}
-	assert.Equal(s, summary{fewestReady: len(members), mostSetAside: 1}, s.since(version, "pool"))
-}
-
 func TestMaxAgeRenewsThePoolWithTheLockOpen(t *testing.T) {
 	s := together(t)
 	s.givenWatched(plain(), 3, "")

@@ -22,21 +22,10 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
 
-// endless is a revision whose sandboxes take longer to boot than any test, which holds a roll at its first wave.
-func endless() scene.Spec { return scene.NewSpec("rev-2").Boot("1h") }
-
 func (s *story) policies() int {
 	var list networkingv1.NetworkPolicyList
 	s.must(s.Client.List(s.ctx, &list, client.InNamespace(s.ns)))
 	return len(list.Items)
-}
-
-func (s *story) awaitLetGo(pool string) {
-	s.Helper()
-	s.awaitGone(snapshot.SecretKind, pool+"-lock")
-	s.awaitGone(v1alpha1.PoolRolloutKind, pool)
-	s.awaitSeries("locked", pool)
-	assert.Zero(s, s.count(pool, witness.SetAside))
 }
 
 func TestRow14AMissingPoolOrTemplateLocksWithTheReason(t *testing.T) {

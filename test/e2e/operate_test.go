@@ -17,15 +17,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 )
 
-func (s *story) awaitGate(pool string, shut bool) (refusal error) {
-	s.Helper()
-	s.poll("the claim gate", func() bool {
-		refusal = s.dryRun(scene.NewClaim(s.ns, pool))
-		return (refusal != nil) == shut
-	})
-	return refusal
-}
-
 func TestTheClaimGateRefusesOnlyNewClaimsOnThatPoolAndOpensOnAFailure(t *testing.T) {
 	s := together(t)
 	s.givenWatched(scene.NewSpec("rev-1"), 1, "lock: {blockClaims: true}")

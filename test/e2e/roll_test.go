@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
@@ -19,10 +18,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
-
-func marked(revision string) func(*unstructured.Unstructured) bool {
-	return func(sandbox *unstructured.Unstructured) bool { return witness.Marker(sandbox) == revision }
-}
 
 func TestAValuesEditLocksRollsWithoutADipAndUnlocks(t *testing.T) {
 	s := together(t)

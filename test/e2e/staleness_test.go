@@ -17,27 +17,8 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
-	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 )
-
-// expectRoll makes an edit, and checks that the pool locks once and replaces every member without a dip.
-func (s *story) expectRoll(pool string, edit func()) {
-	s.Helper()
-	members, version := s.memberNames(pool), s.catchUp()
-	s.awaitRolled(pool, edit)
-	s.awaitReady(pool, len(members))
-	for _, member := range s.memberNames(pool) {
-		assert.NotContains(s, members, member)
-	}
-	sum := s.since(version, pool)
-	assert.Equal(s, []int{1, 1, len(members)}, []int{sum.closed, sum.opened, sum.fewestReady}, "closed, opened, fewest Ready")
-}
-
-// pinned skips the scheduler, which would wait for volumes that nothing provides here.
-func pinned() scene.Spec {
-	return plain().With("podTemplate: {spec: {nodeName: %s}}", cluster.NodeName)
-}
 
 func withVolume(spec scene.Spec) scene.Spec {
 	return spec.With("volumeClaimTemplates: [{metadata: {name: work}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]")

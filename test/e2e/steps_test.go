@@ -22,17 +22,9 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
-	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
-
-// gate is a step's body that passes once openGate has been called.
-const gate = "fields: [{object: {apiVersion: v1, kind: ConfigMap, name: gate}, path: .data.open, value: true}]"
-
-func (s *story) openGate() {
-	s.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: gate}, data: {open: 'true'}}")
-}
 
 type verdict struct {
 	step   string
@@ -114,17 +106,6 @@ func TestExecSteps(t *testing.T) {
 		verdict{`timeout: 2s, exec: {command: [sleep, "5"]}`, v1alpha1.ResultFailed, "still running"},
 		verdict{`timeout: 2s, exec: {command: ["true"], container: absent}`, v1alpha1.ResultError, "absent"})
 	assert.Less(t, len(s.status("p1").Steps[0].Message), steps.MaxOutput+100)
-}
-
-func job(tag, boot, more string) string {
-	return fmt.Sprintf("job: {spec: {template: {metadata: {annotations: {%s: %s}}, spec: {containers: [{name: check, image: '%s:%s'}]}}}, %s}",
-		cluster.BootAnnotation, boot, scene.Image, tag, more)
-}
-
-func (s *story) created(resource string) int {
-	return len(s.operator.Proxy.Requests(func(r *proxy.Request) bool {
-		return r.Wrote() && r.Method == http.MethodPost && r.Namespace == s.ns && r.Resource == resource
-	}))
 }
 
 var jobKind = batchv1.SchemeGroupVersion.WithKind("Job")

@@ -4,7 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -165,72 +166,6 @@ func (s *story) needsOwnBinary() {
 	}
 }
 
-// templates are the settings' templates.
-type templates map[string]tree.Map
-
-// revision is a template of the settings. The revision may be empty, and the spec nil.
-func revision(name string, spec scene.Spec) tree.Map {
-	if spec == nil {
-		spec = plain()
-	}
-	template := tree.Map{"spec": tree.Map(spec)}
-	if name != "" {
-		template["revision"] = name
-	}
-	return template
-}
-
-func plain() scene.Spec { return scene.NewSpec("") }
-
-// settings replaces the story's part. Each entry is the inside of a YAML map, in the story's namespace unless it says otherwise.
-func (s *story) settings(all templates, entries ...string) {
-	s.Helper()
-	part := tree.Map{}
-	maps.Copy(part, s.general)
-	named, pools := tree.Map{}, []any{}
-	for key, template := range all {
-		named[s.ns+"-"+key] = template
-	}
-	for _, text := range entries {
-		entry := scene.YAML("{%s}", text)
-		if entry["namespace"] == nil && entry["namespaceSelector"] == nil {
-			entry["namespace"] = s.ns
-		}
-		if key := tree.Text(entry, "template"); key != "" {
-			entry["template"] = s.ns + "-" + key
-			if entry["templateName"] == nil {
-				entry["templateName"] = key
-			}
-		}
-		pools = append(pools, entry)
-	}
-	part["templates"], part["pools"] = named, pools
-	s.must(s.edit(s.ctx, func() { s.parts[s.ns] = part }))
-}
-
-// manage makes "pool", built from "agent", the story's only entry.
-func (s *story) manage(template tree.Map, more string) {
-	s.Helper()
-	s.settings(templates{"agent": template}, "name: pool, template: agent, "+more)
-}
-
-// givenManaged is a managed pool that is open at rev-1.
-func (s *story) givenManaged(more string) {
-	s.Helper()
-	s.manage(revision("rev-1", nil), more)
-	s.awaitOpen("pool", "rev-1")
-}
-
-// givenWatched is someone else's pool that is full, and open at the spec's revision.
-func (s *story) givenWatched(spec scene.Spec, replicas int, more string) {
-	s.Helper()
-	s.putTemplate("agent", spec)
-	s.put(scene.Pool(s.ns, "pool", "agent", replicas))
-	s.awaitReady("pool", replicas)
-	s.settings(nil, "name: pool, "+more)
-	s.awaitOpen("pool", "")
-}
-
 func (s *story) put(object *unstructured.Unstructured) {
 	s.Helper()
 	s.must(scene.Put(s.ctx, s.Client, object))
@@ -307,4 +242,11 @@ func (s *story) restartOperator() {
 	s.operator.Stop(sigkill)
 	s.startOperator()
 	s.awaitRuns(2)
+}
+
+// read returns a file of the repository.
+func (s *story) read(path ...string) string {
+	text, err := os.ReadFile(filepath.Join(append([]string{s.Root}, path...)...))
+	s.must(err)
+	return string(text)
 }

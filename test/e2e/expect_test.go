@@ -1,0 +1,101 @@
+package e2e
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
+	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
+)
+
+func (s *story) record() *witness.Record {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.ctx, s.patience)
+	defer cancel()
+	record, err := s.witness.Replay(ctx, s.operator.Proxy, s.terms)
+	s.must(err)
+	return record
+}
+
+// summary is what a pool went through.
+type summary struct{ closed, opened, fewestReady, mostSetAside int }
+
+// since sums up a pool's timeline after a version from catchUp.
+func (s *story) since(version uint64, pool string) summary {
+	s.Helper()
+	namespace, pool := s.locate(pool)
+	var sum summary
+	var last witness.Sample
+	for _, sample := range s.record().Timelines[types.NamespacedName{Namespace: namespace, Name: pool}] {
+		switch {
+		case sample.Version <= version:
+			sum = summary{fewestReady: sample.Ready}
+		case sample.Locked && !last.Locked:
+			sum.closed++
+		case !sample.Locked && last.Locked:
+			sum.opened++
+		}
+		sum.fewestReady, sum.mostSetAside, last = min(sum.fewestReady, sample.Ready), max(sum.mostSetAside, sample.SetAside), sample
+	}
+	return sum
+}
+
+// writes returns the operator's writes in the story's namespace after a time.
+func (s *story) writes(after time.Time) []proxy.Request {
+	return s.operator.Proxy.Requests(func(r *proxy.Request) bool { return r.Writes() && r.Namespace == s.ns && r.At.After(after) })
+}
+
+func (s *story) created(resource string) int {
+	return len(s.operator.Proxy.Requests(func(r *proxy.Request) bool {
+		return r.Wrote() && r.Method == http.MethodPost && r.Namespace == s.ns && r.Resource == resource
+	}))
+}
+
+// expectRoll makes an edit, and checks that the pool locks once and replaces every member without a dip.
+func (s *story) expectRoll(pool string, edit func()) {
+	s.Helper()
+	members, version := s.memberNames(pool), s.catchUp()
+	s.awaitRolled(pool, edit)
+	s.awaitReady(pool, len(members))
+	for _, member := range s.memberNames(pool) {
+		assert.NotContains(s, members, member)
+	}
+	sum := s.since(version, pool)
+	assert.Equal(s, []int{1, 1, len(members)}, []int{sum.closed, sum.opened, sum.fewestReady}, "closed, opened, fewest Ready")
+}
+
+func (s *story) expectRenewal(ask func()) {
+	s.Helper()
+	members, version := s.memberNames("pool"), s.catchUp()
+	ask()
+	for _, name := range members {
+		s.awaitGone(agentsandbox.Sandbox, name)
+	}
+	assert.Equal(s, summary{fewestReady: len(members), mostSetAside: 1}, s.since(version, "pool"))
+}
+
+// expectNoRoll makes an edit, and checks that the pool neither locks nor loses a member.
+func (s *story) expectNoRoll(pool string, edit func()) {
+	s.Helper()
+	members, version := s.memberNames(pool), s.catchUp()
+	edit()
+	s.awaitRuns(2)
+	assert.Equal(s, members, s.memberNames(pool))
+	assert.Zero(s, s.since(version, pool).closed, "times that the lock closed")
+}
+
+func (s *story) expectAlive(sandbox *unstructured.Unstructured) {
+	s.Helper()
+	s.catchUp()
+	live := s.witness.Get(agentsandbox.Sandbox, sandbox.GetNamespace(), sandbox.GetName())
+	require.NotNil(s, live, "claimed Sandbox %s", sandbox.GetName())
+	assert.Equal(s, sandbox.GetUID(), live.GetUID())
+	assert.True(s, witness.Ready(live))
+}
