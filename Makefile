@@ -31,7 +31,7 @@ test: test-unit
 
 test-unit:
 	@echo "compiling and running the unit tests; the first time takes minutes"
-	go test -vet=off $$(go list ./... | grep -v /test/e2e)
+	packages=$$(go list ./...) && go test -vet=off $$(echo "$$packages" | grep -v /test/e2e)
 
 test-all: test-unit
 	$(E2E) -slow
@@ -43,10 +43,11 @@ test-all: test-unit
 ROUNDS ?= 3
 FUZZTIME ?= 30s
 soak:
-	go test ./internal/plan -run TestModel -count=1 -timeout 60m -v -rapid.seed=0 -rapid.checks=$$((10000 * $(ROUNDS))) | grep -v '\[rapid\] draw'
+	go test ./internal/plan -run TestModel -count=1 -timeout 60m -v -rapid.seed=0 -rapid.checks=$$((10000 * $(ROUNDS)))
 	$(E2E) -slow -run 'TestFault|TestStaleness' -count=$(ROUNDS) -v -timeout 600m
 	for package in expr settings manifest; do \
-		for target in $$(go test ./internal/$$package -list '^Fuzz' | grep '^Fuzz'); do \
+		targets=$$(go test ./internal/$$package -list '^Fuzz' | grep '^Fuzz') || exit; \
+		for target in $$targets; do \
 			go test ./internal/$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
 		done; \
 	done
