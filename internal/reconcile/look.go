@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -42,6 +43,8 @@ func (r *run) newLook(pool key) *look {
 	}
 }
 
+var errResting = errors.New("the pool rests after a setback")
+
 // read fills the input. Members come last, so that they are the newest thing that a deletion or an unlock rests on.
 func (l *look) read(ctx context.Context, t *task) (err error) {
 	l.in = plan.Input{
@@ -50,6 +53,10 @@ func (l *look) read(ctx context.Context, t *task) (err error) {
 	}
 	if l.in.Rollout, err = l.readRollout(ctx); err != nil {
 		return err
+	}
+	// The snapshot of the run after a failure is too old to have its setback.
+	if plan.Resting(l.in.Rollout.Status.Memory.Setback, l.in.Now) && !t.mayLie() {
+		return errResting
 	}
 	if err = l.readLock(ctx); err != nil || l.Unavailable != "" {
 		return err

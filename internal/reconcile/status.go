@@ -126,17 +126,17 @@ func (l *look) announce(ctx context.Context, rollout *v1alpha1.PoolRollout) {
 	}
 }
 
-// noteSetback shows an error in the status, or clears the last one. The pool then
-// rests for several times as long as it took, so it cannot use up the hook's time.
-func (l *look) noteSetback(ctx context.Context, failure error, took time.Duration) {
+// noteSetback shows an error in the status, or clears the last one.
+func (l *look) noteSetback(ctx context.Context, failure error, start time.Time) {
 	var setback *v1alpha1.Setback
+	earlier := l.in.Rollout.Status.Memory.Setback
 	if failure != nil {
-		setback = &v1alpha1.Setback{Message: clip.To(failure.Error(), 1000), RetryAt: metav1.NewTime(time.Now().Add(2*time.Second + 5*took))}
-	} else if l.in.Rollout.Status.Memory.Setback == nil {
+		setback = plan.SetbackAfter(earlier, failure, start, time.Now())
+	} else if earlier == nil {
 		return
 	}
 	status := tree.Map{"memory": tree.Map{"setback": setback}}
-	if setback != nil && l.in.Rollout.Status.Memory.Setback == nil {
+	if earlier == nil {
 		// A pool that cannot be read gets no plan to word this.
 		status["message"] = strings.TrimPrefix(l.in.Rollout.Status.Message+"; "+setback.Message, "; ")
 	}

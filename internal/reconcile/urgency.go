@@ -14,13 +14,11 @@ func (r *run) urgency(t *task) urgency {
 	if t.mayLie() {
 		return urgencyLockIsWrong
 	}
-	if memory.Setback != nil {
-		if r.now.Before(memory.Setback.RetryAt.Time) {
-			return urgencyNone
-		}
-		return urgencyWrites
-	}
 	switch {
+	case plan.Resting(memory.Setback, r.now):
+		return urgencyNone
+	case memory.Setback != nil:
+		return urgencyWrites
 	case t.unread == entryUnread && !status.Locked:
 		return urgencyNewSettings
 	case t.unread != nothingUnread:

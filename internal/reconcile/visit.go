@@ -16,13 +16,16 @@ func (r *run) visit(ctx context.Context, t *task) error {
 	start := time.Now()
 	l := r.newLook(t.key)
 	err := l.read(ctx, t)
-	if err != nil {
+	switch {
+	case errors.Is(err, errResting):
+		return nil
+	case err != nil:
 		err = errors.Join(err, l.lockBlind(ctx, t))
-	} else {
+	default:
 		err = l.act(ctx, t)
 	}
 	if l.in.Rollout != nil && !kube.Raced(err) {
-		l.noteSetback(ctx, err, time.Since(start))
+		l.noteSetback(ctx, err, start)
 	}
 	return err
 }
