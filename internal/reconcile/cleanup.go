@@ -26,7 +26,7 @@ func (r *Reconciler) Cleanup(ctx context.Context, keepPools bool) error {
 		request, err := r.listAll(ctx)
 		left := 1
 		if err == nil {
-			run := &run{Reconciler: r, view: newView(request, time.Now()), keepPools: keepPools}
+			run := &run{Reconciler: r, view: newView(request, time.Now()), keepPools: keepPools, lastChance: true}
 			left = run.work(ctx, run.leavers(), time.Hour)
 		}
 		// A second clean pass deletes the templates that the first one retired.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -44,14 +46,15 @@ func (r *run) leavers() []job {
 	}
 	for pool := range marked {
 		if r.entries[pool] == nil {
-			jobs = append(jobs, job{urgencyWrites, pool, func(ctx context.Context) error { return r.newLook(pool).release(ctx) }})
+			jobs = append(jobs, job{urgencyWrites, pool, func(ctx context.Context) error { return r.leave(ctx, pool) }})
 		}
 	}
 	return append(jobs, r.unusedTemplates()...)
 }
 
-// release lets a pool go. Its PoolRollout goes last, because that remembers what is left to do.
-func (l *look) release(ctx context.Context) error {
+// leave lets a pool go, unless it rests after a setback.
+func (r *run) leave(ctx context.Context, pool key) error {
+	start, l := time.Now(), r.newLook(pool)
 	object, err := l.Client.Find(ctx, v1alpha1.PoolRolloutKind, l.key.Namespace, l.key.Name)
 	if err != nil && !kube.Absent(err) {
 		return err
@@ -60,8 +63,18 @@ func (l *look) release(ctx context.Context) error {
 	if object != nil {
 		l.in.Rollout = snapshot.RolloutOf(object)
 	}
-	status := &l.in.Rollout.Status
+	if !r.lastChance && plan.Resting(l.in.Rollout.Status.Memory.Setback, start) {
+		return nil
+	}
+	if err = l.release(ctx, object); err != nil && object != nil && !kube.Raced(err) {
+		l.noteSetback(ctx, err, start)
+	}
+	return err
+}
 
+// release takes our marks away. The PoolRollout, if there is one, goes last, because it remembers what is left to do.
+func (l *look) release(ctx context.Context, rollout *unstructured.Unstructured) error {
+	status := &l.in.Rollout.Status
 	if l.Unavailable == "" {
 		l.preflight = l.storedPreflight()
 		if err := errors.Join(l.releaseMembers(ctx), l.writePreflight(ctx, "")); err != nil {
@@ -76,7 +89,7 @@ func (l *look) release(ctx context.Context) error {
 			return err
 		}
 	}
-	if object == nil {
+	if rollout == nil {
 		return nil
 	}
 	for id := range contentIDs(status) {
@@ -85,7 +98,7 @@ func (l *look) release(ctx context.Context) error {
 		}
 	}
 	l.Log.Info("pool has left the settings", "pool", l.key.String())
-	return client.IgnoreNotFound(l.Client.Delete(ctx, object))
+	return client.IgnoreNotFound(l.Client.Delete(ctx, rollout))
 }
 
 // releaseMembers gives a pool its members back, or deletes it if its policy says so.

@@ -61,6 +61,8 @@ type run struct {
 	peerLists peerLists
 	// keepPools spares managed pools that leave.
 	keepPools bool
+	// lastChance is true in a clean-up, after which no run would come back to a pool that rests.
+	lastChance bool
 }
 
 // Run brings every pool a step closer to the settings. A pool's errors go to its status and the log, never to the caller.

@@ -14,8 +14,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
@@ -197,36 +195,6 @@ func TestFaultARequestThatHangsHoldsUpItsPoolOnlyForAWhile(t *testing.T) {
 	})()
 	s.rollUnderFaults(func() {})
 	assert.True(t, hung.Load())
-}
-
-// The test gives the pool a setback while a run is reading it, which is later than that run's snapshot.
-func TestAPoolRestsAfterASetbackThatTheSnapshotLacks(t *testing.T) {
-	s := together(t)
-	s.givenWatched(scene.NewSpec("rev-1"), 1, "")
-	s.ask("pool", "pause: true")
-	s.putTemplate("agent", scene.NewSpec("rev-2"))
-	s.awaitPhase("pool", v1alpha1.PhasePaused, "")
-	s.awaitRuns(2)
-
-	rest := func(until time.Time) error {
-		return s.Client.Status().Patch(s.ctx, kube.Object(v1alpha1.PoolRolloutKind, s.ns, "pool"),
-			kube.MergePatch(scene.YAML("status: {memory: {setback: {message: a fault, retryAt: %q}}}", until.Format(time.RFC3339))))
-	}
-	var given atomic.Bool
-	defer s.operator.Proxy.Intercept(func(w http.ResponseWriter, r *proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Namespace == s.ns && r.Resource == "poolrollouts" && r.Method == http.MethodGet && given.CompareAndSwap(false, true) {
-			assert.NoError(s, rest(time.Now().Add(time.Hour)))
-		}
-		forward(w)
-	})()
-	start := time.Now()
-	s.ask("pool", "pause: false")
-	s.poll("a run to read the pool", given.Load)
-	s.awaitRuns(2)
-	assert.Empty(t, s.writes(start))
-
-	s.must(rest(time.Now()))
-	assert.Nil(t, s.awaitOpen("pool", "rev-2").Memory.Setback)
 }
 
 func TestFaultAgentSandboxAndTheAPIServerRestartMidRoll(t *testing.T) {

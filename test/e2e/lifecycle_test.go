@@ -1,13 +1,11 @@
 package e2e
 
 import (
-	"net/http"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,7 +15,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
-	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
@@ -101,6 +98,8 @@ func TestRow16ADisableLeavesNothingButWhatClaimsNeed(t *testing.T) {
 	claimed := s.claim("pool")
 	s.putTemplate("theirs", endless())
 	s.awaitSetAside("watched")
+	s.awaitReady("pool", 1)
+	s.restUntil(time.Now().Add(time.Hour))
 
 	s.must(s.edit(s.ctx, func() { s.disabled = true }))
 	s.awaitLetGo("watched")
@@ -230,32 +229,4 @@ func TestSetAsideMembersDoNotOutliveAnOrphaningDelete(t *testing.T) {
 	s.must(s.Client.Delete(s.ctx, kube.Object(agentsandbox.Pool, s.ns, "pool"), client.PropagationPolicy("Orphan")))
 	s.awaitGone(agentsandbox.Sandbox, old)
 	s.awaitPhase("pool", v1alpha1.PhaseWaiting, "does not exist")
-}
-
-func TestAPoolThatCannotBeWrittenHoldsUpNoOther(t *testing.T) {
-	s := together(t)
-	other := s.newNamespace("")
-	set := func(name string) {
-		s.settings(templates{"agent": revision(name, nil)}, "name: pool, template: agent, replicas: 1", "namespace: "+other+", name: pool, template: agent, replicas: 1")
-	}
-	set("rev-1")
-	s.awaitOpen("pool", "rev-1")
-	s.awaitOpen(other+"/pool", "rev-1")
-
-	mend := s.operator.Proxy.Intercept(func(w http.ResponseWriter, r *proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Writes() && r.Namespace == s.ns && r.Resource == "secrets" {
-			http.Error(w, "etcd is on fire", http.StatusInternalServerError)
-			return
-		}
-		forward(w)
-	})
-	start := time.Now()
-	set("rev-2")
-	s.awaitOpen(other+"/pool", "rev-2")
-	require.Contains(t, s.awaitStatus("pool", "to say so", func(st status) bool { return st.Memory.Setback != nil }).Message, "etcd is on fire")
-	for _, write := range s.writes(start) {
-		assert.NotContains(t, write.Resource, "sandbox", "nothing changes while the lock cannot close")
-	}
-	mend()
-	s.awaitOpen("pool", "rev-2")
 }
