@@ -19,6 +19,7 @@ func TestModel(t *testing.T) {
 			rapid.SampledFrom([]string{"maxSurge: 25%", "maxSurge: 1", "maxSurge: 100%", "maxSurge: 0, maxUnavailable: 1", "maxSurge: 2, maxUnavailable: 50%"}).Draw(t, "window"),
 			rapid.SampledFrom([]int{0, 0, 3}).Draw(t, "minReady"), rapid.SampledFrom([]string{"Rollback", "Halt"}).Draw(t, "onFailure"))
 		w := newWorld(t, rapid.Bool().Draw(t, "managed"), rapid.IntRange(0, 8).Draw(t, "replicas"), strategy)
+		w.unprobed = rapid.Bool().Draw(t, "unprobed")
 		revisions := rapid.SampledFrom([]string{"first", "second", "third", "bad"})
 		member := func(do func(*box)) func(*rapid.T) {
 			return func(t *rapid.T) {

@@ -53,7 +53,7 @@ func (p *planner) overdue() bool {
 	if idle > deadline/4 || (cause != nil && cause.Reason != CauseProbeFailing && idle > quietStart) {
 		progress.Stuck = true
 	}
-	return p.Now.Sub(progress.At.Time) > deadline+time.Second
+	return p.Now.Sub(progress.At.Time) > deadline+time.Second+p.probationOwed()
 }
 
 func (p *planner) checkDeadline() {

@@ -6,6 +6,18 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
+// probation is how long the first sandbox of a revision without probes must stay Ready.
+// A kubelet can report a container that exits at once as Ready for about a second.
+const probation = 3 * time.Second
+
+// probationOwed is 0 once the revision has booted, so the wait is paid once in a rollout.
+func (p *planner) probationOwed() time.Duration {
+	if rollout := p.memory.Rollout; p.Unprobed && rollout != nil && !rollout.Booted {
+		return probation
+	}
+	return 0
+}
+
 // availableNew tells the new members that have been Ready for minReadySeconds.
 func (p *planner) availableNew(old func(Member) bool) func(Member) bool {
 	return func(member Member) bool { return !old(member) && member.Ready && p.settled(member.ReadySince) }
@@ -13,7 +25,7 @@ func (p *planner) availableNew(old func(Member) bool) func(Member) bool {
 
 // settled rounds against the sandbox, because its time of readiness is cut to the second.
 func (p *planner) settled(readySince int64) bool {
-	wait := p.Entry.Strategy.MinReady()
+	wait := max(p.Entry.Strategy.MinReady(), p.probationOwed())
 	return wait == 0 || !p.Now.Before(time.Unix(readySince+1, 0).Add(wait))
 }
 

@@ -42,6 +42,9 @@ type Input struct {
 	Peers []Peer
 	// Preflight is the sandbox of the rollout's own preflight, once there is one.
 	Preflight *snapshot.Sandbox
+	// Unprobed says that a container of the preflight sandbox, or else of the live template, is Ready as soon as it starts.
+	// Snapshots do not know, so a plan from them only asks for a look too soon.
+	Unprobed bool
 	// Cause answers Plan.Diagnose. Until it does, the last one stands.
 	Cause *v1alpha1.Cause
 	// Allowance is how many replacements the pool may have in flight.

@@ -38,9 +38,10 @@ func boots(revision string) bool { return !strings.HasPrefix(revision, "bad") }
 
 // world is one pool, with agent-sandbox and a node, and an operator whose writes can be made one at a time.
 type world struct {
-	t       require.TestingT
-	now     time.Time
-	managed bool
+	t        require.TestingT
+	now      time.Time
+	managed  bool
+	unprobed bool
 	// more is the rest of the entry.
 	more  string
 	entry *settings.Pool
@@ -188,7 +189,7 @@ func (w *world) setAside() int { return w.count(func(b *box) bool { return b.Set
 
 func (w *world) input() Input {
 	in := Input{
-		Now: w.now, Entry: w.entry, Rollout: new(w.rollout), Pool: new(w.pool), Lock: w.lock, Allowance: Allowance{Size: 200},
+		Now: w.now, Entry: w.entry, Rollout: new(w.rollout), Pool: new(w.pool), Lock: w.lock, Allowance: Allowance{Size: 200}, Unprobed: w.unprobed,
 		Templates: map[string]*Template{"t": {Row: new(w.template), Revision: revisionNamed(w.live)}},
 	}
 	if w.managed {

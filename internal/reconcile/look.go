@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,6 +16,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // look is one pool as the API server has it now.
@@ -78,7 +80,19 @@ func (l *look) read(ctx context.Context, t *task) (err error) {
 	if err = l.readPreflight(ctx); err != nil {
 		return err
 	}
+	onTrial := l.templates[l.in.LiveName()]
+	if l.in.Preflight != nil {
+		onTrial = l.sandboxes[l.in.Preflight.Name]
+	}
+	l.in.Unprobed = onTrial != nil && unprobed(onTrial)
 	return l.readMembers(ctx)
+}
+
+// unprobed takes a SandboxTemplate or a Sandbox.
+func unprobed(object *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(tree.Objects(object.Object, "spec", "podTemplate", "spec", "containers"), func(container tree.Map) bool {
+		return container["readinessProbe"] == nil && container["startupProbe"] == nil
+	})
 }
 
 func (l *look) readTemplates(ctx context.Context) error {

@@ -62,7 +62,7 @@ func TestKubeletAJobReachesThePreflightSandbox(t *testing.T) {
 func TestKubeletTheMessageQuotesTheCause(t *testing.T) {
 	for says, spec := range map[string]scene.Spec{
 		`cannot pull image "` + scene.Image + `:missing"`: plain().Tag(cluster.TagMissing),
-		"keeps exiting with code 3":                       plain().WithContainer("command: [sh, -c, 'exit 3']"),
+		"keeps exiting with code 3":                       plain().Unprobed().WithContainer("command: [sh, -c, 'sleep 1; exit 3']"),
 		"Readiness probe failed":                          plain().WithContainer("readinessProbe: {exec: {command: ['false']}, periodSeconds: 1}"),
 		`secret "absent" not found`:                       plain().WithContainer("envFrom: [{secretRef: {name: absent}}]"),
 		`configmap "absent" not found`:                    plain().With("podTemplate: {spec: {volumes: [{name: v, configMap: {name: absent}}]}}").WithContainer("volumeMounts: [{name: v, mountPath: /v}]"),

@@ -144,6 +144,28 @@ func TestRow21MinReadySecondsHoldsTheOldMembersAndTheTemplateGoesBack(t *testing
 	assert.Equal(t, "rev-1", witness.Marker(s.get(agentsandbox.Template, "agent")))
 }
 
+// A kubelet reports a container without probes as Ready until it notices that it has exited.
+func TestARevisionThatIsReadyOnlyForAMomentPassesNoPreflightAndCostsNoMember(t *testing.T) {
+	s := alone(t)
+	s.putTemplate("theirs", scene.NewSpec("rev-1"))
+	s.put(scene.Pool(s.ns, "watched", "theirs", 1))
+	entries := []string{"name: pool, template: agent, replicas: 1", "name: watched"}
+	s.settings(templates{"agent": revision("rev-1", nil)}, entries...)
+	for _, pool := range []string{"pool", "watched"} {
+		s.awaitReady(pool, 1)
+		s.awaitOpen(pool, "rev-1")
+	}
+	old := s.memberNames("watched")
+
+	s.settings(templates{"agent": revision("rev-2", plain().Unprobed().Tag(cluster.TagDies))}, entries...)
+	s.putTemplate("theirs", scene.NewSpec("rev-2").Unprobed().Tag(cluster.TagDies))
+	s.terms.Unfinished = true
+	s.awaitPhase("pool", v1alpha1.PhaseFailed, "keeps exiting")
+	assert.Equal(t, []string{"rev-1"}, s.revisionsOf("agent"))
+	s.awaitPhase("watched", v1alpha1.PhaseFailed, "keeps exiting")
+	assert.Subset(t, s.memberNames("watched"), old)
+}
+
 func TestOnFailureHaltStopsAtTheWave(t *testing.T) {
 	s := together(t)
 	s.terms.SkipsPreflight = true

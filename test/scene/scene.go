@@ -52,7 +52,8 @@ type Spec tree.Map
 // NewSpec returns a spec whose sandbox writes its revision to a file at boot. An empty revision sets no marker.
 func NewSpec(revision string) Spec {
 	spec := Spec(YAML(`podTemplate: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: agent, image: "%s:%s",
-		command: [sh, -c, 'echo -n "$TEMPLATE_REVISION" >/tmp/template-revision && sleep infinity']}]}}`, Image, Tag))
+		command: [sh, -c, 'echo -n "$TEMPLATE_REVISION" >/tmp/template-revision && sleep infinity'],
+		startupProbe: {exec: {command: ['true']}, periodSeconds: 1}}]}}`, Image, Tag))
 	if revision != "" {
 		spec.Container()["env"] = []any{tree.Map{"name": v1alpha1.RevisionVariable, "value": revision}}
 	}
@@ -84,6 +85,12 @@ func (s Spec) With(format string, args ...any) Spec {
 // WithContainer merges YAML into the first container.
 func (s Spec) WithContainer(format string, args ...any) Spec {
 	merge(s.Container(), YAML(format, args...))
+	return s
+}
+
+// Unprobed makes the container Ready as soon as it has started.
+func (s Spec) Unprobed() Spec {
+	delete(s.Container(), "startupProbe")
 	return s
 }
 
