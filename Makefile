@@ -12,7 +12,7 @@ SHIP := go run ./tools/ship -version '$(VERSION)' -registry '$(REGISTRY)'
 E2E := go test ./test/e2e -vet=off -count=1 -parallel 8 -timeout 60m
 TOOL := go run ./test/tool
 
-.PHONY: build demo cluster test test-unit test-all soak bench lint generate check-generated bundle publish release
+.PHONY: build demo cluster test test-unit test-all soak bench lint lint-module generate check-generated bundle publish release
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./images/sandbox-rollout ./cmd/kubectl-sandbox_rollout
@@ -27,7 +27,7 @@ cluster: build
 
 test: test-unit
 	$(E2E)
-	$(E2E) -batch -run 'TestAValuesEdit|TestRow18AManaged|TestANull|TestTheBundle|TestThePublished'
+	$(E2E) -deckhouse -run 'TestOnDeckhouse|TestAgentSandboxMayArrive|TestAValuesEdit|TestANull|TestTheBundle|TestThePublished'
 
 test-unit:
 	@echo "compiling and running the unit tests; the first time takes minutes"
@@ -35,7 +35,7 @@ test-unit:
 
 test-all: test-unit
 	$(E2E) -slow
-	$(E2E) -slow -batch
+	$(E2E) -slow -deckhouse
 	$(E2E) -agent-sandbox agent-sandbox-oldest -run 'TestAValuesEdit|TestAMemberThatIsSetAside|TestRow([1-5]|8)[A-Z]'
 	@# That release mixes up pools of one name in different namespaces, so the test of warm claims runs by itself.
 	$(E2E) -agent-sandbox agent-sandbox-oldest -run TestRow18AManaged
@@ -58,9 +58,17 @@ bench: build
 
 # The linter caches findings with their paths. Those of another checkout would miss the rules that go by path.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
-lint:
+lint: lint-module
 	go vet ./...
 	"$$($(TOOL) golangci-lint)" run
+
+# dmt is Deckhouse's linter. It is the one tool that is not pinned here: docs/development.md says why.
+lint-module:
+	@if command -v dmt >/dev/null; then \
+		$(SHIP) -platforms linux/amd64 module && cp .dmtlint.yaml dist/module && dmt lint dist/module; \
+	else \
+		echo "NOT CHECKED: dmt is not on PATH, so Deckhouse's linter has not seen the module"; \
+	fi
 
 generate:
 	"$$($(TOOL) controller-gen)" object paths=./api/... crd:crdVersions=v1 output:crd:dir=crds
@@ -68,7 +76,7 @@ generate:
 
 check-generated: generate
 	go mod tidy -diff
-	git diff --exit-code -- api crds deploy docs
+	git diff --exit-code -- api crds deploy docs openapi
 
 PLATFORMS ?= linux/amd64 linux/arm64
 bundle publish:

@@ -5,7 +5,6 @@ metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.17.3
   labels:
-    heritage: deckhouse
     module: sandbox-rollout
   name: poolrollouts.sandbox.deckhouse.io
 spec:

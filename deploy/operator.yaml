@@ -3,19 +3,20 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: "d8-sandbox-rollout"
-  labels:
-    pod-security.kubernetes.io/enforce: restricted
+  labels: {"module":"sandbox-rollout","pod-security.kubernetes.io/enforce":"restricted"}
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: sandbox-rollout
   namespace: "d8-sandbox-rollout"
+  labels: {"module":"sandbox-rollout"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: sandbox-rollout
+  name: "sandbox-rollout"
+  labels: {"module":"sandbox-rollout"}
 rules:
   # `create` is used only in dry runs, to see what admission makes of a Sandbox.
   - apiGroups: [agents.x-k8s.io]
@@ -37,10 +38,6 @@ rules:
     resources: [moduleconfigs]
     resourceNames: [sandbox-rollout]
     verbs: [get, list, watch]
-  - apiGroups: [deckhouse.io]
-    resources: [moduleconfigs/status]
-    resourceNames: [sandbox-rollout]
-    verbs: [patch]
   # Locks live in the pools' namespaces, and RBAC cannot select by label.
   - apiGroups: [""]
     resources: [secrets]
@@ -67,16 +64,20 @@ rules:
     verbs: [get]
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [get, create, delete]
+    verbs: [get, list, create, patch, delete]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
-    verbs: [get, create, delete]
+    verbs: [get, list, create, patch, delete]
   - apiGroups: [argoproj.io]
     resources: [analysistemplates, clusteranalysistemplates]
     verbs: [get]
   - apiGroups: [argoproj.io]
     resources: [analysisruns]
-    verbs: [get, create, delete]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [deckhouse.io]
+    resources: [moduleconfigs/status]
+    resourceNames: [sandbox-rollout]
+    verbs: [patch]
   # The CRDs, and what the chart renders. RBAC cannot limit `create` by name.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -110,8 +111,9 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: sandbox-rollout
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: sandbox-rollout}
+  name: "sandbox-rollout"
+  labels: {"module":"sandbox-rollout"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "sandbox-rollout"}
 subjects:
   - {kind: ServiceAccount, name: sandbox-rollout, namespace: "d8-sandbox-rollout"}
 ---
@@ -120,6 +122,7 @@ kind: Role
 metadata:
   name: sandbox-rollout
   namespace: "d8-sandbox-rollout"
+  labels: {"module":"sandbox-rollout"}
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -136,6 +139,7 @@ kind: RoleBinding
 metadata:
   name: sandbox-rollout
   namespace: "d8-sandbox-rollout"
+  labels: {"module":"sandbox-rollout"}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sandbox-rollout}
 subjects:
   - {kind: ServiceAccount, name: sandbox-rollout, namespace: "d8-sandbox-rollout"}
@@ -145,10 +149,10 @@ kind: Deployment
 metadata:
   name: sandbox-rollout
   namespace: "d8-sandbox-rollout"
-  labels:
-    app: sandbox-rollout
+  labels: {"app":"sandbox-rollout","module":"sandbox-rollout"}
 spec:
   replicas: 2
+  revisionHistoryLimit: 2
   selector:
     matchLabels:
       app: sandbox-rollout
@@ -187,7 +191,7 @@ spec:
             periodSeconds: 3
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 100m, memory: 192Mi}
+            requests: {cpu: 100m, memory: 192Mi, ephemeral-storage: 50Mi}
             limits: {memory: 1Gi}
           securityContext:
             allowPrivilegeEscalation: false
@@ -204,6 +208,7 @@ kind: PodDisruptionBudget
 metadata:
   name: sandbox-rollout
   namespace: "d8-sandbox-rollout"
+  labels: {"app":"sandbox-rollout","module":"sandbox-rollout"}
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow

@@ -17,6 +17,9 @@ func registerBeforeHelm(h *handlers.Handlers) {
 //line /modules/900-sandbox-rollout/hooks/before_helm.go:18
 	sdk.RegisterFunc(config, func(ctx context.Context, input *gohook.HookInput) error {
 		h.Wake(ctx, inputOf(input))
+		if h.OnDeckhouse {
+			return nil
+		}
 		// Helm remembers the API server's kinds, and would miss CRDs that came after us. Deckhouse has a global hook for this.
 		return helm3lib.ReinitActionConfig(log.Default())
 	})

@@ -14,6 +14,7 @@ func registerCleanup(h *handlers.Handlers) {
 	config := &gohook.HookConfig{OnAfterDeleteHelm: &gohook.OrderedConfig{Order: 10}}
 //line /modules/900-sandbox-rollout/hooks/cleanup.go:16
 	sdk.RegisterFunc(config, func(ctx context.Context, input *gohook.HookInput) error {
-		return h.Cleanup(ctx, inputOf(input))
+		h.Cleanup(ctx, inputOf(input))
+		return nil
 	})
 }

@@ -1,4 +1,4 @@
-// Package hooks binds the handlers to addon-operator, for the binary that has them compiled in.
+// Package hooks binds the handlers to addon-operator.
 //
 // sdk.RegisterFunc takes a hook's module and name from the file of its caller,
 // and panics unless that is under /modules/NNN-name/hooks/. The line directives

@@ -13,7 +13,8 @@ import (
 func registerSetup(h *handlers.Handlers) {
 	config := &gohook.HookConfig{OnStartup: &gohook.OrderedConfig{Order: 10}}
 //line /modules/900-sandbox-rollout/hooks/setup.go:16
-	sdk.RegisterFunc(config, func(ctx context.Context, _ *gohook.HookInput) error {
-		return h.Setup(ctx)
+	sdk.RegisterFunc(config, func(context.Context, *gohook.HookInput) error {
+		h.SetEnabled(true)
+		return nil
 	})
 }

@@ -1,5 +1,6 @@
 # Settings that fail this schema are refused whole, so it holds only shapes.
 # Defaults and rules are in internal/settings, where a fault stops one entry.
+# Deckhouse exits at start-up on a `type` that is a list: write `anyOf`.
 x-config-version: 1
 type: object
 properties:
@@ -14,7 +15,7 @@ properties:
       additionalProperties: false
       properties:
         revision:
-          type: [string, number]
+          anyOf: [{type: string}, {type: number}]
           description: The revision's name. It is set as `TEMPLATE_REVISION` in the first container, and in any that declares it. Any other change of content is a new revision too.
           x-examples: [rev-2]
         image:
@@ -31,7 +32,7 @@ properties:
               description: The image's name, without a tag or digest.
               x-examples: ["example.com:5000/team/agent"]
             tag:
-              type: [string, number]
+              anyOf: [{type: string}, {type: number}]
               description: The tag, in quotes. It drops a digest that the spec has.
               x-examples: ["1.37"]
             digest:
@@ -47,6 +48,7 @@ properties:
   pools:
     type: array
     nullable: true
+    maxItems: 5000
     description: The pools to look after. An entry that names a pool wins over a selector, and an earlier selector over a later one.
     x-examples:
       - [{namespace: agents, name: agent-pool, template: agent, replicas: 2}]
@@ -55,10 +57,10 @@ properties:
       additionalProperties: false
       properties:
         namespace:
-          type: [string, integer]
+          anyOf: [{type: string}, {type: integer}]
           description: The pool's namespace, which must exist. Beside `selector`, it narrows the search.
         name:
-          type: [string, integer]
+          anyOf: [{type: string}, {type: integer}]
           description: The SandboxWarmPool's name.
         selector:
           description: Watches every pool with these labels, in place of `name`.
@@ -69,22 +71,22 @@ properties:
           allOf: [{$ref: "#/definitions/selector"}]
           additionalProperties: true
         template:
-          type: [string, integer]
+          anyOf: [{type: string}, {type: integer}]
           description: A key of `templates`. With it the pool is managed, and without it watched.
         templateName:
-          type: [string, integer]
+          anyOf: [{type: string}, {type: integer}]
           description: Managed. The SandboxTemplate's name. Pools of one namespace that differ in `overrides` or `after` need one each.
           x-doc-default: the value of `template`
         replicas:
-          type: [integer, string]
+          anyOf: [{type: integer}, {type: string}]
           pattern: '^\s*[0-9]+\s*$'
           description: Managed. Leave it out where an HPA or KEDA scales the pool, and the live value stays.
         readinessGracePeriodSeconds:
-          type: [integer, string]
+          anyOf: [{type: integer}, {type: string}]
           pattern: '^\s*[0-9]+\s*$'
           description: Managed. The pool's own field, at least 30. agent-sandbox replaces a member that is unready for longer.
         adopt:
-          type: [boolean, string]
+          anyOf: [{type: boolean}, {type: string}]
           description: Managed. Takes over an existing pool and template, unless Argo CD or Flux tracks them.
           x-doc-default: false
         deletionPolicy:
@@ -112,15 +114,15 @@ properties:
               description: "`All` or `Any` of them."
               x-doc-default: All
             soak:
-              type: [string, number]
+              anyOf: [{type: string}, {type: number}]
               description: How long to wait once they have passed it.
               x-examples: [10m, 1h30m, 7d]
             approval:
-              type: [boolean, string]
+              anyOf: [{type: boolean}, {type: string}]
               description: Also waits for `kubectl sandbox-rollout approve`.
               x-doc-default: false
         revision:
-          type: [string, number]
+          anyOf: [{type: string}, {type: number}]
           description: Watched. The pool stays locked until its template is this revision.
         mode:
           type: string
@@ -133,25 +135,25 @@ properties:
           description: The pace of a roll.
           properties:
             maxSurge:
-              type: [integer, string]
+              anyOf: [{type: integer}, {type: string}]
               description: How many stale members may be set aside while their replacements boot. A percentage rounds up.
               x-doc-default: 25%
             maxUnavailable:
-              type: [integer, string]
+              anyOf: [{type: integer}, {type: string}]
               description: How far below `replicas` our deletions may take the Ready members. A percentage rounds down. It and `maxSurge` cannot both be 0.
               x-doc-default: 0
             minReadySeconds:
-              type: [integer, string]
+              anyOf: [{type: integer}, {type: string}]
               pattern: '^\s*[0-9]+\s*$'
               description: How long a new sandbox must stay Ready before it counts.
               x-doc-default: 0
             progressDeadlineSeconds:
-              type: [integer, string]
+              anyOf: [{type: integer}, {type: string}]
               pattern: '^\s*[0-9]+\s*$'
               description: How long a rollout may go without progress before it is Failed.
               x-doc-default: 600
             maxAge:
-              type: [string, number]
+              anyOf: [{type: string}, {type: number}]
               description: Idle members are renewed, with the lock open, in the last quarter of this age.
               x-examples: [24h]
             onFailure:
@@ -165,10 +167,10 @@ properties:
           description: The lock.
           properties:
             secretName:
-              type: [string, integer]
+              anyOf: [{type: string}, {type: integer}]
               description: An existing Secret of the pool's namespace to annotate, in place of our own `<pool>-lock`.
             blockClaims:
-              type: [boolean, string]
+              anyOf: [{type: boolean}, {type: string}]
               description: The API server refuses new claims on the pool while a rollout has stale members left.
               x-doc-default: false
         preflight:
@@ -178,7 +180,7 @@ properties:
           description: Proves a revision on a throwaway sandbox first.
           properties:
             enabled:
-              type: [boolean, string]
+              anyOf: [{type: boolean}, {type: string}]
               description: Whether to run it.
               x-doc-default: true for managed pools, and wherever there are steps
             steps:
@@ -197,10 +199,14 @@ properties:
           items: {$ref: "#/definitions/step"}
           description: Steps to run after the last member is replaced, before the lock opens.
   maxConcurrentReplacements:
-    type: [integer, string]
-    pattern: '^\s*[0-9]+\s*$'
+    anyOf: [{type: integer, minimum: 1, maximum: 2147483647}, {type: string}]
+    pattern: '^\s*0*[1-9][0-9]{0,9}\s*$'
     description: How many replacements and preflights may be in flight over all pools.
     x-doc-default: 200
+  highAvailability:
+    type: boolean
+    description: On Deckhouse, whether to run two replicas of the operator or one.
+    x-doc-default: Deckhouse's own setting
   monitoring:
     type: object
     nullable: true
@@ -221,7 +227,7 @@ definitions:
       matchLabels:
         type: object
         nullable: true
-        additionalProperties: {type: [string, integer]}
+        additionalProperties: {anyOf: [{type: string}, {type: integer}]}
         description: Labels that must all be present, with these values.
       matchExpressions:
         type: array
@@ -233,17 +239,17 @@ definitions:
           properties:
             key: {type: string, description: The label.}
             operator: {type: string, description: "`In`, `NotIn`, `Exists` or `DoesNotExist`."}
-            values: {type: array, nullable: true, items: {type: [string, integer]}, description: "The values, for `In` and `NotIn`."}
+            values: {type: array, nullable: true, items: {anyOf: [{type: string}, {type: integer}]}, description: "The values, for `In` and `NotIn`."}
   step:
     type: object
     additionalProperties: false
     description: One check, with exactly one of `fields`, `exec`, `job`, `prometheus` and `analysisTemplate`.
     properties:
       name:
-        type: [string, integer]
+        anyOf: [{type: string}, {type: integer}]
         description: A name that no other step of the stage has.
       timeout:
-        type: [string, number]
+        anyOf: [{type: string}, {type: number}]
         description: How long the step may take.
         x-doc-default: 10s for `fields`, else the progress deadline
       fields:
@@ -292,7 +298,7 @@ definitions:
           command:
             type: array
             nullable: true
-            items: {type: [string, integer]}
+            items: {anyOf: [{type: string}, {type: integer}]}
             description: The program and its arguments. No shell is added.
           container:
             type: string
@@ -308,7 +314,7 @@ definitions:
             additionalProperties: true
             description: A Job's spec.
           once:
-            type: [boolean, string]
+            anyOf: [{type: boolean}, {type: string}]
             description: Once it has completed, it never runs again for this pool.
             x-doc-default: false
       prometheus:
@@ -327,12 +333,12 @@ definitions:
             description: What every sample must meet.
             x-examples: ["< 0.01"]
           count:
-            type: [integer, string]
+            anyOf: [{type: integer}, {type: string}]
             pattern: '^\s*[0-9]+\s*$'
             description: How many measurements in a row must meet it.
             x-doc-default: 1
           interval:
-            type: [string, number]
+            anyOf: [{type: string}, {type: number}]
             description: The time between measurements.
             x-doc-default: 10s
           secretName:
@@ -342,6 +348,10 @@ definitions:
             type: string
             description: That Secret's namespace.
             x-doc-default: the pool's
+          insecureSkipVerify:
+            anyOf: [{type: boolean}, {type: string}]
+            description: Accepts any certificate, as Deckhouse's Prometheus needs. The Secret's `ca.crt` is then not used.
+            x-doc-default: false
       analysisTemplate:
         type: object
         additionalProperties: false
@@ -351,13 +361,13 @@ definitions:
             type: string
             description: The AnalysisTemplate, in the pool's namespace.
           clusterScope:
-            type: [boolean, string]
+            anyOf: [{type: boolean}, {type: string}]
             description: It is a ClusterAnalysisTemplate.
             x-doc-default: false
           args:
             type: object
             nullable: true
-            additionalProperties: {type: [string, integer]}
+            additionalProperties: {anyOf: [{type: string}, {type: integer}]}
             description: Values for its arguments, by name.
   object:
     type: object

@@ -8,7 +8,8 @@ properties:
     properties:
       namespace:
         type: string
-        description: The module's namespace under `sandbox-rollout start`, which creates it itself. Absent under Deckhouse.
+        default: ""
+        description: The module's namespace under `sandbox-rollout start`, which creates it itself. Empty on Deckhouse.
   registry:
     type: object
     additionalProperties: true

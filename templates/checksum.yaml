@@ -4,7 +4,6 @@ kind: ConfigMap
 metadata:
   name: sandbox-rollout-checksum
   namespace: {{ include "sandbox-rollout.namespace" . }}
-  labels:
-    {{- include "sandbox-rollout.labels" . | nindent 4 }}
+  labels: {{ include "sandbox-rollout.labels" . }}
 data:
   settings: {{ omit .Values.sandboxRollout "internal" "registry" | toJson | sha256sum | quote }}

@@ -3,8 +3,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: sandbox-rollout-claim-gate
-  labels:
-    {{- include "sandbox-rollout.labels" . | nindent 4 }}
+  labels: {{ include "sandbox-rollout.labels" . }}
 spec:
   # No fault of ours may refuse a claim.
   failurePolicy: Ignore
@@ -33,8 +32,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: sandbox-rollout-claim-gate
-  labels:
-    {{- include "sandbox-rollout.labels" . | nindent 4 }}
+  labels: {{ include "sandbox-rollout.labels" . }}
 spec:
   policyName: sandbox-rollout-claim-gate
   validationActions: [Deny]

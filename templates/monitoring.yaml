@@ -1,27 +1,42 @@
-{{- $standalone := .Values.sandboxRollout.internal.namespace }}
-{{- $dashboard := .Files.Get "monitoring/grafana-dashboards/sandbox-rollout.json" }}
-{{- if .Capabilities.APIVersions.Has "monitoring.coreos.com/v1/PrometheusRule" }}
+{{- $deckhouse := include "sandbox-rollout.onDeckhouse" . }}
+{{- $namespace := include "sandbox-rollout.namespace" . }}
+{{- $rules := .Files.Get "monitoring/prometheus-rules/sandbox-rollout.yaml" }}
+{{- $ruleLabels := include "sandbox-rollout.monitoringLabels" (list . (dict "prometheus" "main" "component" "rules")) }}
+{{- $dashboard := .Files.Get "monitoring/grafana-dashboards/sandbox-rollout.json" | toJson }}
+{{- $serves := .Capabilities.APIVersions }}
+{{- /* Deckhouse's observability module has kinds of its own for rules and dashboards. */}}
+{{- $observability := include "sandbox-rollout.hasModule" (list . "observability") }}
+
+{{- if and $observability ($serves.Has "observability.deckhouse.io/v1alpha1/ClusterObservabilityMetricsRulesGroup") }}
+---
+apiVersion: observability.deckhouse.io/v1alpha1
+kind: ClusterObservabilityMetricsRulesGroup
+metadata:
+  name: sandbox-rollout
+  labels: {{ $ruleLabels }}
+spec:
+  rules: {{ (first (fromYamlArray $rules)).rules | toJson }}
+{{- else if $serves.Has "monitoring.coreos.com/v1/PrometheusRule" }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   name: sandbox-rollout
-  namespace: {{ include "sandbox-rollout.namespace" . }}
-  labels: {{ include "sandbox-rollout.monitoringLabels" (dict "root" . "labels" (dict "prometheus" "main" "component" "rules")) }}
+  namespace: {{ $namespace }}
+  labels: {{ $ruleLabels }}
 spec:
   groups:
-    {{- .Files.Get "monitoring/prometheus-rules/sandbox-rollout.yaml" | nindent 4 }}
+    {{- $rules | nindent 4 }}
 {{- end }}
 
-{{- /* Deckhouse serves and scrapes its hooks' metrics itself. */}}
-{{- if and $standalone (.Capabilities.APIVersions.Has "monitoring.coreos.com/v1/PodMonitor") }}
+{{- if $serves.Has "monitoring.coreos.com/v1/PodMonitor" }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
   name: sandbox-rollout
-  namespace: {{ include "sandbox-rollout.namespace" . }}
-  labels: {{ include "sandbox-rollout.monitoringLabels" (dict "root" . "labels" (dict "prometheus" "main")) }}
+  namespace: {{ $namespace }}
+  labels: {{ include "sandbox-rollout.monitoringLabels" (list . (dict "prometheus" "main")) }}
 spec:
   selector:
     matchLabels:
@@ -35,28 +50,36 @@ spec:
       honorLabels: true
 {{- end }}
 
-{{- if .Capabilities.APIVersions.Has "deckhouse.io/v1/GrafanaDashboardDefinition" }}
+{{- if and $observability ($serves.Has "observability.deckhouse.io/v1alpha1/ClusterObservabilityDashboard") }}
+---
+apiVersion: observability.deckhouse.io/v1alpha1
+kind: ClusterObservabilityDashboard
+metadata:
+  name: d8-sandbox-rollout
+  labels: {{ include "sandbox-rollout.labelsWith" (list . (dict "observability.deckhouse.io/dashboard-origin" "module")) }}
+  annotations:
+    metadata.deckhouse.io/category: Applications
+spec:
+  definition: {{ $dashboard }}
+{{- else if $serves.Has "deckhouse.io/v1/GrafanaDashboardDefinition" }}
 ---
 apiVersion: deckhouse.io/v1
 kind: GrafanaDashboardDefinition
 metadata:
   name: d8-sandbox-rollout
-  labels:
-    {{- include "sandbox-rollout.labels" . | nindent 4 }}
+  labels: {{ include "sandbox-rollout.labels" . }}
 spec:
   folder: Applications
-  definition: {{ $dashboard | toJson }}
-{{- else if $standalone }}
+  definition: {{ $dashboard }}
+{{- else if not $deckhouse }}
 ---
 # The Grafana of a kube-prometheus-stack finds this by its label.
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: sandbox-rollout-dashboard
-  namespace: {{ include "sandbox-rollout.namespace" . }}
-  labels:
-    {{- include "sandbox-rollout.labels" . | nindent 4 }}
-    grafana_dashboard: "1"
+  namespace: {{ $namespace }}
+  labels: {{ include "sandbox-rollout.labelsWith" (list . (dict "grafana_dashboard" "1")) }}
 data:
-  sandbox-rollout.json: {{ $dashboard | toJson }}
+  sandbox-rollout.json: {{ $dashboard }}
 {{- end }}

@@ -1,12 +1,13 @@
-{{- if not .Values.sandboxRollout.internal.namespace }}
+{{- if include "sandbox-rollout.installsOperator" . }}
+{{- $labels := dict "pod-security.kubernetes.io/enforce" "restricted" }}
+{{- if include "sandbox-rollout.onDeckhouse" . }}
+{{- $_ := set $labels "prometheus.deckhouse.io/rules-watcher-enabled" "true" }}
+{{- $_ := set $labels "prometheus.deckhouse.io/monitor-watcher-enabled" "true" }}
+{{- end }}
+---
 apiVersion: v1
 kind: Namespace
 metadata:
   name: {{ include "sandbox-rollout.namespace" . }}
-  labels:
-    {{- include "sandbox-rollout.labels" . | nindent 4 }}
-    prometheus.deckhouse.io/rules-watcher-enabled: "true"
-  annotations:
-    # An enable soon after a disable would meet it Terminating, and hold up the main queue.
-    helm.sh/resource-policy: keep
+  labels: {{ include "sandbox-rollout.labelsWith" (list . $labels) }}
 {{- end }}

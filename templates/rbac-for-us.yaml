@@ -1,28 +1,148 @@
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: d8:sandbox-rollout:view
-  labels:
-    {{- include "sandbox-rollout.labels" . | nindent 4 }}
-    rbac.authorization.k8s.io/aggregate-to-view: "true"
-  annotations:
-    user-authz.deckhouse.io/access-level: User
-rules:
-  - apiGroups: [sandbox.deckhouse.io]
-    resources: [poolrollouts]
-    verbs: [get, list, watch]
+{{- if include "sandbox-rollout.installsOperator" . }}
+{{- $deckhouse := include "sandbox-rollout.onDeckhouse" . }}
+{{- $namespace := include "sandbox-rollout.namespace" . }}
+{{- $clusterRole := ternary "sandbox-rollout" "d8:sandbox-rollout" (empty $deckhouse) | quote }}
 ---
-# Only the spec can be steered: the status is a subresource, and stays the module's.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sandbox-rollout
+  namespace: {{ $namespace }}
+  labels: {{ include "sandbox-rollout.labels" . }}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: d8:sandbox-rollout:edit
-  labels:
-    {{- include "sandbox-rollout.labels" . | nindent 4 }}
-    rbac.authorization.k8s.io/aggregate-to-edit: "true"
-  annotations:
-    user-authz.deckhouse.io/access-level: Editor
+  name: {{ $clusterRole }}
+  labels: {{ include "sandbox-rollout.labels" . }}
 rules:
+  # `create` is used only in dry runs, to see what admission makes of a Sandbox.
+  - apiGroups: [agents.x-k8s.io]
+    resources: [sandboxes]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxtemplates]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxwarmpools]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [sandbox.deckhouse.io]
     resources: [poolrollouts]
-    verbs: [patch, update]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolrollouts/status]
+    verbs: [update, patch]
+  - apiGroups: [deckhouse.io]
+    resources: [moduleconfigs]
+    resourceNames: [sandbox-rollout]
+    verbs: [get, list, watch]
+  # Locks live in the pools' namespaces, and RBAC cannot select by label.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [namespaces, configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [get, list, create, patch, delete]
+  # To say why a sandbox is stuck, and to keep Services off a preflight.
+  - apiGroups: [""]
+    resources: [pods, services, resourcequotas]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create]
+  # Steps.
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [argoproj.io]
+    resources: [analysistemplates, clusteranalysistemplates]
+    verbs: [get]
+  - apiGroups: [argoproj.io]
+    resources: [analysisruns]
+    verbs: [get, list, create, patch, delete]
+  {{- if not $deckhouse }}
+  - apiGroups: [deckhouse.io]
+    resources: [moduleconfigs/status]
+    resourceNames: [sandbox-rollout]
+    verbs: [patch]
+  # The CRDs, and what the chart renders. RBAC cannot limit `create` by name.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [create]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [poolrollouts.sandbox.deckhouse.io]
+    verbs: [get, patch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [moduleconfigs.deckhouse.io]
+    verbs: [get]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [list, watch, create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: ["d8:sandbox-rollout:view", "d8:sandbox-rollout:edit"]
+    verbs: [get, patch, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list, watch, create]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [sandbox-rollout-claim-gate]
+    verbs: [get, patch, delete]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheusrules, podmonitors]
+    verbs: [list, watch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $clusterRole }}
+  labels: {{ include "sandbox-rollout.labels" . }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $clusterRole }}}
+subjects:
+  - {kind: ServiceAccount, name: sandbox-rollout, namespace: {{ $namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sandbox-rollout
+  namespace: {{ $namespace }}
+  labels: {{ include "sandbox-rollout.labels" . }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, update, patch, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  {{- if not $deckhouse }}
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheusrules, podmonitors]
+    verbs: [get, create, patch, delete]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sandbox-rollout
+  namespace: {{ $namespace }}
+  labels: {{ include "sandbox-rollout.labels" . }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sandbox-rollout}
+subjects:
+  - {kind: ServiceAccount, name: sandbox-rollout, namespace: {{ $namespace }}}
+{{- end }}

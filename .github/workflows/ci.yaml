@@ -12,6 +12,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The upgrade tests build the released commit.
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod

@@ -70,8 +70,9 @@ const (
 )
 
 // ModuleLabels returns the labels of everything that the module creates, plus the given pairs.
+// `heritage: deckhouse` is not among them: Deckhouse would refuse everyone else's writes to the object.
 func ModuleLabels(pairs ...string) map[string]string {
-	labels := map[string]string{"heritage": "deckhouse", "module": ModuleName}
+	labels := map[string]string{"module": ModuleName}
 	for i := 0; i+1 < len(pairs); i += 2 {
 		labels[pairs[i]] = pairs[i+1]
 	}

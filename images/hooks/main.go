@@ -1,56 +1,100 @@
-// Command hooks is the same handlers as a module-sdk batch binary, which is how
-// Deckhouse runs an external module's hooks: in a new process each time.
+// Command hooks is the one hook that Deckhouse itself runs, as a module-sdk batch binary.
+// A disable uninstalls the operator without waiting for it, so the operator cannot clean up.
 package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime/debug"
+	"time"
 
 	sdk "github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/app"
+	"github.com/deckhouse/module-sdk/pkg/registry"
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/reconcile"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+const (
+	// timeLimit bounds the whole hook, which holds Deckhouse's main queue.
+	timeLimit = 3 * time.Minute
+	// podLimit is longer than the operator's grace period. A Pod that outlasts it is on
+	// a node that does not answer, and can write nothing: its ServiceAccount is gone.
+	podLimit = 45 * time.Second
+	// namespaceLimit bounds the wait that spares the next enable a Terminating namespace.
+	namespaceLimit = 30 * time.Second
 )
 
 func main() {
 	// The runtime takes whatever is on standard error for the hook's own error.
 	klog.SetLogger(logr.Discard())
 	runtimelog.SetLogger(logr.Discard())
+	log := slog.New(slog.NewJSONHandler(os.Stdout, nil))
 
-	if len(os.Args) == 2 && os.Args[1] == "enabled" {
-		if err := enabled(context.Background()); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
+	config := &sdk.HookConfig{OnAfterDeleteHelm: &sdk.OrderedConfig{Order: 10}}
+	registry.RegisterFunc(config, func(ctx context.Context, _ *sdk.HookInput) error {
+		ctx, cancel := context.WithTimeout(ctx, timeLimit)
+		defer cancel()
+		// Not every request takes a context.
+		done := make(chan error, 1)
+		go func() { done <- cleanUp(ctx, log) }()
+		var err error
+		select {
+		case err = <-done:
+		case <-ctx.Done():
+			err = fmt.Errorf("it takes longer than %s", timeLimit)
 		}
-		return
-	}
-	register()
+		// A hook that fails is tried again for ever, and no other module converges meanwhile.
+		if err != nil {
+			log.Error("the clean-up is incomplete: enable and disable the module to try again", "error", err.Error())
+		}
+		return nil
+	})
+	// It was named after this file.
+	config.Metadata.Name = "cleanup"
 	app.Run()
 }
 
-// handle adapts a handler to module-sdk, which would turn a panic into a success.
-func handle(body func(context.Context, *handlers.Handlers, handlers.Input) error) sdk.ReconcileFunc {
-	return func(ctx context.Context, input *sdk.HookInput) (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			}
-		}()
-		client, err := kube.Connect()
-		if err != nil {
-			return err
+func cleanUp(ctx context.Context, log *slog.Logger) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
 		}
-		h := &handlers.Handlers{
-			Client: client, Namespace: v1alpha1.DefaultNamespace, Dir: os.TempDir(), Log: slog.New(slog.NewJSONHandler(os.Stdout, nil)), LosesNulls: true,
-		}
-		return body(ctx, h, handlers.Input{Values: input.Values, Snapshots: input.Snapshots, Metrics: input.MetricsCollector})
+	}()
+	c, err := kube.Connect()
+	if err != nil {
+		return err
 	}
+	const namespace = v1alpha1.DefaultNamespace
+	stopped := await(ctx, podLimit, func(ctx context.Context) bool {
+		var pods corev1.PodList
+		return c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName}) == nil && len(pods.Items) == 0
+	})
+	if !stopped {
+		log.Warn("a Pod of the operator is still there: cleaning up all the same", "waited", podLimit.String())
+	}
+	err = (&reconcile.Reconciler{Client: c, Namespace: namespace, Log: log}).Disable(ctx)
+	gone := await(ctx, namespaceLimit, func(ctx context.Context) bool {
+		object, err := c.Find(ctx, snapshot.NamespaceKind, "", namespace)
+		return object == nil && err == nil
+	})
+	if !gone {
+		err = errors.Join(err, errors.New("namespace "+namespace+" is not gone yet, and the next enable will wait for that"))
+	}
+	return err
+}
+
+func await(ctx context.Context, limit time.Duration, holds func(context.Context) bool) bool {
+	return wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) { return holds(ctx), nil }) == nil
 }

@@ -1,4 +1,4 @@
-// Command sandbox-rollout is the operator for clusters without Deckhouse.
+// Command sandbox-rollout is the operator.
 package main
 
 import (
@@ -19,6 +19,7 @@ import (
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/operator"
@@ -53,6 +54,7 @@ func command(out io.Writer, log *slog.Logger) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return operator.Run(cmd.Context(), options, log) },
 	}
 	start.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:9650", "where to serve /metrics, /metrics/hooks, /healthz and /readyz")
+	start.Flags().StringVar(&options.Platform, "platform", operator.Kubernetes, "kubernetes, or deckhouse where the module's chart runs the operator")
 	start.Flags().StringVar(&options.Profile, "profile", "", "a loopback address to serve /debug/pprof on")
 	start.Flags().BoolVar(&options.LeaderElect, "leader-elect", true, "work only while holding the lease")
 	start.Flags().BoolVar(&options.Verbose, "verbose", false, "log what addon-operator does, too")
@@ -64,7 +66,7 @@ func command(out io.Writer, log *slog.Logger) *cobra.Command {
 			if image == "" {
 				return errors.New("this binary was not built with a published image: pass the one from `make publish` as --image")
 			}
-			text, err := install.Manifests(options.Namespace, image)
+			text, err := chart.Manifests(options.Namespace, image)
 			if err == nil {
 				_, err = out.Write(text)
 			}

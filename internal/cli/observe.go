@@ -11,8 +11,8 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -127,9 +127,9 @@ func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types
 	return nil
 }
 
-// checkOperator fails if the lease shows that none runs. Under Deckhouse, or without the right to read it, nothing shows.
+// checkOperator fails if the lease shows that none runs. Without the right to read it, nothing shows.
 func (p *plugin) checkOperator(ctx context.Context) error {
-	if leads, known, _ := install.Leads(ctx, p.client, p.operatorNamespace); known && !leads {
+	if leads, known, _ := lease.Leads(ctx, p.client, p.operatorNamespace); known && !leads {
 		return fmt.Errorf("no operator is running, so statuses and locks are out of date and requests wait: see `kubectl -n %s get pods`", p.operatorNamespace)
 	}
 	return nil
@@ -156,7 +156,7 @@ func (p *plugin) follow(ctx context.Context, pool types.NamespacedName, visit fu
 			// A standby takes a lease's duration to notice that the leader is gone.
 			if stopped := p.checkOperator(ctx); stopped == nil {
 				led = time.Now()
-			} else if time.Since(led) > install.LeaseDuration/2 {
+			} else if time.Since(led) > lease.Duration/2 {
 				return stopped
 			}
 			if time.Since(answered) > answerTimeout {

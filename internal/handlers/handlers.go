@@ -1,5 +1,4 @@
-// Package handlers holds the bodies of the hooks, for both runtimes. The batch
-// binary is a new process for every run, so nothing here may rest on memory.
+// Package handlers holds the bodies of the hooks.
 package handlers
 
 import (
@@ -9,7 +8,6 @@ import (
 	"sync"
 
 	sdk "github.com/deckhouse/module-sdk/pkg"
-	"github.com/deckhouse/module-sdk/pkg/metric/operation"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/reconcile"
@@ -32,11 +30,14 @@ type Handlers struct {
 	Client *kube.Client
 	// Namespace is the module's own.
 	Namespace string
-	// Dir is a folder that all runs of the hooks share.
-	Dir string
-	Log *slog.Logger
-	// LosesNulls is true where the settings come from a runtime that we do not feed ourselves.
-	LosesNulls bool
+	Log       *slog.Logger
+	// OnDeckhouse is true where Deckhouse runs the chart, and cleans up after a disable.
+	OnDeckhouse bool
+
+	// running is held by a rollout run. The runtime starts the clean-up while one may
+	// be in flight or queued: it waits for the one, and disabled stops the other.
+	running  sync.Mutex
+	disabled bool
 
 	// These only spare work and repeated log lines.
 	values   string
@@ -44,7 +45,7 @@ type Handlers struct {
 	logged   sync.Map
 }
 
-// Input is the part of a run that both runtimes give alike.
+// Input is the part of a hook's input that the handlers use.
 type Input struct {
 	Values    sdk.PatchableValuesCollector
 	Snapshots sdk.Snapshots
@@ -58,16 +59,13 @@ func (h *Handlers) reconciler() *reconcile.Reconciler {
 // Rollout is the only writer of locks, statuses, members and managed objects. It
 // returns the bindings that have objects and yet no rows, and does nothing while there are any.
 func (h *Handlers) Rollout(ctx context.Context, in Input) (unwatched []snapshot.Binding, err error) {
-	leave, enabled, err := h.enter(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer leave()
-	if !enabled {
+	h.running.Lock()
+	defer h.running.Unlock()
+	if h.disabled {
 		return nil, nil
 	}
 	request := reconcile.Request{}
-	if request.Settings, err = h.parse(ctx, in.Values); err != nil {
+	if request.Settings, err = h.parse(in.Values); err != nil {
 		return nil, err
 	}
 	if request.Rows, err = snapshot.Decode(in.Snapshots); err != nil {
@@ -112,33 +110,24 @@ func (h *Handlers) Steps(ctx context.Context, in Input) error {
 }
 
 // Cleanup lets every pool go after a disable. It runs in the main queue, so what it cannot do is logged, not returned.
-func (h *Handlers) Cleanup(ctx context.Context, in Input) error {
-	if err := h.setEnabled(ctx, false); err != nil {
-		return err
-	}
-	if err := h.reconciler().Cleanup(ctx, false); err != nil {
+func (h *Handlers) Cleanup(ctx context.Context, in Input) {
+	h.SetEnabled(false)
+	if err := h.reconciler().Disable(ctx); err != nil {
 		h.Log.Error("the clean-up is incomplete: enable and disable the module to try again", "error", err.Error())
 	}
 	in.Metrics.Expire(string(seriesGroup))
-	return nil
 }
 
-// Stop waits for a rollout run that is in flight, and lets no other begin.
-func (h *Handlers) Stop(ctx context.Context) error { return h.setEnabled(ctx, false) }
-
-// Setup runs before the other hooks, each time the module starts.
-func (h *Handlers) Setup(ctx context.Context) error { return h.setEnabled(ctx, true) }
+// SetEnabled waits for a rollout run that is in flight, and says whether another may begin.
+func (h *Handlers) SetEnabled(enabled bool) {
+	h.running.Lock()
+	defer h.running.Unlock()
+	h.disabled = !enabled
+}
 
 // group puts series in one group, which each run replaces whole, so that a pool's series go with it.
 type group string
 
 const seriesGroup group = "sandbox-rollout"
 
-func (g group) Apply(to sdk.MetricCollectorOptionApplier) {
-	// module-sdk's own WithGroup changes a copy.
-	if batch, ok := to.(*operation.Operation); ok {
-		batch.Group = string(g)
-		return
-	}
-	to.WithGroup(string(g))
-}
+func (g group) Apply(to sdk.MetricCollectorOptionApplier) { to.WithGroup(string(g)) }

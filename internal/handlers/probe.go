@@ -16,12 +16,11 @@ import (
 
 // Probe finds out what an empty snapshot of agent-sandbox's kinds means: that
 // there are none, that the CRD is missing, or that the watch is not on yet.
-// The snapshots may be nil.
 func Probe(ctx context.Context, c *kube.Client, snapshots sdk.Snapshots) (unavailable string, unwatched []snapshot.Binding, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	for _, binding := range snapshot.Upstream {
-		if snapshots != nil && len(snapshots.Get(binding.Name)) > 0 {
+		if len(snapshots.Get(binding.Name)) > 0 {
 			continue
 		}
 		list := &metav1.PartialObjectMetadataList{}

@@ -1,3 +1,4 @@
+// Package install prepares a cluster for the operator, and takes the operator off again.
 package install
 
 import (
@@ -21,14 +22,14 @@ import (
 
 var deploymentKind = appsv1.SchemeGroupVersion.WithKind("Deployment")
 
-// Prepare checks that the operator can run here, and creates its namespace and CRDs.
-func Prepare(ctx context.Context, c *kube.Client, namespace string) error {
+// Prepare checks that the operator can run here, and creates its namespace and CRDs where Deckhouse does not.
+func Prepare(ctx context.Context, c *kube.Client, namespace string, onDeckhouse bool) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if err := checkReachable(ctx, c); err != nil {
 		return err
 	}
-	if err := checkRights(ctx, c, namespace); err != nil {
+	if err := checkRights(ctx, c, namespace, onDeckhouse); err != nil || onDeckhouse {
 		return err
 	}
 	if err := checkAlone(ctx, c, namespace); err != nil {
@@ -88,7 +89,7 @@ func checkAlone(ctx context.Context, c *kube.Client, namespace string) error {
 
 // ensureCRD creates a CRD and waits for it. One that is ours is also brought up to date.
 func ensureCRD(ctx context.Context, c *kube.Client, text []byte, ours bool) error {
-	objects, err := Objects(text)
+	objects, err := kube.Objects(text)
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ func ensureCRD(ctx context.Context, c *kube.Client, text []byte, ours bool) erro
 	err = c.Create(ctx, crd.DeepCopy(), kube.Owner)
 	if apierrors.IsAlreadyExists(err) {
 		if err = nil; ours {
-			err = c.Patch(ctx, crd.DeepCopy(), kube.MergePatch(map[string]any{"spec": crd.Object["spec"]}), kube.Owner)
+			err = c.Patch(ctx, crd.DeepCopy(), kube.MergePatch(map[string]any{"metadata": withoutHeritage, "spec": crd.Object["spec"]}), kube.Owner)
 		}
 	}
 	if err == nil {

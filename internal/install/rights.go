@@ -14,16 +14,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 )
 
 // checkRights asks for everything in the shipped roles, but for what only an optional neighbour needs.
-func checkRights(ctx context.Context, c *kube.Client, namespace string) error {
+func checkRights(ctx context.Context, c *kube.Client, namespace string, onDeckhouse bool) error {
 	clientset, err := kubernetes.NewForConfig(c.Config)
 	if err != nil {
 		return err
 	}
-	wanted, err := rights(namespace)
+	wanted, err := rights(namespace, onDeckhouse)
 	if err != nil {
 		return err
 	}
@@ -51,13 +52,16 @@ func checkRights(ctx context.Context, c *kube.Client, namespace string) error {
 		if len(missing) > 8 {
 			list += fmt.Sprintf(" and %d more", len(missing)-8)
 		}
+		if onDeckhouse {
+			return fmt.Errorf("this account may not %s: the module's chart grants that, so see `kubectl get module sandbox-rollout`", list)
+		}
 		return fmt.Errorf("this account may not %s: bind it to the ClusterRole and the Role that `sandbox-rollout manifests` prints", list)
 	}
 	return nil
 }
 
-func rights(namespace string) ([]authorizationv1.ResourceAttributes, error) {
-	objects, err := installed(namespace)
+func rights(namespace string, onDeckhouse bool) ([]authorizationv1.ResourceAttributes, error) {
+	objects, err := chart.Operator(namespace, onDeckhouse)
 	var all []authorizationv1.ResourceAttributes
 	for _, object := range objects {
 		var role rbacv1.Role

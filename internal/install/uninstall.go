@@ -17,7 +17,9 @@ import (
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/reconcile"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -37,7 +39,7 @@ func Uninstall(ctx context.Context, c *kube.Client, namespace string, log *slog.
 		return err
 	}
 	log.Info("giving the pools their members back, and removing the locks")
-	if err := (&reconcile.Reconciler{Client: c, Namespace: namespace, Log: log}).Cleanup(ctx, true); err != nil {
+	if err := (&reconcile.Reconciler{Client: c, Namespace: namespace, Log: log}).Uninstall(ctx); err != nil {
 		return err
 	}
 
@@ -63,7 +65,7 @@ func stopOperator(ctx context.Context, c *kube.Client, namespace string) error {
 		if err := c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName}); err != nil || len(pods.Items) > 0 {
 			return false, err
 		}
-		running, _, err := Leads(ctx, c, namespace)
+		running, _, err := lease.Leads(ctx, c, namespace)
 		return !running, err
 	})
 	if err != nil {
@@ -85,7 +87,7 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 		kube.Object(snapshot.ConfigMapKind, namespace, snapshot.ChecksumName),
 		kube.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
 		kube.Object(snapshot.SecretKind, namespace, moduleconfig.LastGoodName),
-		kube.Object(leaseKind, namespace, v1alpha1.ModuleName),
+		kube.Object(lease.Kind, namespace, v1alpha1.ModuleName),
 	}
 	releases, err := c.All(ctx, snapshot.SecretKind, client.InNamespace(namespace), client.MatchingLabels{"owner": "helm", "name": v1alpha1.ModuleName})
 	if err != nil {
@@ -94,11 +96,11 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 	for i := range releases {
 		objects = append(objects, &releases[i])
 	}
-	crd, err := Objects(sandboxrollout.PoolRolloutCRD)
+	crd, err := kube.Objects(sandboxrollout.PoolRolloutCRD)
 	if err != nil {
 		return nil, err
 	}
-	shipped, err := installed(namespace)
+	shipped, err := chart.Operator(namespace, false)
 	slices.Reverse(shipped)
 	shipped = slices.DeleteFunc(shipped, func(o *unstructured.Unstructured) bool {
 		return o.GetKind() == "Namespace" && namespace != v1alpha1.DefaultNamespace

@@ -1,10 +1,15 @@
 package kube
 
 import (
+	"bytes"
+	"errors"
+	"io"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // Object returns an object that has only its identity.
@@ -26,4 +31,20 @@ func List(kind schema.GroupVersionKind) *unstructured.UnstructuredList {
 // OwnedBy returns the references of an object that goes with its owner.
 func OwnedBy(kind schema.GroupVersionKind, name, uid string) []metav1.OwnerReference {
 	return []metav1.OwnerReference{{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: name, UID: types.UID(uid)}}
+}
+
+// Objects splits YAML into its objects.
+func Objects(text []byte) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(text)); ; {
+		object := &unstructured.Unstructured{}
+		switch err := decoder.Decode(object); {
+		case errors.Is(err, io.EOF):
+			return objects, nil
+		case err != nil:
+			return nil, err
+		case object.Object != nil:
+			objects = append(objects, object)
+		}
+	}
 }

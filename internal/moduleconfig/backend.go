@@ -40,6 +40,8 @@ type Backend struct {
 	Client    *kube.Client
 	Namespace string
 	Log       *slog.Logger
+	// OnDeckhouse leaves the ModuleConfig's status, and turning the module off, to Deckhouse.
+	OnDeckhouse bool
 	// OnVerdict is told whether the settings in the ModuleConfig are refused.
 	OnVerdict func(refused bool)
 }
@@ -122,7 +124,13 @@ func (b *Backend) load(ctx context.Context) (loaded *config.KubeConfig, reported
 	b.OnVerdict(verdict.Refused)
 	reported = b.report(ctx, object, verdict.Message())
 
-	values, err := b.lastGood(ctx, object, verdict.Refused)
+	ignored := verdict.Refused
+	if b.OnDeckhouse {
+		// Deckhouse is about to remove the operator. Until then a deleted ModuleConfig must not pass for empty settings.
+		ignored = ignored || object == nil || object.GetDeletionTimestamp() != nil || tree.Object(object.Object, "spec")["enabled"] != true
+		enabled = true
+	}
+	values, err := b.lastGood(ctx, object, ignored)
 	if err != nil && (enabled || !errors.Is(err, errNoneGood)) {
 		return nil, reported, err
 	}
@@ -141,14 +149,14 @@ func (b *Backend) report(ctx context.Context, object *unstructured.Unstructured,
 	if message != "" {
 		b.Log.Warn(message)
 	}
-	return b.Client.Status().Patch(ctx, object.DeepCopy(), kube.MergePatch(tree.Map{"status": tree.Map{"message": message}}), kube.Owner) == nil
+	return b.OnDeckhouse || b.Client.Status().Patch(ctx, object.DeepCopy(), kube.MergePatch(tree.Map{"status": tree.Map{"message": message}}), kube.Owner) == nil
 }
 
-// lastGood stores settings that were accepted, before they take effect, and returns the ones that are stored.
-func (b *Backend) lastGood(ctx context.Context, object *unstructured.Unstructured, refused bool) (utils.Values, error) {
+// lastGood stores the object's settings, unless they are ignored, before they take effect. It returns the ones that are stored.
+func (b *Backend) lastGood(ctx context.Context, object *unstructured.Unstructured, ignored bool) (utils.Values, error) {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: LastGoodName, Labels: v1alpha1.ModuleLabels()}}
 	err := client.IgnoreNotFound(b.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret))
-	if err == nil && !refused {
+	if err == nil && !ignored {
 		text, _ := json.Marshal(SettingsOf(object)) // Validate has encoded it already.
 		if packed := compress(text); !bytes.Equal(packed, secret.Data[lastGoodKey]) {
 			secret.Data = map[string][]byte{lastGoodKey: packed}

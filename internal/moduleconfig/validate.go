@@ -1,4 +1,4 @@
-// Package moduleconfig reads the module's ModuleConfig where there is no Deckhouse to do it.
+// Package moduleconfig reads the module's ModuleConfig.
 package moduleconfig
 
 import (

@@ -15,13 +15,24 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
+)
+
+// The values of --platform.
+const (
+	Kubernetes = "kubernetes"
+	// Deckhouse runs the chart, applies the CRDs, reports on the ModuleConfig and cleans up after a disable.
+	Deckhouse = "deckhouse"
 )
 
 // Options are the flags of `sandbox-rollout start`.
 type Options struct {
 	Namespace string
+	// Platform is Kubernetes or Deckhouse.
+	Platform string
 	// Listen serves metrics and probes, and Profile, if set, Go's profiles.
 	Listen, Profile string
 	LeaderElect     bool
@@ -31,8 +42,11 @@ type Options struct {
 
 // Run runs the operator until the context ends. The runtime has global state, so a process can call it once.
 func Run(ctx context.Context, options Options, log *slog.Logger) error {
-	if err := install.CheckNamespace(options.Namespace); err != nil {
+	if err := chart.CheckNamespace(options.Namespace); err != nil {
 		return err
+	}
+	if options.Platform != Kubernetes && options.Platform != Deckhouse {
+		return fmt.Errorf("--platform %q is neither %s nor %s", options.Platform, Kubernetes, Deckhouse)
 	}
 	client, err := kube.Connect()
 	if err != nil {
@@ -43,7 +57,7 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 		return err
 	}
 	defer server.close()
-	if err := install.Prepare(ctx, client, options.Namespace); err != nil {
+	if err := install.Prepare(ctx, client, options.Namespace, options.Platform == Deckhouse); err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp("", "sandbox-rollout-")
@@ -84,7 +98,7 @@ func lead(ctx context.Context, r *runtime) error {
 			// No two live processes share a host and a port, and one that restarts gets its lease back at once.
 			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + r.server.address},
 		},
-		LeaseDuration: install.LeaseDuration, RenewDeadline: 10 * time.Second, RetryPeriod: install.RenewPeriod,
+		LeaseDuration: lease.Duration, RenewDeadline: 10 * time.Second, RetryPeriod: lease.RenewPeriod,
 		ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(context.Context) {

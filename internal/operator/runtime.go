@@ -19,8 +19,10 @@ import (
 	"github.com/flant/shell-operator/pkg/task/queue"
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/hooks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
@@ -41,7 +43,7 @@ func (r *runtime) run(ctx context.Context) error {
 	if err := errors.Join(r.unpack(), r.configure()); err != nil {
 		return fmt.Errorf("setting up the runtime in %s: %w", r.dir, err)
 	}
-	h := &handlers.Handlers{Client: r.client, Namespace: r.Namespace, Dir: r.dir, Log: r.log}
+	h := &handlers.Handlers{Client: r.client, Namespace: r.Namespace, Log: r.log, OnDeckhouse: r.Platform == Deckhouse}
 	hooks.Register(h)
 
 	logger := dlog.NewLogger(dlog.WithOutput(os.Stderr))
@@ -49,13 +51,18 @@ func (r *runtime) run(ctx context.Context) error {
 	// Its own HTTP server, which has debug routes, is never started.
 	operator := addonoperator.NewAddonOperator(ctx, r.server.runtimeMetrics, r.server.hookMetrics, addonoperator.WithLogger(logger))
 	operator.SetupKubeConfigManager(&moduleconfig.Backend{
-		Client: r.client, Namespace: r.Namespace, Log: r.log,
+		Client: r.client, Namespace: r.Namespace, Log: r.log, OnDeckhouse: r.Platform == Deckhouse,
 		OnVerdict: func(refused bool) {
 			value := map[bool]float64{true: 1}[refused]
 			r.server.hookMetrics.GaugeSet(plan.MetricPrefix+"settings_refused", value, map[string]string{})
 		},
 	})
 	err := operator.Setup()
+	if err == nil && r.Platform == Deckhouse {
+		// With a Helm client, the runtime would uninstall the releases that it finds in our namespace.
+		operator.Helm = nil
+		operator.SetupModuleManager(app.ModulesDir, app.GlobalHooksDir, shellapp.TempDir)
+	}
 	if err == nil {
 		err = operator.Start(ctx)
 	}
@@ -64,10 +71,11 @@ func (r *runtime) run(ctx context.Context) error {
 	}
 	r.log.Info("running", "version", version.String(), "metrics", "http://"+r.server.address+"/metrics/hooks")
 
+	go install.RemoveHeritage(ctx, r.client, r.Namespace, r.log)
+
 	<-ctx.Done()
-	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	return h.Stop(stopping)
+	h.SetEnabled(false)
+	return nil
 }
 
 // unpack lays the module out as the runtime expects it.
@@ -75,8 +83,12 @@ func (r *runtime) unpack() error {
 	app.ModulesDir, app.GlobalHooksDir = filepath.Join(r.dir, "modules"), filepath.Join(r.dir, "global-hooks")
 	module := filepath.Join(app.ModulesDir, hooks.ModuleDir)
 	values, err := json.Marshal(tree.Map{handlers.ValuesKey: tree.Map{"internal": tree.Map{"namespace": r.Namespace}}})
+	err = errors.Join(err, os.CopyFS(module, sandboxrollout.Module))
+	if r.Platform == Deckhouse {
+		// Without these the module is no chart.
+		err = errors.Join(err, os.Remove(filepath.Join(module, "Chart.yaml")), os.RemoveAll(filepath.Join(module, "templates")))
+	}
 	return errors.Join(err,
-		os.CopyFS(module, sandboxrollout.Module),
 		os.WriteFile(filepath.Join(module, "values.yaml"), values, 0o600),
 		os.WriteFile(filepath.Join(app.ModulesDir, "values.yaml"), []byte(handlers.ValuesKey+"Enabled: true\n"), 0o600),
 		os.Mkdir(app.GlobalHooksDir, 0o700))
@@ -84,7 +96,7 @@ func (r *runtime) unpack() error {
 
 // configure sets the globals that the stock binary takes from its flags.
 func (r *runtime) configure() error {
-	app.Namespace, app.ExtraLabels = r.Namespace, "heritage=deckhouse"
+	app.Namespace, app.ExtraLabels = r.Namespace, "module="+v1alpha1.ModuleName
 	app.Helm3HistoryMax, app.NumberOfParallelQueues = 2, 0
 	app.HelmMonitorKubeClientQps, app.HelmMonitorKubeClientBurst = 20, 40
 	shellapp.KubeClientQps, shellapp.KubeClientBurst = 50, 100

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -22,7 +21,7 @@ func Version(row *snapshot.Template) string {
 // Nothing that changes what a claim gets is written until an earlier run has
 // closed the lock, and every pool that shares the template awaits the same.
 func (p *planner) apply(goal *v1alpha1.Revision) bool {
-	p.memory.DeletionPolicy = p.deletionPolicy()
+	p.memory.DeletionPolicy = p.Entry.DeletionPolicyAfter(p.memory.DeletionPolicy)
 	template := p.Templates[goal.Template]
 	written := template != nil && template.Revision.Digest == goal.Digest
 	arrived := written && p.Pool != nil && p.Pool.Template == goal.Template
@@ -65,14 +64,6 @@ func (p *planner) apply(goal *v1alpha1.Revision) bool {
 func (p *planner) lockedFor(goal *v1alpha1.Revision) bool {
 	awaited := p.before.Memory.Awaits
 	return p.Lock != nil && p.Lock.Locked && p.before.Locked && awaited != nil && awaited.Digest == goal.Digest
-}
-
-// deletionPolicy defaults to Keep for a pool that was adopted, also once `adopt` is gone from its entry.
-func (p *planner) deletionPolicy() string {
-	if p.Entry.Adopt {
-		return cmp.Or(p.Entry.DeletionPolicy, settings.Keep)
-	}
-	return cmp.Or(p.Entry.DeletionPolicy, p.memory.DeletionPolicy, settings.Delete)
 }
 
 // keepTemplate undoes edits by hand while the target may not go live.

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -13,20 +14,43 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // cleanupPatience is how long a clean-up goes on without getting any further.
 const cleanupPatience = 15 * time.Second
 
-// Cleanup lets every pool go, when the module is disabled or uninstalled. With
-// keepPools, managed pools stay whatever their deletionPolicy. It has no snapshots, and lists instead.
-func (r *Reconciler) Cleanup(ctx context.Context, keepPools bool) error {
+// Disable lets every pool go after the module has been disabled. A managed pool is deleted
+// only if the ModuleConfig, as it is now, says `enabled: false` and has a valid entry that allows it.
+func (r *Reconciler) Disable(ctx context.Context) error {
+	entries := map[key]*settings.Pool{}
+	config, err := r.Client.Find(ctx, snapshot.ModuleConfigKind, "", v1alpha1.ModuleName)
+	if config != nil && config.GetDeletionTimestamp() == nil && tree.Object(config.Object, "spec")["enabled"] == false {
+		text, _ := json.Marshal(tree.Object(config.Object, "spec", "settings")) // It came from JSON.
+		var parsed *settings.Settings
+		if parsed, err = settings.Parse(text); err == nil {
+			entries = parsed.Select(nil)
+		}
+	}
+	if err != nil {
+		r.Log.Warn("every pool is kept, because the ModuleConfig cannot be read", "error", err.Error())
+	}
+	return r.cleanup(ctx, entries)
+}
+
+// Uninstall lets every pool go, and deletes none.
+func (r *Reconciler) Uninstall(ctx context.Context) error {
+	return r.cleanup(ctx, map[key]*settings.Pool{})
+}
+
+// cleanup has no snapshots, and lists instead.
+func (r *Reconciler) cleanup(ctx context.Context, entries map[key]*settings.Pool) error {
 	fewest, lastGain := -1, time.Now()
 	for settled := false; ; {
 		request, err := r.listAll(ctx)
 		left := 1
 		if err == nil {
-			run := &run{Reconciler: r, view: newView(request, time.Now()), keepPools: keepPools, lastChance: true}
+			run := &run{Reconciler: r, view: newView(request, time.Now()), lastEntries: entries}
 			left = run.work(ctx, run.leavers(), time.Hour)
 		}
 		// A second clean pass deletes the templates that the first one retired.

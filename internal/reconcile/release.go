@@ -63,7 +63,8 @@ func (r *run) leave(ctx context.Context, pool key) error {
 	if object != nil {
 		l.in.Rollout = snapshot.RolloutOf(object)
 	}
-	if !r.lastChance && plan.Resting(l.in.Rollout.Status.Memory.Setback, start) {
+	// After a clean-up, no run would come back to a pool that rests.
+	if r.lastEntries == nil && plan.Resting(l.in.Rollout.Status.Memory.Setback, start) {
 		return nil
 	}
 	if err = l.release(ctx, object); err != nil && object != nil && !kube.Raced(err) {
@@ -110,7 +111,12 @@ func (l *look) releaseMembers(ctx context.Context) (err error) {
 		return err
 	}
 	memory := &l.in.Rollout.Status.Memory
-	doomed := memory.DeletionPolicy == settings.Delete && !l.keepPools
+	doomed := memory.DeletionPolicy == settings.Delete
+	if l.lastEntries != nil {
+		entry := l.lastEntries[l.key]
+		doomed = entry != nil && entry.Managed() && entry.Invalid == "" && memory.DeletionPolicy != "" &&
+			entry.DeletionPolicyAfter(memory.DeletionPolicy) == settings.Delete
+	}
 	if doomed && l.pool != nil {
 		row := snapshot.PoolOf(l.pool)
 		if doomed = row.Role == v1alpha1.RoleManaged && row.TrackedBy == ""; doomed && row.Replicas > 0 {

@@ -59,10 +59,8 @@ type run struct {
 	*Reconciler
 	*view
 	peerLists peerLists
-	// keepPools spares managed pools that leave.
-	keepPools bool
-	// lastChance is true in a clean-up, after which no run would come back to a pool that rests.
-	lastChance bool
+	// lastEntries is set in a clean-up. It holds the entries whose deletionPolicy may delete their pool.
+	lastEntries map[key]*settings.Pool
 }
 
 // Run brings every pool a step closer to the settings. A pool's errors go to its status and the log, never to the caller.

@@ -71,7 +71,7 @@ func (r *run) preflightDiffers(t *task) bool {
 }
 
 // every is true for one second in n, a different one for each pool. It paces the
-// reads of what we do not watch, without a memory of the last. n must be odd, because the batch binary ticks every other second.
+// reads of what we do not watch, without a memory of the last.
 func (v *view) every(n int64, pool key) bool {
 	return (v.now.Unix()+int64(checksum.Spread(pool.String())))%n == 0
 }

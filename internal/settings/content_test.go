@@ -105,9 +105,5 @@ func TestSettingsWithoutNullsPassThroughTheRuntimeUnchanged(t *testing.T) {
 	passed := WithoutNulls(typed)
 	assert.Equal(t, utils.Values(passed), utils.Values(passed).Copy())
 	assert.Equal(t, []bool{true, false}, []bool{HasNullRemovals(typed), HasNullRemovals(passed)})
-
-	lost := utils.Values(typed).Copy()
-	require.NotEqual(t, passed["pools"], lost["pools"])
-	RestoreRemovals(lost, typed)
-	assert.Equal(t, passed["pools"], lost["pools"])
+	assert.NotEqual(t, passed["pools"], utils.Values(typed).Copy()["pools"])
 }

@@ -6,13 +6,12 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// addon-operator copies the values by reflection. That drops a key whose value is
-// null, and panics on a null in a list or on maps that are nested too deeply.
-const maxDepth = 30
+// MaxDepth is how deeply maps may be nested. addon-operator copies the values by reflection, which
+// drops a key whose value is null, and panics on a null in a list or on maps that are nested deeper.
+const MaxDepth = 30
 
 // removal is the spelling of null in overrides that reaches a hook.
 func removal() tree.Map { return tree.Map{"$patch": "delete"} }
@@ -57,27 +56,13 @@ func removalToNull(value any) (any, bool) {
 // WithoutNulls returns settings that mean the same, and that the runtime passes on unchanged.
 func WithoutNulls(typed tree.Map) tree.Map {
 	passed := tree.Object(rewritten(typed, dropNull))
-	RestoreRemovals(passed, typed)
-	return passed
-}
-
-// RestoreRemovals gives the entries that a runtime has passed on the nulls that were
-// typed in their overrides. An entry whose overrides have been edited since is left alone.
-func RestoreRemovals(passed, typed tree.Map) {
-	identity := func(entry tree.Map) string {
-		return checksum.Of(entry["namespace"], entry["name"], rewritten(entry["overrides"], dropNull))
-	}
-	overrides := map[string]any{}
-	for _, entry := range tree.Objects(typed, "pools") {
+	entries := tree.Objects(passed, "pools")
+	for i, entry := range tree.Objects(typed, "pools") {
 		if entry["overrides"] != nil {
-			overrides[identity(entry)] = rewritten(entry["overrides"], nullToRemoval)
+			entries[i]["overrides"] = rewritten(entry["overrides"], nullToRemoval)
 		}
 	}
-	for _, entry := range tree.Objects(passed, "pools") {
-		if entry["overrides"] != nil && overrides[identity(entry)] != nil {
-			entry["overrides"] = overrides[identity(entry)]
-		}
-	}
+	return passed
 }
 
 // HasNullRemovals reports whether any overrides remove with null, which `kubectl apply` leaves out.
@@ -97,8 +82,8 @@ func (ps *problems) checkPassable(path string, value any, depth int) {
 			ps.checkPassable(at, item, depth+1)
 		}
 	case tree.Map:
-		if depth > maxDepth {
-			ps.add(path, "is nested more than %d levels deep: flatten it", maxDepth)
+		if depth > MaxDepth {
+			ps.add(path, "is nested more than %d levels deep: flatten it", MaxDepth)
 			return
 		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {

@@ -21,10 +21,12 @@ const defaultMaxConcurrentReplacements = 200
 
 // document is the top level. Templates and entries are decoded one by one, so that each has its own problems.
 type document struct {
-	Templates                 tree.Map   `json:"templates"`
-	Pools                     []any      `json:"pools"`
-	MaxConcurrentReplacements *int       `json:"maxConcurrentReplacements"`
-	Monitoring                Monitoring `json:"monitoring"`
+	Templates                 tree.Map `json:"templates"`
+	Pools                     []any    `json:"pools"`
+	MaxConcurrentReplacements *int     `json:"maxConcurrentReplacements"`
+	// The chart alone reads these. They are here so that their keys are checked.
+	HighAvailability bool       `json:"highAvailability"`
+	Monitoring       Monitoring `json:"monitoring"`
 }
 
 // Parse reads settings from JSON. An error means that nothing in them can be

@@ -76,6 +76,8 @@ type Prometheus struct {
 	// SecretName holds the keys `token` and `ca.crt`, either of which may be absent.
 	SecretName      string `json:"secretName,omitempty"`
 	SecretNamespace string `json:"secretNamespace,omitempty"`
+
+	InsecureSkipVerify bool `json:"insecureSkipVerify,omitempty"`
 }
 
 // Analysis runs an Argo Rollouts AnalysisTemplate.

@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -96,6 +97,15 @@ type Source struct {
 // Managed reports whether the module applies the pool and its template.
 func (p *Pool) Managed() bool { return p.Template != "" }
 
+// DeletionPolicyAfter returns a managed entry's policy, given the one that its pool had before.
+// The default is Keep for a pool that was adopted, also once `adopt` is gone from its entry.
+func (p *Pool) DeletionPolicyAfter(before string) string {
+	if p.Adopt {
+		return cmp.Or(p.DeletionPolicy, Keep)
+	}
+	return cmp.Or(p.DeletionPolicy, before, Delete)
+}
+
 // Key is the pool's namespace and name.
 func (p *Pool) Key() types.NamespacedName {
 	return types.NamespacedName{Namespace: p.Namespace, Name: p.Name}
@@ -156,7 +166,7 @@ type Preflight struct {
 	Steps   []Step `json:"steps,omitempty"`
 }
 
-// Monitoring is read by the chart alone. It is here so that its keys are checked.
+// Monitoring is what the chart adds to its monitoring objects.
 type Monitoring struct {
 	Labels map[string]string `json:"labels,omitempty"`
 }

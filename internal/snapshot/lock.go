@@ -83,13 +83,3 @@ func (l *Lock) State(pool string) (state LockState, whole bool) {
 	}
 	return state, whole && l.Annotation == nil
 }
-
-const lockJQ = `
-(.type == "` + v1alpha1.LockSecretType + `") as $own
-| meta + {
-  "label": labelled("` + v1alpha1.LockLabel + `"),
-  own: $own,
-  annotation: .metadata.annotations["` + v1alpha1.LockedAnnotation + `"],
-  data: (if $own then .data else null end),
-  pools: annotated("` + v1alpha1.LockPoolsAnnotation + `")
-}`

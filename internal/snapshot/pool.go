@@ -81,29 +81,3 @@ func OwnershipOf(object *unstructured.Unstructured) Ownership {
 	}
 	return ownership
 }
-
-const ownershipJQ = `
-def ownership: . as $object | {
-  role: labelled("` + v1alpha1.RoleLabel + `"),
-  "for": annotated("` + v1alpha1.PoolAnnotation + `"),
-  trackedBy: (first(
-    ("argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name",
-      (select(annotated("meta.helm.sh/release-name") == "") | "app.kubernetes.io/instance"))
-    | select(. as $mark | $object | labelled($mark) + annotated($mark) != "")) // "")
-};`
-
-const poolJQ = ownershipJQ + `
-meta + ownership + {
-  labels: .metadata.labels,
-  template: (.spec.sandboxTemplateRef.name // ""),
-  replicas: (.spec.replicas // 1),
-  updateStrategy: (.spec.updateStrategy.type // ""),
-  gracePeriod: (.spec.readinessGracePeriodSeconds // 0)
-}`
-
-const templateJQ = ownershipJQ + `
-meta + ownership + {
-  generation: (.metadata.generation // 0),
-  annotation: annotated("` + v1alpha1.RevisionAnnotation + `"),
-  digest: annotated("` + v1alpha1.DigestAnnotation + `")
-}`

@@ -62,14 +62,3 @@ func StepOf(object *unstructured.Unstructured) *Step {
 		Report: annotation(object, v1alpha1.StepReportAnnotation),
 	}
 }
-
-const rolloutJQ = `
-meta + {
-  resourceVersion: (.metadata.resourceVersion // ""),
-  generation: (.metadata.generation // 0),
-  gated: (labelled("` + v1alpha1.GateLabel + `") == "true"),
-  report: annotated("` + v1alpha1.StepReportAnnotation + `"),
-  spec, status
-}`
-
-const stepJQ = `meta + {id: (.status.memory.step.id // ""), report: annotated("` + v1alpha1.StepReportAnnotation + `")}`

@@ -98,31 +98,3 @@ func unix(text string) int64 {
 	}
 	return parsed.Unix()
 }
-
-const sandboxJQ = `
-def unix: try (.[:19] + (if endswith("Z") then "Z" else .[-6:] end) | fromdateiso8601) catch 0;
-def condition($type): first(.status.conditions[]? | select(.type == $type)) // {};
-(last(.metadata.ownerReferences[]? | select(.controller == true and
-  (.apiVersion // "" | startswith("` + agentsandbox.ExtensionsGroup + `/")))) // {}) as $owner
-| .metadata.labels["` + agentsandbox.PoolLabel + `"] as $slot
-| (if $owner.kind == "SandboxWarmPool" and $slot != null then $owner.name else "" end) as $pool
-| labelled("` + agentsandbox.TemplateRefHashLabel + `") as $refHash
-| labelled("` + agentsandbox.TemplateHashLabel + `") as $hash
-| .spec.podTemplate.spec as $pod
-| condition("Ready") as $ready
-| meta + {
-  created: (.metadata.creationTimestamp | unix),
-  pool: $pool,
-  claimed: ($owner.kind == "SandboxClaim"),
-  slot: ($slot // ""),
-  refHash: $refHash,
-  kind: (if $pool == "" then "" else
-    "\($refHash)/\(if $hash == "" then .metadata.uid // "" else $hash end)/\($pod.dnsPolicy == "None" and $pod.dnsConfig.nameservers == ["8.8.8.8", "1.1.1.1"])" end),
-  template: annotated("` + agentsandbox.TemplateRefAnnotation + `"),
-  marker: (first($pod.containers[]?.env[]? | select(.name == "` + v1alpha1.RevisionVariable + `") | .value | strings | select(. != "")) // "" | split("$$") | join("$")),
-  ready: ($ready.status == "True"),
-  readySince: (if $ready.status == "True" then $ready.lastTransitionTime | unix else 0 end),
-  troubled: ($ready.status != "True" and (($ready.reason // "" | . != "" and . != "DependenciesNotReady")
-    or ($ready.message // "" | contains("container \"")) or condition("PodScheduled").reason == "Unschedulable")),
-  lent: any(.metadata.finalizers[]?; . == "` + v1alpha1.LentFinalizer + `")
-}`

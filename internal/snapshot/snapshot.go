@@ -1,6 +1,5 @@
 // Package snapshot reduces cluster objects to the small rows that the hooks see.
-// Each row is made twice, by Go for the compiled-in hooks and by jq for the batch
-// binary. No filter ever fails: that would drop the event, or the whole list.
+// No filter ever fails: that would drop the event, or the whole list.
 package snapshot
 
 import (
@@ -19,7 +18,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// Binding is a watch, in terms that both hook runtimes can use.
+// Binding is a watch, with the filter that makes its rows.
 type Binding struct {
 	Name     string
 	Kind     schema.GroupVersionKind
@@ -28,10 +27,9 @@ type Binding struct {
 	// Names limits the watch to those objects of the module's namespace.
 	Names  []string
 	Filter func(*unstructured.Unstructured) any
-	JQ     string
 }
 
-func bind[Row any](name, resource string, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) *Row, jq string) Binding {
+func bind[Row any](name, resource string, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) *Row) Binding {
 	filter := func(object *unstructured.Unstructured) any {
 		if shrunk := tree.Text(object.Object, shrunkKey, name); shrunk != "" {
 			row := new(Row)
@@ -40,7 +38,7 @@ func bind[Row any](name, resource string, kind schema.GroupVersionKind, rowOf fu
 		}
 		return rowOf(object)
 	}
-	return Binding{Name: name, Kind: kind, Resource: resource, Filter: filter, JQ: metaJQ + jq}
+	return Binding{Name: name, Kind: kind, Resource: resource, Filter: filter}
 }
 
 // The module's own ConfigMaps.
@@ -63,19 +61,19 @@ var ModuleConfigKind = schema.GroupVersionKind{Group: "deckhouse.io", Version: "
 
 // The bindings.
 var (
-	Templates  = bind("templates", "sandboxtemplates", agentsandbox.Template, TemplateOf, templateJQ)
-	Pools      = bind("pools", "sandboxwarmpools", agentsandbox.Pool, PoolOf, poolJQ)
-	Sandboxes  = bind("sandboxes", "sandboxes", agentsandbox.Sandbox, SandboxOf, sandboxJQ)
-	Rollouts   = bind("rollouts", "poolrollouts", v1alpha1.PoolRolloutKind, RolloutOf, rolloutJQ)
-	Steps      = bind("steps", "poolrollouts", v1alpha1.PoolRolloutKind, StepOf, stepJQ)
-	Namespaces = bind("namespaces", "namespaces", NamespaceKind, NamespaceOf, `meta + {labels: .metadata.labels}`)
+	Templates  = bind("templates", "sandboxtemplates", agentsandbox.Template, TemplateOf)
+	Pools      = bind("pools", "sandboxwarmpools", agentsandbox.Pool, PoolOf)
+	Sandboxes  = bind("sandboxes", "sandboxes", agentsandbox.Sandbox, SandboxOf)
+	Rollouts   = bind("rollouts", "poolrollouts", v1alpha1.PoolRolloutKind, RolloutOf)
+	Steps      = bind("steps", "poolrollouts", v1alpha1.PoolRolloutKind, StepOf)
+	Namespaces = bind("namespaces", "namespaces", NamespaceKind, NamespaceOf)
 	Locks      = func() Binding {
-		b := bind("locks", "secrets", SecretKind, LockOf, lockJQ)
+		b := bind("locks", "secrets", SecretKind, LockOf)
 		b.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1alpha1.LockLabel, Operator: metav1.LabelSelectorOpExists}}}
 		return b
 	}()
 	ConfigMaps = func() Binding {
-		b := bind("config-maps", "configmaps", ConfigMapKind, ConfigMapOf, `meta + {data}`)
+		b := bind("config-maps", "configmaps", ConfigMapKind, ConfigMapOf)
 		b.Names = []string{ChecksumName, LedgerName}
 		return b
 	}()
@@ -97,7 +95,7 @@ type Set struct {
 	ConfigMaps []ConfigMap
 }
 
-// Decode reads the snapshots of either runtime.
+// Decode reads the rollout hook's snapshots.
 func Decode(from sdk.Snapshots) (*Set, error) {
 	set := &Set{}
 	for _, err := range []error{
@@ -176,9 +174,3 @@ func label(object *unstructured.Unstructured, key string) string {
 func annotation(object *unstructured.Unstructured, key string) string {
 	return tree.Text(object.Object, "metadata", "annotations", key)
 }
-
-const metaJQ = `
-def labelled($key): .metadata.labels[$key] // "";
-def annotated($key): .metadata.annotations[$key] // "";
-def meta: .metadata | {namespace: (.namespace // ""), name: (.name // ""), uid: (.uid // ""), deleting: (.deletionTimestamp != null)};
-`

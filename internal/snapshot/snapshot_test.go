@@ -3,12 +3,10 @@ package snapshot
 import (
 	"encoding/json"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/flant/shell-operator/pkg/filter/jq"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,8 +25,7 @@ func objects(t *testing.T) []*unstructured.Unstructured {
 	return all
 }
 
-// The jq is the runtime's own.
-func TestTheJQFiltersAndShrunkObjectsGiveTheRowsOfTheGoFilters(t *testing.T) {
+func TestShrunkObjectsGiveTheRowsOfWholeOnes(t *testing.T) {
 	for _, binding := range slices.Concat(Own, Upstream, []Binding{Steps}) {
 		tried := 0
 		for _, object := range objects(t) {
@@ -37,12 +34,8 @@ func TestTheJQFiltersAndShrunkObjectsGiveTheRowsOfTheGoFilters(t *testing.T) {
 			}
 			tried++
 			want := binding.Filter(object)
-			text, err := jq.NewFilter().ApplyFilter(binding.JQ, object.DeepCopy().Object)
-			require.NoError(t, err, object.GetName())
-			got := reflect.New(reflect.TypeOf(want).Elem()).Interface()
-			require.NoError(t, json.Unmarshal(text, got))
-			assert.Equal(t, want, got, "%s %s", binding.Name, object.GetName())
-
+			text, err := json.Marshal(Shrink(object))
+			require.NoError(t, err)
 			if binding.Name != ConfigMaps.Name {
 				assert.Equal(t, want, binding.Filter(&unstructured.Unstructured{Object: Shrink(object)}), "shrunk %s", object.GetName())
 			}

@@ -97,6 +97,9 @@ func (a *attempt) prometheusAPI(ctx context.Context) (promv1.API, error) {
 			return nil, fmt.Errorf("the token in Secret %s has more than one line", name)
 		}
 	}
+	if step.InsecureSkipVerify {
+		config.TLS = transport.TLSConfig{Insecure: true}
+	}
 	tlsConfig, err := transport.TLSConfigFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("ca.crt of Secret %s: %w", step.SecretName, err)
@@ -106,7 +109,19 @@ func (a *attempt) prometheusAPI(ctx context.Context) (promv1.API, error) {
 		return nil, err
 	}
 	// A redirect would take the token to another server.
-	httpClient := &http.Client{Transport: roundTripper, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	httpClient := &http.Client{Transport: getIfForbidden{roundTripper}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	server, err := api.NewClient(api.Config{Address: step.Address, Client: httpClient})
 	return promv1.NewAPI(server), err
+}
+
+// getIfForbidden has the client repeat a forbidden POST as a GET, which it does by itself only after a 405.
+// Behind kube-rbac-proxy, as on Deckhouse, a token with the verb `get` may not POST.
+type getIfForbidden struct{ http.RoundTripper }
+
+func (g getIfForbidden) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := g.RoundTripper.RoundTrip(request)
+	if err == nil && request.Method == http.MethodPost && response.StatusCode == http.StatusForbidden {
+		response.StatusCode = http.StatusMethodNotAllowed
+	}
+	return response, err
 }

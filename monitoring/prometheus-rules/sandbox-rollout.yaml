@@ -1,5 +1,4 @@
-# Each run of the hook replaces all its series, and under Deckhouse a scrape can fall
-# in between. last_over_time keeps such a gap from starting an alert's clock again.
+# last_over_time keeps a missed scrape, as when the leader changes, from starting an alert's clock again.
 - name: d8.sandbox-rollout
   rules:
     - alert: SandboxPoolLocked
@@ -88,9 +87,9 @@
 
           1. Find those that do: `kubectl sandbox-rollout check -A`
           2. Look at the operator: `kubectl -n d8-sandbox-rollout get pods` and `kubectl -n d8-sandbox-rollout logs -l app=sandbox-rollout`
-          3. Under Deckhouse: `kubectl get module sandbox-rollout` and `kubectl -n d8-system logs deploy/deckhouse`
+          3. On Deckhouse, if there are none: `kubectl get module sandbox-rollout` and `kubectl -n d8-system logs deploy/deckhouse`
     - alert: SandboxRolloutHooksFailing
-      expr: sum(increase(addon_operator_module_hook_errors_total{module="sandbox-rollout"}[5m]) or increase(deckhouse_module_hook_errors_total{module="sandbox-rollout"}[5m])) > 0
+      expr: sum(increase(addon_operator_module_hook_errors_total{module="sandbox-rollout"}[5m])) > 0
       for: 10m
       labels:
         severity_level: "4"
@@ -102,5 +101,4 @@
           While they do, no lock is being kept true.
 
           1. Read the error: `kubectl -n d8-sandbox-rollout logs -l app=sandbox-rollout`
-          2. Under Deckhouse: `kubectl -n d8-system exec deploy/deckhouse -- deckhouse-controller queue list`
-          3. Find the pools that hand out stale sandboxes meanwhile: `kubectl sandbox-rollout check -A`
+          2. Find the pools that hand out stale sandboxes meanwhile: `kubectl sandbox-rollout check -A`

@@ -2,13 +2,9 @@ package main
 
 import (
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -16,13 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
@@ -83,7 +74,6 @@ func (b bench) fleet(pools int) {
 	b.lockLatency(pools)
 	b.say("memory: %s", b.memory())
 	b.Record()
-	b.batchCost(pools)
 }
 
 func (b bench) awaitSteady(pools int) {
@@ -183,36 +173,4 @@ func (b bench) awaitGate(pool string) {
 	b.Until("the claim gate", 10*time.Millisecond, func() bool {
 		return b.Client.Create(b.Ctx, scene.NewClaim(observed, pool), client.DryRunAll) != nil || !b.locked(pool)
 	})
-}
-
-// batchCost hands the same fleet to the stock addon-operator, which starts the batch binary for each run.
-func (b bench) batchCost(pools int) {
-	b.Operator.Stop(syscall.SIGTERM)
-	b.Must(install.Uninstall(b.Ctx, b.Client, v1alpha1.DefaultNamespace, slog.New(slog.DiscardHandler)))
-	b.Must(b.Make(b.Ctx, "bundle", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH))
-	b.Until("the uninstall", time.Second, func() bool {
-		namespace, err := b.Client.Find(b.Ctx, snapshot.NamespaceKind, "", v1alpha1.DefaultNamespace)
-		return namespace == nil && err == nil
-	})
-	b.Must(b.Apply(b.Ctx, sandboxrollout.PoolRolloutCRD))
-	stock, err := b.StartOperator(b.Ctx, cluster.OperatorOptions{Bundle: filepath.Join(b.Root, "dist", "module"), Proxy: b.Operator.Proxy})
-	if b.Must(err); err != nil {
-		return
-	}
-	b.Operator = stock
-	b.Configure(fleetSettings(pools, fmt.Sprint("r", managedEdits)))
-	b.awaitSteady(pools + 1)
-
-	total := func(name string) (sum float64) {
-		values, err := stock.Series(b.Ctx, "addon_operator_module_hook_"+name, fmt.Sprintf("queue=%q", handlers.RolloutQueue))
-		b.Must(err)
-		for _, value := range values {
-			sum += value
-		}
-		return sum
-	}
-	seconds, runs := total("run_seconds_sum"), total("run_seconds_count")
-	cpu := b.cpuOver(func() { b.Sleep(period) })
-	b.say("batch binary, idle: %.2f s a run; with its runtime, CPU %.0f%%; the runtime's memory %s",
-		(total("run_seconds_sum")-seconds)/(total("run_seconds_count")-runs), cpu, b.memory())
 }

@@ -12,13 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // Apply applies YAML documents as the administrator.
 func (c *Cluster) Apply(ctx context.Context, text []byte) error {
-	objects, err := install.Objects(text)
+	objects, err := kube.Objects(text)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -45,6 +44,9 @@ type Cluster struct {
 	Kubeconfig string
 	Client     *kube.Client
 	Clientset  *kubernetes.Clientset
+	// Person is an engineer who is no administrator, and PersonKubeconfig is theirs.
+	Person           *kube.Client
+	PersonKubeconfig string
 	// Cert and Key are PEM for 127.0.0.1, for any server of a test.
 	Cert, Key []byte
 	// APIServer and AgentSandbox are nil in a cluster that was attached to.
@@ -75,7 +77,7 @@ func Start(ctx context.Context, tools *Tools, options Options) (*Cluster, error)
 	}
 	options.AgentSandbox = cmp.Or(options.AgentSandbox, "agent-sandbox")
 	c.options = options
-	for _, step := range []func(context.Context) error{c.fetch, c.startAPIServer, c.installCRDs, c.startControllers, c.startNode} {
+	for _, step := range []func(context.Context) error{c.fetch, c.startAPIServer, c.installRules, c.installCRDs, c.startControllers, c.startNode} {
 		if err := step(ctx); err != nil {
 			c.Stop()
 			return nil, err
@@ -93,6 +95,9 @@ func Attach(ctx context.Context, tools *Tools, kubeconfig string) (*Cluster, err
 	c.options.AgentSandbox = "agent-sandbox"
 	if c.Kubeconfig, err = filepath.Abs(kubeconfig); err == nil {
 		err = c.connect()
+	}
+	if err == nil {
+		err = c.installRules(ctx)
 	}
 	if err == nil {
 		if _, absent := c.Clientset.Discovery().ServerResourcesForGroupVersion("extensions.agents.x-k8s.io/v1beta1"); kube.Absent(absent) {
@@ -146,20 +151,23 @@ func (c *Cluster) fetch(ctx context.Context) error {
 
 // RunTool starts a program of Tools as the cluster's administrator.
 func (c *Cluster) RunTool(ctx context.Context, name string, arguments ...string) (*Process, error) {
+	return c.RunToolAs(ctx, c.Kubeconfig, name, arguments...)
+}
+
+// RunToolAs starts a program of Tools with a kubeconfig.
+func (c *Cluster) RunToolAs(ctx context.Context, kubeconfig, name string, arguments ...string) (*Process, error) {
 	path, err := c.Path(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return c.Run(name, []string{"KUBECONFIG=" + c.Kubeconfig}, append([]string{path}, arguments...)...)
+	return c.Run(name, []string{"KUBECONFIG=" + kubeconfig}, append([]string{path}, arguments...)...)
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {
-	etcd, peer, port, token := "http://127.0.0.1:"+FreePort(), "http://127.0.0.1:"+FreePort(), FreePort(), rand.Text()
+	etcd, peer, port := "http://127.0.0.1:"+FreePort(), "http://127.0.0.1:"+FreePort(), FreePort()
 	signingKey, err := keyutil.MakeEllipticPrivateKeyPEM()
-	c.Kubeconfig = c.File("kubeconfig")
-	err = errors.Join(err, c.write("sa.key", signingKey), c.write("tokens.csv", []byte(token+",admin,admin,system:masters\n")),
-		c.WriteKubeconfig(c.Kubeconfig, "https://127.0.0.1:"+port, token))
-	if err != nil {
+	c.Kubeconfig = c.File("admin.kubeconfig")
+	if err = errors.Join(err, c.write("sa.key", signingKey), c.writeStaticUsers("https://127.0.0.1:"+port)); err != nil {
 		return err
 	}
 	if _, err := c.RunTool(ctx, "etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--quota-backend-bytes=8000000000",
@@ -187,11 +195,15 @@ func (c *Cluster) AwaitAPIServer(ctx context.Context) error {
 
 // WriteKubeconfig writes one for a server that uses the cluster's certificate.
 func (c *Cluster) WriteKubeconfig(file, server, token string) error {
+	return writeKubeconfig(file, &clientcmdapi.Cluster{Server: server, CertificateAuthorityData: c.Cert}, token)
+}
+
+func writeKubeconfig(file string, cluster *clientcmdapi.Cluster, token string) error {
 	const name = "sandbox-rollout"
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		CurrentContext: name,
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: c.Cert}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: cluster},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 	}, file)
 }
@@ -225,18 +237,22 @@ func (c *Cluster) InstallAgentSandbox(ctx context.Context) error {
 	flags := []string{"--extensions", "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0", "--zap-log-level=error"}
 	if err == nil && c.options.AgentSandbox == "agent-sandbox-oldest" {
 		// It insists on a conversion webhook, which nothing calls while all clients speak v1beta1.
-		flags = append(flags, "--webhook-namespace=kube-system", "--webhook-cert-dir=webhook", "--webhook-port="+FreePort())
+		flags = append(flags, "--webhook-namespace=agent-sandbox-system", "--webhook-cert-dir=webhook", "--webhook-port="+FreePort())
+	}
+	var kubeconfig string
+	if err == nil {
+		kubeconfig, err = c.InstallAccount(ctx, "agent-sandbox-system", "agent-sandbox-controller", filepath.Join(source, "k8s", "*.yaml"))
 	}
 	if err == nil {
-		c.AgentSandbox, err = c.RunTool(ctx, c.options.AgentSandbox, flags...)
+		c.AgentSandbox, err = c.RunToolAs(ctx, kubeconfig, c.options.AgentSandbox, flags...)
 	}
 	return err
 }
 
 func (c *Cluster) startControllers(ctx context.Context) error {
-	common := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"}
-	_, manager := c.RunTool(ctx, "kube-controller-manager", append(common,
+	common := []string{"--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"}
+	_, manager := c.RunTool(ctx, "kube-controller-manager", append(common, "--kubeconfig="+c.File("kube-controller-manager.kubeconfig"),
 		"--controllers=garbagecollector,namespace,serviceaccount,resourcequota,job,deployment,replicaset,clusterrole-aggregation,pvc-protection")...)
-	_, scheduler := c.RunTool(ctx, "kube-scheduler", common...)
+	_, scheduler := c.RunTool(ctx, "kube-scheduler", append(common, "--kubeconfig="+c.File("kube-scheduler.kubeconfig"))...)
 	return errors.Join(manager, scheduler)
 }

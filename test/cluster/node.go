@@ -52,7 +52,7 @@ spec:
 
 func (c *Cluster) startNode(ctx context.Context) error {
 	config := string(stages)
-	arguments := []string{"--kubeconfig=" + c.Kubeconfig, "--config=kwok.yaml", "--manage-all-nodes", "--cidr=10.128.0.1/14", "--node-ip=127.0.0.1"}
+	arguments := []string{"--kubeconfig=" + c.File("node.kubeconfig"), "--config=kwok.yaml", "--manage-all-nodes", "--cidr=10.128.0.1/14", "--node-ip=127.0.0.1"}
 	if c.options.Exec {
 		port := FreePort()
 		config += localExec

@@ -7,30 +7,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 )
 
-// StockNamespace is where the stock addon-operator keeps its settings and releases, as Deckhouse does.
-const StockNamespace = "d8-system"
-
-// stockObjects must exist first: the stock addon-operator panics without its ConfigMap.
-const stockObjects = `{apiVersion: v1, kind: Namespace, metadata: {name: ` + StockNamespace + `}}
----
-{apiVersion: v1, kind: ConfigMap, metadata: {name: addon-operator, namespace: ` + StockNamespace + `}}`
-
-// OperatorOptions choose the runtime.
+// OperatorOptions choose what runs.
 type OperatorOptions struct {
-	// Bundle is an unpacked module. With it the stock addon-operator runs, and without it our own binary.
-	Bundle string
 	// Binary is the default's bin/sandbox-rollout.
 	Binary string
 	Flags  []string
@@ -45,79 +31,58 @@ type Operator struct {
 	Proxy *proxy.Proxy
 	// Address serves its metrics.
 	Address string
-	Stock   bool
+	// Deckhouse is the stock addon-operator whose chart runs this one, if there is one.
+	Deckhouse *Operator
 }
 
-// StartOperator starts an operator. Our own has the shipped ServiceAccount's rights and no more.
+// StartOperator starts an operator with the account that its own `manifests` prints, and no more rights.
 func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) (*Operator, error) {
-	port := FreePort()
-	o := &Operator{Address: "127.0.0.1:" + port, Proxy: options.Proxy, Stock: options.Bundle != ""}
-	if o.Proxy == nil {
-		var err error
-		if o.Proxy, err = proxy.Start(c.Client.Config, c.Cert, c.Key); err != nil {
-			return nil, err
-		}
-		c.closers = append(c.closers, o.Proxy.Close)
-	}
-	token, err := c.Client.Config.BearerToken, error(nil)
-	if !o.Stock {
-		token, err = c.ServiceAccountToken(ctx)
-	}
-	kubeconfig := c.File("operator-" + port + ".kubeconfig")
-	if err = errors.Join(err, c.WriteKubeconfig(kubeconfig, o.Proxy.URL, token)); err != nil {
+	o, err := c.newOperator(options.Proxy)
+	if err != nil {
 		return nil, err
 	}
-
-	env := []string{"KUBECONFIG=" + kubeconfig}
-	argv := []string{cmp.Or(options.Binary, filepath.Join(c.Root, "bin", "sandbox-rollout")), "start", "--listen", o.Address}
-	if o.Stock {
-		if argv, err = c.stockCommand(ctx, options.Bundle, port); err != nil {
-			return nil, err
-		}
+	binary := cmp.Or(options.Binary, filepath.Join(c.Root, "bin", "sandbox-rollout"))
+	manifests, err := exec.CommandContext(ctx, binary, "manifests", "--image", "unused").Output()
+	if err == nil {
+		err = c.applyAccounts(ctx, v1alpha1.DefaultNamespace, manifests)
 	}
-	if o.Process, err = c.Run("operator-"+port, env, append(argv, options.Flags...)...); err != nil {
+	if err == nil {
+		err = c.startAs(ctx, o, v1alpha1.DefaultNamespace, v1alpha1.ModuleName, append([]string{binary, "start", "--listen", o.Address}, options.Flags...))
+	}
+	if err != nil {
 		return nil, err
 	}
 	return o, o.AwaitReady(ctx)
 }
 
-// ServiceAccountToken installs the shipped account and its roles, and returns a token for it.
-func (c *Cluster) ServiceAccountToken(ctx context.Context) (string, error) {
-	text, err := install.Manifests(v1alpha1.DefaultNamespace, "unused")
-	if err != nil {
-		return "", err
-	}
-	objects, err := install.Objects(text)
-	for _, object := range objects {
-		if kind := object.GetKind(); err == nil && kind != "Deployment" && kind != "PodDisruptionBudget" {
-			err = c.ApplyObjects(ctx, object)
+// newOperator starts a proxy, unless it is given one.
+func (c *Cluster) newOperator(shared *proxy.Proxy) (o *Operator, err error) {
+	o = &Operator{Address: "127.0.0.1:" + FreePort(), Proxy: shared}
+	if o.Proxy == nil {
+		if o.Proxy, err = proxy.Start(c.Client.Config, c.Cert, c.Key); err != nil {
+			return nil, err
 		}
+		c.closers = append(c.closers, o.Proxy.Close)
 	}
-	if err != nil {
-		return "", err
-	}
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(30 * 24 * 3600))}}
-	request, err = c.Clientset.CoreV1().ServiceAccounts(v1alpha1.DefaultNamespace).CreateToken(ctx, v1alpha1.ModuleName, request, metav1.CreateOptions{})
-	return request.Status.Token, err
+	return o, nil
 }
 
-func (c *Cluster) stockCommand(ctx context.Context, bundle, port string) ([]string, error) {
-	program, err := c.Path(ctx, "addon-operator")
-	if err != nil {
-		return nil, err
+// startAs starts an operator behind its proxy with a new token of a ServiceAccount. One that has run before keeps its arguments.
+func (c *Cluster) startAs(ctx context.Context, o *Operator, namespace, account string, argv []string) error {
+	name := "operator-" + o.port()
+	kubeconfig := c.File(name + ".kubeconfig")
+	token, err := c.token(ctx, namespace, account)
+	if err = errors.Join(err, c.WriteKubeconfig(kubeconfig, o.Proxy.URL, token)); err != nil {
+		return err
 	}
-	dir := c.File("stock-" + port)
-	return []string{
-			program, "start", "--namespace", StockNamespace, "--log-level", "info",
-			"--modules-dir", filepath.Join(dir, "modules"), "--global-hooks-dir", filepath.Join(dir, "global-hooks"), "--tmp-dir", filepath.Join(dir, "tmp"),
-			"--prometheus-listen-address", "127.0.0.1", "--prometheus-listen-port", port, "--debug-unix-socket", filepath.Join(dir, "debug.socket"),
-			"--kube-client-qps", "50", "--kube-client-burst", "100",
-		}, errors.Join(
-			os.CopyFS(filepath.Join(dir, "modules", "900-sandbox-rollout"), os.DirFS(bundle)),
-			os.Mkdir(filepath.Join(dir, "global-hooks"), 0o700),
-			os.WriteFile(filepath.Join(dir, "modules", "values.yaml"), []byte("sandboxRolloutEnabled: true\n"), 0o600),
-			c.Apply(ctx, []byte(stockObjects)))
+	if o.Process != nil {
+		return o.Start()
+	}
+	o.Process, err = c.Run(name, []string{"KUBECONFIG=" + kubeconfig}, argv...)
+	return err
 }
+
+func (o *Operator) port() string { return strings.TrimPrefix(o.Address, "127.0.0.1:") }
 
 // AwaitReady waits for the readiness probe.
 func (o *Operator) AwaitReady(ctx context.Context) error {

@@ -163,3 +163,16 @@ func (t *Tools) run(doing string, command *exec.Cmd) error {
 func (t *Tools) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(t.Progress, format+"\n", args...)
 }
+
+// ReleasedCommit is the release that this checkout must stay compatible with.
+const ReleasedCommit = "d79353a"
+
+// Released returns a folder with that release's source, and its programs in bin/. It needs the repository's history.
+func (t *Tools) Released(ctx context.Context) (string, error) {
+	return t.cached(ctx, "released-"+ReleasedCommit, "building release "+ReleasedCommit, func(dir string) *exec.Cmd {
+		const script = `mkdir "$0" && git archive --output "$0/source.tar" "$1" && tar -C "$0" -xf "$0/source.tar" && make -C "$0" build`
+		command := exec.CommandContext(ctx, "sh", "-c", script, dir, ReleasedCommit)
+		command.Dir = t.Root
+		return command
+	})
+}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"log"
+	"maps"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -70,9 +71,26 @@ func publishAndPull(ctx context.Context, dir string) (*pulled, error) {
 	return p, err
 }
 
-// unpack is as strict as Deckhouse, which makes no missing folder and keeps only the owner's permissions.
 func (p *pulled) unpack(suffix, dir string) (v1.Image, error) {
-	reference, err := name.ParseReference(p.repository.Name() + "/" + v1alpha1.ModuleName + suffix)
+	return unpack(p.repository.Name()+"/"+v1alpha1.ModuleName+suffix, dir)
+}
+
+// program pulls an image, and returns its entry point.
+func (p *pulled) program(reference, dir string) (string, error) {
+	image, err := unpack(reference, dir)
+	if err != nil {
+		return "", err
+	}
+	config, err := image.ConfigFile()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, config.Config.Entrypoint[0]), nil
+}
+
+// unpack is as strict as Deckhouse, which makes no missing folder and keeps only the owner's permissions.
+func unpack(text, dir string) (v1.Image, error) {
+	reference, err := name.ParseReference(text)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +121,7 @@ func (p *pulled) unpack(suffix, dir string) (v1.Image, error) {
 
 func (s *story) needsBundle() *pulled {
 	if bundle == nil {
-		s.Skip("run with -batch")
+		s.Skip("run with -deckhouse")
 	}
 	return bundle
 }
@@ -131,9 +149,20 @@ func TestTheBundleMeetsDeckhousesRules(t *testing.T) {
 	assert.InDelta(t, 949.5, definition["weight"], 49.5, "from 900 to 999")
 	assert.Contains(t, []string{"Preview", "General Availability"}, definition["stage"])
 	assert.Equal(t, []any{p.version, p.version}, []any{read("version.json")["version"], fmt.Sprint("v", chart["version"])})
-	assert.NotNil(t, read("images_digests.json"))
+	assert.Regexp(t, "^sha256:[0-9a-f]{64}$", read("images_digests.json")["sandboxRollout"])
+	assert.NoFileExists(t, filepath.Join(p.dir, "enabled"))
+	assert.Subset(t, slices.Collect(maps.Keys(tree.Object(definition, "disable"))), []string{"message", "messages"})
+	tags, err := remote.List(p.repository.Repo(p.repository.RepositoryStr(), v1alpha1.ModuleName))
+	s.must(err)
+	assert.ElementsMatch(t, []string{p.version, "operator-" + p.version}, tags, "only a release may have a version for its tag")
+	pages, err := filepath.Glob(filepath.Join(p.dir, "docs", "*.md"))
+	s.must(err)
+	require.NotEmpty(t, pages)
+	for _, page := range pages {
+		assert.FileExists(t, strings.TrimSuffix(strings.TrimSuffix(page, ".md"), ".ru")+".ru.md")
+	}
 	assert.Equal(t, "CustomResourceDefinition", read("crds/sandbox.deckhouse.io_poolrollouts.yaml")["kind"])
-	_, err := p.unpack("/release:"+p.version, t.TempDir())
+	_, err = p.unpack("/release:"+p.version, t.TempDir())
 	assert.NoError(t, err)
 
 	s.must(fs.WalkDir(os.DirFS(p.dir), ".", func(path string, _ fs.DirEntry, err error) error {
@@ -155,6 +184,7 @@ func TestTheBundleMeetsDeckhousesRules(t *testing.T) {
 	assert.NoError(t, module.Validate())
 	module.SaveConfigValues(utils.Values{"pols": []any{}})
 	assert.ErrorContains(t, module.Validate(), "pols")
+	assert.Contains(t, read("openapi/config-values.yaml"), "x-deckhouse-validations")
 }
 
 func TestThePublishedOperatorIsStaticNotRootAndKnowsItsOwnImage(t *testing.T) {

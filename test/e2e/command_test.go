@@ -35,8 +35,13 @@ func (s *story) run(command *exec.Cmd) ended {
 	return ended{command.ProcessState.ExitCode(), out.String(), errOut.String()}
 }
 
+// pluginCommand is run by the person, unless it impersonates, which only the administrator may.
 func (s *story) pluginCommand(line string) *exec.Cmd {
-	return s.command(filepath.Join(s.Root, "bin", "kubectl-sandbox_rollout"), append([]string{"-n", s.ns}, strings.Fields(line)...)...)
+	command := s.command(filepath.Join(s.Root, "bin", "kubectl-sandbox_rollout"), append([]string{"-n", s.ns}, strings.Fields(line)...)...)
+	if !strings.Contains(line, "--as ") {
+		command.Env = append(command.Env, "KUBECONFIG="+s.PersonKubeconfig)
+	}
+	return command
 }
 
 // plugin runs a command that must succeed, and returns its output with single blanks.

@@ -8,13 +8,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // example makes the settings in an example's text the story's part, and applies the objects after them.
 func (s *story) example(text string, namespaces ...string) tree.Map {
-	objects, err := install.Objects([]byte(text))
+	objects, err := kube.Objects([]byte(text))
 	s.must(err)
 	for _, namespace := range namespaces {
 		s.newNamespace(namespace)

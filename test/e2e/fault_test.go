@@ -55,7 +55,6 @@ func TestFaultSigkillAtEveryKindOfWrite(t *testing.T) {
 	for _, when := range []string{"before", "after"} {
 		t.Run(when, func(t *testing.T) {
 			s := alone(t)
-			s.needsOwnBinary()
 			if when == "before" {
 				needsSlow(t)
 			}
@@ -169,7 +168,6 @@ func (u *unsteady) Unwrap() http.ResponseWriter { return u.ResponseWriter }
 
 func TestFaultWatchesLagAndAreCut(t *testing.T) {
 	s := alone(t)
-	s.needsOwnBinary()
 	var faulty atomic.Bool
 	defer faulty.Store(false)
 	defer s.operator.Proxy.Intercept(func(w http.ResponseWriter, r *proxy.Request, forward func(http.ResponseWriter)) {
@@ -226,7 +224,7 @@ func TestFaultAgentSandboxAndTheAPIServerRestartMidRoll(t *testing.T) {
 
 func TestFaultTwoOperatorsRunAtOnce(t *testing.T) {
 	s := alone(t)
-	s.needsOwnBinary()
+	notOnDeckhouse(t)
 	s.givenWatched(scene.NewSpec("rev-1"), 8, "")
 	second, err := s.StartOperator(s.ctx, cluster.OperatorOptions{Binary: *binary, Proxy: s.operator.Proxy, Flags: []string{"--leader-elect=false"}})
 	s.must(err)

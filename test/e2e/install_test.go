@@ -35,12 +35,13 @@ func (s *story) startCommand(server, token string, arguments ...string) *exec.Cm
 
 func TestStartRefusesWhereItCannotOrMustNotRun(t *testing.T) {
 	s := alone(t)
-	s.needsOwnBinary()
+	notOnDeckhouse(t)
 	server, admin := s.Client.Config.Host, s.Client.Config.BearerToken
 	s.expectRefusal(s.startCommand("https://127.0.0.1:"+cluster.FreePort(), admin), "does not answer: check KUBECONFIG")
 	s.expectRefusal(s.startCommand(server, "wrong"), "does not accept our credentials")
 	s.expectRefusal(s.startCommand(server, admin, "--listen", s.operator.Address), "choose a free host:port")
 	s.expectRefusal(s.startCommand(server, admin, "--namespace", "Not_A_Name"), "is not a namespace's name")
+	s.expectRefusal(s.startCommand(server, admin, "--platform", "openshift"), "is neither kubernetes nor deckhouse")
 
 	s.create("{apiVersion: v1, kind: ServiceAccount, metadata: {name: powerless}}")
 	powerless, err := s.Clientset.CoreV1().ServiceAccounts(s.ns).CreateToken(s.ctx, "powerless", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
@@ -69,7 +70,7 @@ func TestAClusterWithOnlyAnotherVersionOfAgentSandboxIsToldWhichIsNeeded(t *test
 
 func TestTheOperatorServesNoValuesAndWatchesNoSecretsButLocks(t *testing.T) {
 	s := together(t)
-	s.needsOwnBinary()
+	notOnDeckhouse(t)
 	for _, path := range []string{"/debug/pprof/", "/global/values.json", "/module/sandbox-rollout/values.json", "/queue/list.json", "/discovery"} {
 		_, err := s.operator.Get(s.ctx, path)
 		assert.ErrorContains(t, err, "404", path)
@@ -84,17 +85,13 @@ func TestTheOperatorServesNoValuesAndWatchesNoSecretsButLocks(t *testing.T) {
 
 func TestTheKustomizeBaseIsTheInstallAndTheAPIServerTakesIt(t *testing.T) {
 	s := together(t)
+	notOnDeckhouse(t)
 	kubectl, err := s.Path(s.ctx, "kubectl")
 	s.must(err)
 	printed := s.run(s.operatorCommand("manifests", "--image", "sandbox-rollout-operator")).out
 	assert.Equal(t, s.read("deploy", "operator.yaml"), printed)
 	s.expectRefusal(s.operatorCommand("manifests"), "as --image")
 
-	// Under the stock runtime the namespace may still be on its way.
-	s.poll("the module's namespace", func() bool {
-		namespace, _ := s.Client.Find(s.ctx, snapshot.NamespaceKind, "", v1alpha1.DefaultNamespace)
-		return namespace != nil
-	})
 	result := s.run(s.command(kubectl, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors", "-k", filepath.Join(s.Root, "deploy")))
 	assert.Zero(t, result.code, result.err)
 	assert.Contains(t, result.out, "deployment.apps/sandbox-rollout")
@@ -102,7 +99,7 @@ func TestTheKustomizeBaseIsTheInstallAndTheAPIServerTakesIt(t *testing.T) {
 
 func TestReplacingTheOperatorMidRollChangesNoLockAndRollsNothingAnew(t *testing.T) {
 	s := alone(t)
-	s.needsOwnBinary()
+	notOnDeckhouse(t)
 	s.givenManaged("replicas: 6")
 	next, err := s.StartOperator(s.ctx, cluster.OperatorOptions{Binary: *binary, Proxy: s.operator.Proxy})
 	s.must(err)
@@ -121,6 +118,7 @@ func TestReplacingTheOperatorMidRollChangesNoLockAndRollsNothingAnew(t *testing.
 }
 
 func TestAnUninstallMidRollLeavesNoMarkAndEveryClaim(t *testing.T) {
+	notOnDeckhouse(t)
 	s := apart(t, cluster.Options{})
 	s.terms.Unfinished = true
 	const entry = "replicas: 2, lock: {blockClaims: true}, preflight: {enabled: false}"

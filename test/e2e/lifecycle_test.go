@@ -153,7 +153,7 @@ func TestAPoolThatBecomesWatchedOrHasThePolicyKeepStays(t *testing.T) {
 	assert.NotNil(t, s.get(agentsandbox.Template, "agent"))
 }
 
-func TestRow17AgentSandboxMayArriveAfterUs(t *testing.T) {
+func TestAgentSandboxMayArriveAfterUs(t *testing.T) {
 	s := apart(t, cluster.Options{Bare: true})
 	s.manage(revision("rev-1", nil), "replicas: 0")
 	var st status

@@ -26,7 +26,7 @@ import (
 )
 
 var (
-	batch        = flag.Bool("batch", false, "publish the module, pull it back and run it on the stock addon-operator, in place of our own binary")
+	onDeckhouse  = flag.Bool("deckhouse", false, "publish the module, pull it back, and let the stock addon-operator install it as Deckhouse would")
 	slow         = flag.Bool("slow", false, "also run the tests that take minutes")
 	attachTo     = flag.String("cluster", "", "the kubeconfig of a throwaway cluster with real nodes, to use in place of a local one")
 	agentSandbox = flag.String("agent-sandbox", "agent-sandbox", "the module under tools/ to build agent-sandbox from")
@@ -54,7 +54,7 @@ const sigkill = syscall.SIGKILL
 var (
 	tools  *cluster.Tools
 	shared *stage
-	// bundle is what the stock runtime runs, with -batch.
+	// bundle is what the stock runtime runs, with -deckhouse.
 	bundle *pulled
 )
 
@@ -95,14 +95,21 @@ func setUp(ctx context.Context) (err error) {
 		return err
 	}
 	shared = &stage{Cluster: c, parts: map[string]tree.Map{}}
-	options := cluster.OperatorOptions{Binary: *binary}
-	if *batch {
+	if *onDeckhouse {
 		if bundle, err = publishAndPull(ctx, c.Dir); err != nil {
 			return err
 		}
-		options.Bundle = bundle.dir
 	}
-	shared.operator, err = c.StartOperator(ctx, options)
+	return shared.install(ctx)
+}
+
+// install starts the operator, by itself or through the bundle.
+func (s *stage) install(ctx context.Context) (err error) {
+	if bundle == nil {
+		s.operator, err = s.StartOperator(ctx, cluster.OperatorOptions{Binary: *binary})
+	} else {
+		s.operator, err = s.StartDeckhouse(ctx, cluster.Bundle{Dir: bundle.dir, Registry: bundle.repository.Name(), Pull: bundle.program})
+	}
 	return err
 }
 
@@ -119,5 +126,5 @@ func (s *stage) edit(ctx context.Context, change func()) error {
 		pools = append(pools, tree.Get[[]any](s.parts[name], "pools")...)
 	}
 	settings["templates"], settings["pools"] = templates, pools
-	return scene.Configure(ctx, s.Client, s.operator.Stock, !s.disabled, settings)
+	return scene.Configure(ctx, s.Client, *onDeckhouse, !s.disabled, settings)
 }

@@ -45,7 +45,7 @@ func TestTheLockAlertFiresAndResolvesAndEveryPanelHasData(t *testing.T) {
 
 func TestTheChartRendersMonitoringWhereItsCRDsExist(t *testing.T) {
 	s := alone(t)
-	s.needsOwnBinary()
+	notOnDeckhouse(t)
 	kinds := []string{"PrometheusRule", "PodMonitor"}
 	for _, kind := range kinds {
 		s.must(s.ApplyObjects(s.ctx, scene.CRD("monitoring.coreos.com", "v1", kind)))

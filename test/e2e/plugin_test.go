@@ -136,7 +136,6 @@ func TestApproveAndPromoteLetOneRevisionIn(t *testing.T) {
 
 func TestUndoEditsTheModuleConfigAndWarnsWhereGitOwnsIt(t *testing.T) {
 	s := alone(t)
-	s.needsOwnBinary()
 	s.givenManaged("replicas: 1")
 	s.manage(revision("rev-2", nil), "replicas: 1")
 	s.awaitOpen("pool", "rev-2")
@@ -202,7 +201,6 @@ func TestThePluginSaysWhatIsWrongInOneLine(t *testing.T) {
 
 func TestThePluginNoticesAStoppedOperator(t *testing.T) {
 	s := alone(t)
-	s.needsOwnBinary()
 	s.givenManaged("replicas: 0")
 	s.operator.Stop(syscall.SIGTERM)
 	s.manage(revision("rev-2", nil), "replicas: 0")

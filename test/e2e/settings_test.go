@@ -29,7 +29,7 @@ func (s *story) awaitConfigMessage(saying string) {
 
 func TestSettingsThatFailTheSchemaChangeNothingEvenAfterARestart(t *testing.T) {
 	s := alone(t)
-	s.needsOwnBinary()
+	notOnDeckhouse(t)
 	s.givenManaged("replicas: 1")
 	s.expectNoRoll("pool", func() {
 		s.manage(revision("rev-2", nil), "replicas: 1, strategy: {maxSurg: 2}")

@@ -91,7 +91,6 @@ func TestFieldsSteps(t *testing.T) {
 
 func TestAFieldsStepSaysWhenWeMayNotReadItsObject(t *testing.T) {
 	s := together(t)
-	s.needsOwnBinary()
 	s.expectVerdicts("verify", verdict{"fields: [{object: {apiVersion: v1, kind: ServiceAccount, name: default}, path: .a, value: 2}]", v1alpha1.ResultError, "forbidden"})
 }
 
@@ -150,12 +149,18 @@ func TestRow25PrometheusStepsNeverPassWithoutData(t *testing.T) {
 			http.Error(w, "who is it?", http.StatusUnauthorized)
 			return
 		}
+		// kube-rbac-proxy takes a POST for `create`, which the token's role lacks.
+		if r.Method != http.MethodGet {
+			http.Error(w, "only get is allowed", http.StatusForbidden)
+			return
+		}
 		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
 	}))
 	defer guarded.Close()
 	ca, err := certutil.EncodeCertificates(guarded.Certificate())
 	s.must(err)
 	s.create("{apiVersion: v1, kind: Secret, metadata: {name: prometheus}, stringData: {token: sesame, ca.crt: %q}}", ca)
+	s.create("{apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {token: sesame}}")
 
 	step := func(address, query, more string) string {
 		return fmt.Sprintf("prometheus: {address: %q, query: %q, condition: '== 1', interval: 1s, %s}", address, query, more)
@@ -163,6 +168,7 @@ func TestRow25PrometheusStepsNeverPassWithoutData(t *testing.T) {
 	s.expectVerdicts("beforeRoll",
 		verdict{step(server.URL, `d8_sandbox_rollout_locked{namespace="${namespace}", pool="${pool}"}`, "count: 3"), v1alpha1.ResultSuccessful, "measurement 3 of 3"},
 		verdict{step(guarded.URL, "vector(1)", "secretName: prometheus"), v1alpha1.ResultSuccessful, "is 1"},
+		verdict{step(guarded.URL, "vector(1)", "secretName: token, insecureSkipVerify: true"), v1alpha1.ResultSuccessful, "is 1"},
 		verdict{step(server.URL, "vector(2)", ""), v1alpha1.ResultFailed, "is 2, and should be == 1"},
 		verdict{"timeout: 2s, " + step(server.URL, "no_such_series", ""), v1alpha1.ResultInconclusive, "no data"},
 		verdict{"timeout: 2s, " + step(server.URL, "vector(0) / 0", ""), v1alpha1.ResultInconclusive, "NaN"},
@@ -182,7 +188,9 @@ func (s *story) runArgoRollouts() {
 	source, err := s.Source(s.ctx, "argo-rollouts", "github.com/argoproj/argo-rollouts")
 	s.must(err)
 	s.must(s.ApplyFiles(s.ctx, filepath.Join(source, "manifests", "crds", "*-crd.yaml")))
-	argo, err := s.RunTool(s.ctx, "argo-rollouts", "--controllers=analysis", "--leader-elect=false", "--metricsport="+cluster.FreePort(), "--healthzPort="+cluster.FreePort())
+	kubeconfig, err := s.InstallAccount(s.ctx, "argo-rollouts", "argo-rollouts", filepath.Join(source, "manifests", "install.yaml"))
+	s.must(err)
+	argo, err := s.RunToolAs(s.ctx, kubeconfig, "argo-rollouts", "--controllers=analysis", "--leader-elect=false", "--metricsport="+cluster.FreePort(), "--healthzPort="+cluster.FreePort())
 	s.must(err)
 	s.Cleanup(func() { argo.Stop(sigkill) })
 }

@@ -59,16 +59,19 @@ func alone(t *testing.T) *story {
 
 // apart begins a story on a cluster of its own. One that is Bare cannot be watched yet.
 func apart(t *testing.T, options cluster.Options) *story {
-	if !shared.Simulated() || *batch {
-		t.Skip("needs a local cluster and our own binary")
+	return apartWith(t, options, func(on *stage) error { return on.install(t.Context()) })
+}
+
+func apartWith(t *testing.T, options cluster.Options, install func(*stage) error) *story {
+	if !shared.Simulated() {
+		t.Skip("needs a local cluster")
 	}
 	t.Parallel()
 	c, err := cluster.Start(t.Context(), tools, options)
 	require.NoError(t, err)
 	t.Cleanup(c.Stop)
 	on := &stage{Cluster: c, parts: map[string]tree.Map{}}
-	on.operator, err = c.StartOperator(t.Context(), cluster.OperatorOptions{Binary: *binary})
-	require.NoError(t, err)
+	require.NoError(t, install(on))
 	return begin(t, on)
 }
 
@@ -80,6 +83,7 @@ func begin(t *testing.T, on *stage) *story {
 		s.end()
 	})
 	s.ns = s.newNamespace("")
+	s.poll("the chart's roles to reach a person", func() bool { return on.PersonMaySteer(ctx) })
 	return s
 }
 
@@ -160,9 +164,9 @@ func (s *story) needsPinnedAgentSandbox() {
 	}
 }
 
-func (s *story) needsOwnBinary() {
-	if s.operator.Stock {
-		s.Skip("under the stock runtime this is Deckhouse's part")
+func notOnDeckhouse(t testing.TB) {
+	if *onDeckhouse {
+		t.Skip("on Deckhouse this is the platform's part")
 	}
 }
 
@@ -201,7 +205,8 @@ func (s *story) patch(kind schema.GroupVersionKind, name, format string, args ..
 
 func (s *story) ask(pool, request string) {
 	s.Helper()
-	s.patch(v1alpha1.PoolRolloutKind, pool, "spec: {%s}", request)
+	namespace, pool := s.locate(pool)
+	s.must(s.Person.Patch(s.ctx, kube.Object(v1alpha1.PoolRolloutKind, namespace, pool), kube.MergePatch(scene.YAML("spec: {%s}", request))))
 }
 
 func (s *story) remove(kind schema.GroupVersionKind, name string) {

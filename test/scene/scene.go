@@ -176,7 +176,7 @@ func Configure(ctx context.Context, c *kube.Client, stock, enabled bool, setting
 	if err != nil {
 		return err
 	}
-	configMap := kube.Object(snapshot.ConfigMapKind, cluster.StockNamespace, "addon-operator")
+	configMap := kube.Object(snapshot.ConfigMapKind, cluster.DeckhouseNamespace, "addon-operator")
 	configMap.Object["data"] = tree.Map{handlers.ValuesKey: string(text), handlers.ValuesKey + "Enabled": strconv.FormatBool(enabled)}
 	return Put(ctx, c, configMap)
 }

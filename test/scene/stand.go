@@ -87,7 +87,7 @@ func (s *Stand) Put(object *unstructured.Unstructured) { s.Must(Put(s.Ctx, s.Cli
 
 // Configure replaces the settings.
 func (s *Stand) Configure(settings tree.Map) {
-	s.Must(Configure(s.Ctx, s.Client, s.Operator.Stock, true, settings))
+	s.Must(Configure(s.Ctx, s.Client, false, true, settings))
 }
 
 // Sleep lets time pass, unless the script has failed.

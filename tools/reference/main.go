@@ -1,4 +1,4 @@
-// Command reference writes the parts of the docs and of deploy/ that follow from the code.
+// Command reference writes deploy/, the Russian schemas and the parts of the docs that follow from the code.
 package main
 
 import (
@@ -13,16 +13,16 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cli"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 )
 
 // marker begins the generated end of a page.
 const marker = "<!-- `make generate` writes all below this line. -->\n"
 
 func main() {
-	manifests, err := install.Manifests(v1alpha1.DefaultNamespace, "sandbox-rollout-operator")
-	err = errors.Join(err, os.WriteFile("deploy/operator.yaml", manifests, 0o644),
+	manifests, err := chart.Manifests(v1alpha1.DefaultNamespace, "sandbox-rollout-operator")
+	err = errors.Join(err, os.WriteFile("deploy/operator.yaml", manifests, 0o644), russian(),
 		complete("docs/settings.md", settings), complete("docs/plugin.md", commands), complete("docs/monitoring.md", alerts))
 	if err != nil {
 		log.Fatal(err)

@@ -30,8 +30,9 @@ var channels = []string{"alpha", "beta", "early-access", "stable", "rock-solid"}
 // images is all that goes to a registry.
 type images struct {
 	bundle, release, listing v1.Image
-	// operators has one for each platform.
+	// operators has one for each platform, and operator is the index of them.
 	operators []v1.Image
+	operator  v1.ImageIndex
 }
 
 // repository is the registry's, or a path under it. Images that stay on disk get a name that no registry has.
@@ -61,19 +62,7 @@ func image(platform v1.Platform, config v1.Config, files ...file) (v1.Image, err
 }
 
 func (s *shipment) images() (*images, error) {
-	dir, err := s.module()
-	if err != nil {
-		return nil, err
-	}
-	files, err := filesIn(dir)
-	var all images
-	var errs [3]error
-	all.bundle, errs[0] = image(s.platforms[0], v1.Config{}, files...)
-	all.release, errs[1] = image(s.platforms[0], v1.Config{}, file{"version.json", filepath.Join(dir, "version.json")}, file{"module.yaml", "module.yaml"})
-	all.listing, errs[2] = image(s.platforms[0], v1.Config{})
-	if err := errors.Join(err, errors.Join(errs[:]...)); err != nil {
-		return nil, err
-	}
+	all := images{operator: mutate.IndexMediaType(empty.Index, types.DockerManifestList)}
 	for _, platform := range s.platforms {
 		binary, err := s.binary(platform, "./images/sandbox-rollout")
 		if err != nil {
@@ -87,6 +76,23 @@ func (s *shipment) images() (*images, error) {
 			return nil, err
 		}
 		all.operators = append(all.operators, operator)
+		all.operator = mutate.AppendManifests(all.operator, mutate.IndexAddendum{Add: operator, Descriptor: v1.Descriptor{Platform: &platform}})
+	}
+	digest, err := all.operator.Digest()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := s.module(digest)
+	if err != nil {
+		return nil, err
+	}
+	files, err := filesIn(dir)
+	var errs [3]error
+	all.bundle, errs[0] = image(s.platforms[0], v1.Config{}, files...)
+	all.release, errs[1] = image(s.platforms[0], v1.Config{}, file{"version.json", filepath.Join(dir, "version.json")}, file{"module.yaml", "module.yaml"})
+	all.listing, errs[2] = image(s.platforms[0], v1.Config{})
+	if err := errors.Join(err, errors.Join(errs[:]...)); err != nil {
+		return nil, err
 	}
 	return &all, nil
 }
@@ -120,15 +126,13 @@ func (s *shipment) publish() error {
 	if err != nil {
 		return err
 	}
-	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
-	for i, operator := range all.operators {
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: operator, Descriptor: v1.Descriptor{Platform: &s.platforms[i]}})
-	}
 	for _, push := range []struct {
 		tag     name.Tag
 		content remote.Taggable
 	}{
-		{s.tag(s.version, module, "operator"), index},
+		{s.tag(s.version, module, "operator"), all.operator},
+		// The chart finds it here by its digest. Deckhouse would take a tag that is a version for a release.
+		{s.tag("operator-"+s.version, module), all.operator},
 		{s.tag(s.version, module), all.bundle},
 		{s.tag(s.version, module, "release"), all.release},
 		{s.tag(s.channel, module, "release"), all.release},

@@ -37,8 +37,8 @@ func main() {
 	flag.Parse()
 
 	err := s.check(*platforms)
-	if do := map[string]func() error{"bundle": s.bundle, "publish": s.publish, "release": s.release}[flag.Arg(0)]; do == nil {
-		err = errors.New("say bundle, publish or release")
+	if do := map[string]func() error{"bundle": s.bundle, "module": s.layOut, "publish": s.publish, "release": s.release}[flag.Arg(0)]; do == nil {
+		err = errors.New("say bundle, module, publish or release")
 	} else if err == nil {
 		err = do()
 	}

@@ -1,4 +1,5 @@
-package install
+// Package lease tells whether an operator is at work.
+package lease
 
 import (
 	"context"
@@ -12,26 +13,27 @@ import (
 )
 
 const (
-	// LeaseDuration is how long the standby waits for a leader that has gone silent.
-	LeaseDuration = 15 * time.Second
+	// Duration is how long the standby waits for a leader that has gone silent.
+	Duration = 15 * time.Second
 	// RenewPeriod is how often the leader renews the lease.
 	RenewPeriod = 2 * time.Second
 )
 
-var leaseKind = coordinationv1.SchemeGroupVersion.WithKind("Lease")
+// Kind is that of the operator's lease.
+var Kind = coordinationv1.SchemeGroupVersion.WithKind("Lease")
 
-// Leads reports whether an operator holds the lease. Under Deckhouse there is none, and known is false.
+// Leads reports whether an operator holds the lease. Where there is no lease, known is false.
 func Leads(ctx context.Context, c *kube.Client, namespace string) (leads, known bool, err error) {
-	lease, err := c.Find(ctx, leaseKind, namespace, v1alpha1.ModuleName)
+	lease, err := c.Find(ctx, Kind, namespace, v1alpha1.ModuleName)
 	if lease == nil {
 		return false, false, err
 	}
 	renewed, _ := time.Parse(time.RFC3339Nano, tree.Text(lease.Object, "spec", "renewTime")) // An unreadable time is long ago.
-	if held := tree.Text(lease.Object, "spec", "holderIdentity") != ""; !held || time.Since(renewed).Abs() < LeaseDuration {
+	if held := tree.Text(lease.Object, "spec", "holderIdentity") != ""; !held || time.Since(renewed).Abs() < Duration {
 		return held, true, nil
 	}
 	// This machine's clock may be the one that is wrong.
 	time.Sleep(RenewPeriod + time.Second)
-	later, err := c.Find(ctx, leaseKind, namespace, v1alpha1.ModuleName)
+	later, err := c.Find(ctx, Kind, namespace, v1alpha1.ModuleName)
 	return later != nil && later.GetResourceVersion() != lease.GetResourceVersion(), later != nil, err
 }

@@ -1,0 +1,24 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: d8:sandbox-rollout:view
+  labels: {{ include "sandbox-rollout.labelsWith" (list . (dict "rbac.authorization.k8s.io/aggregate-to-view" "true")) }}
+  annotations:
+    user-authz.deckhouse.io/access-level: User
+rules:
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolrollouts]
+    verbs: [get, list, watch]
+---
+# Only the spec can be steered: the status is a subresource, and stays the module's.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: d8:sandbox-rollout:edit
+  labels: {{ include "sandbox-rollout.labelsWith" (list . (dict "rbac.authorization.k8s.io/aggregate-to-edit" "true")) }}
+  annotations:
+    user-authz.deckhouse.io/access-level: Editor
+rules:
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolrollouts]
+    verbs: [patch, update]

@@ -1,0 +1,93 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// russianText has the Russian for each English description of the schemas.
+//
+//go:embed russian.yaml
+var russianText []byte
+
+// untranslated are the fields that Kubernetes describes, and the one that is no interface.
+var untranslated = []string{"metadata", "conditions", "memory"}
+
+type translator struct {
+	russian, unused map[string]string
+	errs            []error
+}
+
+// russian writes the doc-ru- files that Deckhouse's documentation reads: the same trees, with only their descriptions.
+func russian() error {
+	t := &translator{}
+	if err := yaml.UnmarshalStrict(russianText, &t.russian); err != nil {
+		return err
+	}
+	t.unused = maps.Clone(t.russian)
+	t.write("openapi/config-values.yaml", t.schema)
+	t.write("crds/sandbox.deckhouse.io_poolrollouts.yaml", func(crd tree.Map) tree.Map {
+		var versions []tree.Map
+		for _, version := range tree.Objects(crd, "spec", "versions") {
+			root := tree.Object(version, "schema", "openAPIV3Schema")
+			delete(tree.Object(root, "properties"), "apiVersion")
+			delete(tree.Object(root, "properties"), "kind")
+			versions = append(versions, tree.Map{"name": version["name"], "schema": tree.Map{"openAPIV3Schema": t.schema(root)}})
+		}
+		return tree.Map{"spec": tree.Map{"versions": versions}}
+	})
+	for english := range t.unused {
+		t.errs = append(t.errs, fmt.Errorf("no schema says this any more, so take it out of tools/reference/russian.yaml: %q", english))
+	}
+	return errors.Join(t.errs...)
+}
+
+func (t *translator) write(file string, translate func(tree.Map) tree.Map) {
+	var english tree.Map
+	text, err := os.ReadFile(file)
+	err = errors.Join(err, yaml.Unmarshal(text, &english))
+	text, encodeErr := yaml.Marshal(translate(english))
+	text = append([]byte("# `make generate` writes this file from tools/reference/russian.yaml.\n"), text...)
+	t.errs = append(t.errs, err, encodeErr, os.WriteFile(filepath.Join(filepath.Dir(file), "doc-ru-"+filepath.Base(file)), text, 0o644))
+}
+
+func (t *translator) schema(english tree.Map) tree.Map {
+	translated := tree.Map{}
+	keep := func(in tree.Map, key string, value tree.Map) {
+		if len(value) > 0 {
+			in[key] = value
+		}
+	}
+	if description := strings.Join(strings.Fields(tree.Text(english, "description")), " "); description != "" {
+		if t.russian[description] == "" {
+			t.errs = append(t.errs, fmt.Errorf("add the Russian for this to tools/reference/russian.yaml: %q", description))
+		}
+		translated["description"] = t.russian[description]
+		delete(t.unused, description)
+	}
+	for _, key := range []string{"items", "additionalProperties"} {
+		if inner := tree.Object(english, key); inner != nil {
+			keep(translated, key, t.schema(inner))
+		}
+	}
+	for _, key := range []string{"properties", "definitions"} {
+		named := tree.Map{}
+		for name := range tree.Object(english, key) {
+			if !slices.Contains(untranslated, name) {
+				keep(named, name, t.schema(tree.Object(english, key, name)))
+			}
+		}
+		keep(translated, key, named)
+	}
+	return translated
+}
