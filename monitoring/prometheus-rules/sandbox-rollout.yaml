@@ -89,7 +89,7 @@
           2. Look at the operator: `kubectl -n d8-sandbox-rollout get pods` and `kubectl -n d8-sandbox-rollout logs -l app=sandbox-rollout`
           3. On Deckhouse, if there are none: `kubectl get module sandbox-rollout` and `kubectl -n d8-system logs deploy/deckhouse`
     - alert: SandboxRolloutHooksFailing
-      expr: sum(increase(addon_operator_module_hook_errors_total{module="sandbox-rollout"}[5m])) > 0
+      expr: sum(increase(addon_operator_module_hook_errors_total{module="sandbox-rollout"}[5m]) or increase(deckhouse_module_hook_errors_total{module="sandbox-rollout"}[5m])) > 0
       for: 10m
       labels:
         severity_level: "4"
