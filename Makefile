@@ -36,14 +36,13 @@ test-unit:
 test-all: test-unit
 	$(E2E) -slow
 	$(E2E) -slow -deckhouse
-	$(E2E) -agent-sandbox agent-sandbox-oldest -run 'TestAValuesEdit|TestAMemberThatIsSetAside|TestRow([1-5]|8)[A-Z]'
-	@# That release mixes up pools of one name in different namespaces, so the test of warm claims runs by itself.
-	$(E2E) -agent-sandbox agent-sandbox-oldest -run TestRow18AManaged
+	@# That release mixes up pools of one name in different namespaces, so its tests take turns.
+	$(E2E) -agent-sandbox agent-sandbox-oldest -parallel 1
 
 ROUNDS ?= 3
 FUZZTIME ?= 30s
 soak:
-	go test ./internal/plan -run TestModel -count=1 -timeout 60m -v -rapid.seed=0 -rapid.checks=$$((10000 * $(ROUNDS)))
+	go test ./internal/rollout -run TestModel -count=1 -timeout 60m -v -rapid.seed=0 -rapid.checks=$$((10000 * $(ROUNDS)))
 	$(E2E) -slow -run 'TestFault|TestStaleness' -count=$(ROUNDS) -v -timeout 600m
 	for package in expr settings manifest; do \
 		targets=$$(go test ./internal/$$package -list '^Fuzz' | grep '^Fuzz') || exit; \
@@ -53,7 +52,7 @@ soak:
 	done
 
 bench: build
-	go test ./internal/reconcile -run '^$$' -bench Planning -benchtime 20x
+	go test ./internal/rollout -run '^$$' -bench Decide
 	go run ./test/bench $(ONLY)
 
 # The linter caches findings with their paths. Those of another checkout would miss the rules that go by path.

@@ -173,6 +173,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deleteAt:
+                description: DeleteAt is when the pool will be deleted, unless its
+                  entry returns to the settings.
+                format: date-time
+                type: string
               floor:
                 description: Floor is the number of Ready members that no deletion
                   of ours goes below.
@@ -279,8 +284,8 @@ spec:
                   type: object
                 type: array
               memory:
-                description: Memory is what one run leaves for the next. It is not
-                  an interface for other programs.
+                description: Memory is what the kubectl plugin and the operator tell
+                  each other. It is not an interface for other programs.
                 properties:
                   applied:
                     description: Applied is what we last wrote to the template. Edits
@@ -315,8 +320,7 @@ spec:
                     - template
                     type: object
                   awaits:
-                    description: Awaits is what the template is about to become. Pools
-                      that share one wait until they all agree.
+                    description: Awaits is what the template is about to become.
                     properties:
                       content:
                         description: Content is the ID of the ControllerRevision that
@@ -422,8 +426,7 @@ spec:
                     - source
                     type: object
                   judgedAgainst:
-                    description: JudgedAgainst joins the fingerprints that the kinds
-                      of member were compared with.
+                    description: JudgedAgainst is no longer written.
                     type: string
                   live:
                     description: Live is the template that the pool points at, as
@@ -685,8 +688,8 @@ spec:
                           and were replaced to make sure.
                         type: integer
                       proven:
-                        description: Proven is stored before the lock opens, so that
-                          a crash between the two cannot close it again.
+                        description: Proven is true once every member is replaced
+                          and the revision works.
                         type: boolean
                       repair:
                         description: Repair is a return to the last good revision,
@@ -741,8 +744,8 @@ spec:
                       by outcome.
                     type: integer
                   setback:
-                    description: Setback is a read or write that the API server did
-                      not allow.
+                    description: Setback is the last request that failed, while it
+                      is being retried.
                     properties:
                       message:
                         type: string
@@ -758,10 +761,11 @@ spec:
                       that this status answers.
                     type: string
                   step:
-                    description: ActiveStep is the rollout hook's order to the steps
-                      hook.
+                    description: ActiveStep is the step that is running.
                     properties:
                       definition:
+                        description: 'Definition is empty, and is never read: a step''s
+                          definition comes from the settings.'
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       id:
@@ -792,6 +796,7 @@ spec:
                       type: integer
                     type: object
                   writtenAt:
+                    description: WrittenAt is no longer written.
                     format: date-time
                     type: string
                 type: object
@@ -836,7 +841,8 @@ spec:
                   included.
                 type: integer
               reason:
-                description: Reason says in one word why the phase is Failed.
+                description: Reason says in one word why the phase is Failed or, where
+                  a person should know, Waiting.
                 type: string
               replicas:
                 description: Replicas is the size that the pool asks for.

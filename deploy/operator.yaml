@@ -47,14 +47,14 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [controllerrevisions]
-    verbs: [get, list, create, patch, delete]
+    verbs: [get, list, watch, create, update, delete]
   # To say why a sandbox is stuck, and to keep Services off a preflight.
   - apiGroups: [""]
     resources: [pods, services, resourcequotas]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [events]
-    verbs: [list, create]
+    verbs: [list, create, patch]
   # Steps.
   - apiGroups: [""]
     resources: [pods/exec]

@@ -93,6 +93,10 @@ properties:
           type: string
           description: Managed. `Delete` or `Keep`. What becomes of the pool and its template when the entry leaves, or the module is disabled.
           x-doc-default: "`Delete`, or `Keep` once adopted"
+        deletionDelay:
+          anyOf: [{type: string}, {type: number}]
+          description: "Managed. How long the pool outlives its entry before it is deleted. Disabling the module with `enabled: false` does not wait."
+          x-doc-default: 5m
         overrides:
           type: object
           nullable: true

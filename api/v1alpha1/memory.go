@@ -2,7 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Memory is all the state of a pool's rollouts. The hooks keep none of their own.
+// Memory holds a copy of the pool's record for the plugin, and what the operator can work out again.
+// The record itself is in a ControllerRevision. Release v0.1.0 had none, and kept its decisions here.
 type Memory struct {
 	// Settings is the checksum of the entry, with its template, that this status answers.
 	Settings string `json:"settings,omitempty"`
@@ -10,7 +11,7 @@ type Memory struct {
 	Checked *Checked `json:"checked,omitempty"`
 	// Live is the template that the pool points at, as last read.
 	Live *LiveTemplate `json:"live,omitempty"`
-	// JudgedAgainst joins the fingerprints that the kinds of member were compared with.
+	// JudgedAgainst is no longer written.
 	JudgedAgainst string `json:"judgedAgainst,omitempty"`
 	PoolUID       string `json:"poolUID,omitempty"`
 	// LockRefusal says why the Secret that should be the lock cannot be.
@@ -22,7 +23,7 @@ type Memory struct {
 	Granted *Grant `json:"granted,omitempty"`
 	// Applied is what we last wrote to the template. Edits by hand are undone to it.
 	Applied *Revision `json:"applied,omitempty"`
-	// Awaits is what the template is about to become. Pools that share one wait until they all agree.
+	// Awaits is what the template is about to become.
 	Awaits *Revision `json:"awaits,omitempty"`
 	// Passed is the last good revision.
 	Passed *Passed `json:"passed,omitempty"`
@@ -40,8 +41,9 @@ type Memory struct {
 	// Rollouts counts those begun, and Totals those ended, by outcome.
 	Rollouts int            `json:"rollouts,omitempty"`
 	Totals   map[string]int `json:"totals,omitempty"`
-	// Setback is a read or write that the API server did not allow.
-	Setback   *Setback     `json:"setback,omitempty"`
+	// Setback is the last request that failed, while it is being retried.
+	Setback *Setback `json:"setback,omitempty"`
+	// WrittenAt is no longer written.
 	WrittenAt *metav1.Time `json:"writtenAt,omitempty"`
 }
 
@@ -94,7 +96,7 @@ type Rollout struct {
 	Cleared bool `json:"cleared,omitempty"`
 	// LiveAt is when the rollout began to replace members.
 	LiveAt *metav1.Time `json:"liveAt,omitempty"`
-	// Proven is stored before the lock opens, so that a crash between the two cannot close it again.
+	// Proven is true once every member is replaced and the revision works.
 	Proven bool `json:"proven,omitempty"`
 	// Probes counts the new members that looked stale and were replaced to make sure.
 	Probes  int      `json:"probes,omitempty"`
@@ -146,7 +148,7 @@ type Named struct {
 	Spent bool `json:"spent,omitempty"`
 }
 
-// Setback holds a pool back for a moment, so that its errors do not slow the others.
+// Setback is a request that failed, and when it is retried.
 type Setback struct {
 	Message string      `json:"message"`
 	RetryAt metav1.Time `json:"retryAt"`

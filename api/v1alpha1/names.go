@@ -57,14 +57,18 @@ const (
 	NudgeAnnotation = "sandbox.deckhouse.io/quota"
 )
 
-// PoolRollouts and what they own.
+// PoolRollouts, steps and the history.
 const (
-	// StepReportAnnotation carries a StepReport, as JSON, from the steps hook to the rollout hook.
+	// StepReportAnnotation carried a StepReport in release v0.1.0. It is ignored, and removed.
 	StepReportAnnotation = "sandbox.deckhouse.io/step-report"
 	// StepLabel holds the ID of the step that a Job, its Pods or an AnalysisRun belong to.
 	StepLabel = "sandbox.deckhouse.io/step"
 	// ContentLabel holds the ID of the content in a ControllerRevision.
 	ContentLabel = "sandbox.deckhouse.io/content"
+	// RecordLabel marks the ControllerRevision that holds a pool's record.
+	RecordLabel = "sandbox.deckhouse.io/record"
+	// RecordAnnotation holds that record as JSON. A ControllerRevision's data cannot be changed.
+	RecordAnnotation = "sandbox.deckhouse.io/record"
 	// GateLabel selects the PoolRollouts that the claim gate consults.
 	GateLabel = "sandbox.deckhouse.io/block-claims"
 )

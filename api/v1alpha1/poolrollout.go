@@ -90,12 +90,15 @@ const (
 	ReasonPeerFailed       = "PeerFailed"
 )
 
+// ReasonPendingDeletion is why a pool is Waiting when it has left the settings and will be deleted.
+const ReasonPendingDeletion = "PendingDeletion"
+
 // PoolRolloutStatus is what the module last saw and decided.
 type PoolRolloutStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// Phase is Steady, Waiting, Preflight, Rolling, Verifying, Paused or Failed.
 	Phase Phase `json:"phase,omitempty"`
-	// Reason says in one word why the phase is Failed.
+	// Reason says in one word why the phase is Failed or, where a person should know, Waiting.
 	Reason string `json:"reason,omitempty"`
 	// Message says what is happening or, in upstream's or the kubelet's words, what is wrong.
 	Message string `json:"message,omitempty"`
@@ -108,6 +111,8 @@ type PoolRolloutStatus struct {
 	TargetRevision string `json:"targetRevision,omitempty"`
 	// Pending is a revision that waits for its turn.
 	Pending *Pending `json:"pending,omitempty"`
+	// DeleteAt is when the pool will be deleted, unless its entry returns to the settings.
+	DeleteAt *metav1.Time `json:"deleteAt,omitempty"`
 
 	// Replicas is the size that the pool asks for.
 	// +optional
@@ -141,7 +146,7 @@ type PoolRolloutStatus struct {
 	// History holds the last ten rollouts, newest first.
 	History []Outcome `json:"history,omitempty"`
 
-	// Memory is what one run leaves for the next. It is not an interface for other programs.
+	// Memory is what the kubectl plugin and the operator tell each other. It is not an interface for other programs.
 	Memory Memory `json:"memory,omitempty"`
 }
 

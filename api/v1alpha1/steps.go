@@ -42,10 +42,11 @@ type StepStatus struct {
 	Checksum string `json:"checksum"`
 }
 
-// ActiveStep is the rollout hook's order to the steps hook.
+// ActiveStep is the step that is running.
 type ActiveStep struct {
 	// ID is new for each attempt, and names the step's Job or AnalysisRun.
 	ID string `json:"id"`
+	// Definition is empty, and is never read: a step's definition comes from the settings.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Definition runtime.RawExtension `json:"definition"`
 	StartedAt  metav1.Time          `json:"startedAt"`
@@ -56,13 +57,13 @@ type ActiveStep struct {
 	Preflight string `json:"preflight,omitempty"`
 }
 
-// StepReport is the steps hook's answer.
+// StepReport is how far a step has got.
 type StepReport struct {
 	ID      string `json:"id"`
 	Result  Result `json:"result"`
 	Message string `json:"message,omitempty"`
 	// Passes counts the measurements that met their condition.
 	Passes int `json:"passes,omitempty"`
-	// NextAt is when the step is next worth a look.
+	// NextAt is when the step is next tried.
 	NextAt *metav1.MicroTime `json:"nextAt,omitempty"`
 }

@@ -5,7 +5,7 @@
 package v1alpha1
 
 import (
-	"k8s.io/apimachinery/pkg/apis/meta/v1"
+	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -389,6 +389,10 @@ func (in *PoolRolloutStatus) DeepCopyInto(out *PoolRolloutStatus) {
 		in, out := &in.Pending, &out.Pending
 		*out = new(Pending)
 		(*in).DeepCopyInto(*out)
+	}
+	if in.DeleteAt != nil {
+		in, out := &in.DeleteAt, &out.DeleteAt
+		*out = (*in).DeepCopy()
 	}
 	if in.Members != nil {
 		in, out := &in.Members, &out.Members

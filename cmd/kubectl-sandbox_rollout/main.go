@@ -16,7 +16,7 @@ import (
 	"k8s.io/klog/v2"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cli"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin"
 )
 
 func main() {
@@ -28,7 +28,7 @@ func main() {
 		arguments = append([]string{cobra.ShellCompRequestCmd}, arguments...)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	code := cli.Run(ctx, arguments, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
+	code := plugin.Run(ctx, arguments, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
 	stop()
 	os.Exit(code)
 }

@@ -21,8 +21,8 @@ import (
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/reconcile"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -84,7 +84,7 @@ func cleanUp(ctx context.Context, log *slog.Logger) (err error) {
 	if !stopped {
 		log.Warn("a Pod of the operator is still there: cleaning up all the same", "waited", podLimit.String())
 	}
-	err = (&reconcile.Reconciler{Client: c, Namespace: namespace, Log: log}).Disable(ctx)
+	err = controller.Disable(ctx, controller.Options{Client: c, Log: log})
 	gone := await(ctx, namespaceLimit, func(ctx context.Context) bool {
 		object, err := c.Find(ctx, snapshot.NamespaceKind, "", namespace)
 		return object == nil && err == nil

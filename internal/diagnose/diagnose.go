@@ -13,7 +13,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
@@ -39,7 +39,7 @@ func Sandbox(sandbox *unstructured.Unstructured, pod *corev1.Pod, events []corev
 	} else {
 		found = cmp.Or(ofPod(pod), ofContainers(pod, events), ofEvents(events))
 	}
-	return cmp.Or(found, cause(plan.CauseStarting, "the sandbox is still starting", said, "if it needs longer, raise strategy.progressDeadlineSeconds"))
+	return cmp.Or(found, cause(rollout.CauseStarting, "the sandbox is still starting", said, "if it needs longer, raise strategy.progressDeadlineSeconds"))
 }
 
 // QuotaBlocks reports whether a ResourceQuota refused the Sandbox's Pod.
@@ -60,14 +60,14 @@ func cause(reason, what, quote, wayOut string) v1alpha1.Cause {
 func refusal(reason, said string) v1alpha1.Cause {
 	switch {
 	case strings.Contains(said, "exceeded quota"):
-		return cause(plan.CauseQuota, "a quota has no room for one more sandbox", said,
+		return cause(rollout.CauseQuota, "a quota has no room for one more sandbox", said,
 			"raise the quota, or set strategy.maxUnavailable so that an old member makes room")
 	case strings.Contains(said, "RuntimeClass"):
-		return cause(plan.CauseMissingObject, "the RuntimeClass cannot be used", said, "create it, or correct runtimeClassName")
+		return cause(rollout.CauseMissingObject, "the RuntimeClass cannot be used", said, "create it, or correct runtimeClassName")
 	case strings.Contains(said, "forbidden") || strings.Contains(said, "denied"):
-		return cause(plan.CauseRefused, "admission refuses the Pod", said, "change the template to meet that policy, or the policy")
+		return cause(rollout.CauseRefused, "admission refuses the Pod", said, "change the template to meet that policy, or the policy")
 	case reason == "InvalidConfiguration" || strings.Contains(said, "is invalid"):
-		return cause(plan.CauseInvalidPod, "the Pod is invalid", said, "correct the template")
+		return cause(rollout.CauseInvalidPod, "the Pod is invalid", said, "correct the template")
 	}
 	return v1alpha1.Cause{}
 }
@@ -75,13 +75,13 @@ func refusal(reason, said string) v1alpha1.Cause {
 func ofPod(pod *corev1.Pod) v1alpha1.Cause {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
-			return cause(plan.CauseUnschedulable, "the Pod cannot be scheduled", condition.Message,
+			return cause(rollout.CauseUnschedulable, "the Pod cannot be scheduled", condition.Message,
 				"add capacity, or correct the template's resources, nodeSelector or tolerations")
 		}
 	}
 	// A Pod that its node turned away or evicted says nothing about the revision.
 	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" {
-		return cause(plan.CauseCrashing, "the node stopped the Pod", pod.Status.Reason+": "+pod.Status.Message, "check the node, and the template's resources")
+		return cause(rollout.CauseCrashing, "the node stopped the Pod", pod.Status.Reason+": "+pod.Status.Message, "check the node, and the template's resources")
 	}
 	return v1alpha1.Cause{}
 }
@@ -102,23 +102,23 @@ func ofContainers(pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
 			if failed := latest(events, "Failed", "Failed to pull"); failed != "" && waiting.Reason == "ImagePullBackOff" {
 				said = failed
 			}
-			reason := plan.CausePullFailing
+			reason := rollout.CausePullFailing
 			if waiting.Reason == "InvalidImageName" || noSuchImage.MatchString(said) {
-				reason = plan.CauseBadImage
+				reason = rollout.CauseBadImage
 			}
 			return cause(reason, fmt.Sprintf("%s cannot pull image %q", name, imageOf(pod, status.Name)), said, "correct the image, or its imagePullSecrets")
 		case waiting.Reason == "CreateContainerConfigError":
-			return cause(plan.CauseMissingObject, name+" cannot be configured", said, "create the Secret or ConfigMap, or correct the template")
+			return cause(rollout.CauseMissingObject, name+" cannot be configured", said, "create the Secret or ConfigMap, or correct the template")
 		case exit != nil:
-			reason := plan.CauseCrashing
+			reason := rollout.CauseCrashing
 			if ended || status.RestartCount >= crashesToBeSure {
-				reason = plan.CauseCrashLoop
+				reason = rollout.CauseCrashLoop
 			}
 			return cause(reason, fmt.Sprintf("%s keeps exiting with code %d", name, exit.ExitCode),
 				strings.TrimSuffix(exit.Reason+": "+cmp.Or(exit.Message, latest(events, "Unhealthy", "Liveness"), waiting.Message), ": "),
 				"correct its command, image or memory limit")
 		case waiting.Reason == "CreateContainerError" || waiting.Reason == "RunContainerError":
-			return cause(plan.CauseRefused, name+" cannot be started", said, "correct its command, image or security context")
+			return cause(rollout.CauseRefused, name+" cannot be started", said, "correct its command, image or security context")
 		}
 	}
 	return v1alpha1.Cause{}
@@ -126,13 +126,13 @@ func ofContainers(pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
 
 func ofEvents(events []corev1.Event) v1alpha1.Cause {
 	if said := latest(events, "Unhealthy", ""); said != "" {
-		return cause(plan.CauseProbeFailing, "a probe is failing", said, "correct the probe or what it checks, or raise strategy.progressDeadlineSeconds")
+		return cause(rollout.CauseProbeFailing, "a probe is failing", said, "correct the probe or what it checks, or raise strategy.progressDeadlineSeconds")
 	}
 	if said := latest(events, "FailedMount", "not found"); said != "" {
-		return cause(plan.CauseMissingObject, "a volume cannot be mounted", said, "create the Secret or ConfigMap, or correct the template")
+		return cause(rollout.CauseMissingObject, "a volume cannot be mounted", said, "create the Secret or ConfigMap, or correct the template")
 	}
 	if said := cmp.Or(latest(events, "FailedCreatePodSandBox", ""), latest(events, "FailedMount", "")); said != "" {
-		return cause(plan.CauseCrashing, "the node cannot set the Pod up", said, "check the node's runtime, network and volumes, and runtimeClassName")
+		return cause(rollout.CauseCrashing, "the node cannot set the Pod up", said, "check the node's runtime, network and volumes, and runtimeClassName")
 	}
 	return v1alpha1.Cause{}
 }

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -20,21 +20,21 @@ func TestSandbox(t *testing.T) {
 	}
 	// A case without a status has no Pod, and an event is its reason and message.
 	for name, c := range map[string]struct{ upstream, status, event, reason, says string }{
-		"quota":          {`pods "a" is forbidden: exceeded quota: q`, "", "", plan.CauseQuota, "strategy.maxUnavailable"},
-		"RuntimeClass":   {`pods "a" is forbidden: pod rejected: RuntimeClass "x" not found`, "", "", plan.CauseMissingObject, "runtimeClassName"},
-		"admission":      {`admission webhook "w" denied the request: no`, "", "", plan.CauseRefused, "denied the request: no"},
-		"invalid":        {`Pod "a" is invalid: spec`, "", "", plan.CauseInvalidPod, "correct the template"},
-		"no such image":  {"", waiting("ImagePullBackOff", "Back-off"), "Failed Failed to pull image: not found", plan.CauseBadImage, `cannot pull image "x:1" (Failed to pull`},
-		"registry down":  {"", waiting("ErrImagePull", "i/o timeout"), "", plan.CausePullFailing, "i/o timeout"},
-		"missing Secret": {"", waiting("CreateContainerConfigError", "secret x not found"), "", plan.CauseMissingObject, "secret x not found"},
-		"missing volume": {"", waiting("ContainerCreating", "''"), "FailedMount configmap x not found", plan.CauseMissingObject, "configmap x not found"},
-		"a first crash":  {"", "containerStatuses: [{name: a, restartCount: 1, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]", "", plan.CauseCrashing, "code 137 (OOMKilled)"},
-		"a crash loop":   {"", "initContainerStatuses: [{name: i, restartCount: 3, lastState: {terminated: {exitCode: 1}}}]", "", plan.CauseCrashLoop, `container "i"`},
-		"probe":          {"", "phase: Running", "Unhealthy Readiness probe failed: 500", plan.CauseProbeFailing, "failed: 500"},
-		"unschedulable":  {"", "conditions: [{type: PodScheduled, reason: Unschedulable, message: 0/3 nodes}]", "", plan.CauseUnschedulable, "0/3 nodes"},
-		"evicted":        {"", "phase: Failed, reason: Evicted, containerStatuses: [{state: {terminated: {exitCode: 137}}}]", "", plan.CauseCrashing, "Evicted"},
-		"init is done":   {"Pod is Pending", "initContainerStatuses: [{name: i, state: {terminated: {exitCode: 0}}}]", "", plan.CauseStarting, "Pod is Pending"},
-		"a long message": {strings.Repeat("é", 9000), "", "", plan.CauseStarting, "é…)"},
+		"quota":          {`pods "a" is forbidden: exceeded quota: q`, "", "", rollout.CauseQuota, "strategy.maxUnavailable"},
+		"RuntimeClass":   {`pods "a" is forbidden: pod rejected: RuntimeClass "x" not found`, "", "", rollout.CauseMissingObject, "runtimeClassName"},
+		"admission":      {`admission webhook "w" denied the request: no`, "", "", rollout.CauseRefused, "denied the request: no"},
+		"invalid":        {`Pod "a" is invalid: spec`, "", "", rollout.CauseInvalidPod, "correct the template"},
+		"no such image":  {"", waiting("ImagePullBackOff", "Back-off"), "Failed Failed to pull image: not found", rollout.CauseBadImage, `cannot pull image "x:1" (Failed to pull`},
+		"registry down":  {"", waiting("ErrImagePull", "i/o timeout"), "", rollout.CausePullFailing, "i/o timeout"},
+		"missing Secret": {"", waiting("CreateContainerConfigError", "secret x not found"), "", rollout.CauseMissingObject, "secret x not found"},
+		"missing volume": {"", waiting("ContainerCreating", "''"), "FailedMount configmap x not found", rollout.CauseMissingObject, "configmap x not found"},
+		"a first crash":  {"", "containerStatuses: [{name: a, restartCount: 1, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]", "", rollout.CauseCrashing, "code 137 (OOMKilled)"},
+		"a crash loop":   {"", "initContainerStatuses: [{name: i, restartCount: 3, lastState: {terminated: {exitCode: 1}}}]", "", rollout.CauseCrashLoop, `container "i"`},
+		"probe":          {"", "phase: Running", "Unhealthy Readiness probe failed: 500", rollout.CauseProbeFailing, "failed: 500"},
+		"unschedulable":  {"", "conditions: [{type: PodScheduled, reason: Unschedulable, message: 0/3 nodes}]", "", rollout.CauseUnschedulable, "0/3 nodes"},
+		"evicted":        {"", "phase: Failed, reason: Evicted, containerStatuses: [{state: {terminated: {exitCode: 137}}}]", "", rollout.CauseCrashing, "Evicted"},
+		"init is done":   {"Pod is Pending", "initContainerStatuses: [{name: i, state: {terminated: {exitCode: 0}}}]", "", rollout.CauseStarting, "Pod is Pending"},
+		"a long message": {strings.Repeat("é", 9000), "", "", rollout.CauseStarting, "é…)"},
 	} {
 		sandbox := &unstructured.Unstructured{Object: tree.Map{"status": tree.Map{"conditions": []any{tree.Map{"type": "Ready", "message": c.upstream}}}}}
 		var pod *corev1.Pod

@@ -4,11 +4,13 @@ package install
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,7 +37,36 @@ func Prepare(ctx context.Context, c *kube.Client, namespace string, onDeckhouse 
 	if err := checkAlone(ctx, c, namespace); err != nil {
 		return err
 	}
+	return ensure(ctx, c, namespace)
+}
 
+// keepInterval is how often our namespace and CRDs are looked for. RBAC lets us get them, but not watch them.
+const keepInterval = 5 * time.Second
+
+// Keep makes our namespace and CRDs again if they are deleted, and then calls restored. It returns when the context ends.
+func Keep(ctx context.Context, c *kube.Client, namespace string, log *slog.Logger, restored func()) {
+	crd := schema.FromAPIVersionAndKind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+		for name, kind := range map[string]schema.GroupVersionKind{
+			namespace: snapshot.NamespaceKind, "moduleconfigs.deckhouse.io": crd, "poolrollouts.sandbox.deckhouse.io": crd,
+		} {
+			object := &metav1.PartialObjectMetadata{}
+			if object.SetGroupVersionKind(kind); !apierrors.IsNotFound(c.Get(ctx, client.ObjectKey{Name: name}, object)) {
+				continue
+			}
+			log.Warn("it has been deleted, and is made again", "kind", kind.Kind, "name", name)
+			if err := ensure(ctx, c, namespace); err != nil {
+				log.Warn("will try again", "error", err.Error())
+			}
+			restored()
+			return
+		}
+	}, keepInterval)
+}
+
+func ensure(ctx context.Context, c *kube.Client, namespace string) error {
 	existing, err := c.Find(ctx, snapshot.NamespaceKind, "", namespace)
 	if existing == nil && err == nil {
 		err = client.IgnoreAlreadyExists(c.Create(ctx, kube.Object(snapshot.NamespaceKind, "", namespace), kube.Owner))

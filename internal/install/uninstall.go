@@ -18,10 +18,10 @@ import (
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/reconcile"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -39,7 +39,7 @@ func Uninstall(ctx context.Context, c *kube.Client, namespace string, log *slog.
 		return err
 	}
 	log.Info("giving the pools their members back, and removing the locks")
-	if err := (&reconcile.Reconciler{Client: c, Namespace: namespace, Log: log}).Uninstall(ctx); err != nil {
+	if err := controller.Uninstall(ctx, controller.Options{Client: c, Log: log}); err != nil {
 		return err
 	}
 
@@ -84,7 +84,8 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:edit"),
 		kube.Object(monitoring.WithKind("PrometheusRule"), namespace, v1alpha1.ModuleName),
 		kube.Object(monitoring.WithKind("PodMonitor"), namespace, v1alpha1.ModuleName),
-		kube.Object(snapshot.ConfigMapKind, namespace, snapshot.ChecksumName),
+		kube.Object(snapshot.ConfigMapKind, namespace, oldChecksumName),
+		kube.Object(snapshot.ConfigMapKind, namespace, oldLedgerName),
 		kube.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
 		kube.Object(snapshot.SecretKind, namespace, moduleconfig.LastGoodName),
 		kube.Object(lease.Kind, namespace, v1alpha1.ModuleName),

@@ -10,12 +10,12 @@ import (
 // Absent reports whether an error says that the object, or its whole kind, does not exist.
 func Absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
 
-// ErrUnfinished says that the rest of some work is left for the next run.
-var ErrUnfinished = errors.New("the rest is left for the next run")
+// ErrChanged says that an object is no longer as it was observed.
+var ErrChanged = errors.New("the object has changed since it was observed")
 
-// Raced reports whether an error only calls for another look, as when someone else was quicker.
+// Raced reports whether an error only calls for deciding again, as when someone else was quicker.
 func Raced(err error) bool {
-	return errors.Is(err, ErrUnfinished) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+	return errors.Is(err, ErrChanged) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 }
 
 // Refused reports whether the API server objects to a request's content, so that sending it again is pointless.

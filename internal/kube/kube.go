@@ -1,4 +1,4 @@
-// Package kube is the client that the hooks write with. The runtime's own
+// Package kube is the client that the operator writes with. The runtime's own
 // PatchCollector will not do: it has no preconditions, and no order on failure.
 package kube
 
@@ -87,27 +87,34 @@ func (c *Client) All(ctx context.Context, kind schema.GroupVersionKind, options 
 
 // Each visits every object of a kind, holding one page at a time.
 func (c *Client) Each(ctx context.Context, kind schema.GroupVersionKind, visit func(*unstructured.Unstructured), options ...client.ListOption) error {
+	_, err := c.EachAsOf(ctx, kind, visit, options...)
+	return err
+}
+
+// EachAsOf is Each, and returns the resourceVersion of the list.
+func (c *Client) EachAsOf(ctx context.Context, kind schema.GroupVersionKind, visit func(*unstructured.Unstructured), options ...client.ListOption) (string, error) {
 	for token := ""; ; {
 		page := List(kind)
 		if err := c.List(ctx, page, append([]client.ListOption{client.Limit(500), client.Continue(token)}, options...)...); err != nil {
-			return fmt.Errorf("listing %s objects: %w", kind.Kind, err)
+			return "", fmt.Errorf("listing %s objects: %w", kind.Kind, err)
 		}
 		for i := range page.Items {
 			visit(&page.Items[i])
 		}
 		if token = page.GetContinue(); token == "" {
-			return nil
+			return page.GetResourceVersion(), nil
 		}
 	}
 }
 
 // Metadata is a merge patch of an object's metadata. A nil value removes its key.
 type Metadata struct {
-	UID             types.UID          `json:"uid,omitempty"`
-	ResourceVersion string             `json:"resourceVersion,omitempty"`
-	Labels          map[string]*string `json:"labels,omitempty"`
-	Annotations     map[string]*string `json:"annotations,omitempty"`
-	Finalizers      *[]string          `json:"finalizers,omitempty"`
+	UID             types.UID                `json:"uid,omitempty"`
+	ResourceVersion string                   `json:"resourceVersion,omitempty"`
+	Labels          map[string]*string       `json:"labels,omitempty"`
+	Annotations     map[string]*string       `json:"annotations,omitempty"`
+	Finalizers      *[]string                `json:"finalizers,omitempty"`
+	OwnerReferences *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
 }
 
 // MergePatch encodes a JSON merge patch.

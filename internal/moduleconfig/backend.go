@@ -37,19 +37,42 @@ const (
 
 // Backend gives addon-operator the settings. It passes on only those that the runtime will accept.
 type Backend struct {
-	Client    *kube.Client
-	Namespace string
-	Log       *slog.Logger
-	// OnDeckhouse leaves the ModuleConfig's status, and turning the module off, to Deckhouse.
-	OnDeckhouse bool
-	// OnVerdict is told whether the settings in the ModuleConfig are refused.
-	OnVerdict func(refused bool)
+	client    *kube.Client
+	namespace string
+	// onDeckhouse leaves the ModuleConfig's status, and turning the module off, to Deckhouse.
+	onDeckhouse bool
+	log         *slog.Logger
+	tell        func(Config)
+	changed     chan struct{}
 }
 
-// errNoneGood is refused settings with none to fall back on. Empty ones would delete every managed pool.
-var errNoneGood = errors.New("waiting for valid settings in ModuleConfig " + v1alpha1.ModuleName)
+// Config is what has become of a version of the ModuleConfig.
+type Config struct {
+	Verdict
+	Enabled bool
+	// Ignored says why its settings are not in force, if they are not.
+	Ignored string
+	// NoneInForce is true where there are no last good ones either.
+	NoneInForce bool
+}
 
-// LoadConfig waits until there are settings to start with.
+// NewBackend returns one that calls tell with each version of the ModuleConfig, before the runtime gets it.
+func NewBackend(c *kube.Client, namespace string, onDeckhouse bool, log *slog.Logger, tell func(Config)) *Backend {
+	return &Backend{client: c, namespace: namespace, onDeckhouse: onDeckhouse, log: log, tell: tell, changed: make(chan struct{}, 1)}
+}
+
+// Reload reads the ModuleConfig again.
+func (b *Backend) Reload() {
+	select {
+	case b.changed <- struct{}{}:
+	default:
+	}
+}
+
+// errNoneGood is refused settings with none to fall back on.
+var errNoneGood = errors.New("no settings have been accepted yet")
+
+// LoadConfig waits until the ModuleConfig can be read.
 func (b *Backend) LoadConfig(ctx context.Context, _ ...string) (*config.KubeConfig, error) {
 	for logged := ""; ; {
 		loaded, _, err := b.load(ctx)
@@ -58,7 +81,7 @@ func (b *Backend) LoadConfig(ctx context.Context, _ ...string) (*config.KubeConf
 		}
 		if err.Error() != logged {
 			logged = err.Error()
-			b.Log.Warn(logged)
+			b.log.Warn(logged)
 		}
 		select {
 		case <-ctx.Done():
@@ -70,14 +93,8 @@ func (b *Backend) LoadConfig(ctx context.Context, _ ...string) (*config.KubeConf
 
 // StartInformer follows the ModuleConfig in the background.
 func (b *Backend) StartInformer(ctx context.Context, events chan config.Event) {
-	changed := make(chan struct{}, 1)
-	wake := func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
-	informer := dynamicinformer.NewFilteredDynamicInformer(dynamic.NewForConfigOrDie(b.Client.Config), Kind.GroupVersion().WithResource("moduleconfigs"), "", 0, nil,
+	wake := b.Reload
+	informer := dynamicinformer.NewFilteredDynamicInformer(dynamic.NewForConfigOrDie(b.client.Config), Kind.GroupVersion().WithResource("moduleconfigs"), "", 0, nil,
 		func(options *metav1.ListOptions) { options.FieldSelector = "metadata.name=" + v1alpha1.ModuleName }).Informer()
 	// It fails only on an informer that has been stopped.
 	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -91,15 +108,15 @@ func (b *Backend) StartInformer(ctx context.Context, events chan config.Event) {
 			select {
 			case <-ctx.Done():
 				return
-			case <-changed:
+			case <-b.changed:
 			}
 			loaded, reported, err := b.load(ctx)
 			if err == nil {
 				events <- config.Event{Key: v1alpha1.ModuleName, Op: config.EventUpdate, Config: loaded}
 			} else if ctx.Err() == nil {
-				b.Log.Warn("the settings stay as they were", "error", err.Error())
+				b.log.Warn("the settings stay as they were", "error", err.Error())
 			}
-			if !reported || (err != nil && !errors.Is(err, errNoneGood)) {
+			if !reported || err != nil {
 				time.AfterFunc(retryDelay, wake)
 			}
 		}
@@ -115,25 +132,36 @@ func (b *Backend) SaveConfigValues(context.Context, string, utils.Values) (strin
 func (b *Backend) load(ctx context.Context) (loaded *config.KubeConfig, reported bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	object, err := b.Client.Find(ctx, Kind, "", v1alpha1.ModuleName)
+	object, err := b.client.Find(ctx, Kind, "", v1alpha1.ModuleName)
 	if err != nil {
 		return nil, false, err
 	}
-	enabled := object == nil || tree.Object(object.Object, "spec")["enabled"] != false
 	verdict := Validate(object)
-	b.OnVerdict(verdict.Refused)
-	reported = b.report(ctx, object, verdict.Message())
-
-	ignored := verdict.Refused
-	if b.OnDeckhouse {
-		// Deckhouse is about to remove the operator. Until then a deleted ModuleConfig must not pass for empty settings.
-		ignored = ignored || object == nil || object.GetDeletionTimestamp() != nil || tree.Object(object.Object, "spec")["enabled"] != true
-		enabled = true
+	told := Config{Verdict: verdict, Enabled: object == nil || tree.Object(object.Object, "spec")["enabled"] != false}
+	if verdict.Refused {
+		told.Ignored = "the ModuleConfig is refused: " + settings.Summary(verdict.Problems)
 	}
-	values, err := b.lastGood(ctx, object, ignored)
-	if err != nil && (enabled || !errors.Is(err, errNoneGood)) {
+	if b.onDeckhouse {
+		// Deckhouse is about to remove the operator. Until then a deleted ModuleConfig must not pass for empty settings.
+		if object == nil || object.GetDeletionTimestamp() != nil || tree.Object(object.Object, "spec")["enabled"] != true {
+			told.Ignored = "the ModuleConfig does not say `enabled: true`"
+		}
+		told.Enabled = true
+	}
+	values, err := b.lastGood(ctx, object, told.Ignored != "")
+	if told.NoneInForce = errors.Is(err, errNoneGood); told.NoneInForce {
+		// Empty settings would let every pool go. One entry that names no pool keeps them all, with their locks true.
+		values, err = utils.Values{"pools": []any{tree.Map{}}}, nil
+	}
+	message := verdict.Message()
+	if verdict.Refused && told.NoneInForce {
+		message = "The settings are refused, and none are in force: " + settings.Summary(verdict.Problems)
+	}
+	b.tell(told)
+	if reported = b.report(ctx, object, message); err != nil {
 		return nil, reported, err
 	}
+	enabled := told.Enabled
 	module := utils.NewModuleConfig(v1alpha1.ModuleName, values)
 	module.IsEnabled = &enabled
 	loaded = config.NewConfig()
@@ -147,28 +175,28 @@ func (b *Backend) report(ctx context.Context, object *unstructured.Unstructured,
 		return true
 	}
 	if message != "" {
-		b.Log.Warn(message)
+		b.log.Warn(message)
 	}
-	return b.OnDeckhouse || b.Client.Status().Patch(ctx, object.DeepCopy(), kube.MergePatch(tree.Map{"status": tree.Map{"message": message}}), kube.Owner) == nil
+	return b.onDeckhouse || b.client.Status().Patch(ctx, object.DeepCopy(), kube.MergePatch(tree.Map{"status": tree.Map{"message": message}}), kube.Owner) == nil
 }
 
 // lastGood stores the object's settings, unless they are ignored, before they take effect. It returns the ones that are stored.
 func (b *Backend) lastGood(ctx context.Context, object *unstructured.Unstructured, ignored bool) (utils.Values, error) {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: LastGoodName, Labels: v1alpha1.ModuleLabels()}}
-	err := client.IgnoreNotFound(b.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret))
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: b.namespace, Name: LastGoodName, Labels: v1alpha1.ModuleLabels()}}
+	err := client.IgnoreNotFound(b.client.Get(ctx, client.ObjectKeyFromObject(secret), secret))
 	if err == nil && !ignored {
 		text, _ := json.Marshal(SettingsOf(object)) // Validate has encoded it already.
 		if packed := compress(text); !bytes.Equal(packed, secret.Data[lastGoodKey]) {
 			secret.Data = map[string][]byte{lastGoodKey: packed}
 			if secret.ResourceVersion == "" {
-				err = b.Client.Create(ctx, secret, kube.Owner)
+				err = b.client.Create(ctx, secret, kube.Owner)
 			} else {
-				err = b.Client.Update(ctx, secret, kube.Owner)
+				err = b.client.Update(ctx, secret, kube.Owner)
 			}
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("keeping the settings in Secret %s/%s: %w", b.Namespace, LastGoodName, err)
+		return nil, fmt.Errorf("keeping the settings in Secret %s/%s: %w", b.namespace, LastGoodName, err)
 	}
 
 	var values utils.Values

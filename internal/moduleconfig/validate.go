@@ -40,6 +40,8 @@ type Verdict struct {
 	Problems []settings.Problem
 	// Settings is nil if they are refused.
 	Settings *settings.Settings
+	// Written is what could be read of them all the same, or nil.
+	Written *settings.Settings
 }
 
 // Message words the verdict for the ModuleConfig's status.
@@ -84,7 +86,7 @@ func Validate(object *unstructured.Unstructured) Verdict {
 	}
 
 	parsed, err := settings.Parse(text)
-	verdict := Verdict{Refused: err != nil, Problems: settings.Problems(parsed, err)}
+	verdict := Verdict{Refused: err != nil, Problems: settings.Problems(parsed, err), Written: parsed}
 	if verdict.Refused {
 		return verdict
 	}

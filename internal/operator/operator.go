@@ -9,6 +9,8 @@ import (
 	"os"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/leaderelection"
@@ -66,8 +68,7 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	// A standby is ready too, or a rolling update would wait for ever.
-	server.ready.Store(true)
+	server.prepared.Store(true)
 	r := &runtime{Options: options, client: client, dir: dir, server: server, log: log}
 	if !options.LeaderElect {
 		return r.run(ctx)
@@ -92,12 +93,12 @@ func lead(ctx context.Context, r *runtime) error {
 
 	r.log.Info("waiting for the lease", "lease", r.Namespace+"/"+v1alpha1.ModuleName)
 	leaderelection.RunOrDie(election, leaderelection.LeaderElectionConfig{
-		Lock: &resourcelock.LeaseLock{
+		Lock: &patientLock{Interface: &resourcelock.LeaseLock{
 			LeaseMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: v1alpha1.ModuleName},
 			Client:    leases,
 			// No two live processes share a host and a port, and one that restarts gets its lease back at once.
 			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + r.server.address},
-		},
+		}},
 		LeaseDuration: lease.Duration, RenewDeadline: 10 * time.Second, RetryPeriod: lease.RenewPeriod,
 		ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
@@ -117,4 +118,25 @@ func lead(ctx context.Context, r *runtime) error {
 	default:
 		return cause
 	}
+}
+
+// patientLock lets the leader go on while its namespace is being deleted and made again. No other can take the lease meanwhile.
+type patientLock struct {
+	resourcelock.Interface
+	held bool
+}
+
+func (l *patientLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	err := l.Interface.Create(ctx, record)
+	if l.held && (apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)) {
+		return nil
+	}
+	l.held = l.held || err == nil
+	return err
+}
+
+func (l *patientLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	err := l.Interface.Update(ctx, record)
+	l.held = l.held || err == nil
+	return err
 }

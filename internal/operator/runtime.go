@@ -21,11 +21,11 @@ import (
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/hooks"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/version"
 )
@@ -43,21 +43,35 @@ func (r *runtime) run(ctx context.Context) error {
 	if err := errors.Join(r.unpack(), r.configure()); err != nil {
 		return fmt.Errorf("setting up the runtime in %s: %w", r.dir, err)
 	}
-	h := &handlers.Handlers{Client: r.client, Namespace: r.Namespace, Log: r.log, OnDeckhouse: r.Platform == Deckhouse}
-	hooks.Register(h)
+	recordEvent, err := publish.Events(ctx, r.client)
+	if err != nil {
+		return err
+	}
+	wakes := make(chan struct{}, 1)
+	module := &hooks.Module{OnDeckhouse: r.Platform == Deckhouse, Options: controller.Options{
+		Client: r.client, Log: r.log, RecordEvent: recordEvent,
+		WakeHook: func() {
+			select {
+			case wakes <- struct{}{}:
+			default:
+			}
+		},
+	}}
+	hooks.Register(module)
+	defer module.Stop()
+	r.server.module.Store(module)
 
 	logger := dlog.NewLogger(dlog.WithOutput(os.Stderr))
 	dlog.SetDefault(logger)
 	// Its own HTTP server, which has debug routes, is never started.
 	operator := addonoperator.NewAddonOperator(ctx, r.server.runtimeMetrics, r.server.hookMetrics, addonoperator.WithLogger(logger))
-	operator.SetupKubeConfigManager(&moduleconfig.Backend{
-		Client: r.client, Namespace: r.Namespace, Log: r.log, OnDeckhouse: r.Platform == Deckhouse,
-		OnVerdict: func(refused bool) {
-			value := map[bool]float64{true: 1}[refused]
-			r.server.hookMetrics.GaugeSet(plan.MetricPrefix+"settings_refused", value, map[string]string{})
-		},
+	backend := moduleconfig.NewBackend(r.client, r.Namespace, r.Platform == Deckhouse, r.log, func(config moduleconfig.Config) {
+		r.server.hookMetrics.GaugeSet(publish.MetricPrefix+"settings_refused", map[bool]float64{true: 1}[config.Refused], map[string]string{})
+		r.server.disabled.Store(!config.Enabled)
+		module.SetConfig(controller.Config{Written: config.Written, Ignored: config.Ignored, NoneInForce: config.NoneInForce})
 	})
-	err := operator.Setup()
+	operator.SetupKubeConfigManager(backend)
+	err = operator.Setup()
 	if err == nil && r.Platform == Deckhouse {
 		// With a Helm client, the runtime would uninstall the releases that it finds in our namespace.
 		operator.Helm = nil
@@ -71,10 +85,20 @@ func (r *runtime) run(ctx context.Context) error {
 	}
 	r.log.Info("running", "version", version.String(), "metrics", "http://"+r.server.address+"/metrics/hooks")
 
-	go install.RemoveHeritage(ctx, r.client, r.Namespace, r.log)
-
-	<-ctx.Done()
-	h.SetEnabled(false)
+	go install.Migrate(ctx, r.client, r.Namespace, r.log)
+	if r.Platform != Deckhouse {
+		go install.Keep(ctx, r.client, r.Namespace, r.log, backend.Reload)
+	}
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-wakes:
+			select {
+			case <-ctx.Done():
+			case operator.ModuleManager.GetDependencies().ScheduleManager.Ch() <- hooks.WakeCrontab:
+			}
+		}
+	}
 	return nil
 }
 
@@ -82,7 +106,7 @@ func (r *runtime) run(ctx context.Context) error {
 func (r *runtime) unpack() error {
 	app.ModulesDir, app.GlobalHooksDir = filepath.Join(r.dir, "modules"), filepath.Join(r.dir, "global-hooks")
 	module := filepath.Join(app.ModulesDir, hooks.ModuleDir)
-	values, err := json.Marshal(tree.Map{handlers.ValuesKey: tree.Map{"internal": tree.Map{"namespace": r.Namespace}}})
+	values, err := json.Marshal(tree.Map{hooks.ValuesKey: tree.Map{"internal": tree.Map{"namespace": r.Namespace}}})
 	err = errors.Join(err, os.CopyFS(module, sandboxrollout.Module))
 	if r.Platform == Deckhouse {
 		// Without these the module is no chart.
@@ -90,7 +114,7 @@ func (r *runtime) unpack() error {
 	}
 	return errors.Join(err,
 		os.WriteFile(filepath.Join(module, "values.yaml"), values, 0o600),
-		os.WriteFile(filepath.Join(app.ModulesDir, "values.yaml"), []byte(handlers.ValuesKey+"Enabled: true\n"), 0o600),
+		os.WriteFile(filepath.Join(app.ModulesDir, "values.yaml"), []byte(hooks.ValuesKey+"Enabled: true\n"), 0o600),
 		os.Mkdir(app.GlobalHooksDir, 0o700))
 }
 
@@ -104,16 +128,14 @@ func (r *runtime) configure() error {
 	shellapp.PrometheusMetricsPrefix = app.DefaultPrometheusMetricsPrefix
 	shellmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 	addonmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
-	// At info it logs every tick.
+	// At info it logs every run of a hook.
 	if shellapp.LogLevel = "error"; r.Verbose {
 		shellapp.LogLevel = "info"
 	}
 	// An idle queue is polled, and a lock waits for the poll.
 	queue.DefaultDelayOnQueueIsEmpty, queue.DefaultWaitLoopCheckInterval = 50*time.Millisecond, 50*time.Millisecond
 
-	shellapp.KubeConfig = filepath.Join(r.dir, "kubeconfig")
 	return errors.Join(
-		writeShrinkingKubeconfig(shellapp.KubeConfig, r.client.Config),
 		// Keep both discovery caches out of the user's home.
 		os.Setenv("FLANT_KUBE_CLIENT_IN_MEMORY_DISCOVERY_CACHE", "true"),
 		os.Setenv("KUBECACHEDIR", filepath.Join(r.dir, "cache")))

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -14,6 +15,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/hooks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
 )
 
 // server is all that the network can reach: metrics and probes.
@@ -21,8 +28,53 @@ type server struct {
 	address        string
 	runtimeMetrics metricsstorage.Storage
 	hookMetrics    *wholeStorage
-	ready          atomic.Bool
 	servers        []*http.Server
+	// prepared is true once the cluster has been checked. module is nil in a standby.
+	prepared, disabled atomic.Bool
+	module             atomic.Pointer[hooks.Module]
+}
+
+// controller returns nil where none is meant to run, or it has yet to start.
+func (s *server) controller() *controller.Controller {
+	if module := s.module.Load(); module != nil {
+		return module.Controller()
+	}
+	return nil
+}
+
+func (s *server) alive() error {
+	if c := s.controller(); c != nil {
+		return c.Alive()
+	}
+	return nil
+}
+
+// ready passes in a standby too, or a rolling update would wait for ever.
+func (s *server) ready() error {
+	switch c := s.controller(); {
+	case !s.prepared.Load():
+		return errors.New("checking the cluster")
+	case c != nil:
+		return c.Ready()
+	case s.module.Load() != nil && !s.disabled.Load():
+		return errors.New("starting the module")
+	}
+	return nil
+}
+
+func (s *server) statuses() map[types.NamespacedName]*v1alpha1.PoolRolloutStatus {
+	if c := s.controller(); c != nil {
+		return c.Statuses()
+	}
+	return nil
+}
+
+func probe(check func() error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if err := check(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		}
+	}
 }
 
 func serve(options Options) (*server, error) {
@@ -32,13 +84,11 @@ func serve(options Options) (*server, error) {
 	}
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", s.runtimeMetrics.Handler())
-	routes.Handle("GET /metrics/hooks", promhttp.HandlerFor(prometheus.GathererFunc(s.hookMetrics.gather), promhttp.HandlerOpts{}))
-	routes.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
-	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !s.ready.Load() {
-			http.Error(w, "checking the cluster", http.StatusServiceUnavailable)
-		}
-	})
+	pools := prometheus.NewRegistry()
+	pools.MustRegister(publish.Collector{Statuses: s.statuses, Labels: prometheus.Labels{"module": v1alpha1.ModuleName, "hook": hooks.LockHook}})
+	routes.Handle("GET /metrics/hooks", promhttp.HandlerFor(prometheus.Gatherers{prometheus.GathererFunc(s.hookMetrics.gather), pools}, promhttp.HandlerOpts{}))
+	routes.Handle("GET /healthz", probe(s.alive))
+	routes.Handle("GET /readyz", probe(s.ready))
 	var err error
 	if s.address, err = s.listen("--listen", options.Listen, routes); err != nil || options.Profile == "" {
 		return s, err

@@ -1,67 +1,80 @@
 package revision
 
 import (
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"cmp"
+	"maps"
+	"strconv"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
+// Built is all that a member shows of what it was built from.
+type Built struct {
+	// Fingerprint is that of its own content.
+	Fingerprint string
+	// RefHash and Hash are agent-sandbox's labels. Its oldest releases set no Hash.
+	RefHash, Hash string
+	PublicDNS     bool
+}
+
+// BuiltOf reads a Sandbox.
+func BuiltOf(sandbox *unstructured.Unstructured) Built {
+	labels, spec := tree.Object(sandbox.Object, "metadata", "labels"), tree.Object(sandbox.Object, "spec")
+	built := Built{RefHash: tree.Text(labels, agentsandbox.TemplateRefHashLabel), Hash: tree.Text(labels, agentsandbox.TemplateHashLabel), PublicDNS: PublicDNS(spec)}
+	built.Fingerprint = fingerprint(built.RefHash, spec)
+	return built
+}
+
+// Kind is the same for members that were built alike.
+func (b Built) Kind() string {
+	return b.RefHash + "/" + cmp.Or(b.Hash, b.Fingerprint) + "/" + strconv.FormatBool(b.PublicDNS)
+}
+
 // Judge finds out which revision a member was built from.
-type Judge struct {
-	// Templates are the revisions that matter: the live one, and the target.
-	Templates []Template
-	// Admit shows a Sandbox as admission would store it. It is optional.
-	Admit func(*unstructured.Unstructured) (*unstructured.Unstructured, error)
-
-	admitted map[string]string
-}
-
-// Fingerprint returns that of the template which built the member, or else of the
-// member's own content. Earlier is a past verdict on its kind, if there is one.
 //
-// No single test is enough. Content misleads under a mutating webhook, and
-// upstream's hash when it is upgraded; where both fail, admission is asked what
-// it would make of the template today.
-func (j *Judge) Fingerprint(member *unstructured.Unstructured, earlier string) string {
-	own := Fingerprint(member)
-	for _, template := range j.Templates {
-		if own == template.Fingerprint || template.Stamped(member) {
-			return template.Fingerprint
-		}
-	}
-	if earlier != "" && earlier != own {
-		return earlier
-	}
-	for _, template := range j.Templates {
-		if j.admittedAs(template, member) == own {
-			return template.Fingerprint
-		}
-	}
-	return own
+// No single test is enough. Content misleads under a mutating webhook, and agent-sandbox's hash
+// after an upgrade. Where both fail, admission is asked what it would make of the template today.
+type Judge struct {
+	// Live is the pool's template, or nil.
+	Live *Template
+	// Earlier holds the past verdicts, from the pool's status.
+	Earlier []v1alpha1.MemberKind
+	// Admitted is the fingerprint that a Sandbox of Live has after admission, if that is known.
+	Admitted string
 }
 
-func (j *Judge) admittedAs(template Template, member *unstructured.Unstructured) string {
-	if known, ok := j.admitted[template.Fingerprint]; ok || j.Admit == nil {
-		return known
+// Fingerprint returns that of the template which built the member, or else that of the member's own content.
+// It is not certain where only admission could tell.
+func (j Judge) Fingerprint(built Built) (fingerprint string, certain bool) {
+	if live := j.Live; live != nil {
+		labelled := live.hash != "" && built.Hash == live.hash && built.RefHash == live.refHash && built.PublicDNS == PublicDNS(live.Builds)
+		if labelled || built.Fingerprint == live.Fingerprint || built.Fingerprint == j.Admitted {
+			return live.Fingerprint, true
+		}
 	}
-	sandbox := &unstructured.Unstructured{}
-	sandbox.SetGroupVersionKind(agentsandbox.Sandbox)
-	sandbox.SetNamespace(member.GetNamespace())
-	sandbox.SetGenerateName("sandbox-rollout-")
-	labels := member.GetLabels()
-	if labels == nil {
-		labels = map[string]string{}
+	kind := built.Kind()
+	for _, earlier := range j.Earlier {
+		if earlier.Kind == kind && earlier.Fingerprint != built.Fingerprint {
+			return earlier.Fingerprint, true
+		}
 	}
-	labels[agentsandbox.TemplateRefHashLabel] = agentsandbox.Hash(template.Template)
-	sandbox.SetLabels(labels)
-	sandbox.Object["spec"] = template.Builds
+	return built.Fingerprint, j.Live == nil
+}
 
-	if j.admitted == nil {
-		j.admitted = map[string]string{}
-	}
-	j.admitted[template.Fingerprint] = ""
-	if stored, err := j.Admit(sandbox); err == nil {
-		j.admitted[template.Fingerprint] = Fingerprint(stored)
-	}
-	return j.admitted[template.Fingerprint]
+// Sandbox returns what agent-sandbox would ask the API server to create from the template, given a member's labels.
+func (t *Template) Sandbox(namespace string, labels map[string]string) *unstructured.Unstructured {
+	sandbox := &unstructured.Unstructured{Object: tree.Map{"spec": runtime.DeepCopyJSON(t.Builds)}}
+	sandbox.SetGroupVersionKind(agentsandbox.Sandbox)
+	sandbox.SetNamespace(namespace)
+	sandbox.SetGenerateName("sandbox-rollout-")
+	all := map[string]string{}
+	maps.Copy(all, labels)
+	all[agentsandbox.TemplateRefHashLabel] = t.refHash
+	sandbox.SetLabels(all)
+	return sandbox
 }

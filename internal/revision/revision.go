@@ -24,7 +24,10 @@ type Template struct {
 	// Builds is the spec of the Sandboxes that upstream makes from it.
 	Builds tree.Map
 
-	upstreamHash string
+	// Unprobed says that one of its containers is Ready as soon as it starts.
+	Unprobed bool
+
+	refHash, hash string
 }
 
 // Of reads a SandboxTemplate. Content and Source are left to the caller.
@@ -32,12 +35,18 @@ func Of(template *unstructured.Unstructured) Template {
 	spec := tree.Object(template.Object, "spec")
 	builds := built(spec)
 	annotated := tree.Text(template.Object, "metadata", "annotations", v1alpha1.RevisionAnnotation)
-	t := Template{Builds: builds, upstreamHash: upstreamHash(spec)}
+	t := Template{Builds: builds, Unprobed: unprobed(spec), refHash: agentsandbox.Hash(template.GetName()), hash: blueprintHash(spec)}
 	t.Template = template.GetName()
-	t.Fingerprint = fingerprint(agentsandbox.Hash(t.Template), builds)
+	t.Fingerprint = fingerprint(t.refHash, builds)
 	t.Digest = checksum.Of(t.Template, annotated, canonical(spec, blueprintType))
 	t.Name = Name(annotated, Marker(spec), t.Fingerprint)
 	return t
+}
+
+func unprobed(spec tree.Map) bool {
+	return slices.ContainsFunc(tree.Objects(spec, "podTemplate", "spec", "containers"), func(container tree.Map) bool {
+		return container["readinessProbe"] == nil && container["startupProbe"] == nil
+	})
 }
 
 // Name picks a revision's name: the one given, else the marker, else a short form of its ID.
@@ -72,22 +81,6 @@ func Literal(text string) string {
 	return strings.ReplaceAll(text, "$", "$$")
 }
 
-// Fingerprint identifies a Sandbox by its own content.
-func Fingerprint(sandbox *unstructured.Unstructured) string {
-	refHash := tree.Text(sandbox.Object, "metadata", "labels", agentsandbox.TemplateRefHashLabel)
-	return fingerprint(refHash, tree.Object(sandbox.Object, "spec"))
-}
-
-// Stamped reports whether upstream's labels say that the Sandbox was built from
-// t. That holds even after a mutating webhook has changed its content.
-func (t Template) Stamped(sandbox *unstructured.Unstructured) bool {
-	labels := tree.Object(sandbox.Object, "metadata", "labels")
-	return t.upstreamHash != "" &&
-		labels[agentsandbox.TemplateHashLabel] == t.upstreamHash &&
-		labels[agentsandbox.TemplateRefHashLabel] == agentsandbox.Hash(t.Template) &&
-		PublicDNS(tree.Object(sandbox.Object, "spec")) == PublicDNS(t.Builds)
-}
-
 // PublicDNS reports whether a Sandbox's spec has the name servers that upstream injects.
 func PublicDNS(spec tree.Map) bool {
 	pod := tree.Object(spec, "podTemplate", "spec")
@@ -109,12 +102,12 @@ func Comparable(spec tree.Map) tree.Map {
 		claim["metadata"] = tree.Map{"name": tree.Text(claim, "metadata", "name")}
 	}
 	for _, field := range []string{"labels", "annotations"} {
-		maps.DeleteFunc(tree.Object(content, "podTemplate", "metadata", field), addedByUpstream)
+		maps.DeleteFunc(tree.Object(content, "podTemplate", "metadata", field), addedByAgentSandbox)
 	}
 	return canonical(content, blueprintType).(tree.Map)
 }
 
-func addedByUpstream(key string, value any) bool {
+func addedByAgentSandbox(key string, value any) bool {
 	domain, _, _ := strings.Cut(key, "/")
 	return domain == agentsandbox.Sandbox.Group || domain == agentsandbox.ExtensionsGroup ||
 		(key == agentsandbox.SafeToEvictAnnotation && value == "true")
@@ -148,9 +141,9 @@ func built(spec tree.Map) tree.Map {
 	return sandbox
 }
 
-// upstreamHash computes upstream's template hash. It gives up on a field that our
+// blueprintHash computes upstream's template hash. It gives up on a field that our
 // types lack: the hash would be that of the template without the field.
-func upstreamHash(spec tree.Map) string {
+func blueprintHash(spec tree.Map) string {
 	var typed Blueprint
 	if runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(blueprint(spec), &typed, true) != nil {
 		return ""

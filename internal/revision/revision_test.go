@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -61,30 +61,32 @@ func TestARevisionIsNamedByItsAnnotationItsMarkerOrItsFingerprint(t *testing.T) 
 func TestJudge(t *testing.T) {
 	live := edit{container: "image: new"}.template(t)
 	member := func(from Template, hash, image string) *unstructured.Unstructured {
-		object := kube.Object(agentsandbox.Sandbox, "ns", "member")
+		object := &unstructured.Unstructured{}
 		object.SetLabels(map[string]string{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash("t"), agentsandbox.TemplateHashLabel: hash})
 		object.Object["spec"] = runtime.DeepCopyJSON(from.Builds)
 		tree.Objects(object.Object, "spec", "podTemplate", "spec", "containers")[0]["image"] = image
 		return object
 	}
-	mirror := func(*unstructured.Unstructured) (*unstructured.Unstructured, error) {
-		return member(live, "", "mirror/new"), nil
-	}
+	mirror := BuiltOf(member(live, "", "mirror/new")).Fingerprint
 	for name, c := range map[string]struct {
-		member  *unstructured.Unstructured
-		admit   func(*unstructured.Unstructured) (*unstructured.Unstructured, error)
-		earlier string
-		current bool
+		member            *unstructured.Unstructured
+		admitted, earlier string
+		current           bool
 	}{
-		"built from it":                      {member(live, live.upstreamHash, "new"), nil, "", true},
-		"upstream's hashes have changed":     {member(live, "other", "new"), nil, "", true},
-		"a webhook has changed it":           {member(live, live.upstreamHash, "mirror/new"), nil, "", true},
+		"built from it":                      {member(live, live.hash, "new"), "", "", true},
+		"upstream's hashes have changed":     {member(live, "other", "new"), "", "", true},
+		"a webhook has changed it":           {member(live, live.hash, "mirror/new"), "", "", true},
 		"both, and admission explains it":    {member(live, "other", "mirror/new"), mirror, "", true},
-		"both, and it has been judged":       {member(live, "other", "mirror/new"), nil, live.Fingerprint, true},
-		"both, and nothing explains it":      {member(live, "other", "mirror/new"), nil, "", false},
+		"both, and it has been judged":       {member(live, "other", "mirror/new"), "", live.Fingerprint, true},
+		"both, and nothing explains it":      {member(live, "other", "mirror/new"), "", "", false},
 		"built from another, with a webhook": {member(live, "other", "mirror/old"), mirror, "", false},
 	} {
-		judge := &Judge{Templates: []Template{live}, Admit: c.admit}
-		assert.Equal(t, c.current, judge.Fingerprint(c.member, c.earlier) == live.Fingerprint, name)
+		built := BuiltOf(c.member)
+		judge := Judge{Live: &live, Admitted: c.admitted}
+		if c.earlier != "" {
+			judge.Earlier = []v1alpha1.MemberKind{{Kind: built.Kind(), Fingerprint: c.earlier}}
+		}
+		fingerprint, certain := judge.Fingerprint(built)
+		assert.Equal(t, []bool{c.current, c.current}, []bool{fingerprint == live.Fingerprint, certain}, name)
 	}
 }

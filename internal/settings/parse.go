@@ -152,7 +152,8 @@ func (p *parser) parsePool(path string, raw any) *Pool {
 	revision.QuoteQuantities(pool.Overrides)
 	found.checkPool(pool)
 	setDefaults(pool)
-	pool.Checksum = checksum.Of(raw)
+	pool.OwnChecksum = checksum.Of(raw)
+	pool.Checksum = pool.OwnChecksum
 	pool.Rules = checksum.Of(pool.Strategy, pool.Preflight, pool.BeforeRoll, pool.Verify)
 
 	if template := p.templates[pool.Template]; template != nil && pool.Managed() {

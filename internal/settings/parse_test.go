@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 )
 
@@ -31,7 +30,7 @@ func withEntries(t testing.TB, entries ...string) *Settings {
 	return s
 }
 
-func TestRow32SpellingsWhoseMeaningIsCertainAreTaken(t *testing.T) {
+func TestSpellingsWhoseMeaningIsCertainAreTaken(t *testing.T) {
 	for typed, clean := range map[string]string{
 		`replicas: "3"`:                              "replicas: 3",
 		"replicas: 3.0":                              "replicas: 3",
@@ -58,7 +57,7 @@ func TestRow32SpellingsWhoseMeaningIsCertainAreTaken(t *testing.T) {
 	}
 }
 
-func TestRow32AFaultNamesItsPathAndTheFixAndStopsOnlyItsEntry(t *testing.T) {
+func TestAFaultNamesItsPathAndTheFixAndStopsOnlyItsEntry(t *testing.T) {
 	step := func(body string) string { return managed + "verify: [{name: a, " + body + "}]" }
 	const query = "address: 'http://p', condition: '< 1', "
 	for entry, says := range map[string]string{
@@ -127,7 +126,7 @@ func TestSettingsWhoseTopIsWrongAreNeverTakenForEmptyOnes(t *testing.T) {
 		_, err := parseYAML(t, text)
 		assert.ErrorContains(t, err, says)
 	}
-	assert.False(t, withEntries(t, "namespace: ns, title: pool").Complete())
+	assert.False(t, withEntries(t, "namespace: ns, title: pool").Pools[0].Identified())
 }
 
 func TestWindowRoundsTheSurgeUpAndTheRestDown(t *testing.T) {
@@ -140,18 +139,6 @@ func TestWindowRoundsTheSurgeUpAndTheRestDown(t *testing.T) {
 		surge, unavailable := withEntries(t, watched+"strategy: {"+strategy+"}").Pools[0].Strategy.Window(10)
 		assert.Equal(t, want, [2]int{surge, unavailable}, strategy)
 	}
-}
-
-func TestANameWinsOverASelectorAndAnEarlierSelectorOverALaterOne(t *testing.T) {
-	s := withEntries(t, "selector: {matchLabels: {a: b}}, namespace: ns", "selector: {}, namespaceSelector: {matchLabels: {team: x}}", watched)
-	candidate := func(namespace, name, team string) Candidate {
-		return Candidate{types.NamespacedName{Namespace: namespace, Name: name}, map[string]string{"a": "b"}, map[string]string{"team": team}}
-	}
-	paths := map[string]string{}
-	for key, entry := range s.Select([]Candidate{candidate("ns", "pool", "x"), candidate("ns", "b", "x"), candidate("x", "c", "x"), candidate("y", "d", "y")}) {
-		paths[key.String()] = entry.Path
-	}
-	assert.Equal(t, map[string]string{"ns/pool": "pools[2]", "ns/b": "pools[0]", "x/c": "pools[1]"}, paths)
 }
 
 // Whatever is typed, parsing ends without a panic, and an entry that passes can be carried out.

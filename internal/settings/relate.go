@@ -49,13 +49,13 @@ func (p *parser) resolveAfter(pool *Pool, named map[types.NamespacedName]*Pool) 
 			key = types.NamespacedName{Namespace: namespace, Name: name}
 		}
 		at := fmt.Sprintf(".after.pools[%d]", i)
-		switch upstream := named[key]; {
-		case upstream == nil:
+		switch previous := named[key]; {
+		case previous == nil:
 			p.report(pool, at, "%s waits for %s, which no entry names: write namespace/name of a managed pool", pool.Key(), key)
-		case upstream.Template != pool.Template:
-			p.report(pool, at, "%s (%s) is not built from template %q, so it cannot prove it", key, upstream.Path, pool.Template)
+		case previous.Template != pool.Template:
+			p.report(pool, at, "%s (%s) is not built from template %q, so it cannot prove it", key, previous.Path, pool.Template)
 		default:
-			pool.After.Upstream = append(pool.After.Upstream, key)
+			pool.After.Previous = append(pool.After.Previous, key)
 		}
 	}
 }
@@ -85,7 +85,7 @@ func (p *parser) findCycles(pools []*Pool, named map[types.NamespacedName]*Pool)
 		}
 		onTrail[pool] = len(trail)
 		trail = append(trail, pool)
-		for _, key := range pool.After.Upstream {
+		for _, key := range pool.After.Previous {
 			visit(named[key])
 		}
 		trail = trail[:len(trail)-1]
@@ -111,7 +111,7 @@ func (p *parser) checkSharedTemplates(pools []*Pool) {
 				after = *pool.After
 				after.Pools = nil
 			}
-			wants[pool] = checksum.Of(pool.Template, Content{Overrides: pool.Overrides}, after, after.Upstream)
+			wants[pool] = checksum.Of(pool.Template, Content{Overrides: pool.Overrides}, after, after.Previous)
 		}
 	}
 	for key, group := range users {

@@ -58,14 +58,15 @@ type Pool struct {
 	Selector          *metav1.LabelSelector `json:"selector,omitempty"`
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
-	Template                    string   `json:"template,omitempty"`
-	TemplateName                string   `json:"templateName,omitempty"`
-	Replicas                    *int     `json:"replicas,omitempty"`
-	ReadinessGracePeriodSeconds int      `json:"readinessGracePeriodSeconds,omitempty"`
-	Adopt                       bool     `json:"adopt,omitempty"`
-	DeletionPolicy              string   `json:"deletionPolicy,omitempty" enum:"Delete Keep"`
-	Overrides                   tree.Map `json:"overrides,omitempty"`
-	After                       *After   `json:"after,omitempty"`
+	Template                    string         `json:"template,omitempty"`
+	TemplateName                string         `json:"templateName,omitempty"`
+	Replicas                    *int           `json:"replicas,omitempty"`
+	ReadinessGracePeriodSeconds int            `json:"readinessGracePeriodSeconds,omitempty"`
+	Adopt                       bool           `json:"adopt,omitempty"`
+	DeletionPolicy              string         `json:"deletionPolicy,omitempty" enum:"Delete Keep"`
+	DeletionDelay               *time.Duration `json:"deletionDelay,omitempty"`
+	Overrides                   tree.Map       `json:"overrides,omitempty"`
+	After                       *After         `json:"after,omitempty"`
 
 	Revision   string    `json:"revision,omitempty"`
 	Mode       string    `json:"mode,omitempty" enum:"Roll Observe"`
@@ -81,6 +82,8 @@ type Pool struct {
 	Invalid string `json:"-"`
 	// Checksum covers the entry and its template, as they were typed.
 	Checksum string `json:"-"`
+	// OwnChecksum covers the entry alone.
+	OwnChecksum string `json:"-"`
 	// Rules covers the strategy and the steps.
 	Rules string `json:"-"`
 	// Source is the template that the entry names.
@@ -105,6 +108,9 @@ func (p *Pool) DeletionPolicyAfter(before string) string {
 	}
 	return cmp.Or(p.DeletionPolicy, before, Delete)
 }
+
+// DefaultDeletionDelay is how long a managed pool outlives an entry that has no deletionDelay.
+const DefaultDeletionDelay = 5 * time.Minute
 
 // Key is the pool's namespace and name.
 func (p *Pool) Key() types.NamespacedName {
@@ -156,8 +162,8 @@ type After struct {
 	Soak     time.Duration `json:"soak,omitempty"`
 	Approval bool          `json:"approval,omitempty"`
 
-	// Upstream is Pools, resolved.
-	Upstream []types.NamespacedName `json:"-"`
+	// Previous is Pools, resolved.
+	Previous []types.NamespacedName `json:"-"`
 }
 
 // Preflight proves a revision on a throwaway sandbox.

@@ -3,6 +3,9 @@ package snapshot
 import (
 	"encoding/base64"
 	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -21,9 +24,14 @@ type Lock struct {
 	Annotation *string `json:"annotation"`
 	// Data is base64, and only that of our own Secrets.
 	Data map[string]string `json:"data"`
-	// Pools is the JSON in which a user's Secret keeps each pool's state.
-	Pools string `json:"pools"`
+	// Pools is what a user's Secret says about each pool that uses it.
+	Pools map[string]LockState `json:"pools"`
+	// Object is the Secret, if it is our own.
+	Object *unstructured.Unstructured `json:"-"`
 }
+
+// LockSuffix makes the name of a pool's own lock from the pool's.
+const LockSuffix = "-lock"
 
 // LockState is what a lock says about one pool.
 type LockState struct {
@@ -38,24 +46,25 @@ func LockOf(object *unstructured.Unstructured) *Lock {
 		Meta:  metaOf(object),
 		Label: label(object, v1alpha1.LockLabel),
 		Own:   object.Object["type"] == v1alpha1.LockSecretType,
-		Pools: annotation(object, v1alpha1.LockPoolsAnnotation),
 	}
+	// What is damaged mentions no pool, and is written again.
+	_ = json.Unmarshal([]byte(annotation(object, v1alpha1.LockPoolsAnnotation)), &row.Pools)
 	if value, ok := tree.Object(object.Object, "metadata", "annotations")[v1alpha1.LockedAnnotation].(string); ok {
 		row.Annotation = &value
 	}
 	if row.Own {
+		row.Object = object
 		row.Data, _, _ = unstructured.NestedStringMap(object.Object, "data")
 	}
 	return row
 }
 
-// States returns what a user's Secret says about each pool that uses it.
-func (l *Lock) States() map[string]LockState {
-	var states map[string]LockState
-	if json.Unmarshal([]byte(l.Pools), &states) != nil || states == nil {
-		return map[string]LockState{}
+// PoolNames returns the pools that the Secret is the lock of.
+func (l *Lock) PoolNames() []string {
+	if pool, ok := strings.CutSuffix(l.Name, LockSuffix); ok && l.Own {
+		return []string{pool}
 	}
-	return states
+	return slices.Collect(maps.Keys(l.Pools))
 }
 
 // State returns what the lock says about a pool, and whether all its parts say the same.
@@ -71,9 +80,8 @@ func (l *Lock) State(pool string) (state LockState, whole bool) {
 		anyLocked = state.Locked
 		whole = l.Label == v1alpha1.LockOwn && len(l.Data) == 3 && (locked == "true" || locked == "false")
 	} else {
-		states := l.States()
-		state, whole = states[pool]
-		for _, other := range states {
+		state, whole = l.Pools[pool]
+		for _, other := range l.Pools {
 			anyLocked = anyLocked || other.Locked
 		}
 		whole = whole && l.Label == v1alpha1.LockShared

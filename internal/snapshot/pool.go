@@ -1,9 +1,13 @@
 package snapshot
 
 import (
+	"fmt"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -16,6 +20,9 @@ type Ownership struct {
 	TrackedBy string `json:"trackedBy"`
 }
 
+// Ours reports whether we apply the object from the settings, and nobody else does.
+func (o Ownership) Ours() bool { return o.Role == v1alpha1.RoleManaged && o.TrackedBy == "" }
+
 // Pool is the row of a SandboxWarmPool.
 type Pool struct {
 	Meta
@@ -27,13 +34,22 @@ type Pool struct {
 	GracePeriod    int               `json:"gracePeriod"`
 }
 
-// Template is the row of a SandboxTemplate. Its content is read when Generation moves.
+// Template is the row of a SandboxTemplate.
 type Template struct {
 	Meta
 	Ownership
 	Generation int64  `json:"generation"`
 	Annotation string `json:"annotation"`
-	Digest     string `json:"digest"`
+	// Written is the digest of what we last wrote. After an edit by hand it differs from the revision's.
+	Written string `json:"written"`
+	// These follow from the generation, so they need no part in the checksum that tells the runtime of a change.
+	Revision revision.Template `json:"-"`
+	Content  settings.Content  `json:"-"`
+}
+
+// Edition changes whenever the template's spec or name for its revision does.
+func (t *Template) Edition() string {
+	return fmt.Sprintf("%s/%d/%s", t.UID, t.Generation, t.Annotation[:min(len(t.Annotation), 300)])
 }
 
 // PoolOf makes a SandboxWarmPool's row.
@@ -56,13 +72,17 @@ func PoolOf(object *unstructured.Unstructured) *Pool {
 
 // TemplateOf makes a SandboxTemplate's row.
 func TemplateOf(object *unstructured.Unstructured) *Template {
-	return &Template{
+	row := &Template{
 		Meta:       metaOf(object),
 		Ownership:  OwnershipOf(object),
 		Generation: object.GetGeneration(),
 		Annotation: annotation(object, v1alpha1.RevisionAnnotation),
-		Digest:     annotation(object, v1alpha1.DigestAnnotation),
+		Written:    annotation(object, v1alpha1.DigestAnnotation),
+		Revision:   revision.Of(object),
+		Content:    settings.ContentOf(object),
 	}
+	row.Revision.Content = row.Content.ID()
+	return row
 }
 
 // OwnershipOf reads an object's marks. Argo CD before 3.0 tracks by

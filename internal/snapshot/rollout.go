@@ -1,64 +1,56 @@
 package snapshot
 
 import (
-	"encoding/json"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // Rollout is the row of a PoolRollout.
 type Rollout struct {
 	Meta
-	ResourceVersion string                     `json:"resourceVersion"`
-	Generation      int64                      `json:"generation"`
-	Gated           bool                       `json:"gated"`
-	Report          string                     `json:"report"`
-	Spec            v1alpha1.PoolRolloutSpec   `json:"spec"`
-	Status          v1alpha1.PoolRolloutStatus `json:"status"`
+	Generation int64
+	// Ours is false for one that someone else created, as from Git.
+	Ours  bool
+	Gated bool
+	// HasReport is true while it bears the annotation in which release v0.1.0 reported on steps.
+	HasReport bool
+	Spec      v1alpha1.PoolRolloutSpec
+	Status    v1alpha1.PoolRolloutStatus
 }
 
 // RolloutOf makes a PoolRollout's row.
 func RolloutOf(object *unstructured.Unstructured) *Rollout {
 	row := &Rollout{
-		Meta:            metaOf(object),
-		ResourceVersion: object.GetResourceVersion(),
-		Generation:      object.GetGeneration(),
-		Gated:           label(object, v1alpha1.GateLabel) == "true",
-		Report:          annotation(object, v1alpha1.StepReportAnnotation),
+		Meta:       metaOf(object),
+		Generation: object.GetGeneration(),
+		Ours:       label(object, "module") == v1alpha1.ModuleName && OwnershipOf(object).TrackedBy == "",
+		Gated:      label(object, v1alpha1.GateLabel) == "true",
+		HasReport:  annotation(object, v1alpha1.StepReportAnnotation) != "",
 	}
-	// The CRD's schema vouches for the shape. What is unreadable all the same is
-	// left empty, and a pool without a status is judged afresh.
-	if text, err := json.Marshal(tree.Map{"spec": object.Object["spec"], "status": object.Object["status"]}); err == nil {
-		_ = json.Unmarshal(text, row)
+	// The CRD's schema vouches for the shape. A status that is unreadable all the same is written again.
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(tree.Object(object.Object, "spec"), &row.Spec)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(tree.Object(object.Object, "status"), &row.Status)
+	return row
+}
+
+// Record is the row of the ControllerRevision that holds a pool's record. Its Name is the pool's, or empty for a stray copy.
+type Record struct {
+	Meta
+	JSON string
+}
+
+// RecordOf makes that ControllerRevision's row.
+func RecordOf(object *unstructured.Unstructured) *Record {
+	row := &Record{Meta: metaOf(object), JSON: annotation(object, v1alpha1.RecordAnnotation)}
+	if row.Name = annotation(object, v1alpha1.PoolAnnotation); RecordName(row.Name) != object.GetName() {
+		row.Name = ""
 	}
 	return row
 }
 
-// ReportOn decodes a step's report, and returns an empty one where it is about another step.
-func ReportOn(id, text string) v1alpha1.StepReport {
-	var report v1alpha1.StepReport
-	if json.Unmarshal([]byte(text), &report) != nil || report.ID != id {
-		return v1alpha1.StepReport{ID: id, Result: v1alpha1.ResultRunning}
-	}
-	return report
-}
-
-// Step is the row of a PoolRollout for the steps hook.
-type Step struct {
-	Meta
-	// ID is that of the active step, if there is one.
-	ID     string `json:"id"`
-	Report string `json:"report"`
-}
-
-// StepOf makes a PoolRollout's row for the steps hook.
-func StepOf(object *unstructured.Unstructured) *Step {
-	return &Step{
-		Meta:   metaOf(object),
-		ID:     tree.Text(object.Object, "status", "memory", "step", "id"),
-		Report: annotation(object, v1alpha1.StepReportAnnotation),
-	}
-}
+// RecordName names the ControllerRevision of a pool's record.
+func RecordName(pool string) string { return checksum.Name(pool, "record-", "") }

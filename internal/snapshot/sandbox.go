@@ -1,9 +1,9 @@
 package snapshot
 
 import (
-	"strconv"
 	"strings"
 	"time"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -13,27 +13,26 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// Sandbox is the row of a Sandbox. Times are Unix seconds.
+// Sandbox is the row of a Sandbox. There may be 100,000, so it is small and its strings are shared. Times are Unix seconds.
 type Sandbox struct {
 	Meta
-	Created int64 `json:"created"`
-	// Pool is the controlling pool, if the Sandbox also carries the pool label.
-	Pool    string `json:"pool"`
-	Claimed bool   `json:"claimed"`
-	// Slot is the value of the pool label.
-	Slot    string `json:"slot"`
-	RefHash string `json:"refHash"`
-	// Kind is the same for members that were built alike.
-	Kind string `json:"kind"`
+	Created, ReadySince int64
+	// Pool is the controlling pool, if the Sandbox also carries the pool label, and Slot is that label's value.
+	Pool, Slot string
+	RefHash    string
+	// Built is set for a pool's members.
+	Built unique.Handle[revision.Built]
 	// Template and Marker are all that tells a claimed sandbox's revision.
-	Template   string `json:"template"`
-	Marker     string `json:"marker"`
-	Ready      bool   `json:"ready"`
-	ReadySince int64  `json:"readySince"`
-	// Troubled is true when upstream's conditions say more than "still starting".
-	Troubled bool `json:"troubled"`
-	Lent     bool `json:"lent"`
+	Template, Marker string
+	Claimed, Ready   bool
+	// Troubled is true when agent-sandbox's conditions say more than "still starting".
+	Troubled bool
+	Lent     bool
+	// Ownerless is true after a delete that orphaned it.
+	Ownerless bool
 }
+
+func shared(text string) string { return unique.Make(text).Value() }
 
 // SetAside reports whether a member fills none of its pool's slots by our doing.
 func (s *Sandbox) SetAside() bool { return s.Slot == v1alpha1.SetAsideValue }
@@ -44,27 +43,24 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 	row := &Sandbox{
 		Meta:     metaOf(object),
 		Created:  unix(tree.Text(object.Object, "metadata", "creationTimestamp")),
-		Slot:     tree.Text(labels, agentsandbox.PoolLabel),
-		RefHash:  tree.Text(labels, agentsandbox.TemplateRefHashLabel),
-		Template: annotation(object, agentsandbox.TemplateRefAnnotation),
-		Marker:   revision.Marker(spec),
+		Slot:     shared(tree.Text(labels, agentsandbox.PoolLabel)),
+		RefHash:  shared(tree.Text(labels, agentsandbox.TemplateRefHashLabel)),
+		Template: shared(annotation(object, agentsandbox.TemplateRefAnnotation)),
+		Marker:   shared(revision.Marker(spec)),
 	}
-	for _, owner := range tree.Objects(object.Object, "metadata", "ownerReferences") {
+	owners := tree.Objects(object.Object, "metadata", "ownerReferences")
+	row.Ownerless = len(owners) == 0
+	for _, owner := range owners {
 		if owner["controller"] != true || !strings.HasPrefix(tree.Text(owner, "apiVersion"), agentsandbox.ExtensionsGroup+"/") {
 			continue
 		}
 		row.Claimed = owner["kind"] == agentsandbox.Claim.Kind
 		if owner["kind"] == agentsandbox.Pool.Kind && labels[agentsandbox.PoolLabel] != nil {
-			row.Pool = tree.Text(owner, "name")
+			row.Pool = shared(tree.Text(owner, "name"))
 		}
 	}
 	if row.Pool != "" {
-		// Upstream's hash covers the pod's metadata. Without a hash, a member is a kind of its own.
-		hash := tree.Text(labels, agentsandbox.TemplateHashLabel)
-		if hash == "" {
-			hash = row.UID
-		}
-		row.Kind = row.RefHash + "/" + hash + "/" + strconv.FormatBool(revision.PublicDNS(spec))
+		row.Built = unique.Make(revision.BuiltOf(object))
 	}
 	for _, finalizer := range tree.Get[[]any](object.Object, "metadata", "finalizers") {
 		row.Lent = row.Lent || finalizer == v1alpha1.LentFinalizer

@@ -1,55 +1,19 @@
-// Package snapshot reduces cluster objects to the small rows that the hooks see.
-// No filter ever fails: that would drop the event, or the whole list.
+// Package snapshot reduces cluster objects to the small rows that decisions are made from.
+// A row is never changed once it is made, and making one never fails.
 package snapshot
 
 import (
-	"encoding/json"
-	"fmt"
+	"strconv"
 
-	sdk "github.com/deckhouse/module-sdk/pkg"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// Binding is a watch, with the filter that makes its rows.
-type Binding struct {
-	Name     string
-	Kind     schema.GroupVersionKind
-	Resource string
-	Selector *metav1.LabelSelector
-	// Names limits the watch to those objects of the module's namespace.
-	Names  []string
-	Filter func(*unstructured.Unstructured) any
-}
-
-func bind[Row any](name, resource string, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) *Row) Binding {
-	filter := func(object *unstructured.Unstructured) any {
-		if shrunk := tree.Text(object.Object, shrunkKey, name); shrunk != "" {
-			row := new(Row)
-			_ = json.Unmarshal([]byte(shrunk), row) // Shrink wrote it from such a row.
-			return row
-		}
-		return rowOf(object)
-	}
-	return Binding{Name: name, Kind: kind, Resource: resource, Filter: filter}
-}
-
-// The module's own ConfigMaps.
-const (
-	// ChecksumName is rendered by the chart. It changes with the settings, and so wakes the hook.
-	ChecksumName = "sandbox-rollout-checksum"
-	// LedgerName holds each pool's part of maxConcurrentReplacements.
-	LedgerName = "sandbox-rollout-replacements"
-)
-
-// The kinds of the core API that are watched.
+// The kinds of the core API that are read.
 var (
 	SecretKind    = corev1.SchemeGroupVersion.WithKind("Secret")
 	NamespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
@@ -59,86 +23,37 @@ var (
 // ModuleConfigKind is Deckhouse's. It is here for the batch binary, which is kept clear of addon-operator's packages.
 var ModuleConfigKind = schema.GroupVersionKind{Group: "deckhouse.io", Version: "v1alpha1", Kind: "ModuleConfig"}
 
-// The bindings.
-var (
-	Templates  = bind("templates", "sandboxtemplates", agentsandbox.Template, TemplateOf)
-	Pools      = bind("pools", "sandboxwarmpools", agentsandbox.Pool, PoolOf)
-	Sandboxes  = bind("sandboxes", "sandboxes", agentsandbox.Sandbox, SandboxOf)
-	Rollouts   = bind("rollouts", "poolrollouts", v1alpha1.PoolRolloutKind, RolloutOf)
-	Steps      = bind("steps", "poolrollouts", v1alpha1.PoolRolloutKind, StepOf)
-	Namespaces = bind("namespaces", "namespaces", NamespaceKind, NamespaceOf)
-	Locks      = func() Binding {
-		b := bind("locks", "secrets", SecretKind, LockOf)
-		b.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1alpha1.LockLabel, Operator: metav1.LabelSelectorOpExists}}}
-		return b
-	}()
-	ConfigMaps = func() Binding {
-		b := bind("config-maps", "configmaps", ConfigMapKind, ConfigMapOf)
-		b.Names = []string{ChecksumName, LedgerName}
-		return b
-	}()
-
-	// Upstream are the bindings that need agent-sandbox's CRDs.
-	Upstream = []Binding{Templates, Pools, Sandboxes}
-	// Own are the rollout hook's other bindings.
-	Own = []Binding{Rollouts, Locks, Namespaces, ConfigMaps}
-)
-
-// Set is every row that the rollout hook sees. Its kinds lag behind the cluster, each by its own time.
-type Set struct {
-	Templates  []Template
-	Pools      []Pool
-	Sandboxes  []Sandbox
-	Rollouts   []Rollout
-	Locks      []Lock
-	Namespaces []Namespace
-	ConfigMaps []ConfigMap
-}
-
-// Decode reads the rollout hook's snapshots.
-func Decode(from sdk.Snapshots) (*Set, error) {
-	set := &Set{}
-	for _, err := range []error{
-		Rows(from, Templates, &set.Templates), Rows(from, Pools, &set.Pools), Rows(from, Sandboxes, &set.Sandboxes),
-		Rows(from, Rollouts, &set.Rollouts), Rows(from, Locks, &set.Locks),
-		Rows(from, Namespaces, &set.Namespaces), Rows(from, ConfigMaps, &set.ConfigMaps),
-	} {
-		if err != nil {
-			return nil, err
-		}
-	}
-	return set, nil
-}
-
-// Rows reads one binding's snapshot.
-func Rows[Row any](from sdk.Snapshots, binding Binding, into *[]Row) error {
-	raw := from.Get(binding.Name)
-	*into = make([]Row, len(raw))
-	for i := range raw {
-		if err := raw[i].UnmarshalTo(&(*into)[i]); err != nil {
-			return fmt.Errorf("reading a row of %s: %w", binding.Name, err)
-		}
-	}
-	return nil
-}
-
-// Meta is in every row.
+// Meta is in every row. The runtime runs a hook when a row's JSON changes, so Version is left out of that.
 type Meta struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	UID       string `json:"uid"`
-	Deleting  bool   `json:"deleting"`
+	// Version is the resourceVersion, which grows with each write to a kind.
+	Version  uint64 `json:"-"`
+	Deleting bool   `json:"deleting"`
 }
 
 // Key is the row's namespace and name.
-func (m Meta) Key() types.NamespacedName {
+func (m *Meta) Key() types.NamespacedName {
 	return types.NamespacedName{Namespace: m.Namespace, Name: m.Name}
+}
+
+// Metadata gives code that takes any row its Meta.
+func (m *Meta) Metadata() *Meta { return m }
+
+// ResourceVersion is Version as the API server spells it.
+func (m *Meta) ResourceVersion() string { return strconv.FormatUint(m.Version, 10) }
+
+// VersionOf reads a resourceVersion.
+func VersionOf(object interface{ GetResourceVersion() string }) uint64 {
+	version, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64) // An object that was never stored has none.
+	return version
 }
 
 // Namespace is the row of a Namespace.
 type Namespace struct {
 	Meta
-	Labels map[string]string `json:"labels"`
+	Labels map[string]string
 }
 
 // NamespaceOf makes a Namespace's row.
@@ -146,23 +61,12 @@ func NamespaceOf(object *unstructured.Unstructured) *Namespace {
 	return &Namespace{Meta: metaOf(object), Labels: object.GetLabels()}
 }
 
-// ConfigMap is the row of one of the module's ConfigMaps.
-type ConfigMap struct {
-	Meta
-	Data map[string]string `json:"data"`
-}
-
-// ConfigMapOf makes a ConfigMap's row.
-func ConfigMapOf(object *unstructured.Unstructured) *ConfigMap {
-	data, _, _ := unstructured.NestedStringMap(object.Object, "data")
-	return &ConfigMap{Meta: metaOf(object), Data: data}
-}
-
 func metaOf(object *unstructured.Unstructured) Meta {
 	return Meta{
-		Namespace: object.GetNamespace(),
+		Namespace: shared(object.GetNamespace()),
 		Name:      object.GetName(),
 		UID:       string(object.GetUID()),
+		Version:   VersionOf(object),
 		Deleting:  tree.Text(object.Object, "metadata", "deletionTimestamp") != "",
 	}
 }

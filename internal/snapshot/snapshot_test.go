@@ -1,9 +1,7 @@
 package snapshot
 
 import (
-	"encoding/json"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -25,24 +23,16 @@ func objects(t *testing.T) []*unstructured.Unstructured {
 	return all
 }
 
-func TestShrunkObjectsGiveTheRowsOfWholeOnes(t *testing.T) {
-	for _, binding := range slices.Concat(Own, Upstream, []Binding{Steps}) {
-		tried := 0
-		for _, object := range objects(t) {
-			if object.GroupVersionKind() != binding.Kind {
-				continue
-			}
-			tried++
-			want := binding.Filter(object)
-			text, err := json.Marshal(Shrink(object))
-			require.NoError(t, err)
-			if binding.Name != ConfigMaps.Name {
-				assert.Equal(t, want, binding.Filter(&unstructured.Unstructured{Object: Shrink(object)}), "shrunk %s", object.GetName())
-			}
-			assert.NotContains(t, string(text), "cHJpdmF0ZQ==", "a user's data")
+func TestNoRowHoldsAUsersData(t *testing.T) {
+	secrets := 0
+	for _, object := range objects(t) {
+		if row := LockOf(object); object.GetKind() == "Secret" && !row.Own {
+			secrets++
+			assert.Empty(t, row.Data, object.GetName())
+			assert.Nil(t, row.Object, object.GetName())
 		}
-		assert.GreaterOrEqual(t, tried, 2, binding.Name)
 	}
+	assert.NotZero(t, secrets)
 }
 
 func TestWhatIsAMemberAndWhichLockIsWhole(t *testing.T) {

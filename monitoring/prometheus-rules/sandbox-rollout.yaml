@@ -44,6 +44,20 @@
           1. Read the cause: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
           2. See what changed: `kubectl sandbox-rollout diff {{ $labels.pool }} -n {{ $labels.namespace }}`
           3. Revert the SandboxTemplate where it is owned, such as in Git.
+    - alert: SandboxPoolWillBeDeleted
+      expr: max by (namespace, pool) (d8_sandbox_rollout_deletion_time_seconds) > 0
+      labels:
+        severity_level: "4"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: Warm pool {{ $labels.namespace }}/{{ $labels.pool }} has left the settings, and will be deleted.
+        description: |
+          The pool and its unclaimed sandboxes will be deleted at {{ $value | humanizeTimestamp }}. New claims on it will then fail.
+
+          1. If that is intended, do nothing.
+          2. To keep it, put its entry back: `kubectl edit moduleconfig sandbox-rollout`
+          3. To keep it without the module, give that entry `deletionPolicy: Keep` before you remove it again.
     - alert: SandboxPoolInvalidSettings
       expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_phase{reason="InvalidSettings"}[2m])) == 1
       for: 3m

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
@@ -78,7 +78,7 @@ func (b bench) fleet(pools int) {
 
 func (b bench) awaitSteady(pools int) {
 	b.Until("every pool to be Steady", time.Second, func() bool {
-		values, _ := b.Operator.Series(b.Ctx, plan.MetricPrefix+"phase", `phase="Steady"`) // It may still be starting.
+		values, _ := b.Operator.Series(b.Ctx, publish.MetricPrefix+"phase", `phase="Steady"`) // It may still be starting.
 		return len(values) == pools
 	})
 	b.Sleep(5 * time.Second)

@@ -22,6 +22,8 @@ type OperatorOptions struct {
 	Flags  []string
 	// Proxy is another operator's, to share its record.
 	Proxy *proxy.Proxy
+	// AsAdministrator runs it as a person would from their own machine.
+	AsAdministrator bool
 }
 
 // Operator is a running operator.
@@ -46,8 +48,11 @@ func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) (*
 	if err == nil {
 		err = c.applyAccounts(ctx, v1alpha1.DefaultNamespace, manifests)
 	}
-	if err == nil {
-		err = c.startAs(ctx, o, v1alpha1.DefaultNamespace, v1alpha1.ModuleName, append([]string{binary, "start", "--listen", o.Address}, options.Flags...))
+	argv := append([]string{binary, "start", "--listen", o.Address}, options.Flags...)
+	if err == nil && options.AsAdministrator {
+		err = c.startWith(o, c.Client.Config.BearerToken, argv)
+	} else if err == nil {
+		err = c.startAs(ctx, o, v1alpha1.DefaultNamespace, v1alpha1.ModuleName, argv)
 	}
 	if err != nil {
 		return nil, err
@@ -69,10 +74,18 @@ func (c *Cluster) newOperator(shared *proxy.Proxy) (o *Operator, err error) {
 
 // startAs starts an operator behind its proxy with a new token of a ServiceAccount. One that has run before keeps its arguments.
 func (c *Cluster) startAs(ctx context.Context, o *Operator, namespace, account string, argv []string) error {
+	token, err := c.token(ctx, namespace, account)
+	if err != nil {
+		return err
+	}
+	return c.startWith(o, token, argv)
+}
+
+func (c *Cluster) startWith(o *Operator, token string, argv []string) error {
 	name := "operator-" + o.port()
 	kubeconfig := c.File(name + ".kubeconfig")
-	token, err := c.token(ctx, namespace, account)
-	if err = errors.Join(err, c.WriteKubeconfig(kubeconfig, o.Proxy.URL, token)); err != nil {
+	err := c.WriteKubeconfig(kubeconfig, o.Proxy.URL, token)
+	if err != nil {
 		return err
 	}
 	if o.Process != nil {
@@ -116,7 +129,11 @@ func (o *Operator) Series(ctx context.Context, name string, labels ...string) ([
 		path = "/metrics/hooks"
 	}
 	page, err := o.Get(ctx, path)
-	var values []float64
+	return SeriesIn(page, name, labels...), err
+}
+
+// SeriesIn does the same for a page of metrics.
+func SeriesIn(page, name string, labels ...string) (values []float64) {
 	for line := range strings.Lines(page) {
 		matches := strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ")
 		for _, label := range labels {
@@ -127,5 +144,5 @@ func (o *Operator) Series(ctx context.Context, name string, labels ...string) ([
 			values = append(values, value)
 		}
 	}
-	return values, err
+	return values
 }

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
 
@@ -58,7 +58,7 @@ func (d *demo) column(namespace, title string) []string {
 }
 
 func (d *demo) gauge() string {
-	values, err := d.Operator.Series(d.Ctx, plan.MetricPrefix+"locked")
+	values, err := d.Operator.Series(d.Ctx, publish.MetricPrefix+"locked")
 	if err != nil || len(values) == 0 {
 		return "absent"
 	}

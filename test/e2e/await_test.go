@@ -14,8 +14,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/plan"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
@@ -146,7 +145,7 @@ func (s *story) awaitNoPreflight() {
 func (s *story) series(name, pool string, labels ...string) []float64 {
 	namespace, pool := s.locate(pool)
 	// An operator that is restarting has none.
-	values, _ := s.operator.Series(s.ctx, plan.MetricPrefix+name, append(labels, fmt.Sprintf("namespace=%q", namespace), fmt.Sprintf("pool=%q", pool))...)
+	values, _ := s.operator.Series(s.ctx, publish.MetricPrefix+name, append(labels, fmt.Sprintf("namespace=%q", namespace), fmt.Sprintf("pool=%q", pool))...)
 	return values
 }
 
@@ -156,20 +155,12 @@ func (s *story) awaitSeries(name, pool string, want ...float64) {
 	s.poll(fmt.Sprintf("the series %s of %s to be %v", name, pool, want), func() bool { return slices.Equal(s.series(name, pool), want) })
 }
 
-// awaitRuns gives the rollout hook n more ticks in which to do what it should not.
-func (s *story) awaitRuns(n int) {
+// leaveAlone gives the operator some seconds in which to do what it should not, and then waits until it has stopped writing.
+func (s *story) leaveAlone(seconds int) {
 	s.Helper()
-	runs := func() (total float64) {
-		values, _ := s.operator.Series(s.ctx, "addon_operator_module_hook_success_total", fmt.Sprintf("queue=%q", handlers.RolloutQueue))
-		for _, value := range values {
-			total += value
-		}
-		return total
-	}
-	for range n {
-		before, second := runs(), time.Now().Add(time.Second)
-		s.poll("the hook to run again", func() bool { return runs() > before && time.Now().After(second) })
-	}
+	s.must(s.operator.AwaitReady(s.ctx))
+	end := time.Now().Add(time.Duration(seconds) * time.Second)
+	s.poll("the operator to come to rest", func() bool { return time.Now().After(end) && len(s.writes(time.Now().Add(-time.Second))) == 0 })
 }
 
 func (s *story) awaitLetGo(pool string) {

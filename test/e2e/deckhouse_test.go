@@ -126,7 +126,7 @@ func TestOnDeckhouseOnlyAnExplicitDisableDeletesAPool(t *testing.T) {
 		"the ModuleConfig is deleted": func() {
 			s.must(s.Client.Delete(s.ctx, kube.Object(moduleconfig.Kind, "", v1alpha1.ModuleName)))
 			// The operator sees that before Deckhouse has removed it.
-			s.awaitRuns(2)
+			s.leaveAlone(2)
 			s.disableBehindTheModuleConfig()
 		},
 		"a requirement is no longer met": s.disableBehindTheModuleConfig,

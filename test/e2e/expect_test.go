@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
+	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
@@ -86,7 +89,7 @@ func (s *story) expectNoRoll(pool string, edit func()) {
 	s.Helper()
 	members, version := s.memberNames(pool), s.catchUp()
 	edit()
-	s.awaitRuns(2)
+	s.leaveAlone(2)
 	assert.Equal(s, members, s.memberNames(pool))
 	assert.Zero(s, s.since(version, pool).closed, "times that the lock closed")
 }
@@ -98,4 +101,19 @@ func (s *story) expectAlive(sandbox *unstructured.Unstructured) {
 	require.NotNil(s, live, "claimed Sandbox %s", sandbox.GetName())
 	assert.Equal(s, sandbox.GetUID(), live.GetUID())
 	assert.True(s, witness.Ready(live))
+}
+
+// expectAgreement gives the Secrets, the statuses and the gauges time to say the same.
+func (s *story) expectAgreement() {
+	if s.Failed() || !s.operator.Running() {
+		return
+	}
+	assert.EventuallyWithT(s, func(t *assert.CollectT) {
+		page, _ := s.operator.Get(s.ctx, "/metrics/hooks") // An operator that is restarting has none.
+		for _, namespace := range s.namespaces {
+			assert.Empty(t, s.witness.Disagreements(namespace, func(pool string) []float64 {
+				return cluster.SeriesIn(page, publish.MetricPrefix+"locked", fmt.Sprintf("namespace=%q", namespace), fmt.Sprintf("pool=%q", pool))
+			}))
+		}
+	}, s.patience, 100*time.Millisecond, "promise 1")
 }

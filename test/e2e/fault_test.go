@@ -14,7 +14,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
@@ -65,7 +64,7 @@ func TestFaultSigkillAtEveryKindOfWrite(t *testing.T) {
 			// A write that is never let through would be tried for ever, so each kind is spared until it has been.
 			spared := map[string]bool{}
 			remove := s.operator.Proxy.Intercept(func(w http.ResponseWriter, r *proxy.Request, forward func(http.ResponseWriter)) {
-				if !r.Writes() || (r.Namespace != s.ns && r.Name != snapshot.LedgerName) {
+				if !r.Writes() || r.Namespace != s.ns {
 					forward(w)
 					return
 				}
@@ -94,7 +93,7 @@ func TestFaultSigkillAtEveryKindOfWrite(t *testing.T) {
 			mutex.Lock()
 			defer mutex.Unlock()
 			t.Logf("%d kills: %s", len(kills), strings.Join(kills, ", "))
-			assert.Subset(t, kills, []string{"POST secrets", "PUT secrets", "DELETE secrets", "PUT sandboxtemplates", "PATCH sandboxes", "DELETE sandboxes", "PUT poolrollouts/status", "POST jobs"})
+			assert.Subset(t, kills, []string{"POST secrets", "PUT secrets", "DELETE secrets", "PUT sandboxtemplates", "PATCH sandboxes", "DELETE sandboxes", "PUT poolrollouts/status", "PUT controllerrevisions", "POST jobs"})
 		})
 	}
 }
@@ -168,6 +167,7 @@ func (u *unsteady) Unwrap() http.ResponseWriter { return u.ResponseWriter }
 
 func TestFaultWatchesLagAndAreCut(t *testing.T) {
 	s := alone(t)
+	s.terms.WatchLag = 10 * time.Second
 	var faulty atomic.Bool
 	defer faulty.Store(false)
 	defer s.operator.Proxy.Intercept(func(w http.ResponseWriter, r *proxy.Request, forward func(http.ResponseWriter)) {

@@ -25,7 +25,7 @@ func (s *story) revisionsOf(template string) (names []string) {
 	return slices.Compact(names)
 }
 
-func TestRow29AChainEndsOnTheRightRevisionsThroughEditsAFailureAndARestart(t *testing.T) {
+func TestAChainEndsOnTheRightRevisionsThroughEditsAFailureAndARestart(t *testing.T) {
 	s := alone(t)
 	set := func(name string, more ...string) {
 		s.settings(templates{"agent": revision(name, nil)}, append(more,
@@ -61,7 +61,7 @@ func TestRow29AChainEndsOnTheRightRevisionsThroughEditsAFailureAndARestart(t *te
 	assert.Equal(t, []string{"rev-1", "rev-2", "rev-3", "rev-2", "rev-4"}, s.revisionsOf("staging"))
 }
 
-func TestRow30ACycleOrAnUnknownPoolInAfterNamesTheEntries(t *testing.T) {
+func TestACycleOrAnUnknownPoolInAfterNamesTheEntries(t *testing.T) {
 	s := together(t)
 	s.settings(templates{"agent": revision("rev-1", nil)},
 		"name: a, template: agent, templateName: a, after: {pools: [b]}", "name: b, template: agent, templateName: b, after: {pools: [a]}",
@@ -71,7 +71,7 @@ func TestRow30ACycleOrAnUnknownPoolInAfterNamesTheEntries(t *testing.T) {
 	assert.Empty(t, s.witness.All(agentsandbox.Pool, s.ns))
 }
 
-func TestRow28OneEditOfAFleetKeepsToTheCapAndFinishesTheGoodPools(t *testing.T) {
+func TestOneEditOfAFleetKeepsToTheCapAndFinishesTheGoodPools(t *testing.T) {
 	s := alone(t)
 	pools, limit := 24, 4
 	if *slow {
@@ -109,7 +109,7 @@ func TestRow28OneEditOfAFleetKeepsToTheCapAndFinishesTheGoodPools(t *testing.T) 
 	}
 }
 
-func TestRow31ARestartRenewsThePoolWithTheLockOpen(t *testing.T) {
+func TestARestartRenewsThePoolWithTheLockOpen(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 4")
 	s.expectRenewal(func() { s.ask("pool", "restart: now") })

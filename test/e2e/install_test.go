@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
@@ -145,4 +147,27 @@ func TestAnUninstallMidRollLeavesNoMarkAndEveryClaim(t *testing.T) {
 	})
 	assert.Equal(t, 2, s.run(s.pluginCommand("check")).code)
 	assert.True(t, witness.Ready(s.get(agentsandbox.Sandbox, earlier.Sandbox.GetName())))
+}
+
+// The operator runs with an administrator's rights here: its own account would go with its namespace.
+func TestADeletedCRDOrNamespaceOfOursComesBackWithoutARestart(t *testing.T) {
+	notOnDeckhouse(t)
+	s := apartWith(t, cluster.Options{}, func(on *stage) (err error) {
+		on.operator, err = on.StartOperator(t.Context(), cluster.OperatorOptions{Binary: *binary, AsAdministrator: true})
+		return err
+	})
+	s.givenManaged("replicas: 1")
+	for kind, name := range map[schema.GroupVersionKind]string{
+		schema.FromAPIVersionAndKind("apiextensions.k8s.io/v1", "CustomResourceDefinition"): "poolrollouts.sandbox.deckhouse.io", snapshot.NamespaceKind: v1alpha1.DefaultNamespace,
+	} {
+		before, err := s.Client.Find(s.ctx, kind, "", name)
+		s.must(errors.Join(err, s.Client.Delete(s.ctx, before)))
+		s.poll(name+" to be made again", func() bool {
+			after, _ := s.Client.Find(s.ctx, kind, "", name)
+			return after != nil && after.GetUID() != before.GetUID()
+		})
+	}
+	s.manage(revision("rev-2", nil), "replicas: 1")
+	assert.Len(t, s.awaitOpen("pool", "rev-2").History, 2)
+	assert.True(t, s.operator.Running())
 }

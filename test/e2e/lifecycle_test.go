@@ -3,10 +3,10 @@ package e2e
 import (
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -25,7 +25,7 @@ func (s *story) policies() int {
 	return len(list.Items)
 }
 
-func TestRow14AMissingPoolOrTemplateLocksWithTheReason(t *testing.T) {
+func TestAMissingPoolOrTemplateLocksWithTheReason(t *testing.T) {
 	s := together(t)
 	s.settings(nil, "name: pool")
 	assert.True(t, s.awaitPhase("pool", v1alpha1.PhaseWaiting, "SandboxWarmPool "+s.ns+"/pool does not exist").Locked)
@@ -41,7 +41,7 @@ func TestRow14AMissingPoolOrTemplateLocksWithTheReason(t *testing.T) {
 	s.awaitOpen("pool", "rev-2")
 }
 
-func TestRow15ALockThatIsTamperedWithIsRestored(t *testing.T) {
+func TestALockThatIsTamperedWithIsRestored(t *testing.T) {
 	s := together(t)
 	s.terms.Unfinished = true
 	s.givenWatched(scene.NewSpec("rev-1"), 1, "")
@@ -64,7 +64,7 @@ func TestRow15ALockThatIsTamperedWithIsRestored(t *testing.T) {
 	}
 }
 
-func TestRow15AManagedTemplateOrPoolThatIsEditedOrDeletedIsRestored(t *testing.T) {
+func TestAManagedTemplateOrPoolThatIsEditedOrDeletedIsRestored(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 2")
 	spec := s.get(agentsandbox.Template, "agent").Object["spec"]
@@ -83,11 +83,11 @@ func TestRow15AManagedTemplateOrPoolThatIsEditedOrDeletedIsRestored(t *testing.T
 		s.awaitOpen("pool", "rev-1")
 	}
 	s.awaitReady("pool", 2)
-	s.awaitRuns(1)
+	s.leaveAlone(1)
 	s.awaitOpen("pool", "rev-1")
 }
 
-func TestRow16ADisableLeavesNothingButWhatClaimsNeed(t *testing.T) {
+func TestADisableLeavesNothingButWhatClaimsNeed(t *testing.T) {
 	s := alone(t)
 	s.putTemplate("theirs", scene.NewSpec("rev-1"))
 	s.put(scene.Pool(s.ns, "watched", "theirs", 2))
@@ -99,7 +99,6 @@ func TestRow16ADisableLeavesNothingButWhatClaimsNeed(t *testing.T) {
 	s.putTemplate("theirs", endless())
 	s.awaitSetAside("watched")
 	s.awaitReady("pool", 1)
-	s.restUntil(time.Now().Add(time.Hour))
 
 	s.must(s.edit(s.ctx, func() { s.disabled = true }))
 	s.awaitLetGo("watched")
@@ -114,7 +113,7 @@ func TestRow16ADisableLeavesNothingButWhatClaimsNeed(t *testing.T) {
 	s.awaitOpen("watched", "rev-1")
 }
 
-func TestRow16And27ARenamedPoolLeavesItsTemplateToItsClaimsAndNoSeries(t *testing.T) {
+func TestARenamedPoolLeavesItsTemplateToItsClaimsAndNoSeries(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 1")
 	claimed := s.claim("pool")
@@ -124,7 +123,7 @@ func TestRow16And27ARenamedPoolLeavesItsTemplateToItsClaimsAndNoSeries(t *testin
 	s.awaitOpen("renamed", "rev-1")
 	s.awaitLetGo("pool")
 	s.awaitGone(agentsandbox.Pool, "pool")
-	s.awaitRuns(2)
+	s.leaveAlone(2)
 	page, err := s.operator.Get(s.ctx, "/metrics/hooks")
 	s.must(err)
 	assert.NotRegexp(t, `namespace="`+s.ns+`".*pool="pool"`, page)
@@ -148,7 +147,7 @@ func TestAPoolThatBecomesWatchedOrHasThePolicyKeepStays(t *testing.T) {
 	s.awaitStatus("pool", "to be watched", func(st status) bool { return st.Memory.DeletionPolicy == "" })
 	s.settings(nil)
 	s.awaitLetGo("pool")
-	s.awaitRuns(1)
+	s.leaveAlone(1)
 	assert.Equal(t, members, slices.Concat(s.memberNames("pool"), s.memberNames("kept")))
 	assert.NotNil(t, s.get(agentsandbox.Template, "agent"))
 }
@@ -166,8 +165,7 @@ func TestAgentSandboxMayArriveAfterUs(t *testing.T) {
 	assert.Contains(t, st.Message, "install agent-sandbox")
 	assert.True(t, st.Locked)
 	s.poll("the main queue to have run Helm", func() bool {
-		checksum, _ := s.Client.Find(s.ctx, snapshot.ConfigMapKind, v1alpha1.DefaultNamespace, snapshot.ChecksumName)
-		return checksum != nil
+		return s.PersonMaySteer(s.ctx)
 	})
 
 	s.must(s.InstallAgentSandbox(s.ctx))
@@ -229,4 +227,57 @@ func TestSetAsideMembersDoNotOutliveAnOrphaningDelete(t *testing.T) {
 	s.must(s.Client.Delete(s.ctx, kube.Object(agentsandbox.Pool, s.ns, "pool"), client.PropagationPolicy("Orphan")))
 	s.awaitGone(agentsandbox.Sandbox, old)
 	s.awaitPhase("pool", v1alpha1.PhaseWaiting, "does not exist")
+}
+
+func TestASecretStaysLockedUntilItsPoolIsOpenWhateverTheEntryNamesNext(t *testing.T) {
+	s := together(t)
+	s.create("{apiVersion: v1, kind: Secret, metadata: {name: context}}")
+	s.givenWatched(scene.NewSpec("rev-1"), 1, "mode: Observe, lock: {secretName: context}")
+	s.putTemplate("agent", scene.NewSpec("rev-2"))
+	s.awaitLockedEverywhere("pool")
+	marks := func() map[string]string { return s.get(snapshot.SecretKind, "context").GetAnnotations() }
+
+	s.settings(nil, "name: pool, mode: Observe, lock: {secretName: Context}")
+	s.awaitPhase("pool", v1alpha1.PhaseFailed, `lock.secretName: "Context" is not a valid name`)
+	s.settings(nil, "name: pool, mode: Observe")
+	s.await("a lock of our own", func() bool { return s.get(snapshot.SecretKind, "pool-lock") != nil })
+	s.leaveAlone(1)
+	assert.Equal(t, "true", marks()[v1alpha1.LockedAnnotation])
+
+	s.claim("pool")
+	s.awaitOpen("pool", "rev-2")
+	s.await("our marks to go", func() bool { return len(marks()) == 0 })
+}
+
+func TestANamespaceCanBeDeletedWhileAMemberIsLent(t *testing.T) {
+	s := alone(t)
+	s.terms.MaxUnavailable, s.terms.Unfinished = 2, true
+	s.givenManaged("replicas: 2")
+	s.limitPods(2)
+	s.manage(revision("rev-2", plain().Boot("1h")), "replicas: 2, strategy: {maxUnavailable: 1}")
+	s.await("a member to be lent", func() bool {
+		return slices.ContainsFunc(s.witness.All(agentsandbox.Sandbox, s.ns), func(o *unstructured.Unstructured) bool { return snapshot.SandboxOf(o).Lent })
+	})
+	s.deleteNamespace(s.ns)
+}
+
+func (s *story) deleteNamespace(name string) {
+	s.must(s.Client.Remove(s.ctx, snapshot.NamespaceKind, "", name))
+	s.poll("namespace "+name+" to be gone", func() bool {
+		namespace, err := s.Client.Find(s.ctx, snapshot.NamespaceKind, "", name)
+		return namespace == nil && err == nil
+	})
+}
+
+func TestAPoolRolloutFromGitIsNeverDeleted(t *testing.T) {
+	s := together(t)
+	uid := s.create("{apiVersion: sandbox.deckhouse.io/v1alpha1, kind: PoolRollout, metadata: {name: pool, annotations: {sandbox.deckhouse.io/expected-revision: rev-1}}}").GetUID()
+	s.leaveAlone(2)
+	s.givenManaged("replicas: 1, lock: {blockClaims: true}")
+	s.settings(nil)
+	s.awaitGone(snapshot.SecretKind, "pool-lock")
+	s.awaitStatus("pool", "to have no status", func(st status) bool { return st.Phase == "" })
+	s.leaveAlone(1)
+	object := s.get(v1alpha1.PoolRolloutKind, "pool")
+	assert.Equal(t, []any{uid, 1, 0}, []any{object.GetUID(), len(object.GetAnnotations()), len(object.GetLabels())})
 }

@@ -42,6 +42,8 @@ type stage struct {
 	mutex    sync.Mutex
 	parts    map[string]tree.Map
 	disabled bool
+	// onlyReleasedSettings leaves out the keys that the released operator would refuse.
+	onlyReleasedSettings bool
 
 	startPrometheus  sync.Once
 	prometheusServer *prometheusServer

@@ -22,7 +22,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 )
 
-func TestRow26AWaitJustAfterAnEditDoesNotPassOnTheOldStatus(t *testing.T) {
+func TestAWaitJustAfterAnEditDoesNotPassOnTheOldStatus(t *testing.T) {
 	s := alone(t)
 	s.givenManaged("replicas: 2")
 	seen := make(chan struct{})

@@ -63,9 +63,9 @@ func TestAValuesEditLocksRollsWithoutADipAndUnlocks(t *testing.T) {
 func TestASteadyPoolCausesNoWritesAndClaimsNeverCloseItsLock(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 2")
-	s.awaitRuns(2)
+	s.leaveAlone(2)
 	start, version := time.Now(), s.catchUp()
-	s.awaitRuns(3)
+	s.leaveAlone(3)
 	assert.Empty(t, s.writes(start))
 
 	s.claim("pool")
@@ -93,7 +93,7 @@ func TestAMemberThatIsSetAsideIsReplacedAndStillServesClaims(t *testing.T) {
 	s.terms.Unfinished = true
 }
 
-func TestRow8AClaimThatLandsJustBeforeADeletionKeepsItsSandbox(t *testing.T) {
+func TestAClaimThatLandsJustBeforeADeletionKeepsItsSandbox(t *testing.T) {
 	s := alone(t)
 	s.givenWatched(scene.NewSpec("rev-1"), 1, "")
 
@@ -125,17 +125,17 @@ func TestRow8AClaimThatLandsJustBeforeADeletionKeepsItsSandbox(t *testing.T) {
 	s.expectAlive(served[1].Sandbox)
 }
 
-func TestRow9APoolThatClaimsKeepEmptyUnlocks(t *testing.T) {
+func TestAPoolThatClaimsKeepEmptyUnlocks(t *testing.T) {
 	s := together(t)
-	s.givenWatched(scene.NewSpec("rev-1"), 2, "")
+	s.givenWatched(scene.NewSpec("rev-1"), 5, "")
 	stop := s.stream("pool", 700*time.Millisecond)
 	s.putTemplate("agent", scene.NewSpec("rev-2").Boot("4s"))
 	st := s.awaitOpen("pool", "rev-2")
 	stop()
-	assert.Less(t, st.ReadyReplicas, 2, "the pool was never full")
+	assert.Less(t, st.ReadyReplicas, 5, "the pool was never full")
 }
 
-func TestRow10APoolOfZeroUnlocksAtOnceAndOneOfOneIsNeverEmpty(t *testing.T) {
+func TestAPoolOfZeroUnlocksAtOnceAndOneOfOneIsNeverEmpty(t *testing.T) {
 	s := together(t)
 	entries := []string{"name: none, template: agent, templateName: none, replicas: 0", "name: one, template: agent, replicas: 1"}
 	s.settings(templates{"agent": revision("rev-1", nil)}, entries...)
@@ -152,7 +152,7 @@ func TestRow10APoolOfZeroUnlocksAtOnceAndOneOfOneIsNeverEmpty(t *testing.T) {
 	}
 }
 
-func TestRow11AnAutoscalerIsFollowedMidRoll(t *testing.T) {
+func TestAnAutoscalerIsFollowedMidRoll(t *testing.T) {
 	for name, size := range map[string]int{"up": 7, "down": 2, "to zero": 0} {
 		t.Run(name, func(t *testing.T) {
 			s := together(t)
@@ -170,7 +170,7 @@ func TestRow11AnAutoscalerIsFollowedMidRoll(t *testing.T) {
 	}
 }
 
-func TestRow12GoingBackKeepsTheMembersThatAreLeft(t *testing.T) {
+func TestGoingBackKeepsTheMembersThatAreLeft(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 4")
 	original := s.memberNames("pool")
@@ -190,7 +190,7 @@ func TestRow12GoingBackKeepsTheMembersThatAreLeft(t *testing.T) {
 	assert.Equal(t, []string{"rev-1 Succeeded", "rev-3 Superseded", "rev-2 Superseded", "rev-1 Succeeded"}, history)
 }
 
-func TestRow13PoolsThatShareATemplateOrANameAreEachOnTheirOwn(t *testing.T) {
+func TestPoolsThatShareATemplateOrANameAreEachOnTheirOwn(t *testing.T) {
 	s := together(t)
 	other, long := s.newNamespace(""), strings.Repeat("x", 63)
 	set := func(here, there string) {
@@ -229,7 +229,7 @@ func TestObserveModeLocksAndLeavesTheMembersToClaims(t *testing.T) {
 	members := s.memberNames("pool")
 	s.putTemplate("agent", scene.NewSpec("rev-2"))
 	assert.Equal(t, 1, s.awaitPhase("pool", v1alpha1.PhaseRolling, "Observe").StaleReplicas)
-	s.awaitRuns(2)
+	s.leaveAlone(2)
 	assert.Equal(t, members, s.memberNames("pool"))
 
 	s.claim("pool")
@@ -246,4 +246,21 @@ func TestARecreatePoolIsToldWhoseDipItIs(t *testing.T) {
 		s.putTemplate("agent", scene.NewSpec("rev-1").Boot("2s").With("podTemplate: {metadata: {annotations: {checksum/config: b}}}"))
 		s.awaitPhase("pool", v1alpha1.PhaseRolling, "the pool's own updateStrategy is Recreate")
 	})
+}
+
+// The oldest agent-sandbox gives its members no hash of their template.
+func TestAPoolOfFortyWithoutHashesRolls(t *testing.T) {
+	s := alone(t)
+	s.givenWatched(scene.NewSpec("rev-1"), 40, "")
+	for _, name := range s.memberNames("pool") {
+		s.patch(agentsandbox.Sandbox, name, "metadata: {labels: {%s: null}}", agentsandbox.TemplateHashLabel)
+	}
+	s.expectNoRoll("pool", func() {})
+	start := time.Now()
+	s.expectRoll("pool", func() { s.putTemplate("agent", scene.NewSpec("rev-2")) })
+	lists := s.operator.Proxy.Requests(func(r *proxy.Request) bool {
+		return r.At.After(start) && r.Namespace == s.ns && r.Resource == "sandboxes" && r.Name == "" && r.Method == http.MethodGet
+	})
+	assert.NotEmpty(t, lists, "an unlock is confirmed by a live list")
+	assert.LessOrEqual(t, len(lists), 3, "a roll needs no list before each write")
 }

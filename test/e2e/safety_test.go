@@ -19,7 +19,7 @@ import (
 
 const shortDeadline = "strategy: {progressDeadlineSeconds: 12}"
 
-func TestRow18AManagedPoolNeverGetsAnImageThatDoesNotExist(t *testing.T) {
+func TestAManagedPoolNeverGetsAnImageThatDoesNotExist(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 8")
 	stop := s.stream("pool", 1500*time.Millisecond)
@@ -55,7 +55,7 @@ func brokenSpecs() map[string]struct {
 	}
 }
 
-func TestRows18And19AManagedPoolIsSpared(t *testing.T) {
+func TestAManagedPoolIsSpared(t *testing.T) {
 	for name, broken := range brokenSpecs() {
 		t.Run(name, func(t *testing.T) {
 			s := together(t)
@@ -70,7 +70,7 @@ func TestRows18And19AManagedPoolIsSpared(t *testing.T) {
 	}
 }
 
-func TestRows18And19AWatchedPoolStopsAtOneWave(t *testing.T) {
+func TestAWatchedPoolStopsAtOneWave(t *testing.T) {
 	for name, broken := range brokenSpecs() {
 		t.Run(name, func(t *testing.T) {
 			s := together(t)
@@ -106,7 +106,7 @@ func (s *story) limitPods(n int) {
 	})
 }
 
-func TestRow20AFullQuotaIsNamedAndMaxUnavailableMakesRoom(t *testing.T) {
+func TestAFullQuotaIsNamedAndMaxUnavailableMakesRoom(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 3")
 	s.limitPods(3)
@@ -131,7 +131,7 @@ func TestARevisionThatCameUpLateFinishesByItself(t *testing.T) {
 	assert.Equal(t, []any{1, v1alpha1.OutcomeSucceeded}, []any{st.History[0].Number, st.History[0].Outcome})
 }
 
-func TestRow21MinReadySecondsHoldsTheOldMembersAndTheTemplateGoesBack(t *testing.T) {
+func TestMinReadySecondsHoldsTheOldMembersAndTheTemplateGoesBack(t *testing.T) {
 	s := together(t)
 	s.terms.SkipsPreflight = true
 	s.givenManaged("replicas: 2")
@@ -172,11 +172,11 @@ func TestOnFailureHaltStopsAtTheWave(t *testing.T) {
 	s.givenManaged("replicas: 4")
 	s.manage(revision("rev-2", plain().Tag(cluster.TagCrash)), "replicas: 4, preflight: {enabled: false}, strategy: {onFailure: Halt}")
 	s.awaitPhase("pool", v1alpha1.PhaseFailed, "has halted")
-	s.awaitRuns(2)
+	s.leaveAlone(2)
 	assert.Equal(t, []int{4, 1}, []int{s.count("pool", marked("rev-1")), s.count("pool", marked("rev-2"))})
 }
 
-func TestRow22ARollThatKeepsMovingOrIsPausedOutlastsItsDeadline(t *testing.T) {
+func TestARollThatKeepsMovingOrIsPausedOutlastsItsDeadline(t *testing.T) {
 	s := together(t)
 	const entry = "replicas: 8, strategy: {maxSurge: 1, progressDeadlineSeconds: 10}"
 	s.givenManaged(entry)
@@ -185,14 +185,14 @@ func TestRow22ARollThatKeepsMovingOrIsPausedOutlastsItsDeadline(t *testing.T) {
 	s.ask("pool", "pause: true")
 	s.awaitPhase("pool", v1alpha1.PhasePaused, "")
 	stale := s.count("pool", marked("rev-1"))
-	s.awaitRuns(12)
+	s.leaveAlone(12)
 	assert.Equal(t, stale, s.count("pool", marked("rev-1")))
 
 	s.ask("pool", "pause: false")
 	assert.Equal(t, map[string]int{v1alpha1.OutcomeSucceeded: 2}, s.awaitOpen("pool", "rev-2").Memory.Totals)
 }
 
-func TestRow24AFailedRevisionIsNotTriedAgainUntilAsked(t *testing.T) {
+func TestAFailedRevisionIsNotTriedAgainUntilAsked(t *testing.T) {
 	s := alone(t)
 	s.givenManaged("replicas: 1")
 	s.manage(revision("rev-2", nil), "replicas: 1, preflight: {steps: [{name: go, timeout: 1s, "+gate+"}]}")
@@ -281,4 +281,57 @@ func TestWhenUpstreamBuildsNoReplacementWeSaySo(t *testing.T) {
 	s.await("a deletion within maxUnavailable", func() bool { return len(s.members("pool")) == 3 })
 	s.must(s.AgentSandbox.Start())
 	s.awaitOpen("pool", "rev-2")
+}
+
+func TestAPoolThatFailsToLeaveASharedTemplateNeverBuildsTheNewRevision(t *testing.T) {
+	s := together(t)
+	s.settings(templates{"agent": revision("rev-1", nil)}, "name: a, template: agent, replicas: 1", "name: b, template: agent, replicas: 1")
+	s.awaitOpen("a", "rev-1")
+	s.awaitOpen("b", "rev-1")
+	s.settings(templates{"agent": revision("rev-2", nil)}, "name: a, template: agent, replicas: 1",
+		"name: b, template: agent, templateName: own, replicas: 1, preflight: {steps: [{name: go, timeout: 1s, "+gate+"}]}")
+	s.awaitPhase("b", v1alpha1.PhaseFailed, `step "go"`)
+	s.awaitPhase("a", v1alpha1.PhaseRolling, "SandboxTemplate agent is shared, and changes when b")
+	s.expectNoRoll("b", func() {})
+	assert.Equal(t, []string{"rev-1"}, s.revisionsOf("agent"))
+
+	s.openGate()
+	s.ask("b", "retry: now")
+	s.awaitOpen("a", "rev-2")
+	s.awaitOpen("b", "rev-2")
+	assert.Equal(t, []string{"rev-1", "rev-2"}, s.revisionsOf("agent"))
+}
+
+func TestAFailedRevisionIsTriedAgainAfterAnEditOfItsPolicyAlone(t *testing.T) {
+	s := together(t)
+	set := func(name string, port int, more string) {
+		s.manage(revision(name, plain().With("networkPolicy: {ingress: [{ports: [{port: %d}]}]}", port)), "replicas: 1, "+more)
+	}
+	set("rev-1", 80, "")
+	s.awaitOpen("pool", "rev-1")
+	checked := "preflight: {steps: [{name: go, timeout: 1s, " + gate + "}]}"
+	set("rev-2", 80, checked)
+	s.awaitPhase("pool", v1alpha1.PhaseFailed, `step "go"`)
+	s.openGate()
+	set("rev-2", 443, checked)
+	s.awaitOpen("pool", "rev-2")
+}
+
+func TestAClaimedPreflightSandboxKeepsItsTemplateAndPolicy(t *testing.T) {
+	s := together(t)
+	s.givenManaged("replicas: 1")
+	s.manage(revision("rev-2", nil), "replicas: 1, preflight: {steps: [{name: go, timeout: 9m, "+gate+"}]}")
+	preflight := s.awaitPhase("pool", v1alpha1.PhasePreflight, `step "go"`).Memory.Step.Preflight
+	served := s.claim(preflight)
+	s.openGate()
+	s.awaitOpen("pool", "rev-2")
+	s.awaitGone(agentsandbox.Pool, preflight)
+	s.remove(v1alpha1.PoolRolloutKind, "pool")
+	s.leaveAlone(2)
+	s.expectAlive(served.Sandbox)
+	assert.NotNil(t, s.get(agentsandbox.Template, preflight))
+	assert.Equal(t, 2, s.policies())
+
+	s.remove(agentsandbox.Claim, served.Claim)
+	s.awaitNoPreflight()
 }

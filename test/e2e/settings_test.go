@@ -52,7 +52,7 @@ func TestSettingsThatFailTheSchemaChangeNothingEvenAfterARestart(t *testing.T) {
 	s.awaitConfigMessage("")
 }
 
-func TestRow23OneEntrysTroubleIsItsOwn(t *testing.T) {
+func TestOneEntrysTroubleIsItsOwn(t *testing.T) {
 	s := together(t)
 	s.putTemplate("theirs", scene.NewSpec("v1"))
 	s.put(scene.Pool(s.ns, "theirs", "theirs", 1))
@@ -93,7 +93,7 @@ func TestRow23OneEntrysTroubleIsItsOwn(t *testing.T) {
 	s.poll("a series for the missing namespace", func() bool { return len(s.series("phase", "absent-"+s.ns+"/pool", `reason="InvalidSettings"`)) == 1 })
 }
 
-func TestRow32SettingsAsPeopleTypeThemReachTheClusterAsMeant(t *testing.T) {
+func TestSettingsAsPeopleTypeThemReachTheClusterAsMeant(t *testing.T) {
 	s := together(t)
 	const text = "{{ .Values }} $(HOME) 'single' \"double\" \\ \n\tsecond line: ü 日本語 🙂 <&>"
 	quoted, err := json.Marshal(text)
@@ -149,4 +149,28 @@ func TestAdoptTakesOverARunningPoolAndReplacesNothing(t *testing.T) {
 	s.settings(nil)
 	s.awaitLetGo("pool")
 	assert.Len(t, s.memberNames("pool"), 2, "an adopted pool is kept")
+}
+
+func TestRefusedSettingsWithNoLastGoodOnesStillKeepLocksTrue(t *testing.T) {
+	s := alone(t)
+	notOnDeckhouse(t)
+	s.givenManaged("replicas: 1")
+	members := s.memberNames("pool")
+	s.operator.Stop(sigkill)
+	s.must(s.Client.Remove(s.ctx, snapshot.SecretKind, v1alpha1.DefaultNamespace, moduleconfig.LastGoodName))
+	s.must(scene.Configure(s.ctx, s.Client, false, true, tree.Map{"pools": "none"}))
+	s.must(s.operator.Start())
+	s.awaitConfigMessage("none are in force")
+	assert.False(t, s.awaitPhase("pool", v1alpha1.PhaseFailed, "pools: must be a list").Locked)
+	page, _ := s.operator.Get(s.ctx, "/readyz")
+	assert.Contains(t, page, "no settings are in force")
+	_, err := s.operator.Get(s.ctx, "/healthz")
+	assert.NoError(t, err, "a restart would not help")
+
+	s.putTemplate("agent", scene.NewSpec("by-hand"))
+	s.awaitLockedEverywhere("pool")
+	s.manage(revision("rev-1", nil), "replicas: 1")
+	s.awaitOpen("pool", "rev-1")
+	s.must(s.operator.AwaitReady(s.ctx))
+	assert.Equal(t, members, s.memberNames("pool"))
 }

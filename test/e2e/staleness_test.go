@@ -24,7 +24,7 @@ func withVolume(spec scene.Spec) scene.Spec {
 	return spec.With("volumeClaimTemplates: [{metadata: {name: work}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]")
 }
 
-func TestRow1AChangeOfImageAloneRolls(t *testing.T) {
+func TestAChangeOfImageAloneRolls(t *testing.T) {
 	s := together(t)
 	s.givenWatched(plain(), 2, "")
 	before := s.status("pool").Revision
@@ -32,7 +32,7 @@ func TestRow1AChangeOfImageAloneRolls(t *testing.T) {
 	assert.NotEqual(t, before, s.status("pool").Revision)
 }
 
-func TestRow2AChangeOfAPodAnnotationAloneRolls(t *testing.T) {
+func TestAChangeOfAPodAnnotationAloneRolls(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 2")
 	s.expectRoll("pool", func() {
@@ -40,13 +40,13 @@ func TestRow2AChangeOfAPodAnnotationAloneRolls(t *testing.T) {
 	})
 }
 
-func TestRow3AChangeOfVolumesAloneRolls(t *testing.T) {
+func TestAChangeOfVolumesAloneRolls(t *testing.T) {
 	s := together(t)
 	s.givenWatched(pinned(), 1, "")
 	s.expectRoll("pool", func() { s.putTemplate("agent", withVolume(pinned())) })
 }
 
-func TestRow3NewerPodFieldsThanOurTypesRoll(t *testing.T) {
+func TestNewerPodFieldsThanOurTypesRoll(t *testing.T) {
 	s := together(t)
 	s.needsPinnedAgentSandbox()
 	s.givenManaged("replicas: 1")
@@ -55,7 +55,7 @@ func TestRow3NewerPodFieldsThanOurTypesRoll(t *testing.T) {
 	})
 }
 
-func TestRow4WhatChangesNoMemberRollsNothingButAFirstPolicyDoes(t *testing.T) {
+func TestWhatChangesNoMemberRollsNothingButAFirstPolicyDoes(t *testing.T) {
 	s := together(t)
 	spec := func(cpu string) scene.Spec { return plain().WithContainer("resources: {requests: {cpu: %q}}", cpu) }
 	policy := "networkPolicy: {ingress: [{ports: [{port: %d}]}]}"
@@ -68,7 +68,7 @@ func TestRow4WhatChangesNoMemberRollsNothingButAFirstPolicyDoes(t *testing.T) {
 	s.expectNoRoll("pool", func() { s.putTemplate("agent", spec("500m").With(policy, 443)) })
 }
 
-func TestRow4AManagedPolicyIsAppliedWithTheLockOpen(t *testing.T) {
+func TestAManagedPolicyIsAppliedWithTheLockOpen(t *testing.T) {
 	s := together(t)
 	set := func(port int) {
 		s.manage(revision("rev-1", plain().With("networkPolicy: {ingress: [{ports: [{port: %d}]}]}", port)), "replicas: 1")
@@ -82,14 +82,14 @@ func TestRow4AManagedPolicyIsAppliedWithTheLockOpen(t *testing.T) {
 	s.expectNoRoll("pool", func() { set(443) })
 }
 
-func TestRow5APoolThatIsPointedAtAnotherTemplateRolls(t *testing.T) {
+func TestAPoolThatIsPointedAtAnotherTemplateRolls(t *testing.T) {
 	s := together(t)
 	s.givenWatched(plain(), 2, "")
 	s.putTemplate("twin", plain())
 	s.expectRoll("pool", func() { s.put(scene.Pool(s.ns, "pool", "twin", 2)) })
 }
 
-func TestRow6NeitherOurArrivalNorNewHashesRollAnything(t *testing.T) {
+func TestNeitherOurArrivalNorNewHashesRollAnything(t *testing.T) {
 	s := together(t)
 	s.givenWatched(plain(), 2, "")
 	assert.Zero(t, s.since(0, "pool").closed)
@@ -137,7 +137,7 @@ func imageOf(sandbox *unstructured.Unstructured) string {
 	return path.Base(tree.Text(scene.Spec(tree.Object(sandbox.Object, "spec")).Container(), "image"))
 }
 
-func TestRow7AWebhookThatRewritesImagesCausesOneRollForEachEdit(t *testing.T) {
+func TestAWebhookThatRewritesImagesCausesOneRollForEachEdit(t *testing.T) {
 	s := together(t)
 	s.mutateSandboxes(func(sandbox *unstructured.Unstructured) string {
 		return fmt.Sprintf(replaceImage, "mirror.example.com", imageOf(sandbox))

@@ -8,18 +8,23 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
@@ -104,7 +109,7 @@ func TestExecSteps(t *testing.T) {
 		verdict{`timeout: 3s, exec: {command: [sh, -c, "exit 3"]}`, v1alpha1.ResultError, "exit status 3"},
 		verdict{`timeout: 2s, exec: {command: [sleep, "5"]}`, v1alpha1.ResultFailed, "still running"},
 		verdict{`timeout: 2s, exec: {command: ["true"], container: absent}`, v1alpha1.ResultError, "absent"})
-	assert.Less(t, len(s.status("p1").Steps[0].Message), steps.MaxOutput+100)
+	assert.Less(t, len(s.status("p1").Steps[0].Message), checks.MaxOutput+100)
 }
 
 var jobKind = batchv1.SchemeGroupVersion.WithKind("Job")
@@ -139,7 +144,7 @@ func TestAJobIsLetInToldOfTheSandboxAndNotMadeTwice(t *testing.T) {
 	s.poll("only the pool's own policy to be left", func() bool { return s.policies() == 1 })
 }
 
-func TestRow25PrometheusStepsNeverPassWithoutData(t *testing.T) {
+func TestPrometheusStepsNeverPassWithoutData(t *testing.T) {
 	s := together(t)
 	server := s.prometheus()
 	target, err := url.Parse(server.URL)
@@ -213,4 +218,28 @@ func TestAnalysisStepsRunOnArgoRollouts(t *testing.T) {
 	s.must(err)
 	assert.Contains(t, fmt.Sprint(runs[0].Object["spec"]), "name:pool value:p0")
 	assert.True(t, strings.HasPrefix(runs[0].GetName(), "p0-"))
+}
+
+func TestOnlyTheSettingsDefineAStepAndOnlyTheOperatorReportsOnIt(t *testing.T) {
+	s := together(t)
+	var queried atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { queried.Store(true) }))
+	defer server.Close()
+	s.givenManaged("replicas: 1")
+	s.manage(revision("rev-2", nil), "replicas: 1, verify: [{name: go, timeout: 9m, "+gate+"}]")
+	id := s.awaitPhase("pool", v1alpha1.PhaseVerifying, `step "go"`).Memory.Step.ID
+
+	object, editor := kube.Object(v1alpha1.PoolRolloutKind, s.ns, "pool"), s.as("edit")
+	report := fmt.Sprintf(`{"id": %q, "result": "Successful"}`, id)
+	s.must(editor.Patch(s.ctx, object, kube.MergePatch(scene.YAML("metadata: {annotations: {%s: %q}}", v1alpha1.StepReportAnnotation, report))))
+	assert.True(t, apierrors.IsForbidden(editor.Delete(s.ctx, kube.Object(store.Kind, s.ns, snapshot.RecordName("pool")))))
+	s.must(s.Client.Status().Patch(s.ctx, object, kube.MergePatch(scene.YAML(`status: {steps: [{stage: verify, name: go, result: Successful, checksum: x}],
+		memory: {step: {id: other, definition: {name: q, timeout: 60000000000, prometheus: {address: %q, query: up, condition: "> 0"}}}}}`, server.URL))))
+	s.leaveAlone(3)
+	s.catchUp()
+	st := s.status("pool")
+	assert.Equal(t, []any{true, v1alpha1.ResultRunning, id}, []any{st.Locked, st.Steps[0].Result, st.Memory.Step.ID})
+	assert.False(t, queried.Load())
+	s.openGate()
+	s.awaitOpen("pool", "rev-2")
 }

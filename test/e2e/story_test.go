@@ -105,6 +105,7 @@ func (s *story) end() {
 		return
 	}
 	if !s.Skipped() {
+		s.expectAgreement()
 		assert.Empty(s, s.record().Broken, "the witness saw promises broken")
 		for _, counter := range []string{"addon_operator_module_hook_errors_total", "addon_operator_module_run_errors_total"} {
 			values, _ := s.operator.Series(s.ctx, counter) // A test may have left it stopped.
@@ -246,7 +247,7 @@ func (s *story) restartOperator() {
 	s.Helper()
 	s.operator.Stop(sigkill)
 	s.startOperator()
-	s.awaitRuns(2)
+	s.leaveAlone(2)
 }
 
 // read returns a file of the repository.

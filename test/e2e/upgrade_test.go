@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +26,7 @@ func onRelease(t *testing.T) (*story, string) {
 	notOnDeckhouse(t)
 	var bin string
 	s := apartWith(t, cluster.Options{}, func(on *stage) error {
+		on.onlyReleasedSettings = true
 		released, err := tools.Released(t.Context())
 		if bin = filepath.Join(released, "bin"); err == nil {
 			on.operator, err = on.StartOperator(t.Context(), cluster.OperatorOptions{Binary: filepath.Join(bin, "sandbox-rollout")})
@@ -66,4 +69,68 @@ func TestAnUpgradeTakesHeritageOffAllThatOthersMustWrite(t *testing.T) {
 	}
 	s.poll("both templates' NetworkPolicies", func() bool { return s.policies() == 2 })
 	assert.Contains(t, s.plugin("pause pool"), "is paused")
+}
+
+func TestAnUpgradeMidRollAndWhileFailedMovesNoLockAndRollsNothingAnew(t *testing.T) {
+	s, bin := onRelease(t)
+	// The released operator labels its objects so that only Deckhouse may write them.
+	s.must(s.Client.Remove(s.ctx, admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "heritage"))
+	set := func(name string) {
+		checks := map[string]string{"failed": "", "stepping": ""}
+		if name != "rev-1" {
+			checks["failed"] = "verify: [{name: never, timeout: 1s, fields: [{path: .spec.absent, value: 1}]}]"
+			checks["stepping"] = "beforeRoll: [{name: smoke, " + job(scene.Tag, "25s", "") + "}]"
+		}
+		s.settings(templates{"agent": revision(name, plain().Boot("2s")), "still": revision("rev-1", nil)},
+			"name: rolling, template: agent, templateName: rolling, replicas: 6, strategy: {maxSurge: 1}, preflight: {enabled: false}",
+			"name: failed, template: agent, templateName: failed, replicas: 1, "+checks["failed"],
+			"name: stepping, template: agent, templateName: stepping, replicas: 0, "+checks["stepping"],
+			"name: steady, template: still, replicas: 1")
+	}
+	pools := []string{"rolling", "failed", "stepping", "steady"}
+	set("rev-1")
+	for _, pool := range pools {
+		s.awaitOpen(pool, "rev-1")
+	}
+	version := s.catchUp()
+	set("rev-2")
+	s.awaitSetAside("rolling")
+	s.ask("rolling", "pause: true")
+	s.awaitPhase("failed", v1alpha1.PhaseFailed, "The pool is on rev-1")
+	s.awaitReady("failed", 1)
+	s.ask("rolling", "pause: false")
+	s.awaitPhase("rolling", v1alpha1.PhaseRolling, "")
+	untouched := slices.Concat(s.memberNames("failed"), s.memberNames("steady"))
+
+	s.upgrade()
+	for _, pool := range []string{"rolling", "stepping"} {
+		assert.Equal(t, 2, s.awaitOpen(pool, "rev-2").Memory.Rollouts, pool)
+	}
+	assert.Equal(t, summary{closed: 1, opened: 1, fewestReady: 6, mostSetAside: 1}, s.since(version, "rolling"))
+	assert.Equal(t, []int{1, 0, 0}, []int{s.since(version, "failed").closed, s.since(version, "failed").opened, s.since(version, "steady").closed})
+	assert.Equal(t, untouched, slices.Concat(s.memberNames("failed"), s.memberNames("steady")))
+	assert.Equal(t, 1, s.created("jobs"))
+
+	// What was migrated no longer rests on the PoolRollout, and the released plugin reads what is written now.
+	s.remove(v1alpha1.PoolRolloutKind, "failed")
+	s.leaveAlone(2)
+	assert.Equal(t, 2, s.awaitPhase("failed", v1alpha1.PhaseFailed, "The pool is on rev-1").Memory.Rollouts)
+	released := func(arguments string) ended {
+		command := s.pluginCommand(arguments)
+		command.Path = filepath.Join(bin, "kubectl-sandbox_rollout")
+		return s.run(command)
+	}
+	for arguments, says := range map[string]string{
+		"status rolling --wait": "Steady, open", "history rolling": "rev-2", "diff rolling": "rev-1", "undo failed --dry-run": "rev-1", "check": "steady", "claims rolling": "",
+	} {
+		got := released(arguments)
+		assert.Zero(t, got.code, "%s: %s", arguments, got.err)
+		assert.Contains(t, got.out, says, arguments)
+	}
+	assert.Contains(t, released("status failed --wait").err, `step "never"`)
+	assert.Contains(t, released("retry failed").out, "tries rev-2 again")
+	assert.Contains(t, released("restart steady").out, "is restarted")
+	assert.Zero(t, released("status steady --wait").code)
+	assert.NotContains(t, untouched, s.memberNames("steady")[0])
+	s.awaitPhase("failed", v1alpha1.PhaseFailed, "The pool is on rev-1")
 }

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/hooks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/handlers"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -177,6 +177,6 @@ func Configure(ctx context.Context, c *kube.Client, stock, enabled bool, setting
 		return err
 	}
 	configMap := kube.Object(snapshot.ConfigMapKind, cluster.DeckhouseNamespace, "addon-operator")
-	configMap.Object["data"] = tree.Map{handlers.ValuesKey: string(text), handlers.ValuesKey + "Enabled": strconv.FormatBool(enabled)}
+	configMap.Object["data"] = tree.Map{hooks.ValuesKey: string(text), hooks.ValuesKey + "Enabled": strconv.FormatBool(enabled)}
 	return Put(ctx, c, configMap)
 }

@@ -3,11 +3,14 @@ package witness
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -48,7 +51,8 @@ func (w *world) lockChanged(before *unstructured.Unstructured) (touched []*pool)
 	for name := range was {
 		if _, still := is[name]; !still || !ours || w.event.Deleted {
 			// It has gone, or someone has tampered with it. It promises nothing until the operator writes it again.
-			w.pool(secret.GetNamespace(), name).promised = ""
+			p := w.pool(secret.GetNamespace(), name)
+			p.promised, p.hasLock = "", false
 		}
 	}
 	if !ours || w.event.Deleted {
@@ -59,7 +63,8 @@ func (w *world) lockChanged(before *unstructured.Unstructured) (touched []*pool)
 		if known, ok := was[name]; ok && known == lock && p.promised != "" {
 			continue
 		}
-		p.locked, p.promised = lock.Locked, ""
+		p.locked, p.promised, p.hasLock = lock.Locked, "", true
+		p.openedSinceStatus = p.openedSinceStatus || !lock.Locked
 		if touched = append(touched, p); lock.Locked {
 			continue
 		}
@@ -95,4 +100,43 @@ func (w *world) checkLock(p *pool) {
 		w.broke(1, "the lock of %s is open at %s [%s], and %s", p.key, p.revision, p.promised, lie)
 		p.promised = ""
 	}
+}
+
+// statusChanged holds the status to the Secret. The Secret is written first, unless the status says that a request has failed.
+func (w *world) statusChanged(before *unstructured.Unstructured) {
+	object := w.event.Object
+	if _, ours := w.author("poolrollouts"); !ours || w.event.Deleted {
+		return
+	}
+	p, status := w.pool(object.GetNamespace(), object.GetName()), snapshot.RolloutOf(object).Status
+	if !p.hasLock || status.Phase == "" || status.Memory.Setback != nil {
+		return
+	}
+	wasLocked := before != nil && snapshot.RolloutOf(before).Status.Locked
+	switch {
+	case status.Locked && !wasLocked && !p.locked:
+		w.broke(1, "the status of %s says locked, and its Secret is open", p.key)
+	case !status.Locked && wasLocked && p.locked && !p.openedSinceStatus:
+		w.broke(1, "the status of %s says open, and its Secret is locked", p.key)
+	}
+	if status.Locked && !wasLocked {
+		p.openedSinceStatus = !p.locked
+	}
+	if template, live := w.template(p), status.Memory.Live; template != nil && live != nil &&
+		strings.HasPrefix(live.Version, fmt.Sprintf("%s/%d/", template.GetUID(), template.GetGeneration())) {
+		p.editedByOthers = false
+		w.checkLock(p)
+	}
+}
+
+// Disagreements lists the pools of a namespace whose Secret, status and gauge do not say the same, as last seen.
+func (w *Witness) Disagreements(namespace string, gauge func(pool string) []float64) (found []string) {
+	for _, secret := range w.All(snapshot.SecretKind, namespace) {
+		for pool, lock := range LocksIn(secret) {
+			if status, values := w.Status(namespace, pool), gauge(pool); status.Locked != lock.Locked || !slices.Equal(values, []float64{float64(one(lock.Locked))}) {
+				found = append(found, fmt.Sprintf("%s/%s: the Secret says locked=%t, the status %t and the gauge %v", namespace, pool, lock.Locked, status.Locked, values))
+			}
+		}
+	}
+	return found
 }

@@ -1,7 +1,6 @@
 package witness
 
 import (
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,8 +29,12 @@ type pool struct {
 	locked bool
 	// promised is the signature that an open lock vouches for, and empty while it vouches for none.
 	promised, revision string
-	// editedByOthers is true from someone else's edit until the lock answers it.
+	// editedByOthers is true from someone else's edit until the operator shows that it has seen it.
 	editedByOthers bool
+	// hasLock is true while there is a Secret that the operator wrote last.
+	hasLock bool
+	// openedSinceStatus is true if that Secret has been open since the status last said locked.
+	openedSinceStatus bool
 }
 
 func (w *world) sandboxChanged(before *unstructured.Unstructured) []*pool {
@@ -51,6 +54,10 @@ func (w *world) sandboxChanged(before *unstructured.Unstructured) []*pool {
 	}
 	p := w.pool(sandbox.GetNamespace(), name)
 	was := p.members[sandbox.GetName()]
+	if live := Signature(w.template(p)); ours && isMember && SetAside(sandbox) && Signature(sandbox) != live {
+		// It knows that the member is stale.
+		p.editedByOthers = false
+	}
 	var is member
 	if delete(p.members, sandbox.GetName()); isMember {
 		is = member{signature: Signature(sandbox), ready: Ready(sandbox), aside: SetAside(sandbox)}
@@ -75,17 +82,14 @@ func one(counts bool) int {
 	return 0
 }
 
-// checkDeletion allows for what others did after the operator last listed the pool: no client can do better.
+// usualLag is how long the operator may take to hear of a claim, on a machine that runs many tests at once.
+const usualLag = 2 * time.Second
+
+// checkDeletion allows for what others did just before it, which the operator's watch may not have shown: no client can do better.
 func (w *world) checkDeletion(p *pool, deleted member, request proxy.Request) {
-	var listed time.Time
-	for _, list := range w.requests {
-		if list.Namespace == p.key.Namespace && strings.Contains(list.Selector, agentsandbox.Hash(p.key.Name)) && list.At.Before(request.At) && list.At.After(listed) {
-			listed = list.At
-		}
-	}
 	unforeseen := 0
 	for _, at := range p.losses {
-		unforeseen += one(!listed.IsZero() && at.After(listed))
+		unforeseen += one(at.After(request.At.Add(-max(usualLag, w.terms.WatchLag))))
 	}
 	floor := p.replicas - w.terms.MaxUnavailable
 	if ready := w.sample(p).Ready; ready+unforeseen < floor {

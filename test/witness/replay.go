@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 )
@@ -26,6 +27,8 @@ type Terms struct {
 	Adopts bool
 	// Unfinished lets a rollout be under way at the end.
 	Unfinished bool
+	// WatchLag is how late the operator may hear of a claim, where that is more than usual.
+	WatchLag time.Duration
 }
 
 // Sample is a pool after one event.
@@ -56,15 +59,14 @@ func (w *Witness) Replay(ctx context.Context, operator *proxy.Proxy, terms Terms
 	events := slices.DeleteFunc(slices.Clone(w.events), func(event Event) bool { return event.Version > upTo })
 	gaps := slices.Clone(w.gaps)
 	w.mutex.Unlock()
-	requests := operator.Requests(func(r *proxy.Request) bool { return r.Wrote() || (r.Resource == "sandboxes" && r.Selector != "") })
+	requests := operator.Requests(func(r *proxy.Request) bool { return r.Wrote() })
 	return replay(events, gaps, requests, terms), nil
 }
 
 // world is the cluster at one point of a replay.
 type world struct {
 	Record
-	terms    Terms
-	requests []proxy.Request
+	terms Terms
 	// written holds the versions that the operator made, and deletions its deletions by resource/namespace/name.
 	written   map[uint64]proxy.Request
 	deletions map[string]proxy.Request
@@ -81,7 +83,7 @@ type world struct {
 func replay(events []Event, gaps []gap, requests []proxy.Request, terms Terms) *Record {
 	slices.SortStableFunc(events, func(a, b Event) int { return cmp.Compare(a.Version, b.Version) })
 	w := &world{
-		Record: Record{Timelines: map[types.NamespacedName][]Sample{}, Events: events}, terms: terms, requests: requests,
+		Record: Record{Timelines: map[types.NamespacedName][]Sample{}, Events: events}, terms: terms,
 		written: map[uint64]proxy.Request{}, deletions: map[string]proxy.Request{},
 		objects: map[string]*unstructured.Unstructured{}, pools: map[types.NamespacedName]*pool{}, foreign: map[types.UID]bool{},
 	}
@@ -137,6 +139,8 @@ func (w *world) step() {
 		touched = w.poolChanged(before)
 	case "Secret":
 		touched = w.lockChanged(before)
+	case v1alpha1.PoolRolloutKind.Kind:
+		w.statusChanged(before)
 	}
 	w.MostInFlight = max(w.MostInFlight, w.inFlight)
 	for _, p := range touched {

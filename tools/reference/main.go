@@ -14,7 +14,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cli"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin"
 )
 
 // marker begins the generated end of a page.
@@ -60,7 +60,7 @@ func row(to *strings.Builder, cells ...string) {
 
 func commands(to *strings.Builder) error {
 	header(to, "Command", "What it does", "Flags")
-	for _, command := range cli.Command(genericiooptions.IOStreams{}).Commands() {
+	for _, command := range plugin.Command(genericiooptions.IOStreams{}).Commands() {
 		var flags []string
 		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 			name := "`--" + flag.Name + "`"

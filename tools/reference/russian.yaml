@@ -51,6 +51,8 @@
   "Сравнения, которые должны выполняться все."
 "Content is the ID of the ControllerRevision that holds it.":
   "Идентификатор ControllerRevision с содержимым ревизии."
+"DeleteAt is when the pool will be deleted, unless its entry returns to the settings.":
+  "Время, когда пул будет удалён, если его запись не вернётся в настройки."
 "Digest covers the whole template, its policies and its name included.":
   "Хеш всего шаблона, включая его политики и имя."
 "Fingerprint covers what a member is built from. Members of another fingerprint are stale.":
@@ -103,6 +105,8 @@
   "Управляемые пулы с тем же `template`, в виде `namespace/name` или `name` в этом пространстве имён."
 "Managed. A strategic merge patch over the template's spec, for this pool. `null` or `{$patch: delete}` removes a key.":
   "Для управляемого пула. Strategic merge patch поверх spec шаблона. `null` или `{$patch: delete}` удаляет ключ."
+"Managed. How long the pool outlives its entry before it is deleted. Disabling the module with `enabled: false` does not wait.":
+  "Для управляемых. Через какое время после удаления записи удаляется пул. При выключении модуля через `enabled: false` задержки нет."
 "Managed. Leave it out where an HPA or KEDA scales the pool, and the live value stays.":
   "Для управляемого пула. Не указывайте, если пул масштабирует HPA или KEDA: тогда текущее значение сохраняется."
 "Managed. Makes the pool take a revision only after others have passed it.":
@@ -159,8 +163,8 @@
   "Сначала проверяет ревизию на пробной песочнице."
 "ReadyReplicas counts the Ready members, those set aside included.":
   "Число готовых песочниц пула, включая отложенные."
-"Reason says in one word why the phase is Failed.":
-  "Одним словом, почему фаза равна Failed."
+"Reason says in one word why the phase is Failed or, where a person should know, Waiting.":
+  "Причина фазы Failed одним словом, а также фазы Waiting, если о ней стоит знать человеку."
 "Replicas is the size that the pool asks for.":
   "Размер, который запрашивает пул."
 "Requirements that must all hold.":

@@ -71,26 +71,6 @@ status:
 ---
 {apiVersion: agents.x-k8s.io/v1beta1, kind: Sandbox, metadata: {name: bare}, status: {conditions: null}}
 ---
-apiVersion: extensions.agents.x-k8s.io/v1beta1
-kind: SandboxWarmPool
-metadata:
-  name: of-helm
-  labels: {app.kubernetes.io/instance: a}
-  annotations: {meta.helm.sh/release-name: a}
-spec: {replicas: 0, sandboxTemplateRef: {name: t}, updateStrategy: {type: Recreate}, readinessGracePeriodSeconds: 30}
----
-{apiVersion: extensions.agents.x-k8s.io/v1beta1, kind: SandboxWarmPool, metadata: {name: of-argo, labels: {app.kubernetes.io/instance: a}}}
----
-apiVersion: extensions.agents.x-k8s.io/v1beta1
-kind: SandboxTemplate
-metadata:
-  name: of-flux
-  generation: 7
-  labels: {kustomize.toolkit.fluxcd.io/name: a, sandbox.deckhouse.io/role: preflight}
-  annotations: {sandbox.deckhouse.io/revision: "1.10", sandbox.deckhouse.io/digest: d, sandbox.deckhouse.io/pool: pool}
----
-{apiVersion: extensions.agents.x-k8s.io/v1beta1, kind: SandboxTemplate, metadata: {name: bare}}
----
 apiVersion: v1
 kind: Secret
 type: sandbox.deckhouse.io/lock
@@ -116,28 +96,3 @@ metadata:
     sandbox.deckhouse.io/pools: '{"pool": {"locked": false, "revision": "a"}, "other": {"locked": true}}'
     kubectl.kubernetes.io/last-applied-configuration: cHJpdmF0ZQ==
 data: {password: cHJpdmF0ZQ==}
----
-apiVersion: sandbox.deckhouse.io/v1alpha1
-kind: PoolRollout
-metadata:
-  name: busy
-  generation: 2
-  resourceVersion: "9"
-  labels: {sandbox.deckhouse.io/block-claims: "true"}
-  annotations: {sandbox.deckhouse.io/step-report: '{"id": "a"}'}
-spec: {pause: true}
-status:
-  phase: Verifying
-  memory:
-    progress: {at: "2026-01-01T00:00:00Z", fewestOld: 2147483647}
-    step: {id: a, definition: {name: go, timeout: 600000000000}, startedAt: "2026-01-01T00:00:00Z", revision: a}
----
-{apiVersion: sandbox.deckhouse.io/v1alpha1, kind: PoolRollout, metadata: {name: new}}
----
-{apiVersion: v1, kind: Namespace, metadata: {name: going, deletionTimestamp: "2026-01-01T00:00:00Z", labels: {a: ""}}}
----
-{apiVersion: v1, kind: Namespace, metadata: {name: bare}}
----
-{apiVersion: v1, kind: ConfigMap, metadata: {name: ledger}, data: {pools: '{"ns/pool": 2}'}}
----
-{apiVersion: v1, kind: ConfigMap, metadata: {name: bare}}

@@ -23,6 +23,13 @@ tests:
       - {expr: *firing, eval_time: 8m, exp_samples: []}
   - interval: 1m
     input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'd8_sandbox_rollout_deletion_time_seconds{namespace="a", pool="b"}', values: _ 360x3 stale}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 1m, exp_samples: [{labels: '{alertname="SandboxPoolWillBeDeleted", pool="b"}', value: 1}]}
+      - {expr: *firing, eval_time: 5m, exp_samples: []}
+  - interval: 1m
+    input_series:
       - {series: 'd8_sandbox_rollout_settings_problems', values: 1x9}
       - {series: 'd8_sandbox_rollout_phase{namespace="a", pool="b", phase="Failed", reason="InvalidSettings"}', values: 1x9}
     promql_expr_test:

@@ -1,0 +1,113 @@
+package hooks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	sdkpkg "github.com/deckhouse/module-sdk/pkg"
+	gohook "github.com/flant/addon-operator/pkg/module_manager/go_hook"
+	"github.com/flant/addon-operator/sdk"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+const (
+	// LockQueue keeps the hook out of the main queue.
+	LockQueue = "/modules/sandbox-rollout/rollout"
+	// LockHook is the runtime's name for it.
+	LockHook = ModuleDir + "/hooks/lock.go"
+	// WakeCrontab is a schedule that is only there to be set off by hand: an edit of the values wakes no queue, and nor does a decision.
+	WakeCrontab = "0 0 0 1 1 *"
+
+	templates, pools, locks = "templates", "pools", "locks"
+)
+
+// registerLock adds the hook that watches SandboxTemplates, SandboxWarmPools and the locks.
+func registerLock(m *Module) {
+	config := &gohook.HookConfig{
+		Queue:    LockQueue,
+		Schedule: []gohook.ScheduleConfig{{Name: "wake", Crontab: WakeCrontab}},
+		// Helm's trouble must not keep a lock from closing.
+		Settings: &gohook.HookConfigSettings{EnableSchedulesOnStartup: true},
+		Kubernetes: []gohook.KubernetesConfig{
+			// A binding on a kind whose CRD is missing blocks the main queue, so these two get their kinds from bind.
+			{Name: templates, FilterFunc: filterTemplate, WaitForSynchronization: new(false)},
+			{Name: pools, FilterFunc: filterPool, WaitForSynchronization: new(false)},
+			{
+				Name: locks, ApiVersion: "v1", Kind: "Secret", FilterFunc: filterLock, WaitForSynchronization: new(false),
+				LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1alpha1.LockLabel, Operator: metav1.LabelSelectorOpExists}}},
+			},
+		},
+	}
+//line /modules/900-sandbox-rollout/hooks/lock.go:50
+	sdk.RegisterFunc(config, m.handleLock)
+}
+
+// A filter never fails: that would drop the event, or the whole list.
+
+func filterTemplate(object *unstructured.Unstructured) (gohook.FilterResult, error) {
+	return snapshot.TemplateOf(object), nil
+}
+
+func filterPool(object *unstructured.Unstructured) (gohook.FilterResult, error) {
+	return snapshot.PoolOf(object), nil
+}
+
+func filterLock(object *unstructured.Unstructured) (gohook.FilterResult, error) {
+	return snapshot.LockOf(object), nil
+}
+
+// handleLock hands the values and the snapshots to the controller, and sets the gauge. It never waits on a pool's writes.
+func (m *Module) handleLock(ctx context.Context, input *gohook.HookInput) error {
+	c := m.controller.Load()
+	if c == nil {
+		return nil
+	}
+	var in controller.Input
+	var errs [4]error
+	in.Settings, errs[0] = m.parse(input.Values)
+	in.Templates, errs[1] = rows[snapshot.Template](input, templates)
+	in.Pools, errs[2] = rows[snapshot.Pool](input, pools)
+	in.Locks, errs[3] = rows[snapshot.Lock](input, locks)
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	var watching bool
+	if watching, in.Unavailable = m.bind(ctx, c, input); !watching {
+		return nil
+	}
+
+	for pool, locked := range c.Sync(in) {
+		gauge := 0.0
+		if locked {
+			gauge = 1
+		}
+		input.MetricsCollector.Set(publish.MetricPrefix+"locked", gauge, map[string]string{"namespace": pool.Namespace, "pool": pool.Name}, seriesGroup)
+	}
+	input.MetricsCollector.Set(publish.MetricPrefix+"settings_problems", float64(len(in.Settings.Problems)), map[string]string{}, seriesGroup)
+	return nil
+}
+
+func rows[Row any](input *gohook.HookInput, binding string) ([]*Row, error) {
+	var all []*Row
+	for _, item := range input.Snapshots.Get(binding) {
+		all = append(all, new(Row))
+		if err := item.UnmarshalTo(all[len(all)-1]); err != nil {
+			return nil, fmt.Errorf("reading a row of %s: %w", binding, err)
+		}
+	}
+	return all, nil
+}
+
+// group puts series in one group, which each run replaces whole, so that a pool's gauge goes with it.
+type group string
+
+const seriesGroup group = "sandbox-rollout"
+
+func (g group) Apply(to sdkpkg.MetricCollectorOptionApplier) { to.WithGroup(string(g)) }

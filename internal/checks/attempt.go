@@ -1,0 +1,124 @@
+package checks
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/expr"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+const (
+	// MaxOutput is how much of a command's output, or of any other message, a report keeps.
+	MaxOutput = 1024
+	// probeTimeout bounds one attempt. Only exec runs for longer.
+	probeTimeout = 15 * time.Second
+	pollInterval = time.Second
+)
+
+// attempt is one try of one step.
+type attempt struct {
+	client    *kube.Client
+	order     *Order
+	step      settings.Step
+	sandbox   *unstructured.Unstructured
+	variables expr.Variables
+	// passes counts the good measurements so far.
+	passes int
+}
+
+// verdict is what an attempt found.
+type verdict struct {
+	result  v1alpha1.Result
+	message string
+	// final is false where time may change it. It then stands only if the step times out.
+	final bool
+	wait  time.Duration
+}
+
+func final(result v1alpha1.Result, format string, args ...any) verdict {
+	return verdict{result: result, message: fmt.Sprintf(format, args...), final: true}
+}
+
+func soFar(result v1alpha1.Result, format string, args ...any) verdict {
+	return verdict{result: result, message: fmt.Sprintf(format, args...)}
+}
+
+// trouble is final only where the API server refuses the request itself.
+func trouble(err error) verdict {
+	return verdict{result: v1alpha1.ResultError, message: err.Error(), final: kube.Refused(err) && !strings.Contains(err.Error(), "exceeded quota")}
+}
+
+func (a *attempt) report(found verdict, now time.Time) v1alpha1.StepReport {
+	report := v1alpha1.StepReport{ID: a.order.ID, Result: found.result, Message: found.message, Passes: a.passes}
+	switch {
+	case found.final:
+	case now.Sub(a.order.StartedAt.Time) > a.step.Timeout+time.Second:
+		report.Message = fmt.Sprintf("%s, at the step's timeout of %s", found.message, a.step.Timeout)
+	default:
+		report.Result = v1alpha1.ResultRunning
+		if found.wait > 0 {
+			report.NextAt = new(metav1.NewMicroTime(now.Add(found.wait).Truncate(time.Microsecond)))
+		}
+	}
+	if limit := MaxOutput + 200; len(report.Message) > limit {
+		report.Message = report.Message[:limit] + "…"
+	}
+	report.Message = strings.ToValidUTF8(report.Message, "")
+	return report
+}
+
+func (a *attempt) probe(ctx context.Context) (found verdict) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			found = final(v1alpha1.ResultError, "the step cannot be evaluated: %v", cause)
+		}
+	}()
+	timeout := probeTimeout
+	if a.step.Exec != nil {
+		timeout = a.step.Timeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+
+	a.variables = expr.Variables{Namespace: a.order.Pool.Namespace, Pool: a.order.Pool.Name, Revision: a.order.Revision}
+	if a.order.Sandbox != "" {
+		var err error
+		if a.sandbox, err = a.client.Find(ctx, agentsandbox.Sandbox, a.order.Pool.Namespace, a.order.Sandbox); err != nil {
+			return trouble(err)
+		}
+	}
+	if a.order.Preflight != "" {
+		if a.sandbox == nil || snapshot.SandboxOf(a.sandbox).Pool != a.order.Preflight {
+			return soFar(v1alpha1.ResultError, "the preflight sandbox %s is gone", a.order.Sandbox)
+		}
+		a.variables.Sandbox = a.order.Sandbox
+		if addresses := tree.Get[[]any](a.sandbox.Object, "status", "podIPs"); len(addresses) > 0 {
+			a.variables.Address, _ = addresses[0].(string)
+		}
+	}
+
+	switch {
+	case a.step.Exec != nil:
+		return a.exec(ctx)
+	case a.step.Job != nil:
+		return a.job(ctx)
+	case a.step.Prometheus != nil:
+		return a.prometheus(ctx)
+	case a.step.AnalysisTemplate != nil:
+		return a.analysis(ctx)
+	case len(a.step.Fields) > 0:
+		return a.fields(ctx)
+	}
+	return final(v1alpha1.ResultError, "this release does not know the step's kind")
+}

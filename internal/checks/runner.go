@@ -1,0 +1,87 @@
+// Package checks runs the steps of rollouts, each in a goroutine of its own, so that nothing which waits on the
+// network can delay a lock. A step's definition comes from the settings, and its report goes to a function.
+package checks
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+)
+
+// Order is a step to run.
+type Order struct {
+	rollout.RunningStep
+	Pool types.NamespacedName
+	// RolloutUID is that of the PoolRollout, which owns what the step creates.
+	RolloutUID string
+}
+
+// Runner runs at most one step for each pool.
+type Runner struct {
+	Client *kube.Client
+	// Report is called whenever a step has something new to say.
+	Report func(types.NamespacedName, v1alpha1.StepReport)
+
+	running sync.Map
+}
+
+type run struct {
+	order  atomic.Pointer[Order]
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+// Set starts a step, or passes news to the one that is running. The step ends with the context.
+func (r *Runner) Set(ctx context.Context, order Order) {
+	if current, ok := r.running.Load(order.Pool); ok && current.(*run).order.Load().ID == order.ID {
+		current.(*run).order.Store(&order)
+		return
+	}
+	r.Stop(order.Pool)
+	next := &run{done: make(chan struct{})}
+	ctx, next.cancel = context.WithCancel(ctx)
+	next.order.Store(&order)
+	r.running.Store(order.Pool, next)
+	go func() {
+		defer close(next.done)
+		r.follow(ctx, next)
+	}()
+}
+
+// Stop ends a pool's step, and waits until that can create nothing more.
+func (r *Runner) Stop(pool types.NamespacedName) {
+	if current, ok := r.running.LoadAndDelete(pool); ok {
+		current.(*run).cancel()
+		<-current.(*run).done
+	}
+}
+
+// follow tries a step until it has a result.
+func (r *Runner) follow(ctx context.Context, run *run) {
+	order := run.order.Load()
+	last := v1alpha1.StepReport{ID: order.ID, Result: v1alpha1.ResultRunning, Passes: order.Passes, NextAt: order.NextAt}
+	for wait := time.Duration(0); last.Result == v1alpha1.ResultRunning; wait = pollInterval {
+		if last.NextAt != nil {
+			wait = time.Until(last.NextAt.Time)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		order = run.order.Load()
+		a := &attempt{client: r.Client, order: order, step: order.Definition, passes: last.Passes}
+		report := a.report(a.probe(ctx), time.Now())
+		if ctx.Err() == nil && report != last {
+			r.Report(order.Pool, report)
+		}
+		last = report
+	}
+}

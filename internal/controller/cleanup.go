@@ -1,0 +1,103 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// cleanUpPatience is how long a clean-up goes on without getting any further.
+const cleanUpPatience = 15 * time.Second
+
+// Disable lets every pool go after the module has been disabled. A managed pool is deleted
+// only if the ModuleConfig, as it is now, says `enabled: false` and its settings allow that.
+func Disable(ctx context.Context, options Options) error {
+	config, err := options.Client.Find(ctx, snapshot.ModuleConfigKind, "", v1alpha1.ModuleName)
+	if config != nil && config.GetDeletionTimestamp() == nil && tree.Object(config.Object, "spec")["enabled"] == false {
+		text, _ := json.Marshal(tree.Object(config.Object, "spec", "settings")) // It came from JSON.
+		var written *settings.Settings
+		if written, err = settings.Parse(text); err == nil {
+			return cleanUp(ctx, options, rollout.Disabled, written)
+		}
+	}
+	if err != nil {
+		options.Log.Warn("every pool is kept, because the ModuleConfig cannot be read", "error", err.Error())
+	}
+	return Uninstall(ctx, options)
+}
+
+// Uninstall lets every pool go, and deletes none.
+func Uninstall(ctx context.Context, options Options) error {
+	return cleanUp(ctx, options, rollout.Removed, &settings.Settings{})
+}
+
+// cleanUp runs a controller with no entries until every pool is finalized. It has no hook, and lists instead.
+func cleanUp(ctx context.Context, options Options, module rollout.ModuleState, written *settings.Settings) error {
+	options.WakeHook, options.RecordEvent = func() {}, func(*snapshot.Rollout, rollout.Event) {}
+	in := Input{Settings: &settings.Settings{}}
+	err := errors.Join(
+		listInto(ctx, options, agentsandbox.Pool, snapshot.PoolOf, &in.Pools),
+		listInto(ctx, options, agentsandbox.Template, snapshot.TemplateOf, &in.Templates))
+	if kube.Absent(err) {
+		in.Unavailable, err = err.Error(), nil
+	}
+	if err = errors.Join(err, listInto(ctx, options, snapshot.SecretKind, snapshot.LockOf, &in.Locks, client.HasLabels{v1alpha1.LockLabel})); err != nil {
+		return err
+	}
+	c := start(ctx, options, module)
+	defer c.Stop()
+	c.SetConfig(Config{Written: written})
+	c.Sync(in)
+
+	for {
+		var loaded bool
+		var left []key
+		var unreadable string
+		c.locked(func() {
+			loaded, left = c.budget != nil, slices.Collect(maps.Keys(c.tracked))
+			unreadable, _ = c.outages()
+		})
+		_, running := c.work.longestRunning()
+		switch {
+		case unreadable != "":
+			return errors.New(unreadable)
+		case !loaded:
+			c.lastWrite.Store(time.Now().UnixNano())
+		case len(left) == 0 && c.work.Len() == 0 && running == 0:
+			return nil
+		case time.Since(time.Unix(0, c.lastWrite.Load())) > cleanUpPatience:
+			return fmt.Errorf("%d pools could not be cleaned up: the log names them", len(left))
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}
+
+func listInto[R row](ctx context.Context, options Options, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) R, into *[]R, more ...client.ListOption) error {
+	for _, namespace := range options.Scope.Namespaces() {
+		err := options.Client.Each(ctx, kind, func(object *unstructured.Unstructured) { *into = append(*into, rowOf(object)) }, append(more, client.InNamespace(namespace))...)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

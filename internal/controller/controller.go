@@ -1,0 +1,157 @@
+// Package controller does the I/O around package rollout, and has no policy of its own.
+//
+// The hook hands it the settings, templates, pools and locks (input.go), and informers the rest. A change puts
+// its pool's group on two queues. One only closes locks, from the caches. The other reconciles: it observes,
+// decides, makes the live reads that the decision asks for, and executes it (reconcile.go).
+package controller
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
+)
+
+const (
+	// requestTimeout bounds one read or action.
+	requestTimeout = 10 * time.Second
+	// recountsPerSecond bounds the status writes that only update counts, over all pools.
+	recountsPerSecond = 20
+)
+
+type key = fleet.Key
+
+// Options are what a controller needs from outside.
+type Options struct {
+	Client *kube.Client
+	Scope  fleet.Scope
+	Log    *slog.Logger
+	// WakeHook asks for a run of the hook, and RecordEvent records an Event. Neither may block.
+	WakeHook    func()
+	RecordEvent func(*snapshot.Rollout, rollout.Event)
+}
+
+// Controller keeps the pools as the settings say.
+type Controller struct {
+	Options
+	ctx     context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+	module  rollout.ModuleState
+
+	closing, work *queue
+	backOff       workqueue.TypedRateLimiter[key]
+	recounts      *rate.Limiter
+	steps         *checks.Runner
+	wakeTimer     *time.Timer
+	// lastWrite, in Unix nanoseconds, tells a clean-up that it is getting somewhere.
+	lastWrite atomic.Int64
+
+	// mutex guards all below. It is never held during a request.
+	mutex sync.Mutex
+	// settings is nil until the hook's first run.
+	settings    *settings.Settings
+	selection   *fleet.Selection
+	config      Config
+	doubts      func(key) *fleet.Doubt
+	unavailable string
+
+	templates  *rows[*snapshot.Template]
+	pools      *rows[*snapshot.Pool]
+	locks      *rows[*snapshot.Lock]
+	rollouts   *rows[*snapshot.Rollout]
+	records    *rows[*snapshot.Record]
+	namespaces *rows[*snapshot.Namespace]
+	sandboxes  sandboxes
+	sources    []*source
+
+	tracked map[key]*tracked
+	groups  fleet.Groups
+	// budget is nil until the caches are filled.
+	budget *fleet.Budget
+	// lockNames and preflightNames are by pool, and retired holds templates' names by namespace and hash.
+	lockNames, preflightNames map[key]sets.Set[string]
+	retired                   map[key]string
+	lockWriters               map[key]*sync.Mutex
+
+	// wokenAt is when the hook was asked for a run that it has not made yet.
+	wokenAt time.Time
+}
+
+// Start starts the informers and the queues. Nothing is written before the first Sync.
+func Start(ctx context.Context, options Options) *Controller {
+	return start(ctx, options, rollout.Running)
+}
+
+func start(ctx context.Context, options Options, module rollout.ModuleState) *Controller {
+	c := &Controller{
+		Options: options, module: module,
+		closing: newQueue(100*time.Millisecond, 5*time.Second), work: newQueue(5*time.Millisecond, 5*time.Second),
+		backOff:  workqueue.NewTypedItemExponentialFailureRateLimiter[key](500*time.Millisecond, 30*time.Second),
+		recounts: rate.NewLimiter(recountsPerSecond, 1),
+		tracked:  map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
+		retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},
+	}
+	c.ctx, c.stop = context.WithCancel(ctx)
+	c.steps = &checks.Runner{Client: c.Client, Report: c.stepReported}
+	c.templates = newRows(c, agentsandbox.Template, snapshot.TemplateOf, c.templateChanged)
+	c.pools = newRows(c, agentsandbox.Pool, snapshot.PoolOf, c.poolChanged)
+	c.locks = newRows(c, snapshot.SecretKind, snapshot.LockOf, c.lockChanged)
+	c.rollouts = newRows(c, v1alpha1.PoolRolloutKind, snapshot.RolloutOf, c.rolloutChanged)
+	c.records = newRows(c, store.Kind, snapshot.RecordOf, c.recordChanged)
+	c.namespaces = newRows(c, snapshot.NamespaceKind, snapshot.NamespaceOf, c.namespaceChanged)
+	c.locks.find, c.records.find = c.findLock, c.findRecord
+
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.startInformers()
+	// Closing is one small write, so many run at once. A request that hangs gives up its place to the next.
+	c.workers.Go(func() { c.closing.serve(c.ctx, 32, 250*time.Millisecond, c.guarded(c.closeLocks)) })
+	c.workers.Go(func() { c.work.serve(c.ctx, 8, time.Second, c.guarded(c.reconcile)) })
+	c.wakeTimer = time.AfterFunc(0, c.Wake)
+	return c
+}
+
+// Stop returns once nothing more is written.
+func (c *Controller) Stop() {
+	c.stop()
+	c.wakeTimer.Stop()
+	c.workers.Wait()
+}
+
+// guarded keeps a bug that one pool sets off from stopping the others.
+func (c *Controller) guarded(handle func(item) error) func(item) error {
+	return func(it item) (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("bug: %v", cause)
+				c.Log.Error("bug: please report this", "object", it.key.String(), "panic", cause, "stack", string(debug.Stack()))
+			}
+		}()
+		return handle(it)
+	}
+}
+
+// locked runs a function under the mutex.
+func (c *Controller) locked(do func()) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	do()
+}

@@ -1,0 +1,205 @@
+package controller
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
+)
+
+// unreadableAfter is how long an informer may fail before every lock closes. A short outage moves none.
+const unreadableAfter = 30 * time.Second
+
+// source is the state of one informer.
+type source struct {
+	kind   schema.GroupVersionKind
+	synced bool
+	// absent is true while the kind's CRD is missing.
+	absent       bool
+	failingSince time.Time
+	unreadable   string
+}
+
+// cached lets an informer's store hold a row in place of its object.
+type cached[R row] struct{ row R }
+
+func (cached[R]) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+func (c cached[R]) DeepCopyObject() runtime.Object { return c }
+
+func (c cached[R]) GetObjectMeta() metav1.Object {
+	meta := c.row.Metadata()
+	return &metav1.ObjectMeta{Namespace: meta.Namespace, Name: meta.Name, ResourceVersion: meta.ResourceVersion()}
+}
+
+func (c *Controller) startInformers() {
+	feed(c, c.namespaces, snapshot.NamespaceKind)
+	c.sandboxes = sandboxes{written: map[key]map[string]ownWrite{}}
+	for _, namespace := range c.Scope.Namespaces() {
+		in := client.InNamespace(namespace)
+		feed(c, c.rollouts, v1alpha1.PoolRolloutKind, in)
+		feed(c, c.records, store.Kind, in, client.HasLabels{v1alpha1.RecordLabel})
+		c.sandboxes.stores = append(c.sandboxes.stores, inform(c, agentsandbox.Sandbox, snapshot.SandboxOf, sandboxIndexes, c.sandboxChanged, in))
+	}
+}
+
+// feed fills a cache from an informer.
+func feed[R row](c *Controller, into *rows[R], kind schema.GroupVersionKind, options ...client.ListOption) {
+	inform(c, kind, into.rowOf, nil, func(before, after R) {
+		var none R
+		if after == none {
+			into.seenGone(before.Metadata().Key())
+		} else if after.Metadata().Name != "" {
+			into.seen(after)
+		}
+	}, options...)
+}
+
+// inform runs an informer that keeps rows. It calls changed under the mutex, with a zero R for what does not exist.
+func inform[R row](c *Controller, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) R,
+	indexes cache.Indexers, changed func(before, after R), options ...client.ListOption,
+) cache.Indexer {
+	s := &source{kind: kind}
+	c.sources = append(c.sources, s)
+	informer := cache.NewSharedIndexInformer(&cache.ListWatch{
+		ListFunc: func(metav1.ListOptions) (runtime.Object, error) { return list(c, s, rowOf, options) },
+		WatchFunc: func(raw metav1.ListOptions) (watch.Interface, error) {
+			stream, err := c.Client.Watch(c.ctx, kube.List(kind), append([]client.ListOption{&client.ListOptions{Raw: &raw}}, options...)...)
+			c.noteAttempt(s, err)
+			return stream, err
+		},
+	}, &unstructured.Unstructured{}, 0, indexes)
+
+	unwrap := func(object any) (found R) {
+		if last, ok := object.(cache.DeletedFinalStateUnknown); ok {
+			object = last.Obj
+		}
+		if object, ok := object.(cached[R]); ok {
+			found = object.row
+		}
+		return found
+	}
+	handle := func(before, after any) { c.locked(func() { changed(unwrap(before), unwrap(after)) }) }
+	// These fail only on an informer that has been started.
+	_ = informer.SetTransform(func(object any) (any, error) {
+		if object, ok := object.(*unstructured.Unstructured); ok {
+			return cached[R]{rowOf(object)}, nil
+		}
+		return object, nil
+	})
+	_ = informer.SetWatchErrorHandler(func(*cache.Reflector, error) {})
+	handler, _ := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(after any) { handle(nil, after) }, UpdateFunc: handle, DeleteFunc: func(before any) { handle(before, nil) },
+	})
+	go informer.Run(c.ctx.Done())
+	go func() {
+		if cache.WaitForCacheSync(c.ctx.Done(), handler.HasSynced) {
+			c.locked(func() {
+				s.synced = true
+				c.everythingChanged()
+			})
+		}
+	}()
+	return informer.GetIndexer()
+}
+
+// list reads a page at a time and keeps only its rows, where an informer would hold every whole object at once.
+// It waits for a CRD that is missing, so that the informer's back-off does not grow meanwhile.
+func list[R row](c *Controller, s *source, rowOf func(*unstructured.Unstructured) R, options []client.ListOption) (runtime.Object, error) {
+	for {
+		all := &internalversion.List{}
+		var err error
+		all.ResourceVersion, err = c.Client.EachAsOf(c.ctx, s.kind, func(object *unstructured.Unstructured) {
+			all.Items = append(all.Items, cached[R]{rowOf(object)})
+		}, options...)
+		c.locked(func() {
+			if absent := kube.Absent(err); absent != s.absent {
+				s.absent = absent
+				c.everythingChanged()
+			}
+		})
+		if !kube.Absent(err) {
+			if err != nil {
+				c.noteAttempt(s, err)
+			}
+			return all, err
+		}
+		select {
+		case <-c.ctx.Done():
+			return nil, c.ctx.Err()
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// noteAttempt takes the outcome of a list that failed, or of any watch request.
+func (c *Controller) noteAttempt(s *source, err error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	was := s.unreadable
+	switch {
+	case c.ctx.Err() != nil:
+	case err == nil || kube.Absent(err):
+		s.failingSince, s.unreadable = time.Time{}, ""
+	case s.failingSince.IsZero():
+		s.failingSince = time.Now()
+		c.Log.Warn("will try again", "watching", s.kind.Kind, "error", err.Error())
+	case was == "" && time.Since(s.failingSince) > unreadableAfter:
+		s.unreadable = clip.To(fmt.Sprintf("the operator cannot watch %s objects: %v", s.kind.Kind, err), 1000)
+		c.Log.Error("every lock is closed until this is mended", "error", s.unreadable)
+	}
+	if s.unreadable != was {
+		c.everythingChanged()
+	}
+}
+
+// loaded reports whether every cache has been filled.
+func (c *Controller) loaded() bool {
+	return c.settings != nil && !slices.ContainsFunc(c.sources, func(s *source) bool { return !s.synced && !s.absent })
+}
+
+// outages returns why a cache cannot be trusted, and why agent-sandbox cannot be asked at all. Either may be empty.
+func (c *Controller) outages() (unreadable, unavailable string) {
+	unavailable = c.unavailable
+	for _, s := range c.sources {
+		if unreadable = cmp.Or(unreadable, s.unreadable); s.absent && s.kind == agentsandbox.Sandbox && unavailable == "" {
+			unavailable = missingCRD(s.kind)
+		}
+	}
+	return unreadable, unavailable
+}
+
+func missingCRD(kind schema.GroupVersionKind) string {
+	return fmt.Sprintf("the CRD for %s (%s) is missing: install agent-sandbox with its extensions", kind.Kind, kind.GroupVersion())
+}
+
+// WhyAbsent words the lack of one of agent-sandbox's kinds.
+func WhyAbsent(c *kube.Client, kind schema.GroupVersionKind) string {
+	mappings, _ := c.RESTMapper().RESTMappings(kind.GroupKind()) // No mapping is the other answer.
+	var versions []string
+	for _, mapping := range mappings {
+		if version := mapping.GroupVersionKind.Version; version != kind.Version {
+			versions = append(versions, version)
+		}
+	}
+	if len(versions) == 0 {
+		return missingCRD(kind)
+	}
+	return fmt.Sprintf("agent-sandbox serves %s only as %s, and %s is needed: install agent-sandbox v0.5.0 or later", kind.Kind, strings.Join(versions, ", "), kind.Version)
+}

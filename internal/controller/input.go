@@ -1,0 +1,161 @@
+package controller
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// Input is what the hook sees.
+type Input struct {
+	Settings  *settings.Settings
+	Templates []*snapshot.Template
+	Pools     []*snapshot.Pool
+	Locks     []*snapshot.Lock
+	// Unavailable says why agent-sandbox's kinds cannot be watched, if they cannot.
+	Unavailable string
+}
+
+// Sync takes a run of the hook, and queues the pools for which something has changed. It makes no request.
+// It returns, for the gauge, whether each pool is locked: by our decision, or by what a Secret still says.
+func (c *Controller) Sync(in Input) (locked map[key]bool) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.wokenAt = time.Time{}
+	c.templates.replace(in.Templates)
+	c.pools.replace(in.Pools)
+	c.locks.replace(in.Locks)
+	if in.Settings != c.settings || in.Unavailable != c.unavailable {
+		c.settings, c.selection, c.unavailable = in.Settings, fleet.Select(in.Settings), in.Unavailable
+		if c.budget != nil {
+			c.budget.SetLimit(c.settings.MaxConcurrentReplacements)
+		}
+		c.everythingChanged()
+	}
+
+	locked = make(map[key]bool, len(c.tracked))
+	for pool, t := range c.tracked {
+		gauge := c.gaugeOf(pool, t)
+		// The runtime applies a run's metrics when it has returned, so those of the last run are in place.
+		t.gaugeRaised = gauge != nil && *gauge && t.gauge != nil && *t.gauge
+		if t.gauge = gauge; gauge != nil {
+			locked[pool] = *gauge
+		}
+		if t.awaitsGauge {
+			c.enqueue(pool)
+		}
+	}
+	return locked
+}
+
+// gaugeOf returns nil for a pool that has neither a lock nor a decision.
+func (c *Controller) gaugeOf(pool key, t *tracked) *bool {
+	locks := c.locksOf(pool)
+	if t.lock == nil && len(locks) == 0 {
+		return nil
+	}
+	return new((t.lock != nil && t.lock.Locked) || slices.ContainsFunc(locks, func(lock *snapshot.Lock) bool {
+		state, _ := lock.State(pool.Name)
+		return state.Locked
+	}))
+}
+
+// Wake asks for a run of the hook.
+func (c *Controller) Wake() { c.locked(c.wakeHook) }
+
+// WakeAfter asks for one later, in place of any that it has asked for before.
+func (c *Controller) WakeAfter(delay time.Duration) { c.wakeTimer.Reset(delay) }
+
+// wakeHook asks until the hook has run: the runtime drops what comes before the module has started.
+func (c *Controller) wakeHook() {
+	if !c.wokenAt.IsZero() {
+		return
+	}
+	woken := time.Now()
+	c.wokenAt = woken
+	var ask func()
+	ask = func() {
+		if c.wokenAt.Equal(woken) && c.ctx.Err() == nil {
+			c.WakeHook()
+			time.AfterFunc(time.Second, func() { c.locked(ask) })
+		}
+	}
+	ask()
+}
+
+// Config is the ModuleConfig as it is written, which may not be what is in force. It can only keep a pool from being deleted.
+type Config struct {
+	// Written is nil where the settings cannot be read at all.
+	Written *settings.Settings
+	// Ignored says why they are not in force, if they are not.
+	Ignored string
+	// NoneInForce is true where there are no earlier ones to fall back on either.
+	NoneInForce bool
+
+	known   bool
+	entries map[key]*settings.Pool
+}
+
+// SetConfig takes each version of the ModuleConfig, before the hook gets its settings.
+func (c *Controller) SetConfig(config Config) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if config.known = true; config.Written != nil {
+		config.entries = fleet.Select(config.Written).Named
+	} else {
+		// Any of them may have been edited.
+		config.entries = map[key]*settings.Pool{}
+		for pool := range c.tracked {
+			config.entries[pool] = &settings.Pool{Invalid: config.Ignored}
+		}
+	}
+	last := c.config
+	c.config = config
+	for pool, t := range c.tracked {
+		was, is := last.entries[pool], config.entries[pool]
+		if t.entry == nil || (was == nil) != (is == nil) || (is != nil && (is.OwnChecksum != was.OwnChecksum || is.Invalid != was.Invalid)) {
+			c.track(pool, false)
+		}
+	}
+}
+
+// doubtAbout returns a reason to think that a pool has no entry by mistake, or nil.
+func (c *Controller) doubtAbout(pool key) *fleet.Doubt {
+	switch {
+	case c.config.NoneInForce:
+		return &fleet.Doubt{Message: c.config.Ignored}
+	case c.config.Ignored != "":
+		return cmp.Or(c.doubtInSettings(pool), &fleet.Doubt{Message: c.config.Ignored, OnlyDeletion: true})
+	case c.config.entries[pool] != nil && c.module == rollout.Running:
+		return &fleet.Doubt{Message: "its entry is back in the ModuleConfig, and is not in force yet", OnlyDeletion: true}
+	}
+	return c.doubtInSettings(pool)
+}
+
+func (c *Controller) doubtInSettings(pool key) *fleet.Doubt {
+	if c.doubts == nil {
+		c.doubts = c.selection.Doubts(func(name string) bool { return c.namespaces.get(key{Name: name}) != nil })
+	}
+	return c.doubts(pool)
+}
+
+// Statuses returns each pool's status, with counts that may be newer than the PoolRollout's.
+func (c *Controller) Statuses() map[key]*v1alpha1.PoolRolloutStatus {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	statuses := make(map[key]*v1alpha1.PoolRolloutStatus, len(c.tracked))
+	for pool, t := range c.tracked {
+		if t.status != nil {
+			statuses[pool] = t.status
+		} else if object := c.rollouts.get(pool); object != nil {
+			statuses[pool] = &object.Status
+		}
+	}
+	return statuses
+}

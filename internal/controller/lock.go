@@ -1,0 +1,193 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+func metadataOnly(at key) *metav1.PartialObjectMetadata {
+	metadata := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: at.Namespace, Name: at.Name}}
+	metadata.SetGroupVersionKind(snapshot.SecretKind)
+	return metadata
+}
+
+func lockOfMetadata(metadata *metav1.PartialObjectMetadata) (*snapshot.Lock, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(metadata)
+	return snapshot.LockOf(&unstructured.Unstructured{Object: content}), err
+}
+
+// readSecret returns nil where there is none. It asks for the data only of one that may be our own.
+func (c *Controller) readSecret(ctx context.Context, at key, mayBeOwn bool) (*snapshot.Lock, error) {
+	if !mayBeOwn {
+		metadata := metadataOnly(at)
+		if err := c.Client.Get(ctx, at, metadata); err != nil {
+			return nil, client.IgnoreNotFound(err)
+		}
+		if metadata.Labels[v1alpha1.LockLabel] != v1alpha1.LockOwn {
+			return lockOfMetadata(metadata)
+		}
+	}
+	object, err := c.Client.Find(ctx, snapshot.SecretKind, at.Namespace, at.Name)
+	if object == nil {
+		return nil, err
+	}
+	return snapshot.LockOf(object), nil
+}
+
+// findLock leaves out a Secret that bears no mark of ours.
+func (c *Controller) findLock(ctx context.Context, at key) (*snapshot.Lock, error) {
+	lock, err := c.readSecret(ctx, at, strings.HasSuffix(at.Name, snapshot.LockSuffix))
+	if lock == nil || (lock.Label == "" && len(lock.PoolNames()) == 0) {
+		return nil, err
+	}
+	return lock, err
+}
+
+// readLock reads the Secret that should become the lock. It may be one that has only lost its label.
+func (p *pass) readLock(ctx context.Context) error {
+	secret := rollout.WantedLock(p.observed.Entry)
+	found, err := p.readSecret(ctx, p.at(secret.Name), secret.Own)
+	if err != nil {
+		return fmt.Errorf("reading the lock, Secret %s: %w", p.at(secret.Name), err)
+	}
+	if found != nil && len(found.PoolNames()) > 0 {
+		p.locks.put(found)
+	}
+	p.locked(func() { p.tracked.lockCheck = rollout.LockCheck{Secret: secret, Found: found, At: time.Now()} })
+	return nil
+}
+
+// writeLock makes a Secret say a state about the pool, or nothing if that is nil. It writes from the cache, and reads only after a lost race.
+func (p *pass) writeLock(ctx context.Context, secret rollout.LockSecret, state *snapshot.LockState) error {
+	at := p.at(secret.Name)
+	// Both queues write locks, and pools can share one.
+	var writer *sync.Mutex
+	p.locked(func() {
+		writer = cmp.Or(p.lockWriters[at], &sync.Mutex{})
+		p.lockWriters[at] = writer
+	})
+	writer.Lock()
+	defer writer.Unlock()
+
+	var lock *snapshot.Lock
+	if p.locked(func() { lock = p.locks.get(at) }); lock == nil {
+		lock = p.observed.LockCheck.Found
+	}
+	if lock != nil && lock.Name != secret.Name {
+		lock = nil
+	}
+	var err error
+	switch current, whole := stateOf(lock, p.key.Name); {
+	case (state == nil && lock == nil) || (state != nil && whole && current == *state):
+	case (lock == nil && !secret.Own) || (lock != nil && lock.Own != secret.Own):
+		err = kube.ErrChanged
+	case secret.Own:
+		err = p.writeOwnLock(ctx, at, lock, state)
+	default:
+		err = p.writeSharedLock(ctx, lock, state)
+	}
+	if kube.Raced(err) {
+		err = cmp.Or(p.locks.refresh(ctx, at), err)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the lock, Secret %s: %w", at, err)
+	}
+	return nil
+}
+
+func stateOf(lock *snapshot.Lock, pool string) (state snapshot.LockState, whole bool) {
+	if lock == nil {
+		return state, false
+	}
+	return lock.State(pool)
+}
+
+func (p *pass) writeOwnLock(ctx context.Context, at key, lock *snapshot.Lock, state *snapshot.LockState) error {
+	object := kube.Object(snapshot.SecretKind, at.Namespace, at.Name)
+	object.Object["type"] = v1alpha1.LockSecretType
+	switch {
+	case lock == nil:
+	case state == nil || lock.Object.Object["immutable"] == true:
+		if err := p.Client.DeleteExactly(ctx, objectOf(snapshot.SecretKind, &lock.Meta)); err != nil {
+			return err
+		}
+		if p.locks.remove(lock); state == nil {
+			return nil
+		}
+	default:
+		object = lock.Object.DeepCopy()
+	}
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	object.Object["data"] = tree.Map{
+		v1alpha1.LockKeyLocked:         encode(strconv.FormatBool(state.Locked)),
+		v1alpha1.LockKeyRevision:       encode(state.Revision),
+		v1alpha1.LockKeyTargetRevision: encode(state.TargetRevision),
+	}
+	setLabels(object, v1alpha1.ModuleLabels(v1alpha1.LockLabel, v1alpha1.LockOwn))
+	locked := ""
+	if state.Locked {
+		locked = "true"
+	}
+	setAnnotation(object, v1alpha1.LockedAnnotation, locked)
+	if err := put(ctx, p.Client, object); err != nil {
+		return err
+	}
+	p.locks.put(snapshot.LockOf(object))
+	return nil
+}
+
+func (p *pass) writeSharedLock(ctx context.Context, lock *snapshot.Lock, state *snapshot.LockState) error {
+	states := map[string]snapshot.LockState{}
+	maps.Copy(states, lock.Pools)
+	if delete(states, p.key.Name); state != nil {
+		states[p.key.Name] = *state
+	}
+	var label, pools, locked *string
+	if len(states) > 0 {
+		text, _ := json.Marshal(states) // It holds only text and flags.
+		label, pools = new(v1alpha1.LockShared), new(string(text))
+	}
+	for _, state := range states {
+		if state.Locked {
+			locked = new("true")
+		}
+	}
+	metadata := metadataOnly(lock.Key())
+	metadata.UID, metadata.ResourceVersion = types.UID(lock.UID), lock.ResourceVersion()
+	err := p.Client.PatchExactly(ctx, metadata, kube.Metadata{
+		Labels:      map[string]*string{v1alpha1.LockLabel: label},
+		Annotations: map[string]*string{v1alpha1.LockedAnnotation: locked, v1alpha1.LockPoolsAnnotation: pools},
+	})
+	if err != nil {
+		return err
+	}
+	if len(states) == 0 {
+		p.locks.remove(lock)
+		return nil
+	}
+	written, err := lockOfMetadata(metadata)
+	if err == nil {
+		p.locks.put(written)
+	}
+	return err
+}

@@ -1,0 +1,186 @@
+package controller
+
+import (
+	"cmp"
+	"time"
+	"unique"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// pass is one pool in one reconcile.
+type pass struct {
+	*Controller
+	key     key
+	tracked *tracked
+	// read lists the live reads that have been made, and listed holds the members that one of them found.
+	read   rollout.Reads
+	listed []*snapshot.Sandbox
+
+	// These are from the last decision.
+	observed     *rollout.Observed
+	seen         map[string]*snapshot.Template
+	storedRecord *snapshot.Record
+	decision     rollout.Decision
+}
+
+// passes returns one for each pool of a group, or none if the pool is not tracked.
+func (c *Controller) passes(pool key) []*pass {
+	var group []*pass
+	for _, member := range c.groups.Of(pool) {
+		if t := c.tracked[member]; t != nil {
+			group = append(group, &pass{Controller: c, key: member, tracked: t})
+		}
+	}
+	return group
+}
+
+// decide observes a group in the caches and decides about it. The caller holds the mutex.
+func (c *Controller) decide(group []*pass) {
+	observed := rollout.Group{Now: time.Now(), Templates: map[string]*snapshot.Template{}}
+	for _, p := range group {
+		p.observed, p.seen, p.storedRecord = p.observe(observed.Now), observed.Templates, c.records.get(p.key)
+		observed.Pools = append(observed.Pools, p.observed)
+		for _, name := range p.observed.TemplateNames() {
+			if template := c.templates.get(key{Namespace: p.key.Namespace, Name: name}); template != nil {
+				observed.Templates[name] = template
+			}
+		}
+	}
+	for i, decision := range rollout.Decide(observed) {
+		group[i].decision = decision
+		group[i].noteLock()
+	}
+}
+
+// noteLock has the hook set the gauge. That does not wait for the Secret, whose write may fail.
+func (p *pass) noteLock() {
+	lock, t := p.decision.Lock, p.tracked
+	if lock == nil || (p.decision.Reads != 0 && (!lock.Locked || len(p.observed.Locks) == 0)) {
+		return
+	}
+	t.lock = lock
+	if gauge := p.gaugeOf(p.key, t); t.gauge == nil || *t.gauge != *gauge {
+		p.wakeHook()
+	}
+}
+
+func (p *pass) observe(now time.Time) *rollout.Observed {
+	t := p.tracked
+	o := &rollout.Observed{
+		Key: p.key, Entry: t.entry, LastEntry: t.lastEntry, Module: p.module,
+		Record: p.recordOf(p.key, t), RecordStored: p.records.get(p.key) != nil,
+		Rollout: p.rollouts.get(p.key), Namespace: p.namespaces.get(key{Name: p.key.Namespace}), Pool: p.pools.get(p.key),
+		Locks: p.locksOf(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,
+		Read: p.read, Checked: t.checked, LockCheck: t.lockCheck, Diagnosis: t.diagnosis,
+		Loading: !p.loaded(), Failed: t.failed, BackingOff: t.failed != nil && now.Before(t.retryAt),
+	}
+	o.Unreadable, o.Unavailable = p.outages()
+	o.Unreadable = cmp.Or(o.Unreadable, t.recordError)
+	if o.Checked.Checksum == "" && o.Rollout != nil && o.Rollout.Status.Memory.Checked != nil {
+		o.Checked.Checked = *o.Rollout.Status.Memory.Checked
+	}
+	if p.budget != nil {
+		o.Share = p.budget.Share(p.key)
+	}
+	switch entry := t.entry; {
+	case entry == nil:
+		o.Doubt = p.doubtAbout(p.key)
+	case entry.After != nil && entry.Invalid == "":
+		o.Offer = fleet.OfferTo(entry, func(previous key) *v1alpha1.Passed {
+			if t := p.Controller.tracked[previous]; t != nil {
+				return p.recordOf(previous, t).LastGood
+			}
+			return nil
+		})
+	}
+
+	o.Members = p.judge(p.key, p.sandboxes.members(p.key, p.listed))
+	o.Claimed = p.sandboxes.find(byClaimed, key{Namespace: p.key.Namespace, Name: o.LiveName()})
+	for name := range p.preflightNames[p.key] {
+		if o.Preflights == nil {
+			o.Preflights = map[string]rollout.PreflightObjects{}
+		}
+		o.Preflights[name] = p.preflightObjects(key{Namespace: p.key.Namespace, Name: name})
+	}
+	return o
+}
+
+func (c *Controller) locksOf(pool key) []*snapshot.Lock {
+	var locks []*snapshot.Lock
+	for _, name := range sets.List(c.lockNames[pool]) {
+		locks = append(locks, c.locks.get(key{Namespace: pool.Namespace, Name: name}))
+	}
+	return locks
+}
+
+func (c *Controller) preflightObjects(at key) (objects rollout.PreflightObjects) {
+	if template := c.templates.get(at); template != nil && template.Role == v1alpha1.RolePreflight && !template.Deleting {
+		objects.Template = template
+	}
+	if pool := c.pools.get(at); pool != nil && pool.Role == v1alpha1.RolePreflight && !pool.Deleting {
+		objects.Pool = pool
+		for _, sandbox := range c.sandboxes.members(at, nil) {
+			if oldest := objects.Sandbox; !sandbox.Deleting && (oldest == nil || cmp.Or(cmp.Compare(sandbox.Created, oldest.Created), cmp.Compare(sandbox.Name, oldest.Name)) < 0) {
+				objects.Sandbox = sandbox
+			}
+		}
+	}
+	return objects
+}
+
+// admission is what a dry run has said of a Sandbox of the live template.
+type admission struct {
+	// live is the template's fingerprint, and stored the Sandbox's.
+	live, stored string
+	// askedFor holds the kinds of member that there were. A new one may be the work of a new webhook.
+	askedFor sets.Set[string]
+}
+
+func (c *Controller) judgeOf(pool key) (judge revision.Judge, askedFor sets.Set[string]) {
+	if object := c.rollouts.get(pool); object != nil {
+		judge.Earlier = object.Status.Members
+	}
+	if row := c.pools.get(pool); row != nil {
+		if template := c.templates.get(key{Namespace: pool.Namespace, Name: row.Template}); template != nil {
+			judge.Live = &template.Revision
+		}
+	}
+	if t := c.tracked[pool]; t != nil && judge.Live != nil && t.admission.live == judge.Live.Fingerprint {
+		judge.Admitted, askedFor = t.admission.stored, t.admission.askedFor
+	}
+	return judge, askedFor
+}
+
+// judge finds each member's revision. That of one which only admission can tell is left empty until it has been asked.
+func (c *Controller) judge(pool key, sandboxes []*snapshot.Sandbox) []rollout.Member {
+	judge, askedFor := c.judgeOf(pool)
+	verdicts := map[unique.Handle[revision.Built]]rollout.Member{}
+	members := make([]rollout.Member, len(sandboxes))
+	for i, sandbox := range sandboxes {
+		verdict, ok := verdicts[sandbox.Built]
+		if !ok {
+			built := sandbox.Built.Value()
+			verdict.Kind = built.Kind()
+			if fingerprint, certain := judge.Fingerprint(built); certain || askedFor.Has(verdict.Kind) {
+				verdict.Fingerprint = fingerprint
+			}
+			verdicts[sandbox.Built] = verdict
+		}
+		verdict.Sandbox = sandbox
+		members[i] = verdict
+	}
+	return members
+}
+
+func (c *Controller) isCurrent(pool key, member *snapshot.Sandbox) bool {
+	judge, _ := c.judgeOf(pool)
+	fingerprint, _ := judge.Fingerprint(member.Built.Value())
+	return judge.Live != nil && fingerprint == judge.Live.Fingerprint
+}

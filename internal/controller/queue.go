@@ -1,0 +1,107 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+)
+
+// item is a piece of work: a pool's group, a retired template or an orphaned Sandbox.
+type item struct {
+	kind     itemKind
+	key      key
+	priority priority
+}
+
+type itemKind int
+
+const (
+	groupItem itemKind = iota
+	templateItem
+	sandboxItem
+)
+
+// priority keeps a flood of new entries from delaying the pools that are running.
+type priority int
+
+const (
+	known priority = iota
+	firstSeen
+	absent
+	priorities
+)
+
+// byPriority is a work queue's storage.
+type byPriority [priorities][]item
+
+func (q *byPriority) Touch(item)   {}
+func (q *byPriority) Push(it item) { q[it.priority] = append(q[it.priority], it) }
+
+func (q *byPriority) Len() (n int) {
+	for _, items := range q {
+		n += len(items)
+	}
+	return n
+}
+
+func (q *byPriority) Pop() (it item) {
+	first := slices.IndexFunc(q[:], func(items []item) bool { return len(items) > 0 })
+	it, q[first] = q[first][0], q[first][1:]
+	return it
+}
+
+// queue is a rate-limited work queue that knows how long its items have been running.
+type queue struct {
+	workqueue.TypedRateLimitingInterface[item]
+	// running holds each item's start.
+	running sync.Map
+}
+
+func newQueue(firstRetry, lastRetry time.Duration) *queue {
+	ordered := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[item]{Queue: &byPriority{}})
+	return &queue{TypedRateLimitingInterface: workqueue.NewTypedRateLimitingQueueWithConfig(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[item](firstRetry, lastRetry),
+		workqueue.TypedRateLimitingQueueConfig[item]{DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[item]{Queue: ordered})},
+	)}
+}
+
+// serve handles items until the context ends, so many at a time. One that takes longer than
+// patience no longer counts, so requests that hang cannot use up the workers. An error is retried.
+func (q *queue) serve(ctx context.Context, workers int, patience time.Duration, handle func(item) error) {
+	context.AfterFunc(ctx, q.ShutDown)
+	var handlers sync.WaitGroup
+	defer handlers.Wait()
+	for busy := make(chan struct{}, workers); ; {
+		busy <- struct{}{}
+		it, stopped := q.Get()
+		if stopped || ctx.Err() != nil {
+			return
+		}
+		q.running.Store(it, time.Now())
+		handlers.Go(func() {
+			free := sync.OnceFunc(func() { <-busy })
+			defer free()
+			defer time.AfterFunc(patience, free).Stop()
+			defer q.Done(it)
+			defer q.running.Delete(it)
+			if handle(it) == nil {
+				q.Forget(it)
+			} else {
+				q.AddRateLimited(it)
+			}
+		})
+	}
+}
+
+// longestRunning returns the item that has been running for longest, and 0 if none is.
+func (q *queue) longestRunning() (it item, took time.Duration) {
+	for running, start := range q.running.Range {
+		if since := time.Since(start.(time.Time)); since > took {
+			it, took = running.(item), since
+		}
+	}
+	return it, took
+}

@@ -1,0 +1,205 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnose"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
+)
+
+// readLive makes the reads that the decision asks for. Members come last, so that they are the newest thing that an unlock rests on.
+func (p *pass) readLive() error {
+	for _, read := range []struct {
+		is rollout.Reads
+		do func(context.Context) error
+	}{
+		{rollout.ReadObjects, p.readObjects}, {rollout.ReadLock, p.readLock}, {rollout.ReadCheck, p.check},
+		{rollout.ReadAdmission, p.askAdmission}, {rollout.ReadCause, p.diagnose}, {rollout.ReadMembers, p.readMembers},
+	} {
+		if p.decision.Reads&read.is == 0 {
+			continue
+		}
+		ctx, cancel := context.WithTimeout(p.ctx, requestTimeout)
+		err := read.do(ctx)
+		cancel()
+		if kube.Raced(err) {
+			// A dry run has met a newer object. It is read, and tried, again.
+			p.read &^= rollout.ReadObjects
+			return err
+		}
+		if err != nil {
+			p.locked(func() { p.noteFailure(err) })
+			return err
+		}
+		p.read |= read.is
+		p.locked(func() { p.tracked.owed &^= read.is })
+	}
+	return nil
+}
+
+func (p *pass) at(name string) key { return key{Namespace: p.key.Namespace, Name: name} }
+
+func (p *pass) readObjects(ctx context.Context) error {
+	if err := p.rollouts.refresh(ctx, p.key); err != nil || p.observed.Unavailable != "" {
+		return err
+	}
+	if err := p.pools.refresh(ctx, p.key); err != nil {
+		return err
+	}
+	var names []string
+	p.locked(func() { names = p.groups.Templates(p.key) })
+	for _, name := range names {
+		if err := p.templates.refresh(ctx, p.at(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Controller) findRecord(ctx context.Context, pool key) (*snapshot.Record, error) {
+	object, err := c.Client.Find(ctx, store.Kind, pool.Namespace, snapshot.RecordName(pool.Name))
+	if object == nil {
+		return nil, err
+	}
+	record := snapshot.RecordOf(object)
+	record.Name = pool.Name
+	return record, nil
+}
+
+func (p *pass) readMembers(ctx context.Context) error {
+	if p.observed.Unavailable != "" {
+		return nil
+	}
+	var slots []string
+	for _, member := range p.observed.Members {
+		slots = append(slots, member.Slot)
+	}
+	listed := map[string]*snapshot.Sandbox{}
+	version, err := p.Client.Members(ctx, p.key, slots, func(_ *unstructured.Unstructured, member *snapshot.Sandbox) { listed[member.UID] = member })
+	if err != nil {
+		return err
+	}
+	p.listed = slices.Collect(maps.Values(listed))
+	p.locked(func() {
+		for _, cached := range p.sandboxes.find(byPool, p.key) {
+			if live := listed[cached.UID]; live == nil && cached.Version < version {
+				p.sandboxes.note(cached, version, nil)
+			} else if live != nil && cached.Version < live.Version {
+				p.sandboxes.note(cached, live.Version, live)
+			}
+		}
+	})
+	return nil
+}
+
+// askAdmission finds out by a dry run what a Sandbox of the live template is stored as. A refusal matches no member.
+func (p *pass) askAdmission(ctx context.Context) error {
+	var judge revision.Judge
+	var sample *snapshot.Sandbox
+	next := admission{askedFor: sets.New[string]()}
+	p.locked(func() {
+		judge, _ = p.judgeOf(p.key)
+		for _, member := range p.judge(p.key, p.sandboxes.members(p.key, p.listed)) {
+			if next.askedFor.Insert(member.Kind); member.Fingerprint == "" && !member.Deleting && !member.Lent {
+				sample = member.Sandbox
+			}
+		}
+	})
+	if sample == nil {
+		return nil
+	}
+	member, err := p.Client.Find(ctx, agentsandbox.Sandbox, sample.Namespace, sample.Name)
+	if err != nil {
+		return err
+	}
+	var labels map[string]string
+	if member != nil {
+		labels = member.GetLabels()
+	}
+	if sandbox := judge.Live.Sandbox(p.key.Namespace, labels); p.Client.Create(ctx, sandbox, client.DryRunAll, kube.Owner) == nil {
+		next.stored = revision.BuiltOf(sandbox).Fingerprint
+	}
+	next.live = judge.Live.Fingerprint
+	p.locked(func() { p.tracked.admission = next })
+	return nil
+}
+
+// diagnose reads one Sandbox, its Pod and their Events. Where it cannot, the last cause stands.
+func (p *pass) diagnose(ctx context.Context) error {
+	row := p.decision.Unready
+	found := rollout.Diagnosis{SandboxUID: row.UID, At: time.Now()}
+	defer p.locked(func() { p.tracked.diagnosis = found })
+
+	sandbox, _ := p.Client.Find(ctx, agentsandbox.Sandbox, row.Namespace, row.Name)
+	pod, events := &corev1.Pod{}, corev1.EventList{}
+	switch err := p.Client.Get(ctx, row.Key(), pod); {
+	case sandbox == nil || (err != nil && !kube.Absent(err)):
+		return nil
+	case err != nil:
+		pod = nil
+	default:
+		// The Pod's status alone explains most causes.
+		_ = p.Client.List(ctx, &events, client.InNamespace(row.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID)})
+	}
+	found.Cause = new(diagnose.Sandbox(sandbox, pod, events.Items))
+	return nil
+}
+
+// check puts a managed entry to the API server as a strict dry run. What comes
+// back, with the CRD's defaults and any webhook's changes, is the target.
+func (p *pass) check(ctx context.Context) error {
+	entry, grant := p.observed.Entry, p.decision.Grant
+	content := settings.Content{Template: entry.Source.Template, Overrides: entry.Overrides}
+	if grant.Source != entry.Source.ID {
+		passed, err := p.content(ctx, grant.Content)
+		if err != nil {
+			return err
+		}
+		content.Template = passed.Template
+	}
+	existing, err := p.Client.Find(ctx, agentsandbox.Template, p.key.Namespace, entry.TemplateName)
+	if err != nil {
+		return err
+	}
+	var pool *snapshot.Pool
+	p.locked(func() { pool = p.pools.get(p.key) })
+
+	dryRun := client.NewDryRunClient(p.Client)
+	object, err := putTemplate(ctx, dryRun, p.at(entry.TemplateName), existing, content, "")
+	if err == nil {
+		_, err = putPool(ctx, dryRun, p.key, pool, rollout.WritePool{Template: entry.TemplateName, Replicas: entry.Replicas, GracePeriod: entry.ReadinessGracePeriodSeconds})
+	}
+	if err == nil {
+		err = checks.DryRun(ctx, p.Client, entry)
+	}
+	checked := rollout.Checked{Checked: v1alpha1.Checked{Checksum: rollout.CheckedChecksum(entry, grant)}, At: time.Now()}
+	switch {
+	case kube.Refused(err) || errors.Is(err, errRender):
+		checked.Refusal = clip.To(entry.Path+": "+err.Error(), 2000)
+	case err != nil:
+		return err
+	default:
+		checked.Target = new(revision.Of(object).Revision)
+		checked.Target.Content, checked.Target.Source = content.ID(), grant.Source
+	}
+	p.locked(func() { p.tracked.checked, p.tracked.contents[content.ID()] = checked, content })
+	return nil
+}

@@ -1,0 +1,214 @@
+package controller
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// maxDecisions bounds the rounds of reading and deciding in one reconcile. Three are usual for a new entry.
+const maxDecisions = 8
+
+// closeLocks is the first queue's work. It needs no read, no list of members and no PoolRollout.
+func (c *Controller) closeLocks(it item) error {
+	var group []*pass
+	c.locked(func() {
+		if group = c.passes(it.key); len(group) > 0 && group[0].key != it.key {
+			c.closing.Add(item{key: group[0].key})
+			group = nil
+		}
+		c.decide(group)
+	})
+	return each(group, func(p *pass) (errs error) {
+		for _, closing := range p.decision.Close {
+			errs = errors.Join(errs, p.act(closing))
+		}
+		return errs
+	})
+}
+
+// reconcile is the second queue's work. A pool's errors go to its status and its own back-off.
+// The error that is returned only says that a write lost a race.
+func (c *Controller) reconcile(it item) error {
+	switch it.kind {
+	case templateItem:
+		return c.deleteIfUnused(it.key)
+	case sandboxItem:
+		return c.dropOrphan(it.key)
+	}
+	group := c.acquire(it.key)
+	defer c.release(group)
+
+	for range maxDecisions {
+		var settled bool
+		if c.locked(func() { settled = c.decideAndAsk(group) }); settled {
+			return each(group, func(p *pass) error { return p.execute(group) })
+		}
+		_ = each(group, (*pass).readLive) // A pool whose read fails is backing off, and the next decision says so.
+	}
+	return kube.ErrChanged
+}
+
+// acquire returns a group whose pools no other worker has. It returns none if the work is left to another.
+func (c *Controller) acquire(pool key) []*pass {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	group := c.passes(pool)
+	if len(group) > 0 && group[0].key != pool {
+		// One item stands for the whole group, so that an edit of a shared template is handled once.
+		c.work.Add(item{key: group[0].key, priority: c.itemOf(pool).priority})
+		return nil
+	}
+	if i := slices.IndexFunc(group, func(p *pass) bool { return p.tracked.busy }); i >= 0 {
+		group[i].tracked.waiting = append(group[i].tracked.waiting, pool)
+		return nil
+	}
+	for _, p := range group {
+		p.tracked.busy = true
+	}
+	return group
+}
+
+func (c *Controller) release(group []*pass) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, p := range group {
+		c.enqueue(p.tracked.waiting...)
+		p.tracked.busy, p.tracked.waiting = false, nil
+	}
+}
+
+// decideAndAsk decides, and puts each pool's request to the budget. It reports whether the decisions stand.
+func (c *Controller) decideAndAsk(group []*pass) (settled bool) {
+	c.decide(group)
+	settled = true
+	for _, p := range group {
+		if it := (item{key: group[0].key}); len(p.decision.Close) > 0 && c.closing.NumRequeues(it) == 0 {
+			c.closing.Add(it)
+		}
+		if !p.observed.Loading && !p.observed.BackingOff {
+			p.decision.Reads |= p.tracked.owed &^ p.read
+		}
+		if p.decision.Reads != 0 {
+			settled = false
+		} else if c.budget != nil {
+			c.enqueue(c.budget.Ask(p.key, p.decision.Request)...)
+			// A share that has grown can be used at once. One that has shrunk is still reserved.
+			settled = settled && (c.budget.Share(p.key).Size <= p.observed.Share.Size)
+		}
+	}
+	return settled
+}
+
+// execute makes a pool's writes in order, and stops at the first that fails.
+func (p *pass) execute(group []*pass) (err error) {
+	d, t := &p.decision, p.tracked
+	for _, action := range d.Actions {
+		if lock, ok := action.(rollout.SetLock); ok && !lock.State.Locked && p.mustBeLocked(group) {
+			err = kube.ErrChanged
+		} else {
+			err = p.act(action)
+		}
+		if err != nil {
+			break
+		}
+		// A pool that is getting somewhere does not wait longer and longer.
+		if _, onlyStatus := action.(rollout.SaveStatus); !onlyStatus {
+			p.backOff.Forget(p.key)
+		}
+	}
+	p.runStep()
+
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	t.state, t.status, t.awaitsGauge = d.State, cmp.Or(d.Status, t.status), d.AwaitsGauge
+	if p.enqueueAt(p.key, d.Next); d.AwaitsGauge {
+		p.wakeForGauges(group)
+	}
+	switch {
+	case kube.Raced(err):
+		return err
+	case p.observed.BackingOff:
+		p.enqueueAt(p.key, t.retryAt)
+	case err != nil:
+		p.noteFailure(err)
+	case t.failed != nil && d.State != rollout.Unknown:
+		t.failed = nil
+		p.backOff.Forget(p.key)
+		p.enqueue(p.key)
+	}
+	if p.budget != nil && (err == nil || p.observed.BackingOff) {
+		p.enqueue(p.budget.Settle(p.key, d.Request)...)
+	}
+	return nil
+}
+
+// wakeForGauges asks for another run of the hook while a gauge of the group has yet to be raised.
+func (c *Controller) wakeForGauges(group []*pass) {
+	if slices.ContainsFunc(group, func(p *pass) bool { return p.tracked.lock != nil && p.tracked.lock.Locked && !p.tracked.gaugeRaised }) {
+		c.wakeHook()
+	} else if slices.ContainsFunc(group, func(p *pass) bool { return p.tracked.gaugeRaised != p.observed.GaugeRaised }) {
+		c.enqueue(group[0].key)
+	}
+}
+
+// mustBeLocked decides once more, so that no lock opens after we have seen a reason to keep it closed.
+func (p *pass) mustBeLocked(group []*pass) bool {
+	again := make([]*pass, len(group))
+	for i, other := range group {
+		again[i] = &pass{Controller: p.Controller, key: other.key, tracked: other.tracked, read: other.read}
+	}
+	p.locked(func() { p.decide(again) })
+	lock := again[slices.Index(group, p)].decision.Lock
+	return lock != nil && lock.Locked
+}
+
+// noteFailure starts or lengthens a pool's back-off. The caller holds the mutex.
+func (p *pass) noteFailure(err error) {
+	if p.ctx.Err() != nil {
+		return
+	}
+	t := p.tracked
+	t.retryAt = time.Now().Add(p.backOff.When(p.key))
+	t.failed = &v1alpha1.Setback{Message: clip.To(err.Error(), 1000), RetryAt: metav1.NewTime(t.retryAt.Truncate(time.Second))}
+	p.Log.Warn("will try again", "pool", p.key.String(), "error", err.Error())
+	p.enqueue(p.key)
+}
+
+// runStep starts or stops the pool's step. It starts only what the stored record has.
+func (p *pass) runStep() {
+	var record *rollout.Record
+	var owner *snapshot.Rollout
+	p.locked(func() { record, owner = p.tracked.record, p.rollouts.get(p.key) })
+	switch step := p.decision.Step; {
+	case p.decision.State == rollout.Unknown:
+	case step == nil:
+		p.steps.Stop(p.key)
+	case owner != nil && record != nil && record.Step != nil && record.Step.ID == step.ID:
+		p.steps.Set(p.ctx, checks.Order{RunningStep: *step, Pool: p.key, RolloutUID: owner.UID})
+	}
+}
+
+// each works on the pools of a group side by side: their writes do not rest on each other's.
+func each(group []*pass, do func(*pass) error) error {
+	if len(group) == 1 {
+		return do(group[0])
+	}
+	var all errgroup.Group
+	all.SetLimit(16)
+	for _, p := range group {
+		all.Go(func() error { return p.guarded(func(item) error { return do(p) })(item{key: p.key}) })
+	}
+	return all.Wait()
+}

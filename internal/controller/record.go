@@ -1,0 +1,103 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
+)
+
+// saveRecord stores the record after the contents that it refers to, and then drops those that it no longer does.
+func (p *pass) saveRecord(ctx context.Context, record *rollout.Record) error {
+	had, has := p.observed.Record.Contents(), record.Contents()
+	for _, id := range has {
+		var err error
+		if !slices.Contains(had, id) {
+			err = p.saveContent(ctx, id, record.Rollouts)
+		} else if !p.observed.RecordStored {
+			err = p.keepContent(ctx, id, record.Rollouts)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	stored, err := store.SaveRecord(ctx, p.Client, p.key, p.storedRecord, record)
+	if kube.Raced(err) {
+		return cmp.Or(p.records.refresh(ctx, p.key), err)
+	}
+	if err != nil {
+		return err
+	}
+	p.records.put(stored)
+
+	p.locked(func() {
+		maps.DeleteFunc(p.tracked.contents, func(id string, _ settings.Content) bool { return !slices.Contains(record.ContentsInUse(), id) })
+	})
+	for _, id := range had {
+		if !slices.Contains(has, id) {
+			// One that is missed goes when the pool leaves.
+			_ = store.ForgetContent(ctx, p.Client, p.key, id)
+		}
+	}
+	return nil
+}
+
+func (p *pass) saveContent(ctx context.Context, id string, number int) error {
+	content, err := p.content(ctx, id)
+	if err != nil {
+		return err
+	}
+	return store.SaveContent(ctx, p.Client, p.key, content, number)
+}
+
+// keepContent is for a record that was migrated or lost. Content that is gone, and is not at hand, cannot be helped.
+func (p *pass) keepContent(ctx context.Context, id string, number int) error {
+	found, err := store.KeepContent(ctx, p.Client, p.key, id)
+	if content, ok := p.contentAtHand(id); ok && !found && err == nil {
+		return store.SaveContent(ctx, p.Client, p.key, content, number)
+	}
+	return err
+}
+
+func (p *pass) contentAtHand(id string) (content settings.Content, ok bool) {
+	if p.locked(func() { content, ok = p.tracked.contents[id] }); ok {
+		return content, true
+	}
+	for _, template := range p.seen {
+		if template.Revision.Content == id {
+			return template.Content, true
+		}
+	}
+	if entry := p.observed.Entry; entry != nil && entry.Source != nil {
+		content = settings.Content{Template: entry.Source.Template, Overrides: entry.Overrides}
+		return content, content.ID() == id
+	}
+	return content, false
+}
+
+// content returns a revision's content, from what is at hand or from the store.
+func (p *pass) content(ctx context.Context, id string) (content settings.Content, err error) {
+	content, ok := p.contentAtHand(id)
+	if !ok {
+		content, err = store.LoadContent(ctx, p.Client, p.key, id)
+	}
+	if err == nil {
+		p.locked(func() { p.tracked.contents[id] = content })
+	}
+	return content, err
+}
+
+func (p *pass) forget(ctx context.Context) error {
+	if err := store.Forget(ctx, p.Client, p.key); err != nil {
+		return err
+	}
+	p.records.remove(p.storedRecord)
+	p.locked(func() { p.untrack(p.key) })
+	p.Log.Info("pool has left the settings", "pool", p.key.String())
+	return nil
+}

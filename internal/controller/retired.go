@@ -1,0 +1,89 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// retire marks a template for deletion once nothing uses it. Until then no owner may take it away.
+func (c *Controller) retire(ctx context.Context, template *snapshot.Template) error {
+	object := objectOf(agentsandbox.Template, &template.Meta)
+	patch := kube.Metadata{Labels: map[string]*string{v1alpha1.RoleLabel: new(v1alpha1.RoleRetired)}}
+	if template.Role == v1alpha1.RolePreflight {
+		patch.OwnerReferences = &[]metav1.OwnerReference{}
+	}
+	if err := answered(ctx, c.templates, object, c.Client.PatchExactly(ctx, object, patch)); err != nil {
+		return fmt.Errorf("retiring SandboxTemplate %s: %w", template.Key(), err)
+	}
+	return nil
+}
+
+func (c *Controller) enqueueRetired(at key) {
+	if template := c.templates.get(at); template != nil && template.Role == v1alpha1.RoleRetired {
+		c.work.Add(item{kind: templateItem, key: at, priority: firstSeen})
+	}
+}
+
+// deleteIfUnused deletes a retired template that the caches, and then the API server, show no use of.
+func (c *Controller) deleteIfUnused(at key) error {
+	var template *snapshot.Template
+	var use rollout.TemplateUse
+	c.locked(func() {
+		if c.loaded() {
+			template, use.Pools = c.templates.get(at), len(c.groups.Pools(at))
+		}
+		// A clean-up cannot wait for the informer.
+		if c.module == rollout.Running {
+			use.Sandboxes = len(c.sandboxes.find(byRefHash, key{Namespace: at.Namespace, Name: agentsandbox.Hash(at.Name)}))
+		}
+	})
+	if template == nil || template.Role != v1alpha1.RoleRetired || !rollout.MayDeleteTemplate(template, use) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, requestTimeout)
+	defer cancel()
+	use, err := c.liveUse(ctx, at)
+	switch {
+	case err == nil && rollout.MayDeleteTemplate(template, use):
+		err = cmp.Or(c.Client.DeleteExactly(ctx, objectOf(agentsandbox.Template, &template.Meta)), c.templates.refresh(ctx, at))
+	case err == nil && use.Pools == 0:
+		// Pods are not watched.
+		return kube.ErrChanged
+	}
+	if err != nil && !kube.Raced(err) && c.ctx.Err() == nil {
+		c.Log.Warn("will try again to delete a retired template", "template", at.String(), "error", err.Error())
+	}
+	return err
+}
+
+func (c *Controller) liveUse(ctx context.Context, template key) (use rollout.TemplateUse, err error) {
+	namespace := client.InNamespace(template.Namespace)
+	builtFromIt := client.MatchingLabels{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash(template.Name)}
+	var pods corev1.PodList
+	if err := c.Client.List(ctx, &pods, namespace, builtFromIt, client.HasLabels{agentsandbox.ClaimLabel}, client.Limit(1)); err != nil {
+		return use, err
+	}
+	sandboxes, err := c.Client.All(ctx, agentsandbox.Sandbox, namespace, builtFromIt, client.Limit(1))
+	if err != nil {
+		return use, err
+	}
+	use.Pods, use.Sandboxes = len(pods.Items), len(sandboxes)
+	err = c.Client.Each(ctx, agentsandbox.Pool, func(pool *unstructured.Unstructured) {
+		if snapshot.PoolOf(pool).Template == template.Name {
+			use.Pools++
+		}
+	}, namespace)
+	return use, err
+}

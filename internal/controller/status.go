@@ -1,0 +1,94 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+func (p *pass) saveStatus(ctx context.Context, save rollout.SaveStatus) error {
+	if p.putOff(save) {
+		return nil
+	}
+	row, err := p.prepareRollout(ctx, save.Gated)
+	if err != nil {
+		if p.observed.Rollout == nil && save.Status.Locked && !kube.Raced(err) {
+			// It may exist although it cannot be read.
+			patch := kube.MergePatch(tree.Map{"status": tree.Map{"locked": true, "message": save.Status.Message}})
+			_ = p.Client.Status().Patch(ctx, kube.Object(v1alpha1.PoolRolloutKind, p.key.Namespace, p.key.Name), patch, kube.Owner)
+		}
+		return err
+	}
+	object := objectOf(v1alpha1.PoolRolloutKind, &row.Meta)
+	if object.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(save.Status); err != nil {
+		return err
+	}
+	if err := answered(ctx, p.rollouts, object, p.Client.Status().Update(ctx, object, kube.Owner)); err != nil {
+		return fmt.Errorf("writing the status of PoolRollout %s: %w", p.key, err)
+	}
+	p.locked(func() { p.tracked.statusAt, p.tracked.recountAt = time.Now(), time.Time{} })
+	if event := save.Event; event != nil {
+		p.Log.Info("pool is "+string(save.Status.Phase), "pool", p.key.String(), "message", save.Status.Message)
+		p.RecordEvent(row, *event)
+	}
+	return nil
+}
+
+// putOff holds back a status that nothing rests on. New counts, and retries while a pool
+// backs off, go out at most once a second for each pool and recountsPerSecond over all.
+func (p *pass) putOff(save rollout.SaveStatus) bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	t, now := p.tracked, time.Now()
+	if !save.CountsOnly && (!p.observed.BackingOff || t.reported != t.failed) {
+		t.reported = t.failed
+		return false
+	}
+	if t.recountAt.IsZero() {
+		t.recountAt = now.Add(max(p.recounts.Reserve().Delay(), time.Second-now.Sub(t.statusAt)))
+	}
+	if now.Before(t.recountAt) {
+		p.enqueueAt(p.key, t.recountAt)
+		return true
+	}
+	t.statusAt, t.recountAt = now, time.Time{}
+	return false
+}
+
+// prepareRollout returns the PoolRollout as it was observed, once it exists and has the right label.
+func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollout, error) {
+	row := p.observed.Rollout
+	if row != nil && row.Gated == gated && !row.HasReport {
+		return row, nil
+	}
+	var label *string
+	if gated {
+		label = new("true")
+	}
+	var err error
+	object := kube.Object(v1alpha1.PoolRolloutKind, p.key.Namespace, p.key.Name)
+	if row == nil {
+		if object.SetLabels(v1alpha1.ModuleLabels()); gated {
+			setLabels(object, map[string]string{v1alpha1.GateLabel: *label})
+		}
+		object.Object["spec"] = tree.Map{}
+		err = p.Client.Create(ctx, object, kube.Owner)
+	} else {
+		object = objectOf(v1alpha1.PoolRolloutKind, &row.Meta)
+		err = p.Client.PatchExactly(ctx, object, kube.Metadata{
+			Labels: map[string]*string{v1alpha1.GateLabel: label}, Annotations: map[string]*string{v1alpha1.StepReportAnnotation: nil},
+		})
+	}
+	if err := answered(ctx, p.rollouts, object, err); err != nil {
+		return nil, fmt.Errorf("writing PoolRollout %s: %w", p.key, err)
+	}
+	return snapshot.RolloutOf(object), nil
+}

@@ -1,0 +1,183 @@
+package controller
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// churnDelay gathers the Sandbox events of a pool that is not replacing members. They change only its counts.
+const churnDelay = 250 * time.Millisecond
+
+// tracked is what is kept in memory of a pool that has an entry or bears a mark of ours. None of it has to survive a restart.
+type tracked struct {
+	entry, lastEntry *settings.Pool
+	// record is the last one that was stored. It stays when its object is deleted, and is then stored again.
+	record      *rollout.Record
+	recordError string
+	contents    map[string]settings.Content
+
+	// These are the answers to live reads.
+	checked   rollout.Checked
+	lockCheck rollout.LockCheck
+	diagnosis rollout.Diagnosis
+	admission admission
+	report    v1alpha1.StepReport
+	// owed are reads to make before the next decision.
+	owed rollout.Reads
+
+	// These are from the last decision.
+	state       rollout.State
+	lock        *snapshot.LockState
+	status      *v1alpha1.PoolRolloutStatus
+	awaitsGauge bool
+	// gauge is what the hook has set, and gaugeRaised whether the runtime has applied a 1.
+	gauge       *bool
+	gaugeRaised bool
+
+	// failed is the last request that failed, and reported the one that a status write has been tried for.
+	failed, reported *v1alpha1.Setback
+	retryAt          time.Time
+	// statusAt is the time of the last status write, and recountAt the turn of one that only has new counts.
+	statusAt, recountAt time.Time
+	// busy is true while its group is being reconciled. The groups of the waiting pools have come to overlap that one.
+	busy    bool
+	waiting []key
+}
+
+// track brings what is kept of a pool up to date, and queues its group. A pool that is nothing to us is left alone, unless it is marked.
+func (c *Controller) track(pool key, marked bool) {
+	if c.settings == nil || !c.Scope.Contains(pool.Namespace) {
+		return
+	}
+	entry := c.selection.Entry(pool, c.pools.get(pool), c.namespaces.get(key{Name: pool.Namespace}))
+	t := c.tracked[pool]
+	if t == nil {
+		if entry == nil && !marked && !c.bearsMark(pool) {
+			return
+		}
+		// The runtime's snapshot can keep an object that was deleted while its watch was starting.
+		t = &tracked{contents: map[string]settings.Content{}}
+		if c.pools.get(pool) != nil {
+			t.owed = rollout.ReadObjects
+		}
+		c.tracked[pool] = t
+		t.decode(c.records.get(pool))
+	}
+	if (entry == nil) != (t.entry == nil) || (entry != nil && entry.Checksum != t.entry.Checksum) {
+		t.retryAt = time.Time{}
+	}
+	t.entry = entry
+	if written := c.config.entries[pool]; written != nil {
+		t.lastEntry = written
+	} else if entry != nil && (t.lastEntry == nil || !entry.Managed() || !c.config.known) {
+		t.lastEntry = entry
+	}
+
+	observed := rollout.Observed{Entry: entry, Pool: c.pools.get(pool), Record: c.recordOf(pool, t)}
+	c.link(pool, observed.TemplateNames())
+	c.enqueue(pool)
+	c.closing.Add(item{key: pool})
+}
+
+func (c *Controller) bearsMark(pool key) bool {
+	object := c.rollouts.get(pool)
+	return c.records.get(pool) != nil || len(c.lockNames[pool]) > 0 || len(c.preflightNames[pool]) > 0 ||
+		(object != nil && (object.Ours || object.Gated || object.Status.Phase != ""))
+}
+
+func (t *tracked) decode(stored *snapshot.Record) {
+	if t.recordError = ""; stored == nil {
+		return
+	}
+	record, err := rollout.DecodeRecord(stored.JSON)
+	if err != nil {
+		t.recordError = fmt.Sprintf("the pool's record, ControllerRevision %s/%s, cannot be read (%v): upgrade the operator, or delete the record to have it rebuilt",
+			stored.Namespace, snapshot.RecordName(stored.Name), err)
+		return
+	}
+	t.record = record
+}
+
+// recordOf falls back on the status, which is where the first release kept its decisions.
+func (c *Controller) recordOf(pool key, t *tracked) *rollout.Record {
+	if t.record != nil {
+		return t.record
+	}
+	if object := c.rollouts.get(pool); object != nil && object.Status.Phase != "" {
+		return rollout.RecordFromStatus(object, time.Now())
+	}
+	return rollout.NewRecord()
+}
+
+// link sets a pool's templates. The pools that it leaves behind may have been waiting for that.
+func (c *Controller) link(pool key, templates []string) {
+	if slices.Equal(c.groups.Templates(pool), templates) {
+		return
+	}
+	for _, name := range c.groups.Set(pool, templates) {
+		template := key{Namespace: pool.Namespace, Name: name}
+		c.enqueueRetired(template)
+		for _, other := range c.groups.Pools(template) {
+			c.enqueue(other)
+		}
+	}
+}
+
+// untrack forgets a pool that has been let go, unless its entry has come back meanwhile.
+func (c *Controller) untrack(pool key) {
+	t := c.tracked[pool]
+	if t.record = nil; t.entry != nil {
+		return
+	}
+	c.link(pool, nil)
+	delete(c.tracked, pool)
+	delete(c.sandboxes.written, pool)
+	c.backOff.Forget(pool)
+	c.wakeHook()
+}
+
+func (c *Controller) itemOf(pool key) item {
+	switch t := c.tracked[pool]; {
+	case t == nil:
+	case t.entry != nil && c.pools.get(pool) == nil && (!t.entry.Managed() || t.entry.Invalid != "" || t.checked.Refusal != ""):
+		return item{key: pool, priority: absent}
+	case t.status == nil || t.entry == nil:
+		return item{key: pool, priority: firstSeen}
+	}
+	return item{key: pool}
+}
+
+func (c *Controller) enqueue(pools ...key) {
+	for _, pool := range pools {
+		if c.tracked[pool] != nil {
+			c.work.Add(c.itemOf(pool))
+		}
+	}
+}
+
+func (c *Controller) enqueueAt(pool key, at time.Time) {
+	if !at.IsZero() {
+		c.work.AddAfter(c.itemOf(pool), time.Until(at))
+	}
+}
+
+func addName(to map[key]sets.Set[string], pool key, name string) {
+	if to[pool] == nil {
+		to[pool] = sets.New[string]()
+	}
+	to[pool].Insert(name)
+}
+
+func removeName(from map[key]sets.Set[string], pool key, name string) {
+	if from[pool].Delete(name).Len() == 0 {
+		delete(from, pool)
+	}
+}

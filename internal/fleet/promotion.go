@@ -1,0 +1,56 @@
+package fleet
+
+import (
+	"time"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+)
+
+// Offer is what the previous stage has passed.
+type Offer struct {
+	// Grant is nil where it has passed nothing, or its pools disagree.
+	Grant    *v1alpha1.Grant
+	PassedAt time.Time
+	// Behind names its pools that have yet to pass the template in the settings.
+	Behind []string
+}
+
+// OfferTo returns the offer to an entry with `after`. With All the pools must agree, and the last to pass counts.
+// With Any it is the newest template that one has passed, and the first to pass it counts.
+func OfferTo(entry *settings.Pool, lastGood func(Key) *v1alpha1.Passed) Offer {
+	var offer Offer
+	anyOne, wanted, agreed := entry.After.Require == settings.Any, entry.Source.ID, true
+	for _, key := range entry.After.Previous {
+		passed := lastGood(key)
+		if passed == nil || passed.Revision.Source != wanted {
+			offer.Behind = append(offer.Behind, key.String())
+		}
+		if passed == nil || passed.Grant == nil {
+			agreed = false
+			continue
+		}
+		// Its time was cut to the second, and a soak may not end early.
+		passedAt := passed.At.Add(time.Second)
+		switch {
+		case offer.Grant == nil:
+			offer.Grant, offer.PassedAt = passed.Grant, passedAt
+		case passed.Grant.Source == offer.Grant.Source:
+			if passedAt.Before(offer.PassedAt) == anyOne {
+				offer.PassedAt = passedAt
+			}
+			if offer.Grant.Since.Before(&passed.Grant.Since) {
+				offer.Grant = passed.Grant
+			}
+		default:
+			agreed = false
+			if passed.Grant.Source == wanted || (offer.Grant.Source != wanted && offer.Grant.Since.Before(&passed.Grant.Since)) {
+				offer.Grant, offer.PassedAt = passed.Grant, passedAt
+			}
+		}
+	}
+	if !agreed && !anyOne {
+		return Offer{Behind: offer.Behind}
+	}
+	return offer
+}

@@ -1,0 +1,126 @@
+// Package fleet makes the decisions that span groups of pools: which entry a pool has, which pools form a group,
+// what the previous stage offers, and how the replacement budget is shared. It uses no client and no clock.
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// Key is an object's namespace and name.
+type Key = types.NamespacedName
+
+// Scope lists the namespaces that an operator serves. An empty one serves them all.
+type Scope []string
+
+// Contains reports whether a namespace is served.
+func (s Scope) Contains(namespace string) bool { return len(s) == 0 || slices.Contains(s, namespace) }
+
+// Namespaces returns what to list and watch, in the API's terms.
+func (s Scope) Namespaces() []string {
+	if len(s) == 0 {
+		return []string{metav1.NamespaceAll}
+	}
+	return s
+}
+
+// Selection finds the entry of a pool.
+type Selection struct {
+	// Named holds the entries that name their pool.
+	Named map[Key]*settings.Pool
+	// Unidentified is the first entry that does not say which pools it is about, if there is one.
+	Unidentified *settings.Pool
+	// Followers holds, for each pool, the pools that have it in their `after`.
+	Followers map[Key][]Key
+
+	selectors []selector
+}
+
+type selector struct {
+	entry             *settings.Pool
+	pools, namespaces labels.Selector
+}
+
+// Select indexes the settings' entries.
+func Select(s *settings.Settings) *Selection {
+	selection := &Selection{Named: map[Key]*settings.Pool{}, Followers: map[Key][]Key{}}
+	for _, entry := range s.Pools {
+		switch {
+		case !entry.Identified():
+			selection.Unidentified = cmp.Or(selection.Unidentified, entry)
+		case entry.Selector != nil:
+			// Parse has refused the selectors that fail here.
+			pools, _ := metav1.LabelSelectorAsSelector(entry.Selector)
+			namespaces, _ := metav1.LabelSelectorAsSelector(cmp.Or(entry.NamespaceSelector, &metav1.LabelSelector{}))
+			selection.selectors = append(selection.selectors, selector{entry, pools, namespaces})
+		case selection.Named[entry.Key()] == nil:
+			selection.Named[entry.Key()] = entry
+			if entry.After != nil {
+				for _, previous := range entry.After.Previous {
+					selection.Followers[previous] = append(selection.Followers[previous], entry.Key())
+				}
+			}
+		}
+	}
+	return selection
+}
+
+// Entry returns a pool's entry, or nil. One that names the pool wins over a selector, and an earlier
+// selector over a later one. The rows are nil for what does not exist.
+func (s *Selection) Entry(key Key, pool *snapshot.Pool, namespace *snapshot.Namespace) *settings.Pool {
+	if named := s.Named[key]; named != nil || pool == nil || namespace == nil || pool.Deleting || pool.Role == v1alpha1.RolePreflight {
+		return named
+	}
+	for _, selector := range s.selectors {
+		if (selector.entry.Namespace == "" || selector.entry.Namespace == key.Namespace) &&
+			selector.pools.Matches(labels.Set(pool.Labels)) && selector.namespaces.Matches(labels.Set(namespace.Labels)) {
+			picked := *selector.entry
+			picked.Namespace, picked.Name = key.Namespace, key.Name
+			return &picked
+		}
+	}
+	return nil
+}
+
+// Doubt is a reason to think that a pool has lost its entry by mistake.
+type Doubt struct {
+	Message string
+	// OnlyDeletion is true where the mistake is unlikely to be about this pool. It then holds up only a deletion.
+	OnlyDeletion bool
+}
+
+// Doubts returns a function that gives the doubt about a pool with no entry, or nil.
+func (s *Selection) Doubts(namespaceExists func(string) bool) func(Key) *Doubt {
+	if s.Unidentified != nil {
+		return func(Key) *Doubt { return &Doubt{Message: s.Unidentified.Invalid} }
+	}
+	var first *settings.Pool
+	byName := map[string]*settings.Pool{}
+	earlier := func(a, b *settings.Pool) *settings.Pool {
+		if a == nil || b.Path < a.Path {
+			return b
+		}
+		return a
+	}
+	for key, entry := range s.Named {
+		if !namespaceExists(key.Namespace) {
+			first, byName[key.Name] = earlier(first, entry), earlier(byName[key.Name], entry)
+		}
+	}
+	return func(pool Key) *Doubt {
+		entry := cmp.Or(byName[pool.Name], first)
+		if entry == nil {
+			return nil
+		}
+		return &Doubt{Message: fmt.Sprintf("%s names namespace %q, which does not exist", entry.Path, entry.Namespace), OnlyDeletion: entry.Name != pool.Name}
+	}
+}

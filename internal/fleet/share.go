@@ -1,0 +1,97 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Priority orders the pools that want a share of maxConcurrentReplacements.
+type Priority int
+
+// The priorities. Each gets only what the ones before it leave.
+const (
+	PriorityUrgent Priority = iota
+	PriorityRollout
+	PriorityRenewal
+	PriorityStuck
+	PriorityHalted
+)
+
+// Request is what a pool asks of maxConcurrentReplacements.
+type Request struct {
+	// InFlight counts its replacements that are under way, and Want how many its strategy would run.
+	InFlight, Want int
+	Priority       Priority
+	// ProgressAt is when the pool last made progress.
+	ProgressAt time.Time
+}
+
+// Share is how many replacements a pool may have in flight.
+type Share struct {
+	Size int
+	// Contended is true when the pool gets less than it wants because of others.
+	Contended bool
+}
+
+// reservation is a request, with what the pool may have started already.
+type reservation struct {
+	Request
+	Reserved int
+}
+
+// divide shares a cap among pools. It returns each one's share, and what must be reserved for it.
+//
+// Take a cap of 10 and pools that want 2, 8 and 8: the fair shares are 2, 4 and 4.
+// If the last has 8 reserved from when it was alone, it may keep what is in flight
+// but starts nothing above 4, and the others get its room as it gives that up.
+// With more pools than the cap, the one that has waited longest goes first.
+func divide(limit int, pools []reservation) (shares []Share, reserved []int) {
+	order := make([]int, len(pools))
+	free := limit
+	for i, pool := range pools {
+		order[i] = i
+		free -= pool.Reserved
+	}
+	slices.SortStableFunc(order, func(i, j int) int {
+		a, b := pools[i], pools[j]
+		// Stuck pools do not take turns: each needs its whole deadline to fail.
+		holdersFirst := 0
+		if a.Priority >= PriorityStuck {
+			holdersFirst = cmp.Compare(min(b.InFlight, 1), min(a.InFlight, 1))
+		}
+		return cmp.Or(cmp.Compare(a.Priority, b.Priority), holdersFirst, a.ProgressAt.Compare(b.ProgressAt))
+	})
+
+	fair := make([]int, len(pools))
+	left := limit
+	for start := 0; start < len(order); {
+		end := start
+		for end < len(order) && pools[order[end]].Priority == pools[order[start]].Priority {
+			end++
+		}
+		for hungry := slices.Clone(order[start:end]); left > 0 && len(hungry) > 0; {
+			portion := max(1, left/len(hungry))
+			if pools[hungry[0]].Priority >= PriorityStuck {
+				portion = left
+			}
+			for _, i := range hungry {
+				given := min(portion, pools[i].Want-fair[i], left)
+				fair[i] += given
+				left -= given
+			}
+			hungry = slices.DeleteFunc(hungry, func(i int) bool { return fair[i] == pools[i].Want })
+		}
+		start = end
+	}
+
+	shares, reserved = make([]Share, len(pools)), make([]int, len(pools))
+	for _, i := range order {
+		raise := max(0, min(fair[i]-pools[i].Reserved, free))
+		free -= raise
+		reserved[i] = pools[i].Reserved + raise
+		size := min(fair[i], reserved[i])
+		shares[i] = Share{Size: size, Contended: size < pools[i].Want}
+	}
+	return shares, reserved
+}

@@ -1,0 +1,71 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+)
+
+func (p *plugin) historyCommand() *cobra.Command {
+	return p.withOutput(p.poolCommand("history POOL", "List a pool's last ten rollouts", func(ctx context.Context, pool types.NamespacedName, _ []string) error {
+		rollout, err := p.rollout(ctx, pool)
+		if err != nil {
+			return err
+		}
+		return printList(p, rollout.Status.History, "No rollout has ended yet.", "NUMBER REVISION OUTCOME AGE TOOK MESSAGE", func(o v1alpha1.Outcome) []any {
+			return []any{"#" + strconv.Itoa(o.Number), o.Revision.Name, o.Outcome, age(o.FinishedAt.Time), o.FinishedAt.Sub(o.StartedAt.Time), o.Message}
+		})
+	}))
+}
+
+// findRevision takes a revision's name, the newest that bears it, or else a rollout's number.
+func findRevision(object *v1alpha1.PoolRollout, name string) (*v1alpha1.Revision, error) {
+	for _, revision := range rollout.Revisions(&object.Status) {
+		if revision.Name == name {
+			return revision, nil
+		}
+	}
+	for _, past := range object.Status.History {
+		if number := strconv.Itoa(past.Number); name == number || name == "#"+number {
+			return &past.Revision, nil
+		}
+	}
+	return nil, fmt.Errorf("pool %s/%s remembers no revision %q: see `kubectl sandbox-rollout history %[2]s -n %[1]s`", object.Namespace, object.Name, name)
+}
+
+// target is the revision that the pool is due to be on, or nil where the operator knows of none.
+func target(status *v1alpha1.PoolRolloutStatus) *v1alpha1.Revision {
+	switch memory := &status.Memory; {
+	case memory.Rollout != nil:
+		return &memory.Rollout.Target
+	case memory.Passed != nil:
+		return &memory.Passed.Revision
+	}
+	return nil
+}
+
+// previous is the last good revision before the target.
+func previous(rollout *v1alpha1.PoolRollout) (*v1alpha1.Revision, error) {
+	status := &rollout.Status
+	var good []*v1alpha1.Revision
+	if passed := status.Memory.Passed; passed != nil {
+		good = append(good, &passed.Revision)
+	}
+	for _, past := range status.History {
+		if past.Outcome == v1alpha1.OutcomeSucceeded {
+			good = append(good, &past.Revision)
+		}
+	}
+	for _, revision := range good {
+		if current := target(status); current == nil || revision.Digest != current.Digest {
+			return revision, nil
+		}
+	}
+	return nil, fmt.Errorf("pool %s/%s has had no good revision before %s", rollout.Namespace, rollout.Name, status.TargetRevision)
+}

@@ -1,0 +1,116 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/adopt"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+func (p *plugin) importCommand() *cobra.Command {
+	var files []string
+	command := &cobra.Command{
+		Use: "import [POOL...]", Short: "Print the ModuleConfig that takes over live pools, or those in a file", ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			if (len(files) == 0) == (len(names) == 0) {
+				return errors.New("name either live pools, or files with -f")
+			}
+			if len(files) > 0 {
+				return p.importFiles(files)
+			}
+			return p.importLive(cmd.Context(), names)
+		},
+	}
+	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file of SandboxTemplates and SandboxWarmPools, or - for standard input")
+	return p.withOutput(command)
+}
+
+func (p *plugin) importFiles(files []string) error {
+	found, err := p.readFiles(files)
+	if err != nil {
+		return err
+	}
+	objects := make([]*unstructured.Unstructured, len(found))
+	for i, object := range found {
+		objects[i] = object.Unstructured
+		object.SetNamespace(cmp.Or(object.GetNamespace(), *p.kubeconfig.Namespace, "default"))
+	}
+	if err := p.printImport(tree.Map{}, objects); err != nil {
+		return err
+	}
+	p.note("This ModuleConfig has only these pools. If the cluster has one already, merge the two: a managed pool that leaves it is deleted.")
+	return nil
+}
+
+// importLive adds to the cluster's settings, because applying the new pools alone would delete the others.
+func (p *plugin) importLive(ctx context.Context, names []string) error {
+	if err := p.connect(); err != nil {
+		return err
+	}
+	var objects []*unstructured.Unstructured
+	for _, name := range names {
+		found, err := p.liveObjects(ctx, p.poolNamed(name))
+		if err != nil {
+			return err
+		}
+		objects = append(objects, found...)
+	}
+	config, err := p.client.Find(ctx, moduleconfig.Kind, "", v1alpha1.ModuleName)
+	if err != nil && !kube.Absent(err) {
+		return err
+	}
+	if verdict := moduleconfig.Validate(config); verdict.Refused {
+		return fmt.Errorf("correct the ModuleConfig first: %s", settings.Summary(verdict.Problems))
+	}
+	return p.printImport(moduleconfig.SettingsOf(config), objects)
+}
+
+func (p *plugin) liveObjects(ctx context.Context, key types.NamespacedName) ([]*unstructured.Unstructured, error) {
+	pool, template, err := p.poolAndTemplate(ctx, key)
+	if pool == nil || err != nil {
+		return nil, cmp.Or(err, fmt.Errorf("SandboxWarmPool %s does not exist: see `kubectl sandbox-rollout check -A` for those that do", key))
+	}
+	objects := []*unstructured.Unstructured{pool}
+	if template != nil {
+		objects = append(objects, template)
+	}
+	// KEDA makes one of these too.
+	err = p.client.Each(ctx, autoscalingv1.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler"),
+		func(scaler *unstructured.Unstructured) { objects = append(objects, scaler) }, client.InNamespace(key.Namespace))
+	return objects, err
+}
+
+func (p *plugin) printImport(values tree.Map, objects []*unstructured.Unstructured) error {
+	warnings, err := adopt.Into(values, objects)
+	if err != nil {
+		return err
+	}
+	config := newModuleConfig(values)
+	if verdict := moduleconfig.Validate(config); len(verdict.Problems) > 0 {
+		warnings = append(warnings, "the settings need mending: "+settings.Summary(verdict.Problems))
+	}
+	for _, warning := range warnings {
+		p.note("warning: %s", warning)
+	}
+	return p.encode(config)
+}
+
+func newModuleConfig(values tree.Map) *unstructured.Unstructured {
+	config := &unstructured.Unstructured{Object: tree.Map{"spec": tree.Map{"enabled": true, "version": int64(1), "settings": values}}}
+	config.SetGroupVersionKind(moduleconfig.Kind)
+	config.SetName(v1alpha1.ModuleName)
+	return config
+}

@@ -1,0 +1,190 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+const (
+	pollInterval = 500 * time.Millisecond
+	// answerTimeout is how long the operator may take to see a change before it is taken for stopped.
+	answerTimeout = time.Minute
+)
+
+// observation is a pool's status, beside what it should be an answer to.
+type observation struct {
+	// config and entry are nil where the user may not read the ModuleConfig, and entry also where it is refused.
+	config  *unstructured.Unstructured
+	verdict moduleconfig.Verdict
+	entry   *settings.Pool
+	// left is true where the pool is known to have no entry.
+	left    bool
+	rollout v1alpha1.PoolRollout
+	// current is true if the status answers the settings, the template and the requests as they are now.
+	current bool
+}
+
+// rollout reads a pool's PoolRollout.
+func (p *plugin) rollout(ctx context.Context, pool types.NamespacedName) (*v1alpha1.PoolRollout, error) {
+	rollout := &v1alpha1.PoolRollout{}
+	err := p.client.Get(ctx, pool, rollout)
+	if apierrors.IsNotFound(err) {
+		return nil, unknownPool(pool)
+	}
+	return rollout, err
+}
+
+func unknownPool(pool types.NamespacedName) error {
+	return fmt.Errorf("pool %s is not in the settings: check its name and namespace with `kubectl sandbox-rollout list -A`", pool)
+}
+
+// observe reads the status last, so that one from before an edit cannot pass for current. The last observation may be nil.
+func (p *plugin) observe(ctx context.Context, pool types.NamespacedName, last *observation) (*observation, error) {
+	o := &observation{}
+	livePool, template, err := p.poolAndTemplate(ctx, pool)
+	hidden := apierrors.IsForbidden(err) || kube.Absent(err)
+	if err != nil && !hidden {
+		return nil, err
+	}
+	if err := p.readEntry(ctx, o, last, pool, livePool); err != nil {
+		return nil, err
+	}
+	switch err := p.client.Get(ctx, pool, &o.rollout); {
+	case apierrors.IsNotFound(err) && o.entry == nil, err == nil && o.left && o.rollout.Status.Phase == "":
+		return nil, unknownPool(pool)
+	case apierrors.IsNotFound(err):
+		if namespace, err := p.client.Find(ctx, snapshot.NamespaceKind, "", pool.Namespace); namespace == nil && err == nil {
+			return nil, fmt.Errorf("namespace %s does not exist, so pool %s cannot: create it", pool.Namespace, pool)
+		}
+		o.rollout.Namespace, o.rollout.Name = pool.Namespace, pool.Name
+	case err != nil:
+		return nil, err
+	}
+	o.rollout.SetGroupVersionKind(v1alpha1.PoolRolloutKind)
+
+	status := &o.rollout.Status
+	o.current = status.Phase != "" && status.ObservedGeneration == o.rollout.Generation &&
+		(o.entry == nil || o.entry.Checksum == status.Memory.Settings) && (!o.left || status.Memory.Settings == "") &&
+		(livePool == nil || string(livePool.GetUID()) == status.Memory.PoolUID)
+	if live := status.Memory.Live; template != nil {
+		o.current = o.current && live != nil && live.Version == snapshot.TemplateOf(template).Edition()
+	} else if !hidden {
+		o.current = o.current && status.Locked
+	}
+	return o, nil
+}
+
+// poolAndTemplate returns nil for what does not exist.
+func (p *plugin) poolAndTemplate(ctx context.Context, key types.NamespacedName) (pool, template *unstructured.Unstructured, err error) {
+	if pool, err = p.client.Find(ctx, agentsandbox.Pool, key.Namespace, key.Name); pool == nil {
+		return nil, nil, err
+	}
+	template, err = p.client.Find(ctx, agentsandbox.Template, key.Namespace, snapshot.PoolOf(pool).Template)
+	return pool, template, err
+}
+
+func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types.NamespacedName, livePool *unstructured.Unstructured) (err error) {
+	switch o.config, err = p.client.Find(ctx, moduleconfig.Kind, "", v1alpha1.ModuleName); {
+	case apierrors.IsForbidden(err):
+		return nil
+	case err != nil:
+		return err
+	case o.config == nil:
+		o.left = true
+		return nil
+	case tree.Object(o.config.Object, "spec")["enabled"] == false:
+		return fmt.Errorf("the module is disabled: set spec.enabled in ModuleConfig %s", v1alpha1.ModuleName)
+	case last != nil && last.config != nil && last.config.GetResourceVersion() == o.config.GetResourceVersion():
+		o.verdict = last.verdict
+	default:
+		o.verdict = moduleconfig.Validate(o.config)
+	}
+	if o.verdict.Refused {
+		return nil
+	}
+	selection := fleet.Select(o.verdict.Settings)
+	if o.entry = selection.Named[pool]; o.entry == nil && livePool != nil {
+		namespace, err := p.client.Find(ctx, snapshot.NamespaceKind, "", pool.Namespace)
+		if namespace == nil {
+			return err
+		}
+		o.entry = selection.Entry(pool, snapshot.PoolOf(livePool), snapshot.NamespaceOf(namespace))
+	}
+	o.left = o.entry == nil
+	return nil
+}
+
+// checkOperator fails if the lease shows that none runs. Without the right to read it, nothing shows.
+func (p *plugin) checkOperator(ctx context.Context) error {
+	if leads, known, _ := lease.Leads(ctx, p.client, p.operatorNamespace); known && !leads {
+		return fmt.Errorf("no operator is running, so statuses and locks are out of date and requests wait: see `kubectl -n %s get pods`", p.operatorNamespace)
+	}
+	return nil
+}
+
+// follow observes a pool until visit says that it is done, or the operator turns out to be stopped.
+func (p *plugin) follow(ctx context.Context, pool types.NamespacedName, visit func(*observation) (done bool, err error)) error {
+	var o *observation
+	reached, answered, led := time.Now(), time.Now(), time.Now()
+	for {
+		fresh, err := p.observe(ctx, pool, o)
+		// An API server that restarts must not fail a pipeline that has waited for an hour.
+		if err != nil && (o == nil || !passing(err) || time.Since(reached) > requestTimeout) {
+			return err
+		}
+		if err == nil {
+			o, reached = fresh, time.Now()
+			if done, err := visit(o); done || err != nil {
+				return err
+			}
+			if o.current && !overdue(o) {
+				answered = reached
+			}
+			// A standby takes a lease's duration to notice that the leader is gone.
+			if stopped := p.checkOperator(ctx); stopped == nil {
+				led = time.Now()
+			} else if time.Since(led) > lease.Duration/2 {
+				return stopped
+			}
+			if time.Since(answered) > answerTimeout {
+				return fmt.Errorf("the operator has not answered for pool %s in %s: check that it is running", pool, answerTimeout)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// overdue reports whether an operator that runs would have failed the rollout by now.
+func overdue(o *observation) bool {
+	memory := &o.rollout.Status.Memory
+	return o.entry != nil && memory.Rollout != nil && memory.Rollout.Failure == nil && memory.Progress != nil && !memory.Progress.Stopped &&
+		time.Since(memory.Progress.At.Time) > o.entry.Strategy.Deadline()
+}
+
+// currentStatus waits for a status that answers the latest edit.
+func (p *plugin) currentStatus(ctx context.Context, pool types.NamespacedName) (found *observation, err error) {
+	err = p.follow(ctx, pool, func(o *observation) (bool, error) {
+		found = o
+		return o.current, nil
+	})
+	return found, err
+}

@@ -1,0 +1,71 @@
+package plugin
+
+import (
+	"crypto/rand"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+)
+
+func run(t *testing.T, stdin string, arguments ...string) (code int, out, errOut string) {
+	streams, in, stdout, stderr := genericiooptions.NewTestIOStreams()
+	in.WriteString(stdin)
+	code = Run(t.Context(), arguments, streams)
+	return code, stdout.String(), stderr.String()
+}
+
+const head = "apiVersion: deckhouse.io/v1alpha1\nkind: ModuleConfig\nmetadata: {name: sandbox-rollout}\nspec:\n"
+
+func TestTheExamplesAreValid(t *testing.T) {
+	files, err := filepath.Glob("../../examples/*.yaml")
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		code, out, errOut := run(t, "", "validate", "-f", file)
+		assert.Zero(t, code, out+errOut)
+	}
+}
+
+func TestValidateGivesTheLineThePathAndTheFix(t *testing.T) {
+	var incompressible strings.Builder
+	for incompressible.Len() < 1300<<10 {
+		incompressible.WriteString(rand.Text())
+	}
+	for says, spec := range map[string]string{
+		"stdin:9: spec.settings.pools[0].strategy.maxSurg: unknown key; did you mean maxSurge?": "  settings:\n    pools:\n    - namespace: a\n      name: b\n      strategy: {maxSurg: 1}\n",
+		"stdin:5: spec.setings: unknown key":                                                    "  setings: {}\n",
+		"spec.version is 2, and this release knows":                                             "  version: 2\n",
+		"stdin:5: spec.enabled: must be true or false":                                          "  enabled: 'true'\n",
+		"and the limit is 700":                                                                  "  settings: {templates: {a: {revision: " + incompressible.String() + "}}}\n",
+	} {
+		code, out, _ := run(t, head+spec, "validate", "-f", "-")
+		assert.Equal(t, 1, code, says)
+		assert.Contains(t, out, says)
+	}
+}
+
+func TestImportTurnsManifestsIntoValidSettings(t *testing.T) {
+	const template = `{kind: SandboxTemplate, metadata: {name: t, namespace: NS}, spec: {podTemplate: {spec: {containers: [{name: a, image: IMAGE, env: [{name: TEMPLATE_REVISION, value: "1.10"}]}]}}}}`
+	in := strings.Join([]string{
+		strings.NewReplacer("NS", "a", "IMAGE", "x").Replace(template),
+		strings.NewReplacer("NS", "b", "IMAGE", "z").Replace(template),
+		"{kind: SandboxWarmPool, metadata: {name: p, namespace: a, uid: u}, spec: {replicas: 2, sandboxTemplateRef: {name: t}}, status: {replicas: 2}}",
+		"{kind: SandboxWarmPool, metadata: {name: p, namespace: b}, spec: {replicas: 9, sandboxTemplateRef: {name: t}}}",
+		"{kind: HorizontalPodAutoscaler, metadata: {name: h, namespace: b}, spec: {scaleTargetRef: {kind: SandboxWarmPool, name: p}}}",
+		"{kind: SandboxWarmPool, metadata: {name: git, namespace: b, labels: {argocd.argoproj.io/instance: a}}, spec: {sandboxTemplateRef: {name: t}}}",
+	}, "\n---\n")
+	code, out, warnings := run(t, in, "import", "-f", "-")
+	require.Zero(t, code, warnings)
+	assert.Contains(t, warnings, "pool b/git is only watched")
+	spec := func(image string) string {
+		return `{revision: "1.10", spec: {podTemplate: {spec: {containers: [{name: a, image: ` + image + `, env: [{name: TEMPLATE_REVISION, value: "1.10"}]}]}}}}`
+	}
+	assert.YAMLEq(t, head+"  {enabled: true, version: 1, settings: {templates: {t: "+spec("x")+", t-2: "+spec("z")+`}, pools: [
+    {namespace: a, name: p, template: t, adopt: true, replicas: 2}, {namespace: b, name: p, template: t-2, templateName: t, adopt: true}, {namespace: b, name: git}]}}`, out)
+	code, out, _ = run(t, out, "validate", "-f", "-")
+	assert.Zero(t, code, out)
+}

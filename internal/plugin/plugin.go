@@ -1,0 +1,150 @@
+// Package plugin is the kubectl plugin.
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/version"
+)
+
+const requestTimeout = 20 * time.Second
+
+// errStale is the finding of `check`, which has an exit code of its own.
+var errStale = errors.New("some pools hand out stale sandboxes")
+
+// plugin is one run of a command.
+type plugin struct {
+	genericiooptions.IOStreams
+	kubeconfig        *genericclioptions.ConfigFlags
+	operatorNamespace string
+	format            format
+	allNamespaces     bool
+
+	// These are set by connect.
+	client    *kube.Client
+	namespace string
+}
+
+// Run runs a command, and returns its exit code.
+func Run(ctx context.Context, arguments []string, streams genericiooptions.IOStreams) int {
+	root := Command(streams)
+	root.SetArgs(arguments)
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return 130
+	}
+	_, _ = fmt.Fprintln(streams.ErrOut, "error:", clip.Line(explain(err)))
+	if errors.Is(err, errStale) {
+		return 2
+	}
+	return 1
+}
+
+// Command returns the tree of commands.
+func Command(streams genericiooptions.IOStreams) *cobra.Command {
+	p := &plugin{IOStreams: streams, kubeconfig: genericclioptions.NewConfigFlags(false)}
+	root := &cobra.Command{
+		Use: "kubectl-sandbox_rollout", Short: "See and steer the rollouts of agent-sandbox warm pools",
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl sandbox-rollout"},
+		Version:     version.String(), SilenceErrors: true, SilenceUsage: true,
+	}
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	p.kubeconfig.AddFlags(root.PersistentFlags())
+	root.PersistentFlags().StringVar(&p.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace, "where the operator keeps its lease")
+	root.AddCommand(p.listCommand(), p.statusCommand(), p.historyCommand(), p.diffCommand(), p.undoCommand(),
+		p.checkCommand(), p.claimsCommand(), p.importCommand(), p.validateCommand())
+	root.AddCommand(p.steeringCommands()...)
+	return root
+}
+
+func (p *plugin) connect() error {
+	config, err := p.kubeconfig.ToRESTConfig()
+	if err != nil {
+		return err
+	}
+	if config.Timeout == 0 {
+		config.Timeout = requestTimeout
+	}
+	if p.namespace, _, err = p.kubeconfig.ToRawKubeConfigLoader().Namespace(); err != nil {
+		return err
+	}
+	p.client, err = kube.New(config)
+	return err
+}
+
+// scope is the namespace that a list is limited to, if any.
+func (p *plugin) scope() client.InNamespace {
+	if p.allNamespaces {
+		return ""
+	}
+	return client.InNamespace(p.namespace)
+}
+
+// listingCommand is one that takes -A and -o, and no arguments.
+func (p *plugin) listingCommand(use, short string, run func(context.Context) error) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		if err := p.connect(); err != nil {
+			return err
+		}
+		return run(cmd.Context())
+	}}
+	command.Flags().BoolVarP(&p.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
+	return p.withOutput(command)
+}
+
+// poolCommand is one whose first argument is a pool. It may take as many more as its usage shows.
+func (p *plugin) poolCommand(use, short string, run func(context.Context, types.NamespacedName, []string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, ValidArgsFunction: p.completePools,
+		Args: func(cmd *cobra.Command, arguments []string) error {
+			if len(arguments) == 0 || len(arguments) >= len(strings.Fields(use)) {
+				return fmt.Errorf("the usage is: %s", cmd.UseLine())
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, arguments []string) error {
+			if err := p.connect(); err != nil {
+				return err
+			}
+			return run(cmd.Context(), p.poolNamed(arguments[0]), arguments[1:])
+		},
+	}
+}
+
+// poolNamed takes a name, or namespace/name as messages and `after` spell it.
+func (p *plugin) poolNamed(argument string) types.NamespacedName {
+	if namespace, name, ok := strings.Cut(argument, "/"); ok {
+		return types.NamespacedName{Namespace: namespace, Name: name}
+	}
+	return types.NamespacedName{Namespace: p.namespace, Name: argument}
+}
+
+func (p *plugin) completePools(cmd *cobra.Command, arguments []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	var list v1alpha1.PoolRolloutList
+	if len(arguments) == 0 && p.connect() == nil && p.client.List(cmd.Context(), &list, p.scope()) == nil {
+		for _, rollout := range list.Items {
+			if strings.HasPrefix(rollout.Name, prefix) {
+				names = append(names, rollout.Name)
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

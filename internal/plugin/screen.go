@@ -1,0 +1,136 @@
+package plugin
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mitchellh/go-wordwrap"
+	"golang.org/x/term"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+)
+
+const barWidth = 24
+
+// screen shows a pool: redrawn in place on a terminal, and elsewhere as a line for each change.
+type screen struct {
+	out io.Writer
+	// size is nil where there is no terminal.
+	size   func() (width, height int)
+	colour bool
+	shown  []string
+}
+
+func newScreen(out io.Writer) *screen {
+	s := &screen{out: out, colour: os.Getenv("NO_COLOR") == ""}
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+		s.size = func() (int, int) {
+			width, height, _ := term.GetSize(int(file.Fd())) // A terminal that will not say gets the defaults.
+			return max(cmp.Or(width, 80), 20), max(cmp.Or(height, 24), 4)
+		}
+	}
+	return s
+}
+
+func (s *screen) show(o *observation) {
+	if s.size == nil {
+		lines := append([]string{summary(o)}, stepLines(o.rollout.Status.Steps)...)
+		for _, line := range lines {
+			if !slices.Contains(s.shown, line) {
+				_, _ = fmt.Fprintln(s.out, line)
+			}
+		}
+		s.shown = lines
+		return
+	}
+	width, height := s.size()
+	lines := s.frame(o, width)
+	if lines = lines[:min(len(lines), height-1)]; slices.Equal(lines, s.shown) {
+		return
+	}
+	// Go up over the last frame, and turn wrapping off while drawing, so that a line is a row.
+	up := strings.Repeat("\x1b[A", len(s.shown))
+	_, _ = fmt.Fprintf(s.out, "%s\r\x1b[J\x1b[?7l%s\x1b[?7h\n", up, strings.Join(lines, "\n"))
+	s.shown = lines
+}
+
+func summary(o *observation) string {
+	if !o.current {
+		return "waiting for the operator to see the latest change"
+	}
+	return clip.Line(fmt.Sprintf("%s, %s: %s", o.rollout.Status.Phase, lockState(&o.rollout.Status), o.rollout.Status.Message))
+}
+
+func lockState(status *v1alpha1.PoolRolloutStatus) string {
+	if status.Locked {
+		return "locked"
+	}
+	return "open"
+}
+
+func stepLines(steps []v1alpha1.StepStatus) []string {
+	var lines []string
+	for _, step := range steps {
+		lines = append(lines, clip.Line(strings.TrimSuffix(fmt.Sprintf("  %s/%s %s: %s", step.Stage, step.Name, step.Result, step.Message), ": ")))
+	}
+	return lines
+}
+
+// The terminal's colours.
+const (
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+)
+
+func (s *screen) paint(colour, text string) string {
+	if !s.colour {
+		return text
+	}
+	return "\x1b[" + colour + "m" + text + "\x1b[0m"
+}
+
+func (s *screen) frame(o *observation, width int) []string {
+	status := &o.rollout.Status
+	colour := map[v1alpha1.Phase]string{v1alpha1.PhaseSteady: green, v1alpha1.PhaseFailed: red}[status.Phase]
+	revisions := status.TargetRevision
+	if status.Revision != "" && status.Revision != revisions {
+		revisions = status.Revision + " → " + revisions
+	}
+	done := 0
+	var members []string
+	for _, kind := range status.Members {
+		state := s.paint(yellow, "stale  ")
+		if !kind.Stale {
+			state, done = s.paint(green, "updated"), done+kind.Ready
+		}
+		members = append(members, fmt.Sprintf("  %s %3d, %3d Ready  %s", state, kind.Count, kind.Ready, clip.Line(kind.Revision)))
+	}
+	done = min(done, status.Replicas)
+	filled := barWidth
+	if status.Replicas > 0 {
+		filled = barWidth * done / status.Replicas
+	}
+
+	lines := slices.Concat([]string{
+		fmt.Sprintf("%s/%s  %s  %s  %s", o.rollout.Namespace, o.rollout.Name, s.paint(cmp.Or(colour, yellow), string(status.Phase)), lockState(status), clip.Line(revisions)),
+		fmt.Sprintf("%s%s  %d/%d updated, %d Ready (floor %d), %d set aside", s.paint(green, strings.Repeat("█", filled)), strings.Repeat("░", barWidth-filled),
+			done, status.Replicas, status.ReadyReplicas, status.Floor, status.SetAsideReplicas),
+	}, members, stepLines(status.Steps))
+	message := clip.Line(status.Message)
+	if !o.current {
+		message = summary(o)
+	}
+	if status.OutdatedClaims > 0 {
+		message += fmt.Sprintf("\nclaimed sandboxes on an older revision: %d", status.OutdatedClaims)
+	}
+	if o.verdict.Refused {
+		message += "\n" + clip.Line(o.verdict.Message())
+	}
+	return append(lines, strings.Split(wordwrap.WrapString(message, uint(width)), "\n")...)
+}

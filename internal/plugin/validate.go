@@ -1,0 +1,106 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/manifest"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// finding is one problem in a file.
+type finding struct {
+	// Place is file:line.
+	Place   string `json:"place"`
+	Path    string `json:"path"`
+	Message string `json:"message"`
+}
+
+func (p *plugin) validateCommand() *cobra.Command {
+	var files []string
+	command := &cobra.Command{
+		Use: "validate", Short: "Check a ModuleConfig by the operator's own rules, without a cluster", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return p.validate(files) },
+	}
+	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file of YAML or JSON, or - for standard input")
+	return p.withOutput(command)
+}
+
+func (p *plugin) validate(files []string) error {
+	if len(files) == 0 {
+		return errors.New("name a file with -f, or standard input with -f -")
+	}
+	objects, err := p.readFiles(files)
+	if err != nil {
+		return err
+	}
+	configs := slices.DeleteFunc(objects, func(o manifest.Object) bool {
+		return o.GetKind() != moduleconfig.Kind.Kind || o.GetName() != v1alpha1.ModuleName
+	})
+	if len(configs) == 0 {
+		return fmt.Errorf("found no ModuleConfig named %s in %s: the operator reads no other", v1alpha1.ModuleName, strings.Join(files, ", "))
+	}
+
+	findings := []finding{}
+	for _, config := range configs {
+		found, entries := findingsOf(config)
+		if settings.HasNullRemovals(moduleconfig.SettingsOf(config.Unstructured)) {
+			p.note("warning: %s: `kubectl apply` leaves a null out of overrides: write {$patch: delete} in its place", config.Place("spec.settings.pools"))
+		}
+		if findings = append(findings, found...); len(found) == 0 && p.format == "" {
+			p.say("%s: valid; templates: %d, pools: %d", config.Place(""), len(tree.Object(moduleconfig.SettingsOf(config.Unstructured), "templates")), entries)
+		}
+	}
+	if p.format != "" {
+		err = p.encode(items[finding]{findings})
+	} else {
+		for _, f := range findings {
+			p.say("%s: %s: %s", f.Place, f.Path, f.Message)
+		}
+	}
+	if len(findings) > 0 {
+		return fmt.Errorf("the ModuleConfig is not valid; problems: %d", len(findings))
+	}
+	return err
+}
+
+func findingsOf(config manifest.Object) (findings []finding, entries int) {
+	add := func(path, message string) { findings = append(findings, finding{config.Place(path), path, message}) }
+	if config.GroupVersionKind() != moduleconfig.Kind {
+		add("apiVersion", "must be "+moduleconfig.Kind.GroupVersion().String())
+	}
+	// The API server may drop these without a word, and leave settings that are empty.
+	unknown := func(prefix string, object tree.Map, known ...string) {
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			if !slices.Contains(known, key) {
+				add(prefix+key, "unknown key; choose from "+strings.Join(known, ", "))
+			}
+		}
+	}
+	spec := tree.Object(config.Object, "spec")
+	unknown("", config.Object, "apiVersion", "kind", "metadata", "spec", "status")
+	unknown("spec.", spec, "enabled", "version", "settings", "source", "updatePolicy", "maintenance")
+	if _, isBool := spec["enabled"].(bool); !isBool && spec["enabled"] != nil {
+		add("spec.enabled", "must be true or false, without quotes")
+	}
+	if _, quoted := spec["version"].(string); quoted {
+		add("spec.version", "must be a number, without quotes")
+	}
+
+	verdict := moduleconfig.Validate(config.Unstructured)
+	for _, problem := range verdict.Problems {
+		add(strings.TrimSuffix("spec.settings."+problem.Path, "."), problem.Message)
+	}
+	if verdict.Settings != nil {
+		entries = len(verdict.Settings.Pools)
+	}
+	return findings, entries
+}

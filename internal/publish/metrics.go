@@ -1,0 +1,81 @@
+// Package publish tells others about the pools, in metrics and Events.
+package publish
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+)
+
+// MetricPrefix begins the name of every series.
+const MetricPrefix = "d8_sandbox_rollout_"
+
+// Collector makes the pools' series from their statuses at each scrape, so that a change costs nothing in between.
+// The gauge `locked` is not among them: the hook sets that.
+type Collector struct {
+	Statuses func() map[types.NamespacedName]*v1alpha1.PoolRolloutStatus
+	// Labels are those that the runtime gives a hook's series.
+	Labels prometheus.Labels
+}
+
+// Describe sends nothing, because the series vary.
+func (Collector) Describe(chan<- *prometheus.Desc) {}
+
+// Collect sends every pool's series.
+func (c Collector) Collect(out chan<- prometheus.Metric) {
+	descriptions := map[string]*prometheus.Desc{}
+	for pool, status := range c.Statuses() {
+		series(status, func(name string, value float64, pairs ...string) {
+			names, values := []string{"namespace", "pool"}, []string{pool.Namespace, pool.Name}
+			for i := 0; i < len(pairs); i += 2 {
+				names, values = append(names, pairs[i]), append(values, strings.ToValidUTF8(pairs[i+1], ""))
+			}
+			if descriptions[name] == nil {
+				descriptions[name] = prometheus.NewDesc(MetricPrefix+name, MetricPrefix+name, names, c.Labels)
+			}
+			out <- prometheus.MustNewConstMetric(descriptions[name], prometheus.GaugeValue, value, values...)
+		})
+	}
+}
+
+func series(status *v1alpha1.PoolRolloutStatus, add func(name string, value float64, labelPairs ...string)) {
+	add("phase", 1, "phase", string(cmp.Or(status.Phase, v1alpha1.PhaseWaiting)), "reason", status.Reason)
+	add("floor", float64(status.Floor))
+	add("outdated_claims", float64(status.OutdatedClaims))
+
+	type group struct{ revision, state, ready string }
+	members := map[group]int{}
+	for _, kind := range status.Members {
+		state := "updated"
+		if kind.Stale {
+			state = "stale"
+		}
+		members[group{kind.Revision, state, "true"}] += kind.Ready
+		members[group{kind.Revision, state, "false"}] += kind.Count - kind.Ready
+	}
+	for g, count := range members {
+		add("members", float64(count), "revision", g.revision, "state", g.state, "ready", g.ready)
+	}
+
+	if current := status.Memory.Rollout; current != nil {
+		add("start_time_seconds", float64(current.StartedAt.Unix()))
+		if rollout.LiveTemplateDoesNotBoot(status) {
+			add("template_not_booting", 1)
+		}
+	}
+	if status.DeleteAt != nil {
+		add("deletion_time_seconds", float64(status.DeleteAt.Unix()))
+	}
+	for outcome, count := range status.Memory.Totals {
+		add("rollouts", float64(count), "result", outcome)
+	}
+	if len(status.History) > 0 {
+		last := status.History[0]
+		add("last_duration_seconds", last.FinishedAt.Sub(last.StartedAt.Time).Seconds(), "result", last.Outcome)
+	}
+}

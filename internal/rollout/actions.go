@@ -1,0 +1,143 @@
+package rollout
+
+import (
+	"time"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// Decision is what to do about one pool.
+type Decision struct {
+	State State
+	// Lock is what the Secret, the gauge and the status must say. It is nil where there is nothing to say.
+	Lock *snapshot.LockState
+	// Status is the whole of it, whether or not it is written. It is nil where the last one stands.
+	Status *v1alpha1.PoolRolloutStatus
+
+	// Reads must be made, and the group decided again, before any action but Close.
+	Reads Reads
+	// Grant is for ReadCheck, and Unready for ReadCause.
+	Grant   *v1alpha1.Grant
+	Unready *snapshot.Sandbox
+
+	// Close closes the Secrets that are open and must not be. It rests on no read, and never waits.
+	Close []SetLock
+	// Actions are made in order, and stop at the first that fails: each rests on the ones before it.
+	Actions []Action
+	// Step runs once they have been made.
+	Step *RunningStep
+	// Request is the pool's request for a share of maxConcurrentReplacements, after the actions.
+	Request fleet.Request
+
+	// Next is when time alone changes the decision, if it does.
+	Next time.Time
+	// AwaitsGauge is true when a write waits for the hook to raise a gauge.
+	AwaitsGauge bool
+}
+
+// RunningStep is a step's attempt, with its definition.
+type RunningStep struct {
+	Step
+	Definition settings.Step
+}
+
+// Action is one of the types below.
+type Action interface{ action() }
+
+type (
+	// SetLock makes a Secret say a state.
+	SetLock struct {
+		Secret LockSecret
+		State  snapshot.LockState
+	}
+	// RemoveLock deletes a lock of our own, or takes the pool off a user's Secret.
+	RemoveLock struct{ Secret LockSecret }
+	// SaveRecord stores the record, after the contents that it refers to.
+	SaveRecord struct{ Record *Record }
+	// SaveStatus writes the PoolRollout, and creates it if need be.
+	SaveStatus struct {
+		Status *v1alpha1.PoolRolloutStatus
+		// Gated labels it for the claim gate.
+		Gated bool
+		// CountsOnly can be put off: nothing rests on it.
+		CountsOnly bool
+		Event      *Event
+	}
+	// WriteTemplate replaces the spec of a managed template, unless that has changed since it was observed.
+	WriteTemplate struct{ Revision v1alpha1.Revision }
+	// RetireTemplate marks a template of ours for deletion once nothing uses it.
+	RetireTemplate struct{ Name string }
+	// WritePool sets the fields of a SandboxWarmPool that its entry has.
+	WritePool struct {
+		Template string
+		// Replicas is nil where an autoscaler owns it.
+		Replicas    *int
+		GracePeriod int
+	}
+	// CreatePreflight makes a throwaway template and pool of a revision.
+	CreatePreflight struct {
+		Name     string
+		Revision v1alpha1.Revision
+	}
+	// DeletePreflight deletes them. The template stays for as long as a claimed sandbox uses it.
+	DeletePreflight struct{ Name string }
+	// StopStep deletes the Job or AnalysisRun of a step.
+	StopStep struct{ ID string }
+	// MoveMember writes a Sandbox, unless it has changed since it was observed.
+	MoveMember struct {
+		Verb    Verb
+		Sandbox *snapshot.Sandbox
+	}
+	// RetryQuota has agent-sandbox retry the Pods that a quota refused.
+	RetryQuota struct{}
+	// EmptyPool scales the SandboxWarmPool to 0.
+	EmptyPool struct{}
+	// DeletePool deletes it.
+	DeletePool struct{}
+	// DeleteRollout deletes the PoolRollout.
+	DeleteRollout struct{}
+	// Forget deletes the record and the contents.
+	Forget struct{}
+)
+
+func (SetLock) action()         {}
+func (RemoveLock) action()      {}
+func (SaveRecord) action()      {}
+func (SaveStatus) action()      {}
+func (WriteTemplate) action()   {}
+func (RetireTemplate) action()  {}
+func (WritePool) action()       {}
+func (CreatePreflight) action() {}
+func (DeletePreflight) action() {}
+func (StopStep) action()        {}
+func (MoveMember) action()      {}
+func (RetryQuota) action()      {}
+func (EmptyPool) action()       {}
+func (DeletePool) action()      {}
+func (DeleteRollout) action()   {}
+func (Forget) action()          {}
+
+// Verb is a write to a Sandbox, worded for an error message.
+type Verb string
+
+// The verbs.
+const (
+	SetAside Verb = "setting aside"
+	PutBack  Verb = "putting back"
+	Delete   Verb = "deleting"
+	// Lend adds a finalizer, and takes away a label that claims insist on.
+	Lend Verb = "lending"
+	// DeleteLent ends its Pod, while the finalizer keeps its slot empty.
+	DeleteLent Verb = "stopping"
+	// Release removes the finalizer.
+	Release Verb = "releasing"
+)
+
+// Event is recorded on the PoolRollout once its status is written.
+type Event struct {
+	Warning         bool
+	Reason, Message string
+}

@@ -1,0 +1,16 @@
+package rollout
+
+import "github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+
+// beforeRoll runs the last steps before the template changes.
+func (p *pool) beforeRoll() State {
+	switch passed, failure := p.runSteps(v1alpha1.StageBeforeRoll, v1alpha1.PhaseRolling, ""); {
+	case passed:
+		return Applying
+	case failure != nil:
+		return p.fail(failure.Reason, failure.Message)
+	}
+	p.keepApplied()
+	p.putBack()
+	return BeforeRoll
+}

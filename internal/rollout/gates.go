@@ -1,0 +1,137 @@
+package rollout
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+)
+
+// gate holds a rollout back. Every reason for that is in this file.
+type gate struct {
+	reason  gateReason
+	message string
+	// until is when it ends by itself, if it does.
+	until *metav1.Time
+	// revision is the one that waits to become the target, if it is that which is held back.
+	revision *v1alpha1.Grant
+}
+
+type gateReason string
+
+const (
+	gatePaused        gateReason = "Paused"
+	gatePreviousStage gateReason = "PreviousStage"
+	gateSoak          gateReason = "Soak"
+	gateApproval      gateReason = "Approval"
+)
+
+// gateOnWork holds back template changes, replacements, new steps and the deadline.
+func (p *pool) gateOnWork() *gate {
+	if p.spec.Pause {
+		return &gate{reason: gatePaused, message: "paused"}
+	}
+	return nil
+}
+
+func (p *pool) gated() bool { return p.gateOnWork() != nil }
+
+// gateOnOffer holds back a revision that the previous stage has passed.
+func (p *pool) gateOnOffer(offer *v1alpha1.Grant, passedAt time.Time, requests *v1alpha1.Requests) *gate {
+	after := p.Entry.After
+	if (p.record.Granted == nil && p.Pool == nil) || promoted(requests, offer) {
+		// A new pool starts on what has passed.
+		return nil
+	}
+	if soaked := passedAt.Add(after.Soak); after.Soak > 0 && !p.reached(soaked) {
+		return &gate{
+			reason: gateSoak, revision: offer, until: new(metav1.NewTime(soaked.Truncate(time.Second))),
+			message: fmt.Sprintf("%s soaks in %s until %s", offer.Name, some(after.Pools), soaked.UTC().Format(time.RFC3339)),
+		}
+	}
+	if after.Approval && requests.Approve.ID != offer.Source {
+		return &gate{
+			reason: gateApproval, revision: offer,
+			message: fmt.Sprintf("%s waits for approval: kubectl sandbox-rollout approve %s -n %s", offer.Name, p.Key.Name, p.Key.Namespace),
+		}
+	}
+	return nil
+}
+
+// turn says which template of the settings, past or present, a managed pool is due to be on.
+type turn struct {
+	// grant is nil while the pool has never been given one.
+	grant *v1alpha1.Grant
+	// gate holds back a newer one.
+	gate     *gate
+	requests v1alpha1.Requests
+}
+
+// nextTurn gives a pool without `after` the template in the settings, and one with it what the previous stage has passed.
+func (p *pool) nextTurn() turn {
+	current, source := p.record.Granted, p.Entry.Source
+	newest := &v1alpha1.Grant{Source: source.ID, Name: source.Name, Since: metav1.NewMicroTime(p.now.Truncate(time.Microsecond))}
+	if current != nil && current.Source == source.ID {
+		newest = current
+	}
+	offer, passedAt := p.offer(newest)
+	next := turn{grant: current, requests: p.boundRequests(offer, newest)}
+
+	// A revert to what the pool last passed needs no one's leave.
+	reverted := p.record.LastGood != nil && p.record.LastGood.Revision.Source == source.ID
+	if p.Entry.After == nil || newest == current || reverted || promoted(&next.requests, newest) {
+		next.grant = newest
+		return next
+	}
+	if offer != nil {
+		if next.gate = p.gateOnOffer(offer, passedAt, &next.requests); next.gate != nil {
+			return next
+		}
+		next.grant = offer
+	}
+	if next.grant == nil || next.grant.Source != source.ID {
+		next.gate = &gate{reason: gatePreviousStage, revision: newest, message: fmt.Sprintf("%s waits for %s to pass it", newest.Name, some(p.Offer.Behind))}
+	}
+	return next
+}
+
+// offer returns what the pool could move on to, or nil. It never follows the previous stage to an older template.
+func (p *pool) offer(newest *v1alpha1.Grant) (offer *v1alpha1.Grant, passedAt time.Time) {
+	offer, current := newest, p.record.Granted
+	if after := p.Entry.After; after != nil && len(after.Previous) > 0 {
+		offer, passedAt = p.Offer.Grant, p.Offer.PassedAt
+	}
+	switch {
+	case offer == nil || current == nil:
+	case offer.Source == current.Source:
+		return nil, passedAt
+	case !offer.Since.Before(&current.Since):
+	case offer.Source != newest.Source:
+		return nil, passedAt
+	default:
+		// The order matters only for a template that the settings have left behind.
+		offer = new(*offer)
+		offer.Since = current.Since
+	}
+	return offer, passedAt
+}
+
+// pending is a gate on a revision as the status shows it.
+func (p *pool) pending() *v1alpha1.Pending {
+	gate := p.waiting
+	if gate == nil {
+		return nil
+	}
+	unapproved := gate.reason != gatePreviousStage && p.Entry.After.Approval && p.record.Requests.Approve.ID != gate.revision.Source
+	return &v1alpha1.Pending{Revision: gate.revision.Name, ID: gate.revision.Source, Until: gate.until, NeedsApproval: unapproved}
+}
+
+func some(names []string) string {
+	if len(names) > 3 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:3], ", "), len(names)-3)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,171 @@
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// Group is all that was observed of the pools that share templates. It is usually one pool.
+type Group struct {
+	Now   time.Time
+	Pools []*Observed
+	// Templates holds those of the pools' templates that exist.
+	Templates map[string]*snapshot.Template
+}
+
+// Observed is all that is known about one pool. A row is nil where its object does not exist.
+type Observed struct {
+	Key fleet.Key
+	// Entry is nil once the pool has left the settings.
+	Entry *settings.Pool
+	// LastEntry is the last one that the ModuleConfig had for the pool, even if it was refused. It may be nil.
+	LastEntry *settings.Pool
+	// Doubt is set where the entry may be missing by mistake.
+	Doubt  *fleet.Doubt
+	Module ModuleState
+	Offer  fleet.Offer
+	Share  fleet.Share
+
+	// Record is never nil. RecordStored is false where the cluster does not have it.
+	Record       *Record
+	RecordStored bool
+	Rollout      *snapshot.Rollout
+	Namespace    *snapshot.Namespace
+	Pool         *snapshot.Pool
+	// Members includes those being deleted, which still hold their slots.
+	Members []Member
+	// Claimed holds the claimed sandboxes of the pool's template.
+	Claimed []*snapshot.Sandbox
+	// Preflights holds the pool's throwaway objects by name.
+	Preflights map[string]PreflightObjects
+	// Locks holds the Secrets that say something about the pool.
+	Locks []*snapshot.Lock
+	// GaugeRaised is true while a scrape would find the pool locked.
+	GaugeRaised bool
+	// Report is the last one of a step.
+	Report v1alpha1.StepReport
+
+	// These answer Decision.Reads. Read lists the ones that were made just now.
+	Read      Reads
+	Checked   Checked
+	LockCheck LockCheck
+	Diagnosis Diagnosis
+
+	// Unavailable says why agent-sandbox's kinds cannot be asked for at all.
+	Unavailable string
+	// Loading is true until the caches are filled. Unreadable says why they are not, once that has gone on for too long.
+	Loading    bool
+	Unreadable string
+	// Failed is the pool's last request that failed, until a retry succeeds. BackingOff is true between the retries.
+	Failed     *v1alpha1.Setback
+	BackingOff bool
+}
+
+// LiveName returns the template whose content a claim on the pool gets now, or would once the pool exists.
+func (o *Observed) LiveName() string {
+	switch {
+	case o.Pool != nil:
+		return o.Pool.Template
+	case o.Entry != nil:
+		return o.Entry.TemplateName
+	}
+	return ""
+}
+
+// TemplateNames returns the templates that the pool uses, wants or may go back to.
+func (o *Observed) TemplateNames() []string {
+	names := []string{o.LiveName()}
+	if o.Entry != nil && o.Entry.Invalid == "" {
+		names = append(names, o.Entry.TemplateName)
+	}
+	if applied := o.Record.Applied; applied != nil {
+		names = append(names, applied.Template)
+		if rollout := o.Record.Rollout; rollout != nil {
+			names = append(names, rollout.Target.Template)
+			if rollout.Failure != nil && rollout.Failure.RollbackTo != nil {
+				names = append(names, rollout.Failure.RollbackTo.Template)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// ModuleState says whether the operator goes on, or is cleaning up.
+type ModuleState int
+
+// The module's states.
+const (
+	Running ModuleState = iota
+	// Disabled is a clean-up after `enabled: false`, as read from the ModuleConfig just now.
+	Disabled
+	// Removed is any other clean-up.
+	Removed
+)
+
+// Member is a Sandbox of the pool, with the revision that it was built from.
+type Member struct {
+	*snapshot.Sandbox
+	Kind string
+	// Fingerprint is empty until admission has been asked about a member that matches no template.
+	Fingerprint string
+}
+
+// PreflightObjects are a throwaway template, pool and sandbox.
+type PreflightObjects struct {
+	Template *snapshot.Template
+	Pool     *snapshot.Pool
+	Sandbox  *snapshot.Sandbox
+}
+
+// Reads is a set of requests to the API server that a decision rests on.
+type Reads uint
+
+// The reads.
+const (
+	// ReadObjects gets the pool, its templates and its PoolRollout.
+	ReadObjects Reads = 1 << iota
+	// ReadMembers lists the pool's Sandboxes.
+	ReadMembers
+	// ReadAdmission asks by a dry run what a Sandbox of the live template is stored as.
+	ReadAdmission
+	// ReadCheck puts the entry, with the template that Decision.Grant names, to a dry run.
+	ReadCheck
+	// ReadLock gets the Secret that should be the lock.
+	ReadLock
+	// ReadCause gets the Pod of Decision.Unready, and its Events.
+	ReadCause
+)
+
+// Checked answers ReadCheck.
+type Checked struct {
+	v1alpha1.Checked
+	At time.Time
+}
+
+// CheckedChecksum identifies what a dry run was of.
+func CheckedChecksum(entry *settings.Pool, grant *v1alpha1.Grant) string {
+	return checksum.Of(entry.Checksum, grant.Source)
+}
+
+// LockCheck answers ReadLock.
+type LockCheck struct {
+	Secret LockSecret
+	// Found is nil where there is no such Secret.
+	Found *snapshot.Lock
+	At    time.Time
+}
+
+// Diagnosis answers ReadCause.
+type Diagnosis struct {
+	SandboxUID string
+	// Cause is nil where the Pod could not be read.
+	Cause *v1alpha1.Cause
+	At    time.Time
+}

@@ -1,0 +1,161 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// maxMoves keeps one big pool from holding a worker, and what was observed from growing old.
+const maxMoves = 50
+
+// effects are the writes that the states have asked for.
+type effects struct {
+	template        *v1alpha1.Revision
+	pool            *WritePool
+	retire          []string
+	preflightWanted string
+	moves           []Action
+	// stopped is the ID of a step.
+	stopped string
+	// removal is EmptyPool or DeletePool.
+	removal Action
+	fate    fate
+
+	toCheck *v1alpha1.Grant
+	unready *snapshot.Sandbox
+}
+
+func (p *pool) move(verb Verb, members ...Member) {
+	for _, member := range members {
+		p.moves = append(p.moves, MoveMember{verb, member.Sandbox})
+	}
+}
+
+// decision puts the writes in their order, and says which reads they rest on.
+func (p *pool) decision() Decision {
+	d := Decision{State: p.state, Request: p.request, Grant: p.toCheck, Unready: p.unready}
+	lock := p.lockState()
+	for _, existing := range p.Locks {
+		if state, whole := existing.State(p.Key.Name); lock.Locked && (!whole || !state.Locked) {
+			d.Close = append(d.Close, SetLock{secretOf(existing), lock})
+		}
+	}
+	// A pool that we have never said anything about has no lock to keep true.
+	if p.state != Unknown || len(p.Locks) > 0 || p.before.Phase != "" || p.BackingOff || p.Unreadable != "" {
+		d.Lock = &lock
+	}
+
+	switch {
+	case p.state == Unknown:
+		for _, closing := range d.Close {
+			// It may be this very write that fails, and the status must say so all the same.
+			if !p.BackingOff {
+				d.Actions = append(d.Actions, closing)
+			}
+		}
+		if d.Status = p.unknownStatus(); d.Status != nil && p.namespaceActive() && (p.Entry != nil || p.Rollout != nil) {
+			d.Actions = append(d.Actions, p.statusActions(d.Status)...)
+		}
+	case p.lettingGo():
+		if d.Actions = slices.Concat(p.beforeRecord(), p.afterStatus()); len(p.moves) == 0 && p.removal == nil {
+			d.Actions = append(d.Actions, p.lastActions()...)
+		}
+		p.reads |= ReadObjects | ReadMembers
+	case !p.namespaceActive():
+		d.Status, d.Actions = p.status(), p.moves
+	default:
+		d.Status, d.Step = p.status(), p.runningStep()
+		d.Actions = p.actions(lock, d.Status)
+		d.AwaitsGauge = (p.template != nil && !p.mayWriteTemplate()) || (p.pool != nil && !p.mayWritePool())
+	}
+	if len(p.moves) > maxMoves {
+		d.Request.InFlight = max(d.Request.InFlight, p.count(Member.SetAside))
+		d.Request.Want = max(d.Request.Want, d.Request.InFlight)
+	}
+	d.Reads, d.Next = (p.reads|readsFor(d.Actions))&^p.Read, p.next
+	if d.Reads != 0 {
+		d.Actions = nil
+	}
+	return d
+}
+
+// actions closes the lock before anything else, and opens it only once the record says why.
+func (p *pool) actions(lock snapshot.LockState, status *v1alpha1.PoolRolloutStatus) []Action {
+	var locks, record []Action
+	for _, secret := range p.lockSecrets() {
+		if state, whole := p.stateIn(secret); !whole || state != lock {
+			locks = append(locks, SetLock{secret, lock})
+		}
+	}
+	for _, former := range p.Locks {
+		if p.letsGoOf(secretOf(former)) {
+			locks = append(locks, RemoveLock{secretOf(former)})
+		}
+	}
+	if record = p.beforeRecord(); p.recordChanged() {
+		record = append(record, SaveRecord{p.record})
+	}
+	if lock.Locked {
+		return slices.Concat(locks, record, p.statusActions(status), p.afterStatus())
+	}
+	return slices.Concat(record, locks, p.statusActions(status), p.afterStatus())
+}
+
+func (p *pool) recordChanged() bool { return !p.RecordStored || !same(p.Record, p.record) }
+
+// beforeRecord returns the writes that the new record would no longer remember.
+func (p *pool) beforeRecord() (actions []Action) {
+	for _, name := range p.retire {
+		if template := p.templates[name]; template != nil && template.Ours() && !p.wantedByPeer(name) {
+			actions = append(actions, RetireTemplate{name})
+		}
+	}
+	if p.stopped != "" && p.namespaceActive() {
+		actions = append(actions, StopStep{p.stopped})
+	}
+	return actions
+}
+
+func (p *pool) afterStatus() (actions []Action) {
+	if p.template != nil && p.mayWriteTemplate() {
+		actions = append(actions, WriteTemplate{*p.template})
+	}
+	if p.pool != nil && p.mayWritePool() {
+		actions = append(actions, *p.pool)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Preflights)) {
+		if name != p.preflightWanted {
+			actions = append(actions, DeletePreflight{name})
+		}
+	}
+	actions = append(actions, p.moves[:min(len(p.moves), maxMoves)]...)
+	// A preflight takes the share of the members that have just been put back.
+	if name := p.preflightWanted; name != "" && len(p.moves) <= maxMoves && (p.Preflights[name].Template == nil || p.Preflights[name].Pool == nil) {
+		actions = append(actions, CreatePreflight{name, *p.target})
+	}
+	if p.removal != nil {
+		actions = append(actions, p.removal)
+	}
+	if p.Read&ReadCause != 0 && p.unready != nil && p.blockedByQuota() {
+		actions = append(actions, RetryQuota{})
+	}
+	return actions
+}
+
+// readsFor returns the live reads that actions rest on. A write to a member needs none: it is refused if the member has changed.
+func readsFor(actions []Action) (reads Reads) {
+	for _, action := range actions {
+		switch action := action.(type) {
+		case SetLock:
+			if !action.State.Locked {
+				reads |= ReadObjects | ReadMembers
+			}
+		case SaveRecord, WriteTemplate, WritePool, RetireTemplate:
+			reads |= ReadObjects
+		}
+	}
+	return reads
+}

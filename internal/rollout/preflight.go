@@ -1,0 +1,116 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// lendInterval covers a Pod's usual grace period, after which the last loan has plainly not been enough.
+const lendInterval = 45 * time.Second
+
+// preflightName names a rollout's throwaway template and pool.
+func (p *pool) preflightName() string {
+	rollout := p.record.Rollout
+	return checksum.Name(p.Key.Name, "preflight-", rollout.Target.Fingerprint+strconv.Itoa(rollout.Number))
+}
+
+// preflight boots one throwaway sandbox of the target, and runs the steps on it.
+func (p *pool) preflight() State {
+	p.say(v1alpha1.PhasePreflight, "booting a throwaway sandbox of %s", p.target.Name)
+	name := p.preflightName()
+	sandbox := p.Preflights[name].Sandbox
+	if step := p.record.Step; step != nil && (sandbox == nil || sandbox.Name != step.Sandbox) {
+		p.stopStep("its sandbox is gone, so it starts again")
+	}
+	// A preflight that has begun keeps its share, unless it is stuck.
+	if p.record.Step == nil && (p.gated() || (p.Share.Size == 0 && (p.Preflights[name].Pool == nil || (p.Share.Contended && p.progress.Stuck)))) {
+		return p.waitForPreflight()
+	}
+	p.runClock()
+
+	var failure *v1alpha1.Failure
+	booted := sandbox != nil && sandbox.Ready && p.settled(sandbox, p.Preflights[name].Template)
+	if booted {
+		p.track(0, 1, 0)
+		p.progress.Cause = nil
+		var passed bool
+		if passed, failure = p.runSteps(v1alpha1.StagePreflight, v1alpha1.PhasePreflight, sandbox.Name); passed {
+			p.record.Rollout.Booted = true
+			return BeforeRoll
+		}
+	} else if sandbox == nil || sandbox.Ready {
+		p.diagnose(nil)
+	} else if cause := p.diagnose(sandbox); p.certain(cause, sandbox) {
+		failure = &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message}
+	}
+	if failure = cmp.Or(failure, p.missedDeadline()); failure != nil {
+		return p.fail(failure.Reason, failure.Message)
+	}
+
+	// A step has its own timeout, and its sandbox cannot be taken from it.
+	if p.record.Step == nil {
+		p.noteIfStuck()
+	}
+	p.preflightWanted = name
+	p.ask(1, 1)
+	p.keepApplied()
+	p.putBack()
+	if !booted {
+		p.lend(sandbox)
+	}
+	return Preflight
+}
+
+// waitForPreflight is a preflight that has no sandbox: it is paused, or has no share of maxConcurrentReplacements.
+func (p *pool) waitForPreflight() State {
+	if !p.gated() {
+		p.ask(0, 1)
+	}
+	p.waitForShare()
+	p.keepApplied()
+	p.putBack()
+	return Preflight
+}
+
+// lend frees quota for the preflight sandbox, within maxUnavailable. A plain
+// deletion would not do: the pool's own replacement would take the room first.
+func (p *pool) lend(sandbox *snapshot.Sandbox) {
+	lent := 0
+	for _, member := range p.Members {
+		if member.Lent {
+			lent++
+			if !member.Deleting {
+				p.move(DeleteLent, member)
+			}
+		}
+	}
+	if sandbox == nil || sandbox.Ready || !p.blockedByQuota() || !p.replaces() || !p.olderThan(sandbox, time.Duration(lent)*lendInterval) {
+		return
+	}
+	_, unavailable := p.Entry.Strategy.Window(p.replicas)
+	ready := p.count(func(m Member) bool { return m.Ready && !m.SetAside() })
+	if len(p.members) > p.replicas || ready <= p.replicas-unavailable {
+		return
+	}
+	if i := slices.IndexFunc(p.members, func(m Member) bool { return staleFor(p.target)(m) && !m.SetAside() }); i >= 0 {
+		p.move(Lend, p.members[i])
+	}
+}
+
+// releaseLent lets the pool refill the slots of the members that were lent.
+func (p *pool) releaseLent() {
+	for _, member := range p.Members {
+		switch {
+		case member.Lent && member.Deleting:
+			p.move(Release, member)
+		case member.Lent:
+			p.move(Delete, member)
+		}
+	}
+}

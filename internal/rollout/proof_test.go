@@ -1,0 +1,24 @@
+package rollout
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestOnlyTheFirstSandboxWithoutProbesMustStayReady(t *testing.T) {
+	for _, managed := range []bool{true, false} {
+		// secondsToRoll also has a deadline that is shorter than the wait.
+		secondsToRoll := func(unprobed bool) (seconds int) {
+			w := newWorld(t, managed, 4, "strategy: {maxSurge: 1, progressDeadlineSeconds: 3}")
+			w.unprobed = unprobed
+			w.edit("second")
+			for ; w.lock.Revision != "second" && seconds < 100; seconds++ {
+				w.settle(1)
+			}
+			return seconds
+		}
+		assert.Equal(t, int(probationTime/time.Second), secondsToRoll(true)-secondsToRoll(false), "managed: %t", managed)
+	}
+}

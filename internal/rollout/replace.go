@@ -1,0 +1,148 @@
+package rollout
+
+import (
+	"time"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// refillPatience is how long agent-sandbox may take to build a replacement before we say that it does not.
+const refillPatience = 20 * time.Second
+
+// window is the pool's strategy in numbers. maxUnavailable is not spent on a revision that has yet to boot, unless it needs the room.
+func (p *pool) window(booted bool) window {
+	w := window{replicas: p.replicas}
+	w.surge, w.unavailable = p.Entry.Strategy.Window(p.replicas)
+	switch {
+	case p.state == Rolling && p.urgent():
+		w.surge, w.unavailable = 0, p.replicas
+	case !booted && w.surge > 0 && !p.needsRoom():
+		w.unavailable = 0
+	}
+	return w
+}
+
+// replace slides the window over the old members, within the pool's share of maxConcurrentReplacements.
+func (p *pool) replace(old func(Member) bool, w window) {
+	if p.gated() {
+		p.holdWave()
+		return
+	}
+	w.share = p.Share.Size
+	feeds := p.feedsClaims()
+	slid := w.slide(p.members, func(m Member) bool { return old(m) && !feeds(m) }, p.availableNew(old))
+	p.noteIfStuck()
+	if p.progress.Stuck && p.Share.Contended && slid.inFlight > p.Share.Size {
+		// It gives way to the pools that are getting somewhere.
+		p.putBack()
+		p.ask(0, slid.want)
+		p.waitForShare()
+		return
+	}
+	p.slide(slid)
+	p.ask(slid.inFlight, slid.want)
+	if slid.inFlight == 0 && slid.want > 0 && p.Share.Size == 0 {
+		p.waitForShare()
+		return
+	}
+	p.runClock()
+	if p.unfilled() > 0 && p.reached(p.progress.At.Add(min(refillPatience, p.Entry.Strategy.Deadline()/2))) {
+		p.progress.Cause = &v1alpha1.Cause{Reason: CauseNoReplacement, Message: "agent-sandbox has built no replacement for the pool's empty slots: " +
+			"check that its controller runs and what its replenish delay is, or set strategy.maxUnavailable to replace by deleting"}
+	}
+}
+
+// slide orders a move of the window. The next replacement starts as soon as there is room for it, not after the last deletion.
+func (p *pool) slide(s slid) {
+	p.move(PutBack, s.PutBack...)
+	aside := s.SetAside
+	for _, member := range s.Delete {
+		if p.move(Delete, member); member.SetAside() && len(aside) > 0 {
+			p.move(SetAside, aside[0])
+			aside = aside[1:]
+		}
+	}
+	p.move(SetAside, aside...)
+}
+
+// putBack returns every member that was set aside to its slot.
+func (p *pool) putBack() {
+	for _, member := range p.members {
+		if member.SetAside() {
+			p.move(PutBack, member)
+		}
+	}
+}
+
+// unfilled counts the slots that agent-sandbox should have refilled.
+func (p *pool) unfilled() int {
+	empty := p.replicas
+	for _, member := range p.Members {
+		if !member.SetAside() {
+			empty--
+		}
+	}
+	return empty
+}
+
+// holdWave leaves the members of a pool that is paused or has halted as they are, until another pool needs its share.
+func (p *pool) holdWave() {
+	p.stopClock()
+	aside := p.count(Member.SetAside)
+	if surge, _ := p.Entry.Strategy.Window(p.replicas); aside > surge || (p.Share.Contended && aside > p.Share.Size) {
+		p.putBack()
+		return
+	}
+	p.keepWave(fleet.PriorityHalted)
+}
+
+func (p *pool) keepWave(priority fleet.Priority) {
+	aside := p.count(Member.SetAside)
+	p.request = fleet.Request{InFlight: aside, Want: aside, Priority: priority}
+}
+
+func (p *pool) waitForShare() {
+	p.stopClock()
+	if p.Share.Contended {
+		p.message += "; waiting for its share of maxConcurrentReplacements"
+	}
+}
+
+// ask makes the pool's request for a share.
+func (p *pool) ask(inFlight, want int) {
+	p.request = fleet.Request{InFlight: inFlight, Want: want, Priority: fleet.PriorityRollout, ProgressAt: p.progress.At.Time}
+	switch {
+	case p.progress.Stuck:
+		p.request.Priority = fleet.PriorityStuck
+	case p.state == Renewing:
+		p.request.Priority = fleet.PriorityRenewal
+	case p.state == RollingBack || p.urgent():
+		p.request.Priority = fleet.PriorityUrgent
+	}
+}
+
+// feedsClaims tells the unready members that a roll lets finish booting.
+//
+// Take a pool of 15 with a 5 s boot and two claims a second: 10 members are always
+// booting, and 5 are Ready. Deleting those 10 for being stale would leave 5 s in
+// which none gets Ready, and half the claims of that time would start cold.
+func (p *pool) feedsClaims() func(Member) bool {
+	var newest *snapshot.Sandbox
+	for _, sandbox := range p.Claimed {
+		if sandbox.Ready && (newest == nil || sandbox.Created > newest.Created) {
+			newest = sandbox
+		}
+	}
+	good := p.record.LastGood
+	if newest == nil || good == nil || p.urgent() {
+		return func(Member) bool { return false }
+	}
+	// Both times are cut to the second.
+	boot := time.Duration(newest.ReadySince-newest.Created+1) * time.Second
+	limit := min(2*boot, p.Entry.Strategy.Deadline()/4)
+	return func(m Member) bool {
+		return !m.Ready && !m.Troubled && !m.SetAside() && m.Fingerprint == good.Revision.Fingerprint && !p.olderThan(m.Sandbox, limit)
+	}
+}

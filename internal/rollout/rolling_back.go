@@ -1,0 +1,23 @@
+package rollout
+
+import "github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+
+// rollBack takes a managed pool back to its last good revision, by the rules of any roll.
+func (p *pool) rollBack() State {
+	back := p.record.Rollout.Failure.RollbackTo
+	if back == nil || !p.managed() || p.on(back) {
+		return Failed
+	}
+	p.explainFailure("The pool is going back to " + back.Name)
+	p.releaseLent()
+	if !p.want(back) || !p.replaces() {
+		// Members that were set aside wait for the template: put back sooner, they would be replaced by the bad revision.
+		p.keepWave(fleet.PriorityUrgent)
+		return RollingBack
+	}
+	stale := staleFor(back)
+	p.track(p.count(stale), p.count(p.availableNew(stale)), 0)
+	p.diagnose(p.oldestUnready(stale))
+	p.replace(stale, p.window(true))
+	return RollingBack
+}

@@ -1,0 +1,113 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+)
+
+// State is where a pool stands. Those from Preflight to Failed are a rollout's, and are stored in the record.
+type State string
+
+// The states.
+const (
+	// Unknown: something could not be read or written. Nothing changes, but the lock may close.
+	Unknown State = "Unknown"
+	// Blocked: the entry is invalid, or something that the pool needs is missing.
+	Blocked State = "Blocked"
+	// Finalizing: the pool has left the settings.
+	Finalizing State = "Finalizing"
+
+	// Steady: every member is on the target.
+	Steady State = "Steady"
+	// Renewing: so they are, but some are due to be replaced.
+	Renewing State = "Renewing"
+
+	// Preflight: a throwaway sandbox of the target boots, and is checked.
+	Preflight State = "Preflight"
+	// BeforeRoll: those steps run.
+	BeforeRoll State = "BeforeRoll"
+	// Applying: the template and the pool are written.
+	Applying State = "Applying"
+	// Rolling: stale members are replaced.
+	Rolling State = "Rolling"
+	// Verifying: those steps run.
+	Verifying State = "Verifying"
+	// RollingBack: the rollout has failed, and the pool goes back to its last good revision.
+	RollingBack State = "RollingBack"
+	// Failed: it has gone back, or has halted.
+	Failed State = "Failed"
+)
+
+// transitions lists where each state can lead by itself. Besides these, enter can interrupt any state:
+// see there for the first three, and resume for a new target, a retry, an abort and a peer's failure.
+var transitions = map[State][]State{
+	Steady:      {Renewing},
+	Preflight:   {BeforeRoll, Failed},
+	BeforeRoll:  {Applying, Failed},
+	Applying:    {Rolling},
+	Rolling:     {Verifying, Applying, Failed},
+	Verifying:   {Steady, Rolling, Failed},
+	Failed:      {RollingBack, Rolling},
+	RollingBack: {Failed},
+}
+
+// run takes the pool from state to state, until one has to wait.
+func (p *pool) run() {
+	for next := p.enter(); next != p.state; next = p.step() {
+		if p.state != "" && !slices.Contains(transitions[p.state], next) {
+			panic(fmt.Sprintf("%s cannot lead to %s", p.state, next))
+		}
+		p.state = next
+		if rollout := p.record.Rollout; rollout != nil && transitions[next] != nil {
+			rollout.State = next
+		}
+	}
+}
+
+// enter finds the state that the pool is in now.
+func (p *pool) enter() State {
+	if !p.known() {
+		return Unknown
+	}
+	if p.Entry == nil {
+		return Finalizing
+	}
+	var found bool
+	if p.blocked, found = p.findTarget(); !found {
+		return Unknown
+	}
+	p.noteEntry()
+	if p.blocked != nil {
+		return Blocked
+	}
+	return p.resume()
+}
+
+// step does the work of the state, and returns the next one or the same.
+func (p *pool) step() State {
+	switch p.state {
+	case Blocked:
+		return p.wait()
+	case Finalizing:
+		return p.finalize()
+	case Steady:
+		return p.steady()
+	case Renewing:
+		return p.renew()
+	case Preflight:
+		return p.preflight()
+	case BeforeRoll:
+		return p.beforeRoll()
+	case Applying:
+		return p.apply()
+	case Rolling:
+		return p.roll()
+	case Verifying:
+		return p.verify()
+	case RollingBack:
+		return p.rollBack()
+	case Failed:
+		return p.halt()
+	}
+	return p.unknown()
+}

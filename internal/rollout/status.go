@@ -1,0 +1,244 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+)
+
+const (
+	maxMessage = 4096
+	maxKinds   = 32
+	// ClaimGateLease is how long the claim gate stays shut without word from us.
+	ClaimGateLease = time.Minute
+)
+
+// report is what the states have to say about the pool.
+type report struct {
+	phase           v1alpha1.Phase
+	reason, message string
+	health          v1alpha1.Health
+}
+
+func (r *report) say(phase v1alpha1.Phase, format string, args ...any) {
+	r.phase, r.message = phase, fmt.Sprintf(format, args...)
+}
+
+func (r *report) sayFailed(reason, format string, args ...any) {
+	r.say(v1alpha1.PhaseFailed, format, args...)
+	r.reason = reason
+}
+
+func (r *report) note(status v1alpha1.HealthStatus, issue string) {
+	r.health = v1alpha1.Health{Status: worse(r.health.Status, status), Issues: append(r.health.Issues, issue)}
+}
+
+func worse(a, b v1alpha1.HealthStatus) v1alpha1.HealthStatus {
+	order := []v1alpha1.HealthStatus{v1alpha1.Healthy, v1alpha1.Progressing, v1alpha1.Unknown, v1alpha1.Unhealthy}
+	return order[max(0, slices.Index(order, a), slices.Index(order, b))]
+}
+
+// status reports what was decided. It decides nothing itself.
+func (p *pool) status() *v1alpha1.PoolRolloutStatus {
+	lock := p.lockState()
+	status := &v1alpha1.PoolRolloutStatus{
+		ObservedGeneration: 1, Locked: lock.Locked, Revision: lock.Revision, TargetRevision: lock.TargetRevision,
+		Pending: p.pending(), DeleteAt: p.record.Deletion.At,
+		Steps: p.record.Steps, History: p.record.History, Memory: p.memory(), Conditions: slices.Clone(p.before.Conditions),
+	}
+	if p.Rollout != nil {
+		status.ObservedGeneration = p.Rollout.Generation
+	}
+	p.countMembers(status)
+	for _, sandbox := range p.Claimed {
+		if Outdated(sandbox, status) {
+			status.OutdatedClaims++
+		}
+	}
+	said := p.completeReport(status)
+	status.Phase, status.Reason, status.Message, status.Health = said.phase, said.reason, clip.To(said.message, maxMessage), said.health
+	status.BlockClaimsUntil = p.claimGate(status)
+	p.setConditions(status)
+	return status
+}
+
+// completeReport adds what is said in any state.
+func (p *pool) completeReport(status *v1alpha1.PoolRolloutStatus) report {
+	said := p.report
+	failed := said.phase == v1alpha1.PhaseFailed
+	if cause := trouble(p.progress); cause != nil && !failed {
+		said.message += "; " + cause.Message
+		said.note(v1alpha1.Unhealthy, cause.Message)
+	}
+	if gate := p.gateOnWork(); gate != nil && !failed && p.state != Finalizing {
+		said.say(v1alpha1.PhasePaused, "%s: %s", gate.message, said.message)
+	}
+	if p.Failed != nil {
+		said.message += "; " + p.Failed.Message
+		said.note(v1alpha1.Unknown, p.Failed.Message)
+	}
+	switch {
+	case failed:
+		said.note(v1alpha1.Unhealthy, clip.To(p.message, maxMessage))
+	case status.Locked:
+		said.note(v1alpha1.Progressing, "the pool is locked")
+	case status.Pending != nil:
+		said.note(v1alpha1.Progressing, status.Pending.Revision+" waits for its turn")
+	}
+	if status.ReadyReplicas < status.Floor {
+		said.note(v1alpha1.Progressing, "fewer members are Ready than the floor")
+	}
+	said.health.Status = cmp.Or(said.health.Status, v1alpha1.Healthy)
+	return said
+}
+
+// memory adds to the record's copy what the status answers, and the caches.
+func (p *pool) memory() v1alpha1.Memory {
+	memory, was := p.record.memory(), p.before.Memory.Live
+	memory.Progress, memory.Live, memory.LiveSince, memory.LockRefusal = p.progress, was, p.before.Memory.LiveSince, p.lockRefusal()
+	if memory.Setback = p.Failed; p.Entry != nil {
+		memory.Settings = p.Entry.Checksum
+	}
+	if p.managed() && p.Checked.Checksum != "" {
+		memory.Checked = &p.Checked.Checked
+	}
+	if p.Pool != nil {
+		memory.PoolUID = p.Pool.UID
+	}
+	if p.live != nil {
+		memory.Live = &v1alpha1.LiveTemplate{Version: p.live.Edition(), Revision: *p.liveRevision()}
+		if was != nil && was.Revision.Fingerprint != p.live.Revision.Fingerprint {
+			memory.LiveSince = p.stamp()
+		}
+	}
+	// A change that is held back is awaited too.
+	awaited := cmp.Or(p.incoming, p.goal)
+	if p.managed() && (p.state == Steady || p.state == Renewing || p.state == Applying) {
+		awaited = p.target
+	}
+	if awaited != nil && (p.Pool == nil || p.live == nil || p.live.Revision.Digest != awaited.Digest) {
+		memory.Awaits = awaited
+	}
+	return memory
+}
+
+func (p *pool) countMembers(status *v1alpha1.PoolRolloutStatus) {
+	status.Replicas, status.Floor = p.replicas, p.replicas
+	if p.Entry != nil {
+		_, unavailable := p.Entry.Strategy.Window(p.replicas)
+		status.Floor -= unavailable
+	}
+	stale := staleFor(p.target)
+	var kinds []v1alpha1.MemberKind
+	index := map[string]int{}
+	for _, member := range p.members {
+		i, ok := index[member.Kind]
+		if !ok {
+			i, index[member.Kind] = len(kinds), len(kinds)
+			kinds = append(kinds, v1alpha1.MemberKind{Kind: member.Kind, Fingerprint: member.Fingerprint, Revision: p.nameOf(member, status), Stale: stale(member)})
+		}
+		if kinds[i].Count++; stale(member) {
+			status.StaleReplicas++
+		} else {
+			status.UpdatedReplicas++
+		}
+		if member.Ready {
+			kinds[i].Ready++
+			status.ReadyReplicas++
+		}
+		if member.SetAside() {
+			status.SetAsideReplicas++
+		}
+	}
+	// A pool that claims have emptied should not need its kind judged again.
+	if len(kinds) == 0 {
+		for _, kind := range p.before.Members {
+			if p.target != nil && kind.Fingerprint == p.target.Fingerprint {
+				kind.Count, kind.Ready, kind.Stale = 0, 0, false
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	slices.SortFunc(kinds, func(a, b v1alpha1.MemberKind) int { return cmp.Compare(a.Kind, b.Kind) })
+	status.Members = kinds[:min(len(kinds), maxKinds)]
+}
+
+func (p *pool) nameOf(member Member, status *v1alpha1.PoolRolloutStatus) string {
+	for _, known := range append([]*v1alpha1.Revision{p.target}, Revisions(status)...) {
+		if known != nil && known.Fingerprint == member.Fingerprint {
+			return known.Name
+		}
+	}
+	return revision.Name("", member.Marker, member.Fingerprint)
+}
+
+// claimGate returns until when new claims are refused, or nil.
+func (p *pool) claimGate(status *v1alpha1.PoolRolloutStatus) *metav1.Time {
+	if !p.blocksClaims() || p.record.Rollout == nil || status.StaleReplicas == 0 || status.Phase == v1alpha1.PhaseFailed || status.Phase == v1alpha1.PhaseWaiting {
+		return nil
+	}
+	if until := p.before.BlockClaimsUntil; until != nil && !p.reached(until.Add(-ClaimGateLease*2/3)) {
+		return until
+	}
+	return new(metav1.NewTime(p.stamp().Add(ClaimGateLease)))
+}
+
+func (p *pool) blocksClaims() bool { return p.Entry != nil && p.Entry.Lock.BlockClaims }
+
+func (p *pool) setConditions(status *v1alpha1.PoolRolloutStatus) {
+	stalled := status.Phase == v1alpha1.PhaseFailed
+	reconciling := !stalled && (status.Locked || status.Pending != nil || status.Memory.Awaits != nil || status.DeleteAt != nil)
+	set := func(conditionType string, holds bool) {
+		condition := metav1.Condition{
+			Type: conditionType, Status: metav1.ConditionFalse, Reason: cmp.Or(status.Reason, string(status.Phase)),
+			ObservedGeneration: status.ObservedGeneration, LastTransitionTime: *p.stamp(),
+		}
+		if holds {
+			condition.Status, condition.Message = metav1.ConditionTrue, status.Message
+		}
+		meta.SetStatusCondition(&status.Conditions, condition)
+	}
+	set(v1alpha1.ConditionReady, !stalled && !reconciling)
+	set(v1alpha1.ConditionReconciling, reconciling)
+	set(v1alpha1.ConditionStalled, stalled)
+}
+
+// statusActions returns the write of a status, if it says anything new.
+func (p *pool) statusActions(status *v1alpha1.PoolRolloutStatus) []Action {
+	labelled := p.Rollout != nil && p.Rollout.Gated == p.blocksClaims() && !p.Rollout.HasReport
+	if labelled && same(p.before, status) {
+		return nil
+	}
+	save := SaveStatus{Status: status, Gated: p.blocksClaims(), CountsOnly: labelled && same(withoutCounts(p.before), withoutCounts(status))}
+	if p.before.Phase != status.Phase || p.before.Reason != status.Reason {
+		save.Event = &Event{Warning: status.Phase == v1alpha1.PhaseFailed, Reason: string(status.Phase), Message: clip.To(status.Message, 1000)}
+		if status.Reason == v1alpha1.ReasonPendingDeletion {
+			save.Event.Warning, save.Event.Reason = true, status.Reason
+		}
+	}
+	return []Action{save}
+}
+
+// withoutCounts returns a shallow copy that lacks what changes with each claim and boot.
+func withoutCounts(status *v1alpha1.PoolRolloutStatus) *v1alpha1.PoolRolloutStatus {
+	kept := *status
+	kept.Message, kept.Health, kept.Conditions = "", v1alpha1.Health{}, nil
+	kept.Replicas, kept.UpdatedReplicas, kept.StaleReplicas, kept.ReadyReplicas = 0, 0, 0, 0
+	kept.SetAsideReplicas, kept.Floor, kept.OutdatedClaims = 0, 0, 0
+	kept.Members = slices.Clone(kept.Members)
+	for i := range kept.Members {
+		kept.Members[i].Count, kept.Members[i].Ready = 0, 0
+	}
+	if progress := kept.Memory.Progress; progress != nil {
+		kept.Memory.Progress = &v1alpha1.Progress{Stopped: progress.Stopped, Stuck: progress.Stuck, Cause: progress.Cause}
+	}
+	return &kept
+}

@@ -1,0 +1,34 @@
+package rollout
+
+import "github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+
+// steady looks after a pool that is on its target.
+func (p *pool) steady() State {
+	p.say(v1alpha1.PhaseSteady, "every member is on %s", p.target.Name)
+	// What is left to apply changes no member: a policy, a name or a size.
+	if !p.managed() || p.want(p.target) {
+		p.pass()
+	}
+	if p.waiting != nil {
+		p.say(v1alpha1.PhaseWaiting, "%s", p.waiting.message)
+	}
+	p.releaseLent()
+	if p.needsRenewal() {
+		return Renewing
+	}
+	p.progress = nil
+	p.putBack()
+	return Steady
+}
+
+// pass makes the target the last good revision.
+func (p *pool) pass() {
+	passed := v1alpha1.Passed{Revision: *p.target, Grant: p.record.Granted, At: *p.stamp()}
+	if last := p.record.LastGood; last != nil && last.Revision.Source == p.target.Source && last.Revision.Fingerprint == p.target.Fingerprint {
+		passed.At = last.At
+	}
+	p.record.LastGood, p.record.Revision = &passed, p.target.Name
+	if p.urgent() {
+		p.record.Requests.Promote.Spent = true
+	}
+}

@@ -1,0 +1,155 @@
+package rollout
+
+import (
+	"maps"
+	"time"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+)
+
+// recheckInterval is how often an entry that the API server refuses is put to it again.
+const recheckInterval = 15 * time.Second
+
+// findTarget works out which revision the pool is due to be on, or what is in the way of that.
+// It is not found until the dry run of a managed entry has been made.
+func (p *pool) findTarget() (blocked *blocker, found bool) {
+	if blocked := p.blockerOfAnyPool(); blocked != nil {
+		return blocked, true
+	}
+	if !p.managed() {
+		return p.blockerOfWatchedPool(), true
+	}
+	if why := p.foreign(); why != "" {
+		return &blocker{message: why, invalid: true}, true
+	}
+
+	next := p.nextTurn()
+	if next.grant != nil && p.needsCheck(next.grant) {
+		p.reads, p.toCheck = p.reads|ReadObjects|ReadCheck, next.grant
+		return nil, false
+	}
+	p.record.Requests = next.requests
+	if next.grant != nil && p.Checked.Refusal != "" {
+		return &blocker{message: p.Checked.Refusal, invalid: true}, true
+	}
+	if p.waiting = next.gate; next.grant == nil {
+		return &blocker{message: next.gate.message}, true
+	}
+	p.target, p.record.Granted = p.Checked.Target, new(*next.grant)
+	p.record.Granted.Content = p.target.Content
+	return nil, true
+}
+
+func (p *pool) needsCheck(grant *v1alpha1.Grant) bool {
+	return p.Checked.Checksum != CheckedChecksum(p.Entry, grant) || (p.Checked.Refusal != "" && p.due(p.Checked.At, recheckInterval))
+}
+
+// noteEntry records what the entry and the spec say, whatever state the pool is in.
+func (p *pool) noteEntry() {
+	if !p.Entry.Managed() && p.Entry.Invalid == "" {
+		p.record.Granted, p.record.Applied = nil, nil
+	}
+	if p.Pool != nil && p.record.DoneFor != p.Pool.UID && len(p.record.DoneOnce) > 0 {
+		if p.record.DoneFor != "" {
+			p.record.DoneOnce = nil
+		}
+		p.record.DoneFor = p.Pool.UID
+	}
+	p.noteRequests()
+	p.noteDeletionPolicy()
+}
+
+// resume starts, supersedes, retries or aborts a rollout, and returns the state to go on from.
+func (p *pool) resume() State {
+	p.noteOwnWrite()
+	rollout, seen := p.record.Rollout, p.Record.Requests
+	switch {
+	case rollout == nil && p.needsNoRollout():
+		return Steady
+	case rollout == nil:
+		if p.record.LastGood == nil && p.managed() && p.live != nil && p.Pool != nil && !p.builds(p.target) {
+			// An adopted pool can go back to what it ran.
+			p.record.LastGood = &v1alpha1.Passed{Revision: *p.liveRevision(), At: *p.stamp()}
+		}
+		p.start()
+	case rollout.Target.Fingerprint != p.target.Fingerprint:
+		if rollout.Failure == nil {
+			p.conclude(v1alpha1.OutcomeSuperseded, "superseded by "+p.target.Name)
+		}
+		p.start()
+	case rollout.Failure != nil && (p.retries(rollout) || rollout.Target.Digest != p.target.Digest):
+		p.start()
+	case rollout.State == Preflight || rollout.State == BeforeRoll:
+		if rollout.Rules != p.Entry.Rules {
+			rollout.State = p.firstState(rollout.Repair)
+		}
+	}
+	p.followPeers()
+
+	rollout = p.record.Rollout
+	rollout.Target, rollout.Entry, rollout.Rules = *p.target, p.Entry.OwnChecksum, p.Entry.Rules
+	if p.progress == nil {
+		p.restartClock()
+	}
+	if rollout.Failure == nil && fresh(p.spec.Abort, seen.Abort) {
+		return p.fail(v1alpha1.ReasonAborted, "the rollout was aborted")
+	}
+	if rollout.Failure == nil {
+		p.listSteps()
+	}
+	return rollout.State
+}
+
+// needsNoRollout reports whether the pool is on its target, and was never locked for anything else.
+// One that is found on its target has nothing to prove.
+func (p *pool) needsNoRollout() bool {
+	lastGood := p.record.LastGood
+	if lastGood == nil && p.wasLocked() {
+		return false
+	}
+	return !p.Record.Locked && (lastGood == nil || lastGood.Revision.Fingerprint == p.target.Fingerprint) && p.on(p.target) && p.peerFailure() == nil
+}
+
+func (p *pool) start() {
+	record := p.record
+	p.stopStep("a new rollout began")
+	if good := record.LastGood; good != nil && len(record.History) == 0 {
+		// The history keeps its content, for a later undo or diff.
+		record.History = []v1alpha1.Outcome{{
+			Revision: good.Revision, Outcome: v1alpha1.OutcomeSucceeded, Message: "the pool was found on it", StartedAt: good.At, FinishedAt: good.At,
+		}}
+	}
+	record.Rollouts++
+	repair := record.LastGood != nil && record.LastGood.Revision.Fingerprint == p.target.Fingerprint
+	record.Rollout = &Rollout{Number: record.Rollouts, State: p.firstState(repair), Target: *p.target, StartedAt: *p.stamp(), Repair: repair}
+	record.Steps = nil
+	p.restartClock()
+}
+
+// firstState skips the preflight for a first install and for a pool that is declared empty, unless it has steps.
+func (p *pool) firstState(repair bool) State {
+	empty := p.Entry.Replicas != nil && *p.Entry.Replicas == 0
+	if !repair && *p.Entry.Preflight.Enabled && (len(p.Entry.Preflight.Steps) > 0 || (p.Pool != nil && !empty)) {
+		return Preflight
+	}
+	return BeforeRoll
+}
+
+const historyLength = 10
+
+// conclude puts the rollout in the history. One that finishes after it failed keeps a single entry.
+func (p *pool) conclude(outcome, message string) {
+	record, rollout := p.record, p.record.Rollout
+	history := []v1alpha1.Outcome{{
+		Number: rollout.Number, Revision: rollout.Target, Outcome: outcome, Message: message, StartedAt: rollout.StartedAt, FinishedAt: *p.stamp(),
+	}}
+	for _, past := range record.History {
+		if past.Number != rollout.Number && len(history) < historyLength {
+			history = append(history, past)
+		}
+	}
+	totals := map[string]int{}
+	maps.Copy(totals, record.Totals)
+	totals[outcome]++
+	record.History, record.Totals = history, totals
+}

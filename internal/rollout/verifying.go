@@ -1,0 +1,54 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// verify runs the steps that follow the last replacement. When they have passed, the rollout has succeeded.
+func (p *pool) verify() State {
+	if !p.on(p.target) {
+		return Rolling
+	}
+	p.noteEdition()
+	sandbox := p.sample()
+	// Claims take sandboxes and end while a step runs, which says nothing about the revision.
+	if step := p.record.Step; step != nil && sandbox != "" && !p.exists(step.Sandbox) {
+		step.Sandbox = sandbox
+	}
+	switch passed, failure := p.runSteps(v1alpha1.StageVerify, v1alpha1.PhaseVerifying, sandbox); {
+	case passed:
+		p.conclude(v1alpha1.OutcomeSucceeded, "")
+		p.record.Rollout, p.progress = nil, nil
+		p.pass()
+		return Steady
+	case failure != nil:
+		return p.fail(failure.Reason, failure.Message)
+	}
+	p.keepTarget()
+	p.putBack()
+	p.releaseLent()
+	return Verifying
+}
+
+// sample names a Ready sandbox of the target: the newest member or, where claims have left none, the newest that they took.
+func (p *pool) sample() string {
+	var newest *snapshot.Sandbox
+	for _, member := range p.members {
+		if member.Ready && (newest == nil || member.Created > newest.Created) {
+			newest = member.Sandbox
+		}
+	}
+	if newest = cmp.Or(newest, p.newestGoodClaim()); newest == nil {
+		return ""
+	}
+	return newest.Name
+}
+
+func (p *pool) exists(sandbox string) bool {
+	return slices.ContainsFunc(p.members, func(member Member) bool { return member.Name == sandbox }) ||
+		slices.ContainsFunc(p.Claimed, func(claimed *snapshot.Sandbox) bool { return claimed.Name == sandbox && !claimed.Deleting })
+}

@@ -1,0 +1,327 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// parse returns the entries of settings whose one template, "t", is at a revision. Each entry is the inside of a YAML map.
+func parse(t require.TestingT, revision string, entries ...string) []*settings.Pool {
+	text, err := yaml.YAMLToJSON(fmt.Appendf(nil, "{templates: {t: {revision: %s, spec: {podTemplate: {spec: {containers: [{name: c}]}}}}}, pools: [{%s}]}",
+		revision, strings.Join(entries, "}, {")))
+	require.NoError(t, err)
+	parsed, err := settings.Parse(text)
+	require.Empty(t, settings.Problems(parsed, err))
+	return parsed.Pools
+}
+
+// A revision whose name begins with "bad" does not boot. A step fails the revision that it is named after.
+func boots(revision string) bool { return !strings.HasPrefix(revision, "bad") }
+
+func revisionOf(template, name string) v1alpha1.Revision {
+	return v1alpha1.Revision{Name: name, Template: template, Fingerprint: template + "/" + name, Digest: "digest of " + template + "/" + name, Content: name}
+}
+
+// box is a Sandbox of the world.
+type box struct {
+	snapshot.Sandbox
+	revision string
+}
+
+// site is one pool: its objects in the cluster, and what the operator has in memory about it.
+type site struct {
+	name    string
+	managed bool
+	// more is the rest of the entry.
+	more             string
+	entry, lastEntry *settings.Pool
+	leftAt           time.Time
+
+	pool       *snapshot.Pool
+	members    []*box
+	claimed    []*box
+	preflights map[string]*box
+	rollout    snapshot.Rollout
+	stored     *Record
+	lock       *snapshot.LockState
+
+	// lost counts the Ready members that others have taken or asked for.
+	lost int
+	// exposed is true once the pool may have been given a revision without its own checks.
+	exposed bool
+	// edits counts other people's edits of its template, and answered those that the lock has answered.
+	edits, answered int
+
+	memory
+}
+
+// world is a namespace with agent-sandbox, a node and an operator. It embeds its first pool.
+type world struct {
+	*site
+	t        require.TestingT
+	now      time.Time
+	sites    []*site
+	unprobed bool
+	// revision is that of the template in the settings.
+	revision string
+	limit    int
+	doubt    *fleet.Doubt
+
+	templates map[string]*snapshot.Template
+	// templateWrites counts the operator's.
+	templateWrites int
+	serial         uint64
+
+	cachedTemplates map[string]*snapshot.Template
+	budget          *fleet.Budget
+	// readsFail makes every live read fail.
+	readsFail bool
+}
+
+// newWorld returns a pool that is full and open at "first".
+func newWorld(t require.TestingT, managed bool, replicas int, more string) *world {
+	w := emptyWorld(t)
+	w.add("pool", "t", managed, replicas, more)
+	w.begin()
+	return w
+}
+
+func emptyWorld(t require.TestingT) *world {
+	return &world{t: t, now: epoch, revision: "first", limit: 200, templates: map[string]*snapshot.Template{}}
+}
+
+func (w *world) add(name, template string, managed bool, replicas int, more string) *site {
+	s := &site{name: name, managed: managed, more: more, preflights: map[string]*box{}}
+	s.pool = &snapshot.Pool{Meta: snapshot.Meta{Name: name, UID: name}, Template: template, Replicas: replicas, UpdateStrategy: agentsandbox.OnReplenish}
+	s.rollout = snapshot.Rollout{Meta: snapshot.Meta{UID: name}, Generation: 1, Ours: true}
+	if managed {
+		s.pool.Role = v1alpha1.RoleManaged
+	}
+	if managed || w.templates[template] == nil {
+		w.putTemplate(template, "first", managed)
+	}
+	w.sites, w.site = append(w.sites, s), cmp.Or(w.site, s)
+	return s
+}
+
+func (w *world) begin() {
+	for _, s := range w.sites {
+		w.enter(s)
+	}
+	w.refill()
+	w.bootAll()
+	w.restart()
+	w.settle(3)
+	for _, s := range w.sites {
+		require.Equal(w.t, &snapshot.LockState{Revision: "first", TargetRevision: "first"}, s.lock, s.status().Message)
+	}
+}
+
+func (s *site) status() *v1alpha1.PoolRolloutStatus { return &s.rollout.Status }
+
+// enter gives a pool its entry, for the revision in the settings.
+func (w *world) enter(s *site) {
+	text := "namespace: ns, name: " + s.name + ", " + s.more
+	if s.managed {
+		text = "template: t, " + text
+	}
+	s.entry = parse(w.t, w.revision, text)[0]
+	s.lastEntry = s.entry
+}
+
+func (w *world) leave(s *site) {
+	if s.entry != nil {
+		s.entry, s.leftAt, s.exposed = nil, w.now, true
+	}
+}
+
+// edit changes the template in the settings, and those that only watched pools use.
+func (w *world) edit(revision string) {
+	w.revision = revision
+	for _, s := range w.sites {
+		if s.entry != nil && s.managed {
+			w.enter(s)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.templates)) {
+		if w.templates[name].Role == "" {
+			w.editByHand(name, revision)
+		}
+	}
+}
+
+func (w *world) editByHand(template, revision string) {
+	for _, s := range w.sites {
+		s.edits, s.exposed = s.edits+1, true
+	}
+	w.putTemplate(template, revision, false)
+}
+
+func (w *world) putTemplate(name, revisionName string, ours bool) {
+	w.serial++
+	template := *cmp.Or(w.templates[name], &snapshot.Template{Meta: snapshot.Meta{Name: name, UID: fmt.Sprint(w.serial)}})
+	template.Generation++
+	template.Revision = revision.Template{Revision: revisionOf(name, revisionName), Unprobed: w.unprobed}
+	if ours {
+		template.Role, template.Written = v1alpha1.RoleManaged, template.Revision.Digest
+	}
+	w.templates[name] = &template
+}
+
+// liveOf names the revision that a pool builds, if it builds any.
+func (w *world) liveOf(s *site) string {
+	if s.pool == nil || w.templates[s.pool.Template] == nil {
+		return ""
+	}
+	return w.templates[s.pool.Template].Revision.Name
+}
+
+func (w *world) live() string { return w.liveOf(w.site) }
+
+func (w *world) build(template, revision string) *box {
+	w.serial++
+	name := fmt.Sprint("box-", w.serial)
+	return &box{revision: revision, Sandbox: snapshot.Sandbox{
+		Meta: snapshot.Meta{Name: name, UID: name}, Created: w.now.Unix(), Slot: "slot", Marker: revision, Template: template, Troubled: !boots(revision),
+	}}
+}
+
+// refill is agent-sandbox: it fills empty slots, and trims the unready members first.
+func (w *world) refill() {
+	for _, s := range w.sites {
+		if w.liveOf(s) == "" {
+			continue
+		}
+		inSlot := slices.DeleteFunc(slices.Clone(s.members), func(b *box) bool { return b.SetAside() })
+		for range s.pool.Replicas - len(inSlot) {
+			s.members = append(s.members, w.build(s.pool.Template, w.liveOf(s)))
+		}
+		excess := len(inSlot) - s.pool.Replicas
+		for _, ready := range []bool{false, true} {
+			for _, b := range slices.Backward(inSlot) {
+				if excess > 0 && b.Ready == ready {
+					excess--
+					s.take(b)
+				}
+			}
+		}
+	}
+}
+
+// take removes a member by someone else's doing.
+func (s *site) take(b *box) {
+	if b.Ready {
+		s.lost++
+	}
+	s.remove(b)
+}
+
+func (s *site) remove(b *box) {
+	b.Version++
+	s.members = slices.DeleteFunc(s.members, func(other *box) bool { return other == b })
+}
+
+func (w *world) boot(b *box) {
+	if !b.Ready && boots(b.revision) {
+		b.Ready, b.ReadySince = true, w.now.Unix()
+		b.Version++
+	}
+}
+
+func (w *world) bootAll() {
+	for _, s := range w.sites {
+		for _, b := range slices.Concat(s.members, s.claimed, slices.Collect(maps.Values(s.preflights))) {
+			w.boot(b)
+		}
+	}
+}
+
+// claimFrom takes a member, or starts cold if there is none.
+func (w *world) claimFrom(s *site, choice int) {
+	if w.liveOf(s) == "" {
+		return
+	}
+	b := w.build(s.pool.Template, w.liveOf(s))
+	if len(s.members) > 0 {
+		b = s.members[choice%len(s.members)]
+		s.take(b)
+	}
+	s.claimed = append(s.claimed[max(0, len(s.claimed)-10):], b)
+}
+
+func (w *world) claim(choice int) { w.claimFrom(w.site, choice) }
+
+func (s *site) scale(replicas int) {
+	if s.pool != nil {
+		s.lost += max(0, replicas-s.pool.Replicas)
+		s.pool = new(*s.pool)
+		s.pool.Replicas = replicas
+	}
+}
+
+func (s *site) count(test func(*box) bool) (n int) {
+	for _, b := range s.members {
+		if test(b) {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *site) ready() int    { return s.count(func(b *box) bool { return b.Ready }) }
+func (s *site) setAside() int { return s.count(func(b *box) bool { return b.SetAside() }) }
+
+// loseStatus is a PoolRollout that is deleted, or comes back from a backup.
+func (w *world) loseStatus(s *site) {
+	w.serial++
+	s.rollout.Status, s.rollout.UID, s.rollout.Gated, s.pending = v1alpha1.PoolRolloutStatus{}, fmt.Sprint(w.serial), false, nil
+}
+
+// check holds the cluster to promise 1, and to the cap.
+func (w *world) check() {
+	inFlight := 0
+	for _, s := range w.sites {
+		inFlight += s.setAside() + len(s.preflights)
+		if s.lock == nil || s.lock.Locked || s.answered != s.edits || w.liveOf(s) == "" {
+			continue
+		}
+		require.Equal(w.t, s.lock.Revision, w.liveOf(s), "promise 1: the template behind the open lock of %s", s.name)
+		require.Zero(w.t, s.count(func(b *box) bool { return b.revision != s.lock.Revision || b.Template != s.pool.Template }),
+			"promise 1: other members behind the lock of %s, which is open at %s", s.name, s.lock.Revision)
+	}
+	require.LessOrEqual(w.t, inFlight, w.limit, "maxConcurrentReplacements")
+}
+
+// settle lets seconds pass in which everything that can boot does.
+func (w *world) settle(seconds int) {
+	for range seconds {
+		w.now = w.now.Add(time.Second)
+		w.run()
+		w.refill()
+		w.bootAll()
+	}
+}
+
+// idle lets time pass in which nothing boots.
+func (w *world) idle(d time.Duration) {
+	for end := w.now.Add(d); w.now.Before(end); w.now = w.now.Add(max(time.Second, d/20)) {
+		w.run()
+		w.refill()
+	}
+}

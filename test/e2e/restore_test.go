@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
+)
+
+// backUp returns the story's objects as a backup has them: with no status, UID or owner.
+func (s *story) backUp() (objects []unstructured.Unstructured) {
+	for _, kind := range []schema.GroupVersionKind{snapshot.SecretKind, store.Kind, v1alpha1.PoolRolloutKind, agentsandbox.Template, agentsandbox.Pool} {
+		all, err := s.Client.All(s.ctx, kind, client.InNamespace(s.ns))
+		s.must(err)
+		for _, object := range all {
+			delete(object.Object, "status")
+			object.Object["metadata"] = tree.Map{"namespace": s.ns, "name": object.GetName(), "labels": object.GetLabels(), "annotations": object.GetAnnotations()}
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+// restore writes JSON with spaces, as some clients do, and skips what exists.
+func (s *story) restore(objects []unstructured.Unstructured) {
+	s.must(scene.Namespace(s.ctx, s.Client, s.ns))
+	for _, object := range objects {
+		text, err := json.MarshalIndent(object.Object, "", "  ")
+		s.must(err)
+		prefix := "/apis/" + object.GetAPIVersion()
+		if object.GetAPIVersion() == "v1" {
+			prefix = "/api/v1"
+		}
+		s.must(client.IgnoreAlreadyExists(s.Clientset.RESTClient().Post().AbsPath(prefix, "namespaces", s.ns, strings.ToLower(object.GetKind())+"s").
+			SetHeader("Content-Type", "application/json").Body(text).Do(s.ctx).Error()))
+	}
+}
+
+func TestWhatWasDecidedStaysDecidedThroughARestore(t *testing.T) {
+	for _, running := range []bool{false, true} {
+		t.Run(fmt.Sprint("the operator is running: ", running), func(t *testing.T) {
+			s := alone(t)
+			s.terms.Adopts = true
+			s.givenManaged("replicas: 1")
+			s.manage(revision("rev-2", nil), "replicas: 1, verify: [{name: go, timeout: 1s, "+gate+"}]")
+			s.awaitPhase("pool", v1alpha1.PhaseFailed, "The pool is on rev-1")
+			s.ask("pool", "retry: once")
+			s.awaitStatus("pool", "to fail again", func(st status) bool {
+				return st.Memory.Rollouts == 3 && strings.Contains(st.Message, "The pool is on rev-1")
+			})
+
+			backup := s.backUp()
+			if !running {
+				s.operator.Stop(sigkill)
+			}
+			s.deleteNamespace(s.ns)
+			before := s.revisionsOf("agent")
+			if s.restore(backup); !running {
+				s.startOperator()
+			}
+			s.awaitReady("pool", 1)
+			s.leaveAlone(2)
+			st := s.awaitPhase("pool", v1alpha1.PhaseFailed, "The pool is on rev-1")
+			assert.Equal(t, []any{true, 3, 3}, []any{st.Locked, st.Memory.Rollouts, len(st.History)})
+			assert.Equal(t, before, s.revisionsOf("agent"))
+
+			s.openGate()
+			s.ask("pool", "retry: again")
+			s.awaitOpen("pool", "rev-2")
+			assert.Contains(t, s.plugin("diff pool"), "rev-1")
+		})
+	}
+}
+
+func TestAPoolRolloutThatIsDeletedAndMadeAgainAsksNothingTwice(t *testing.T) {
+	s := together(t)
+	s.givenManaged("replicas: 1")
+	s.expectRenewal(func() { s.ask("pool", "restart: monday") })
+	s.awaitReady("pool", 1)
+	s.expectNoRoll("pool", func() {
+		s.remove(v1alpha1.PoolRolloutKind, "pool")
+		s.catchUp()
+		assert.Len(t, s.awaitOpen("pool", "rev-1").History, 1)
+		s.ask("pool", "restart: monday")
+	})
+}
