@@ -120,9 +120,9 @@ func inform[R row](c *Controller, kind schema.GroupVersionKind, rowOf func(*unst
 }
 
 // list reads a page at a time and keeps only its rows, where an informer would hold every whole object at once.
-// It waits for a CRD that is missing, so that the informer's back-off does not grow meanwhile.
+// It retries by itself, because the informer's back-off would grow to a minute, and no pool rolls meanwhile.
 func list[R row](c *Controller, s *source, rowOf func(*unstructured.Unstructured) R, options []client.ListOption) (runtime.Object, error) {
-	for {
+	for wait := time.Second; ; wait = min(2*wait, 4*time.Second) {
 		all := &internalversion.List{}
 		var err error
 		all.ResourceVersion, err = c.Client.EachAsOf(c.ctx, s.kind, func(object *unstructured.Unstructured) {
@@ -134,16 +134,14 @@ func list[R row](c *Controller, s *source, rowOf func(*unstructured.Unstructured
 				c.everythingChanged()
 			}
 		})
-		if !kube.Absent(err) {
-			if err != nil {
-				c.noteAttempt(s, err)
-			}
-			return all, err
+		if err == nil {
+			return all, nil
 		}
+		c.noteAttempt(s, err)
 		select {
 		case <-c.ctx.Done():
 			return nil, c.ctx.Err()
-		case <-time.After(time.Second):
+		case <-time.After(wait):
 		}
 	}
 }

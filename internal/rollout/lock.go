@@ -22,8 +22,8 @@ func (p *pool) lockClosed() bool {
 	case p.state == Steady || p.state == Renewing:
 		// resume has found the template and every member on the target.
 		return false
-	case p.state == Unknown && p.lockedRevision() == "":
-		// It has never been open.
+	case p.state == Unknown && (p.lockedRevision() == "" || p.behindSettings()):
+		// It has never been open, or a rollout is due that cannot start yet.
 		return true
 	}
 	// In the other states an open lock stays open for as long as it is true, and a closed one stays closed.
@@ -58,6 +58,18 @@ func (p *pool) unchanged() bool {
 	default:
 		return name == "" || name == live.Name
 	}
+}
+
+// behindSettings reports whether the settings are known to ask for another revision than the live one.
+func (p *pool) behindSettings() bool {
+	if p.Loading || p.Entry == nil || p.Entry.Invalid != "" {
+		return false
+	}
+	if !p.managed() {
+		return p.Entry.Revision != "" && p.live != nil && p.Entry.Revision != p.live.Revision.Name
+	}
+	grant := p.nextTurn().grant
+	return grant != nil && p.Checked.Checksum == CheckedChecksum(p.Entry, grant) && p.Checked.Target != nil && !p.builds(p.Checked.Target)
 }
 
 func (p *pool) liveRevision() *v1alpha1.Revision {
@@ -99,7 +111,9 @@ func (p *pool) lockState() snapshot.LockState {
 	switch {
 	case p.Entry != nil && !p.Entry.Managed() && p.Entry.Revision != "":
 		state.TargetRevision = p.Entry.Revision
-	case state.TargetRevision != "" && (invalid || (p.state == Unknown && p.managed())):
+	case state.TargetRevision != "" && (invalid || (p.state == Unknown && p.managed() && !p.behindSettings())):
+	case p.state == Unknown && p.behindSettings():
+		state.TargetRevision = p.Checked.Target.Name
 	case p.target != nil:
 		state.TargetRevision = p.target.Name
 	}

@@ -226,3 +226,17 @@ func TestAClaimOfARevisionThatNoRunSawProvesNothing(t *testing.T) {
 	w.settle(4)
 	assert.True(t, w.lock.Locked)
 }
+
+func TestAPoolThatIsBackingOffStillLocksForNewSettings(t *testing.T) {
+	for _, managed := range []bool{true, false} {
+		w := newWorld(t, managed, 1, "")
+		if w.revision = "second"; !managed {
+			w.more = "revision: second"
+		}
+		w.enter(w.site)
+		w.reconcile(w.site)
+		w.fail(w.site)
+		w.closeLocks(w.site)
+		assert.Equal(t, &snapshot.LockState{Locked: true, Revision: "first", TargetRevision: "second"}, w.lock)
+	}
+}

@@ -36,6 +36,7 @@ type method struct {
 }
 
 func (b bench) claims() {
+	b.startOperator(thisCheckout)
 	b.say("A pool of %d with a 5 s boot gets a claim every %s, from %s before an edit of its template until %s after it.\n"+
 		"The methods take turns. Latency is from creating the claim until its sandbox is Ready; a cold start is one that waited for a boot.",
 		claimsReplicas, claimEvery, lead, window)

@@ -49,6 +49,7 @@ func fleetSettings(pools int, revision string) tree.Map {
 }
 
 func (b bench) fleet(pools int) {
+	b.startOperator(thisCheckout)
 	b.say("%d watched pools of %d, %d to a namespace. Memory is resident, and CPU is in percent of one core over %s.", pools, poolSize, poolsPerNamespace, period)
 	b.Watch(observed)
 	b.Configure(fleetSettings(0, "r0"))
@@ -85,6 +86,9 @@ func (b bench) awaitSteady(pools int) {
 }
 
 func (b bench) process() procfs.Proc {
+	if b.Err() != nil {
+		return procfs.Proc{}
+	}
 	process, err := procfs.NewProc(b.Operator.PID())
 	b.Must(err)
 	return process
@@ -128,7 +132,7 @@ func (b bench) churn(pools int) {
 func (b bench) lockLatency(pools int) {
 	var closing, opening, managed, gate []time.Duration
 	untilLocked := func(pool string, edit func()) time.Duration {
-		// An edit falls anywhere between two ticks.
+		// An edit falls anywhere between two polls of the hook's queue.
 		b.Sleep(rand.N(time.Second))
 		edit()
 		return timed(func() { b.Until("the lock", 2*time.Millisecond, func() bool { return b.locked(pool) }) })

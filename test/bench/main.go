@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
@@ -19,13 +20,32 @@ import (
 type bench struct{ *scene.Stand }
 
 var benchmarks = []struct {
-	name string
-	run  func(bench)
+	name    string
+	run     func(bench)
+	cluster cluster.Options
 }{
-	{"roll", bench.roll},
-	{"claims", bench.claims},
-	{"fleet-1000", func(b bench) { b.fleet(50) }},
-	{"fleet-10000", func(b bench) { b.fleet(500) }},
+	{name: "roll", run: func(b bench) { b.roll(thisCheckout, 12, 200) }},
+	{name: "roll-released", run: func(b bench) { b.roll(released, 200) }},
+	{name: "claims", run: bench.claims},
+	{name: "fleet-1000", run: func(b bench) { b.fleet(50) }},
+	{"fleet-10000", func(b bench) { b.scale(50) }, cluster.Options{OnlyAPIServer: true}},
+	{"fleet-100000", func(b bench) { b.scale(500) }, cluster.Options{OnlyAPIServer: true}},
+}
+
+// The operators that are compared.
+const thisCheckout, released = "this checkout", "release " + cluster.ReleasedCommit
+
+// startOperator serves profiles of this checkout's on the address in BENCH_PROFILE, if that is set.
+func (b bench) startOperator(which string) {
+	var options cluster.OperatorOptions
+	if which == released {
+		dir, err := b.Released(b.Ctx)
+		b.Must(err)
+		options.Binary = filepath.Join(dir, "bin", "sandbox-rollout")
+	} else if address := os.Getenv("BENCH_PROFILE"); address != "" {
+		options.Flags = []string{"--profile", address}
+	}
+	b.RunOperator(options)
 }
 
 func main() {
@@ -43,11 +63,11 @@ func main() {
 			if len(os.Args) > 1 && !slices.Contains(os.Args[1:], benchmark.name) {
 				continue
 			}
-			err := scene.WithStand(ctx, tools, func(stand *scene.Stand) {
+			err := scene.WithCluster(ctx, tools, benchmark.cluster, func(stand *scene.Stand) {
 				version, err := stand.Clientset.ServerVersion()
 				stand.Must(err)
 				b := bench{stand}
-				b.say("\n== %s, on %d cores, with Kubernetes %s and a simulated node", benchmark.name, runtime.NumCPU(), version)
+				b.say("\n== %s, on %d cores, with Kubernetes %s", benchmark.name, runtime.NumCPU(), version)
 				benchmark.run(b)
 			})
 			if err != nil {

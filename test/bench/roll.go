@@ -25,11 +25,12 @@ type roller struct {
 	cpu   cpuUse
 }
 
-func (b bench) roll() {
+func (b bench) roll(operator string, sizes ...int) {
+	b.startOperator(operator)
 	b.say("An idle watched pool, a Deployment and a bare loop take turns, %d times: the same Pod, a 5 s boot, maxSurge 25%%, maxUnavailable 0.\n"+
 		"The loop makes our writes to Sandboxes on a pool of its own, with no read, lock or status: it shows what the cluster allows.\n"+
 		"Each time is from the edit until the lock opens, or until `kubectl rollout status` would return; the median is shown.", rounds)
-	for _, replicas := range []int{12, 200} {
+	for _, replicas := range sizes {
 		b.rollAt(replicas)
 	}
 }
@@ -63,7 +64,8 @@ func (b bench) rollAt(replicas int) {
 	b.say("%d replicas", replicas)
 	for _, r := range rollers {
 		median := percentile(r.times, 50)
-		b.say("  %-17s%-9s ratio %.2f; CPU seconds a roll: %s", r.name, median, median.Seconds()/percentile(rollers[0].times, 50).Seconds(), r.cpu.per(rounds))
+		b.say("  %-17s%-9s %.2f of the Deployment, %.2f of the loop; CPU seconds a roll: %s", r.name, median,
+			median.Seconds()/percentile(rollers[0].times, 50).Seconds(), median.Seconds()/percentile(rollers[2].times, 50).Seconds(), r.cpu.per(rounds))
 	}
 	fewest := replicas
 	for _, sample := range b.Record().Timelines[types.NamespacedName{Namespace: namespace, Name: "pool"}] {
@@ -82,7 +84,7 @@ func (b bench) rollBare(namespace, revision string) {
 	// The operator would put back a member that bears its own value.
 	aside := kube.MergePatch(scene.YAML("metadata: {labels: {%s: bare}}", agentsandbox.PoolLabel))
 	b.putTemplate(namespace, "agent", slowBoot(revision))
-	b.Sleep(100 * time.Millisecond) // Until upstream has seen the edit, it would build the old revision.
+	b.Sleep(100 * time.Millisecond) // Until agent-sandbox has seen the edit, it would build the old revision.
 	for i := range len(old) + surge {
 		if done := i - surge; done >= 0 {
 			b.Until("a replacement", 20*time.Millisecond, func() bool {

@@ -34,6 +34,8 @@ type Options struct {
 	AgentSandbox string
 	// Exec lets the simulated node answer `exec` by running the command on this machine.
 	Exec bool
+	// OnlyAPIServer leaves out the controllers, agent-sandbox's too, and the node.
+	OnlyAPIServer bool
 }
 
 // Cluster is a running cluster, or one that was attached to.
@@ -51,6 +53,8 @@ type Cluster struct {
 	Cert, Key []byte
 	// APIServer and AgentSandbox are nil in a cluster that was attached to.
 	APIServer, AgentSandbox *Process
+	// Etcd is its URL, in a cluster of our own.
+	Etcd string
 
 	options   Options
 	mutex     sync.Mutex
@@ -77,7 +81,11 @@ func Start(ctx context.Context, tools *Tools, options Options) (*Cluster, error)
 	}
 	options.AgentSandbox = cmp.Or(options.AgentSandbox, "agent-sandbox")
 	c.options = options
-	for _, step := range []func(context.Context) error{c.fetch, c.startAPIServer, c.installRules, c.installCRDs, c.startControllers, c.startNode} {
+	steps := []func(context.Context) error{c.fetch, c.startAPIServer, c.installRules, c.installCRDs}
+	if !options.OnlyAPIServer {
+		steps = append(steps, c.startControllers, c.startNode)
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			c.Stop()
 			return nil, err
@@ -166,7 +174,7 @@ func (c *Cluster) RunToolAs(ctx context.Context, kubeconfig, name string, argume
 func (c *Cluster) startAPIServer(ctx context.Context) error {
 	etcd, peer, port := "http://127.0.0.1:"+FreePort(), "http://127.0.0.1:"+FreePort(), FreePort()
 	signingKey, err := keyutil.MakeEllipticPrivateKeyPEM()
-	c.Kubeconfig = c.File("admin.kubeconfig")
+	c.Kubeconfig, c.Etcd = c.File("admin.kubeconfig"), etcd
 	if err = errors.Join(err, c.write("sa.key", signingKey), c.writeStaticUsers("https://127.0.0.1:"+port)); err != nil {
 		return err
 	}

@@ -114,6 +114,10 @@ func TestALockClosesWhileItsPoolCannotBeRead(t *testing.T) {
 		for _, restarted := range []bool{false, true} {
 			t.Run(fmt.Sprint(resource, ", restarted: ", restarted), func(t *testing.T) {
 				s := alone(t)
+				if restarted && resource == "poolrollouts" {
+					// Its status is written blind once the operator has given up on the watch.
+					needsSlow(t)
+				}
 				s.givenWatched(scene.NewSpec("rev-1"), 1, "")
 				version := s.catchUp()
 				mend := s.failing(func(r *proxy.Request) bool { return r.Method == http.MethodGet && r.Resource == resource })

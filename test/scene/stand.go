@@ -1,6 +1,7 @@
 package scene
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -51,7 +52,16 @@ type Stand struct {
 
 // WithStand plays a script on a new cluster, which it then stops.
 func WithStand(ctx context.Context, tools *cluster.Tools, script func(*Stand)) error {
-	c, err := cluster.Start(ctx, tools, cluster.Options{})
+	return WithCluster(ctx, tools, cluster.Options{}, func(s *Stand) {
+		if s.RunOperator(cluster.OperatorOptions{}); s.Err() == nil {
+			script(s)
+		}
+	})
+}
+
+// WithCluster is WithStand for a script that starts its own operator.
+func WithCluster(ctx context.Context, tools *cluster.Tools, options cluster.Options, script func(*Stand)) error {
+	c, err := cluster.Start(ctx, tools, options)
 	if err != nil {
 		return err
 	}
@@ -59,11 +69,15 @@ func WithStand(ctx context.Context, tools *cluster.Tools, script func(*Stand)) e
 	s := &Stand{Cluster: c, Witness: witness.New(c.Client)}
 	s.Ctx, s.cancel = context.WithCancelCause(ctx)
 	defer s.cancel(nil)
-	if s.Operator, err = c.StartOperator(ctx, cluster.OperatorOptions{}); err != nil {
-		return err
-	}
 	script(s)
 	return s.Err()
+}
+
+// RunOperator starts the stand's operator.
+func (s *Stand) RunOperator(options cluster.OperatorOptions) {
+	operator, err := s.StartOperator(s.Ctx, options)
+	s.Operator = cmp.Or(operator, s.Operator)
+	s.Must(err)
 }
 
 // Err is the first failure.

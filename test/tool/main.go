@@ -16,7 +16,11 @@ func main() {
 		log.Fatal(err)
 	}
 	for _, name := range os.Args[1:] {
-		path, err := tools.Path(context.Background(), name)
+		find := tools.Path
+		if name == "released" {
+			find = func(ctx context.Context, _ string) (string, error) { return tools.Released(ctx) }
+		}
+		path, err := find(context.Background(), name)
 		if err != nil {
 			log.Fatal(err)
 		}
