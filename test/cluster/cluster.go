@@ -242,6 +242,9 @@ func (c *Cluster) InstallAgentSandbox(ctx context.Context) error {
 	if err == nil {
 		err = c.ApplyFiles(ctx, filepath.Join(source, "k8s", "crds", "*.yaml"))
 	}
+	if c.options.OnlyAPIServer {
+		return err
+	}
 	flags := []string{"--extensions", "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0", "--zap-log-level=error"}
 	if err == nil && c.options.AgentSandbox == "agent-sandbox-oldest" {
 		// It insists on a conversion webhook, which nothing calls while all clients speak v1beta1.
