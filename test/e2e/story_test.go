@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -99,12 +100,21 @@ func (s *story) newNamespace(name string) string {
 	return name
 }
 
+// awaitEnded gives the last statuses time to arrive. A stage's record lets the next one go on before its own status is written.
+func (s *story) awaitEnded() {
+	unended := func(broken string) bool { return strings.Contains(broken, "has not ended") }
+	for start := time.Now(); !s.Failed() && time.Since(start) < s.patience && slices.ContainsFunc(s.record().Broken, unended); {
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
 // end holds the story to the promises, and takes its part out of the settings.
 func (s *story) end() {
 	if s.over {
 		return
 	}
 	if !s.Skipped() {
+		s.awaitEnded()
 		s.expectAgreement()
 		assert.Empty(s, s.record().Broken, "the witness saw promises broken")
 		for _, counter := range []string{"addon_operator_module_hook_errors_total", "addon_operator_module_run_errors_total"} {

@@ -23,8 +23,9 @@ import (
 func Main(run func(context.Context, *cluster.Tools) error) {
 	klog.SetLogger(logr.Discard())
 	runtimelog.SetLogger(logr.Discard())
-	// A closed pipe must not end the program before its cluster.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	// A closed pipe must not end the program before its cluster. A closed socket sends the same signal, so it is no interrupt.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	tools, err := cluster.NewTools(os.Stderr)
 	if err == nil {
 		err = run(ctx, tools)
