@@ -49,6 +49,8 @@ func (b bench) startOperator(which string) {
 }
 
 func main() {
+	// Listing 100,000 Sandboxes takes minutes on a small machine.
+	cluster.StartTimeout = 10 * time.Minute
 	scene.Main(func(ctx context.Context, tools *cluster.Tools) error {
 		var names []string
 		for _, benchmark := range benchmarks {

@@ -105,9 +105,12 @@ func (p *Process) Tail() string {
 	return string(text[max(0, len(text)-4000):])
 }
 
-// Await polls until check passes. It gives up when the program ends, or after two minutes.
+// StartTimeout is how long a program may take to come up.
+var StartTimeout = 2 * time.Minute
+
+// Await polls until check passes. It gives up when the program ends, or after StartTimeout.
 func (p *Process) Await(ctx context.Context, check func() error) error {
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(StartTimeout); ; time.Sleep(100 * time.Millisecond) {
 		err := check()
 		if err == nil || ctx.Err() != nil {
 			return ctx.Err()
