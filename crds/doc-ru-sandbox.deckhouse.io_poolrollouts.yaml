@@ -18,15 +18,32 @@ spec:
               pause:
                 description: Останавливает изменения шаблона, замены, новые шаги и
                   отсчёт срока. Блокировка по-прежнему закрывается.
+              pauseReason:
+                description: Объясняет другим, почему пул приостановлен.
+              pauseUntil:
+                description: Время, когда пауза закончится сама.
               promote:
                 description: Единственная ревизия, которая пропускает `after` и минимум
                   готовых песочниц.
+              requestedBy:
+                description: Пользователь, сделавший запрос из `requestedFor`. Политика
+                  допуска отклоняет любое имя, кроме его собственного.
+              requestedFor:
+                description: Этот запрос, например `approve=rev-2`. Автор любого другого
+                  запроса записывается как неизвестный.
               restart:
-                description: Заменяет все песочницы пула без блокировки. Каждое новое
-                  значение действует один раз.
+                description: Заменяет все песочницы пула при открытой блокировке,
+                  после предварительной проверки и шагов. Каждое новое значение действует
+                  один раз.
               retry:
                 description: Запускает неудавшуюся выкатку заново. Каждое новое значение
                   действует один раз.
+              skipAfter:
+                description: Единственная ревизия, которая пропускает `after`, сохраняя
+                  минимум готовых песочниц.
+              undo:
+                description: Задаётся командой `undo` плагина. Если пул уже проходил
+                  эту ревизию, выдержка и одобрение пропускаются.
           status:
             description: По умолчанию статус ещё не заполнен, и kstatus считает объект
               обновляющимся.
@@ -51,11 +68,19 @@ spec:
                 items:
                   description: Завершённая выкатка.
                   properties:
+                    approvedBy:
+                      description: Пользователь, одобривший обновление, или `unknown`.
+                        Пусто, если его никто не одобрял.
                     number:
                       description: Номер выкатки пула, начиная с 1. У ревизии, на
                         которой пул был обнаружен, номер 0.
                     outcome:
                       description: Succeeded, Failed, Aborted или Superseded.
+                    promotedBy:
+                      description: Пользователь, выполнивший `promote`, или `unknown`.
+                    restart:
+                      description: Равно true, если песочницы были заменены песочницами
+                        той же ревизии.
                     revision:
                       description: Определяет содержимое шаблона.
                       properties:
@@ -67,11 +92,16 @@ spec:
                         fingerprint:
                           description: Хеш того, из чего собрана песочница. Песочницы
                             с другим хешем устарели.
+                        images:
+                          description: Образы её контейнеров через пробел.
                         source:
                           description: Определяет шаблон в настройках, до применения
                             overrides пула.
                         template:
                           description: Имя SandboxTemplate.
+                    undoneBy:
+                      description: Пользователь, чей `undo` вернул эту ревизию, или
+                        `unknown`.
               locked:
                 description: Повторяет состояние блокировки.
               members:
@@ -90,6 +120,9 @@ spec:
               pending:
                 description: Ревизия, которая ждёт своей очереди.
                 properties:
+                  content:
+                    description: Идентификатор ControllerRevision, в котором хранится
+                      её шаблон.
                   id:
                     description: Идентификатор содержимого для `approve` и `promote`,
                       если у двух ревизий одно имя.
@@ -101,6 +134,9 @@ spec:
               phase:
                 description: Steady, Waiting, Preflight, Rolling, Verifying, Paused
                   или Failed.
+              preflightLog:
+                description: Конец журнала контейнера, не прошедшего предварительную
+                  проверку последнего обновления.
               readyReplicas:
                 description: Число готовых песочниц пула, включая отложенные.
               reason:

@@ -87,19 +87,47 @@ spec:
                 description: Pause stops template changes, replacements, new steps
                   and the deadline. The lock still closes.
                 type: boolean
+              pauseReason:
+                description: PauseReason tells others why the pool is paused.
+                maxLength: 253
+                type: string
+              pauseUntil:
+                description: PauseUntil is when the pause ends by itself.
+                format: date-time
+                type: string
               promote:
                 description: Promote names the one revision that skips `after` and
                   the floor.
                 maxLength: 253
                 type: string
+              requestedBy:
+                description: RequestedBy is the user who made the request in `requestedFor`.
+                  An admission policy refuses any name but the user's own.
+                maxLength: 1024
+                type: string
+              requestedFor:
+                description: RequestedFor is that request, such as `approve=rev-2`.
+                  Any other request is recorded as made by an unknown user.
+                maxLength: 300
+                type: string
               restart:
-                description: Restart renews every member with the lock open. Each
-                  new value asks once.
+                description: Restart replaces every member with the lock open, after
+                  the pool's preflight and steps. Each new value asks once.
                 maxLength: 253
                 type: string
               retry:
                 description: Retry starts a failed rollout again. Each new value asks
                   once.
+                maxLength: 253
+                type: string
+              skipAfter:
+                description: SkipAfter names the one revision that skips `after`,
+                  and keeps the floor.
+                maxLength: 253
+                type: string
+              undo:
+                description: Undo is set by the plugin's `undo`. If the pool has passed
+                  that revision before, it skips soak and approval.
                 maxLength: 253
                 type: string
             type: object
@@ -199,6 +227,10 @@ spec:
                 items:
                   description: Outcome is a rollout that has ended.
                   properties:
+                    approvedBy:
+                      description: ApprovedBy is the user who approved it, or `unknown`.
+                        It is empty where nobody did.
+                      type: string
                     finishedAt:
                       format: date-time
                       type: string
@@ -211,6 +243,13 @@ spec:
                     outcome:
                       description: Outcome is Succeeded, Failed, Aborted or Superseded.
                       type: string
+                    promotedBy:
+                      description: PromotedBy is the user who promoted it, or `unknown`.
+                      type: string
+                    restart:
+                      description: Restart is true for one that replaced the members
+                        with the same revision.
+                      type: boolean
                     revision:
                       description: Revision identifies a template's content.
                       properties:
@@ -225,6 +264,10 @@ spec:
                         fingerprint:
                           description: Fingerprint covers what a member is built from.
                             Members of another fingerprint are stale.
+                          type: string
+                        images:
+                          description: Images lists those of its containers, with
+                            a space between them.
                           type: string
                         name:
                           type: string
@@ -244,6 +287,10 @@ spec:
                       type: object
                     startedAt:
                       format: date-time
+                      type: string
+                    undoneBy:
+                      description: UndoneBy is the user whose `undo` went back to
+                        it, or `unknown`.
                       type: string
                   required:
                   - finishedAt
@@ -303,6 +350,10 @@ spec:
                         description: Fingerprint covers what a member is built from.
                           Members of another fingerprint are stale.
                         type: string
+                      images:
+                        description: Images lists those of its containers, with a
+                          space between them.
+                        type: string
                       name:
                         type: string
                       source:
@@ -333,6 +384,10 @@ spec:
                       fingerprint:
                         description: Fingerprint covers what a member is built from.
                           Members of another fingerprint are stale.
+                        type: string
+                      images:
+                        description: Images lists those of its containers, with a
+                          space between them.
                         type: string
                       name:
                         type: string
@@ -373,6 +428,10 @@ spec:
                           fingerprint:
                             description: Fingerprint covers what a member is built
                               from. Members of another fingerprint are stale.
+                            type: string
+                          images:
+                            description: Images lists those of its containers, with
+                              a space between them.
                             type: string
                           name:
                             type: string
@@ -446,6 +505,10 @@ spec:
                           fingerprint:
                             description: Fingerprint covers what a member is built
                               from. Members of another fingerprint are stale.
+                            type: string
+                          images:
+                            description: Images lists those of its containers, with
+                              a space between them.
                             type: string
                           name:
                             type: string
@@ -524,6 +587,10 @@ spec:
                             description: Fingerprint covers what a member is built
                               from. Members of another fingerprint are stale.
                             type: string
+                          images:
+                            description: Images lists those of its containers, with
+                              a space between them.
+                            type: string
                           name:
                             type: string
                           source:
@@ -555,6 +622,10 @@ spec:
                       cause:
                         description: Cause is why a sandbox is not Ready.
                         properties:
+                          log:
+                            description: Log is the end of the log of a preflight's
+                              container.
+                            type: string
                           message:
                             type: string
                           reason:
@@ -567,6 +638,22 @@ spec:
                         description: FewestOld and MostNew are the best counts so
                           far. Beating one is progress.
                         type: integer
+                      lastCause:
+                        description: LastCause is the last one since At that was more
+                          than a slow start.
+                        properties:
+                          log:
+                            description: Log is the end of the log of a preflight's
+                              container.
+                            type: string
+                          message:
+                            type: string
+                          reason:
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        type: object
                       mostNew:
                         type: integer
                       stopped:
@@ -588,6 +675,9 @@ spec:
                         description: Named ties a revision's name to the content that
                           bore it when it was asked for.
                         properties:
+                          by:
+                            description: By is the user who asked, if that is known.
+                            type: string
                           id:
                             type: string
                           spent:
@@ -601,6 +691,9 @@ spec:
                         description: Named ties a revision's name to the content that
                           bore it when it was asked for.
                         properties:
+                          by:
+                            description: By is the user who asked, if that is known.
+                            type: string
                           id:
                             type: string
                           spent:
@@ -613,12 +706,44 @@ spec:
                       restart:
                         type: string
                       restartedAt:
-                        description: RestartedAt makes every older member due for
-                          renewal.
+                        description: RestartedAt is when the last restart was asked
+                          for.
                         format: date-time
                         type: string
                       retry:
                         type: string
+                      skipAfter:
+                        description: Named ties a revision's name to the content that
+                          bore it when it was asked for.
+                        properties:
+                          by:
+                            description: By is the user who asked, if that is known.
+                            type: string
+                          id:
+                            type: string
+                          spent:
+                            description: Spent is true once that content has rolled
+                              out.
+                            type: boolean
+                          value:
+                            type: string
+                        type: object
+                      undo:
+                        description: Named ties a revision's name to the content that
+                          bore it when it was asked for.
+                        properties:
+                          by:
+                            description: By is the user who asked, if that is known.
+                            type: string
+                          id:
+                            type: string
+                          spent:
+                            description: Spent is true once that content has rolled
+                              out.
+                            type: boolean
+                          value:
+                            type: string
+                        type: object
                     type: object
                   rollout:
                     description: Rollout is the one in flight, or Failed.
@@ -627,6 +752,10 @@ spec:
                         description: Booted is true once a sandbox of the target has
                           been seen to work.
                         type: boolean
+                      checkingRollback:
+                        description: CheckingRollback is true while a sandbox of the
+                          last good revision has yet to boot.
+                        type: boolean
                       cleared:
                         description: Cleared is true once the preflight and beforeRoll
                           have passed.
@@ -634,6 +763,10 @@ spec:
                       failure:
                         description: Failure is why a rollout stopped.
                         properties:
+                          log:
+                            description: Log is the end of the log of the preflight's
+                              container.
+                            type: string
                           message:
                             type: string
                           reason:
@@ -652,6 +785,10 @@ spec:
                               fingerprint:
                                 description: Fingerprint covers what a member is built
                                   from. Members of another fingerprint are stale.
+                                type: string
+                              images:
+                                description: Images lists those of its containers,
+                                  with a space between them.
                                 type: string
                               name:
                                 type: string
@@ -695,6 +832,10 @@ spec:
                         description: Repair is a return to the last good revision,
                           which needs no checks.
                         type: boolean
+                      restart:
+                        description: Restart is one that replaces the members with
+                          the same revision, while the lock is open.
+                        type: boolean
                       rules:
                         description: Rules covers the strategy and the steps. Editing
                           them retries a failure.
@@ -716,6 +857,10 @@ spec:
                           fingerprint:
                             description: Fingerprint covers what a member is built
                               from. Members of another fingerprint are stale.
+                            type: string
+                          images:
+                            description: Images lists those of its containers, with
+                              a space between them.
                             type: string
                           name:
                             type: string
@@ -814,6 +959,10 @@ spec:
               pending:
                 description: Pending is a revision that waits for its turn.
                 properties:
+                  content:
+                    description: Content is the ID of the ControllerRevision that
+                      holds its template.
+                    type: string
                   id:
                     description: ID names the content, for `approve` and `promote`
                       where two share a name.
@@ -835,6 +984,10 @@ spec:
               phase:
                 description: Phase is Steady, Waiting, Preflight, Rolling, Verifying,
                   Paused or Failed.
+                type: string
+              preflightLog:
+                description: PreflightLog is the end of the log of the container that
+                  failed the latest rollout's preflight.
                 type: string
               readyReplicas:
                 description: ReadyReplicas counts the Ready members, those set aside

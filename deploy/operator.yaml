@@ -30,7 +30,8 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [sandbox.deckhouse.io]
     resources: [poolrollouts]
-    verbs: [get, list, watch, create, update, patch, delete]
+    # `resume` ends a pause whose time is over, under restrictSteering.
+    verbs: [get, list, watch, create, update, patch, delete, resume]
   - apiGroups: [sandbox.deckhouse.io]
     resources: [poolrollouts/status]
     verbs: [update, patch]
@@ -53,6 +54,13 @@ rules:
     resources: [pods, services, resourcequotas]
     verbs: [get, list]
   - apiGroups: [""]
+    resources: [pods/log, persistentvolumeclaims]
+    verbs: [get]
+  # Only in dry runs, to see why agent-sandbox cannot create a Pod.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  - apiGroups: [""]
     resources: [events]
     verbs: [list, create, patch]
   # Steps.
@@ -74,6 +82,10 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [analysisruns]
     verbs: [get, list, create, patch, delete]
+  # The chart's role for tenants grants this, and RBAC lets us grant only what we have.
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxclaims]
+    verbs: [get, list]
   - apiGroups: [deckhouse.io]
     resources: [moduleconfigs/status]
     resourceNames: [sandbox-rollout]
@@ -95,14 +107,14 @@ rules:
     verbs: [list, watch, create]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
-    resourceNames: ["d8:sandbox-rollout:view", "d8:sandbox-rollout:edit"]
+    resourceNames: ["d8:sandbox-rollout:view", "d8:sandbox-rollout:edit", "d8:sandbox-rollout:inspect"]
     verbs: [get, patch, delete]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [list, watch, create]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    resourceNames: [sandbox-rollout-claim-gate]
+    resourceNames: [sandbox-rollout-claim-gate, sandbox-rollout-requester, sandbox-rollout-steering]
     verbs: [get, patch, delete]
   - apiGroups: [monitoring.coreos.com]
     resources: [prometheusrules, podmonitors]
@@ -143,6 +155,29 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sandbox-rollout}
 subjects:
   - {kind: ServiceAccount, name: sandbox-rollout, namespace: "d8-sandbox-rollout"}
+---
+# The plugin reads the lease to tell a status that is current from one that no operator keeps.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: access-to-sandbox-rollout-lease
+  namespace: "d8-sandbox-rollout"
+  labels: {"module":"sandbox-rollout"}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [sandbox-rollout]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: access-to-sandbox-rollout-lease
+  namespace: "d8-sandbox-rollout"
+  labels: {"module":"sandbox-rollout"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: access-to-sandbox-rollout-lease}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 ---
 apiVersion: apps/v1
 kind: Deployment

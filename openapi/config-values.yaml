@@ -185,7 +185,7 @@ properties:
           properties:
             enabled:
               anyOf: [{type: boolean}, {type: string}]
-              description: Whether to run it.
+              description: Whether to run it. With `true` it also runs for a first install, and for a pool with `replicas` of 0.
               x-doc-default: true for managed pools, and wherever there are steps
             steps:
               type: array
@@ -207,6 +207,10 @@ properties:
     pattern: '^\s*0*[1-9][0-9]{0,9}\s*$'
     description: How many replacements and preflights may be in flight over all pools.
     x-doc-default: 200
+  restrictSteering:
+    type: boolean
+    description: Whether approving, promoting and resuming each need an RBAC verb of that name on `poolrollouts`, besides `patch`.
+    x-doc-default: false
   highAvailability:
     type: boolean
     description: On Deckhouse, whether to run two replicas of the operator or one.

@@ -173,7 +173,8 @@ properties:
           description: Сначала проверяет ревизию на пробной песочнице.
           properties:
             enabled:
-              description: Выполнять ли пробный запуск.
+              description: Выполнять ли её. При `true` она выполняется и при первой
+                установке, и для пула с `replicas`, равным 0.
             steps:
               description: Шаги, которые выполняются, когда пробная песочница готова.
         readinessGracePeriodSeconds:
@@ -215,6 +216,9 @@ properties:
             имён с разными `overrides` или `after` нужны разные имена.
         verify:
           description: Шаги после замены последней песочницы, до снятия блокировки.
+  restrictSteering:
+    description: Требовать ли для `approve`, `promote` и `resume` одноимённый глагол
+      RBAC на `poolrollouts`, помимо `patch`.
   templates:
     additionalProperties:
       properties:

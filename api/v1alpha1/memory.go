@@ -88,6 +88,10 @@ type Rollout struct {
 	Rules string `json:"rules"`
 	// Repair is a return to the last good revision, which needs no checks.
 	Repair bool `json:"repair,omitempty"`
+	// Restart is one that replaces the members with the same revision, while the lock is open.
+	Restart bool `json:"restart,omitempty"`
+	// CheckingRollback is true while a sandbox of the last good revision has yet to boot.
+	CheckingRollback bool `json:"checkingRollback,omitempty"`
 	// NeedsPreflight is true until the preflight has passed.
 	NeedsPreflight bool `json:"needsPreflight,omitempty"`
 	// Booted is true once a sandbox of the target has been seen to work.
@@ -108,6 +112,8 @@ type Failure struct {
 	Reason     string    `json:"reason"`
 	Message    string    `json:"message"`
 	RollbackTo *Revision `json:"rollbackTo,omitempty"`
+	// Log is the end of the log of the preflight's container.
+	Log string `json:"log,omitempty"`
 }
 
 // Progress is the clock of a rollout or a renewal.
@@ -121,22 +127,28 @@ type Progress struct {
 	// Stuck pools give way to others under maxConcurrentReplacements.
 	Stuck bool   `json:"stuck,omitempty"`
 	Cause *Cause `json:"cause,omitempty"`
+	// LastCause is the last one since At that was more than a slow start.
+	LastCause *Cause `json:"lastCause,omitempty"`
 }
 
 // Cause is why a sandbox is not Ready.
 type Cause struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+	// Log is the end of the log of a preflight's container.
+	Log string `json:"log,omitempty"`
 }
 
 // Requests records what became of the spec's values.
 type Requests struct {
-	Approve Named  `json:"approve,omitempty"`
-	Promote Named  `json:"promote,omitempty"`
-	Abort   string `json:"abort,omitempty"`
-	Retry   string `json:"retry,omitempty"`
-	Restart string `json:"restart,omitempty"`
-	// RestartedAt makes every older member due for renewal.
+	Approve   Named  `json:"approve,omitempty"`
+	Promote   Named  `json:"promote,omitempty"`
+	SkipAfter Named  `json:"skipAfter,omitempty"`
+	Undo      Named  `json:"undo,omitempty"`
+	Abort     string `json:"abort,omitempty"`
+	Retry     string `json:"retry,omitempty"`
+	Restart   string `json:"restart,omitempty"`
+	// RestartedAt is when the last restart was asked for.
 	RestartedAt *metav1.Time `json:"restartedAt,omitempty"`
 }
 
@@ -146,6 +158,8 @@ type Named struct {
 	ID    string `json:"id,omitempty"`
 	// Spent is true once that content has rolled out.
 	Spent bool `json:"spent,omitempty"`
+	// By is the user who asked, if that is known.
+	By string `json:"by,omitempty"`
 }
 
 // Setback is a request that failed, and when it is retried.

@@ -27,6 +27,8 @@ const (
 	LockKeyRevision = "revision"
 	// LockKeyTargetRevision is the revision that the pool is due to be on.
 	LockKeyTargetRevision = "targetRevision"
+	// LockKeyServingRevision is the one revision that every claim gets now. It is empty while the members are mixed or unknown.
+	LockKeyServingRevision = "servingRevision"
 )
 
 // Templates, pools and sandboxes.

@@ -41,21 +41,38 @@ type PoolRolloutList struct {
 type PoolRolloutSpec struct {
 	// Pause stops template changes, replacements, new steps and the deadline. The lock still closes.
 	Pause bool `json:"pause,omitempty"`
+	// PauseReason tells others why the pool is paused.
+	// +kubebuilder:validation:MaxLength=253
+	PauseReason string `json:"pauseReason,omitempty"`
+	// PauseUntil is when the pause ends by itself.
+	PauseUntil *metav1.Time `json:"pauseUntil,omitempty"`
 	// Approve names the one revision that may pass `after.approval`.
 	// +kubebuilder:validation:MaxLength=253
 	Approve string `json:"approve,omitempty"`
 	// Promote names the one revision that skips `after` and the floor.
 	// +kubebuilder:validation:MaxLength=253
 	Promote string `json:"promote,omitempty"`
+	// SkipAfter names the one revision that skips `after`, and keeps the floor.
+	// +kubebuilder:validation:MaxLength=253
+	SkipAfter string `json:"skipAfter,omitempty"`
+	// Undo is set by the plugin's `undo`. If the pool has passed that revision before, it skips soak and approval.
+	// +kubebuilder:validation:MaxLength=253
+	Undo string `json:"undo,omitempty"`
 	// Abort fails the rollout in flight. Each new value, such as the time, asks once.
 	// +kubebuilder:validation:MaxLength=253
 	Abort string `json:"abort,omitempty"`
 	// Retry starts a failed rollout again. Each new value asks once.
 	// +kubebuilder:validation:MaxLength=253
 	Retry string `json:"retry,omitempty"`
-	// Restart renews every member with the lock open. Each new value asks once.
+	// Restart replaces every member with the lock open, after the pool's preflight and steps. Each new value asks once.
 	// +kubebuilder:validation:MaxLength=253
 	Restart string `json:"restart,omitempty"`
+	// RequestedBy is the user who made the request in `requestedFor`. An admission policy refuses any name but the user's own.
+	// +kubebuilder:validation:MaxLength=1024
+	RequestedBy string `json:"requestedBy,omitempty"`
+	// RequestedFor is that request, such as `approve=rev-2`. Any other request is recorded as made by an unknown user.
+	// +kubebuilder:validation:MaxLength=300
+	RequestedFor string `json:"requestedFor,omitempty"`
 }
 
 // Phase is where a pool stands.
@@ -90,8 +107,13 @@ const (
 	ReasonPeerFailed       = "PeerFailed"
 )
 
-// ReasonPendingDeletion is why a pool is Waiting when it has left the settings and will be deleted.
-const ReasonPendingDeletion = "PendingDeletion"
+// Why a pool is Waiting, where a person should know.
+const (
+	// ReasonPendingDeletion is a pool that has left the settings and will be deleted.
+	ReasonPendingDeletion = "PendingDeletion"
+	// ReasonAwaitingApproval is a revision that nothing but `approve` holds back.
+	ReasonAwaitingApproval = "AwaitingApproval"
+)
 
 // PoolRolloutStatus is what the module last saw and decided.
 type PoolRolloutStatus struct {
@@ -143,6 +165,8 @@ type PoolRolloutStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// Steps are those of the latest rollout, in order.
 	Steps []StepStatus `json:"steps,omitempty"`
+	// PreflightLog is the end of the log of the container that failed the latest rollout's preflight.
+	PreflightLog string `json:"preflightLog,omitempty"`
 	// History holds the last ten rollouts, newest first.
 	History []Outcome `json:"history,omitempty"`
 
@@ -155,6 +179,8 @@ type Pending struct {
 	Revision string `json:"revision"`
 	// ID names the content, for `approve` and `promote` where two share a name.
 	ID string `json:"id"`
+	// Content is the ID of the ControllerRevision that holds its template.
+	Content string `json:"content,omitempty"`
 	// Until is when the soak ends.
 	Until *metav1.Time `json:"until,omitempty"`
 	// NeedsApproval is true while only `approve` or the soak holds it back.
@@ -207,6 +233,14 @@ type Outcome struct {
 	Message    string      `json:"message,omitempty"`
 	StartedAt  metav1.Time `json:"startedAt"`
 	FinishedAt metav1.Time `json:"finishedAt"`
+	// Restart is true for one that replaced the members with the same revision.
+	Restart bool `json:"restart,omitempty"`
+	// ApprovedBy is the user who approved it, or `unknown`. It is empty where nobody did.
+	ApprovedBy string `json:"approvedBy,omitempty"`
+	// PromotedBy is the user who promoted it, or `unknown`.
+	PromotedBy string `json:"promotedBy,omitempty"`
+	// UndoneBy is the user whose `undo` went back to it, or `unknown`.
+	UndoneBy string `json:"undoneBy,omitempty"`
 }
 
 // Revision identifies a template's content.
@@ -222,4 +256,6 @@ type Revision struct {
 	Content string `json:"content"`
 	// Source identifies the template in the settings, before a pool's overrides.
 	Source string `json:"source,omitempty"`
+	// Images lists those of its containers, with a space between them.
+	Images string `json:"images,omitempty"`
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // operatorFiles are the templates that install the operator, in the order in which they must be applied.
-var operatorFiles = []string{"namespace.yaml", "rbac-for-us.yaml", "operator.yaml"}
+var operatorFiles = []string{"namespace.yaml", "rbac-for-us.yaml", "rbac-to-us.yaml", "operator.yaml"}
 
 // Manifests returns the YAML that installs the operator on a cluster without Deckhouse.
 func Manifests(namespace, image string) ([]byte, error) {

@@ -101,7 +101,7 @@ func TestTheEmbeddedChartRendersNothingThatManifestsPrints(t *testing.T) {
 		kinds = append(kinds, object.GetKind())
 		assert.NotContains(t, embedded, object.GetKind()+" "+object.GetName())
 	}
-	assert.Equal(t, []string{"Namespace", "ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Deployment", "PodDisruptionBudget"}, kinds)
+	assert.Equal(t, []string{"Namespace", "ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Role", "RoleBinding", "Deployment", "PodDisruptionBudget"}, kinds)
 	for _, object := range slices.AppendSeq(printed, maps.Values(embedded)) {
 		assert.NotContains(t, object.GetLabels(), "heritage", object.GetName())
 	}

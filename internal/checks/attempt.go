@@ -6,11 +6,14 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnose"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/expr"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -76,6 +79,27 @@ func (a *attempt) report(found verdict, now time.Time) v1alpha1.StepReport {
 	}
 	report.Message = strings.ToValidUTF8(report.Message, "")
 	return report
+}
+
+// try makes one attempt. A preflight step that does not pass because the cluster took its Pod away is Aborted, and starts again.
+func (a *attempt) try(ctx context.Context) verdict {
+	found := a.probe(ctx)
+	if a.order.Preflight == "" || found.result == v1alpha1.ResultSuccessful {
+		return found
+	}
+	read, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	var pod corev1.Pod
+	err := a.client.Get(read, types.NamespacedName{Namespace: a.order.Pool.Namespace, Name: a.order.Sandbox}, &pod)
+	if kube.Absent(err) || (err == nil && (diagnose.Disrupted(&pod) || pod.CreationTimestamp.After(a.order.StartedAt.Time))) {
+		// The Sandbox may still say Ready, and the next attempt would start at once.
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollInterval):
+		}
+		return final(v1alpha1.ResultAborted, "the sandbox's Pod was evicted or deleted, so the step starts again")
+	}
+	return found
 }
 
 func (a *attempt) probe(ctx context.Context) (found verdict) {

@@ -86,6 +86,10 @@ func jobSpec(step settings.Step, id string, variables expr.Variables) tree.Map {
 	setDefault(spec, "backoffLimit", int64(0))
 	setDefault(spec, "activeDeadlineSeconds", int64(math.Ceil(step.Timeout.Seconds())))
 	setDefault(pod, "restartPolicy", "Never")
+	if pod["restartPolicy"] == "Never" && spec["podReplacementPolicy"] == nil {
+		// A Pod that is evicted or preempted is not a failed check.
+		setDefault(spec, "podFailurePolicy", tree.Map{"rules": []any{tree.Map{"action": "Ignore", "onPodConditions": []any{tree.Map{"type": "DisruptionTarget", "status": "True"}}}}})
+	}
 	// A Job that vanished before its result was read would be made again.
 	spec["ttlSecondsAfterFinished"] = keepSeconds
 	if tree.Object(spec, "template", "metadata", "labels") == nil {

@@ -78,7 +78,7 @@ func (r *Runner) follow(ctx context.Context, run *run) {
 		}
 		order = run.order.Load()
 		a := &attempt{client: r.Client, order: order, step: order.Definition, passes: last.Passes}
-		report := a.report(a.probe(ctx), time.Now())
+		report := a.report(a.try(ctx), time.Now())
 		if ctx.Err() == nil && report != last {
 			r.Report(order.Pool, report)
 		}

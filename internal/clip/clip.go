@@ -11,12 +11,21 @@ func To(text string, bytes int) string {
 	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
 }
 
-// Line blanks control characters, which keeps text on one line and from driving a terminal.
+// Line blanks control and direction characters. The text then stays on one line, and can neither drive a terminal nor read as other text.
 func Line(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			return ' '
 		}
 		return r
 	}, text)
+}
+
+// Lines does the same to each line of a text.
+func Lines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i] = Line(lines[i])
+	}
+	return strings.Join(lines, "\n")
 }

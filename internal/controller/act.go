@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -53,6 +52,8 @@ func (p *pass) act(action rollout.Action) (err error) {
 		err = checks.Drop(ctx, p.Client, p.key, action.ID)
 	case rollout.MoveMember:
 		err = p.moveMember(ctx, action)
+	case rollout.EndPause:
+		err = p.endPause(ctx)
 	case rollout.RetryQuota:
 		err = p.retryQuota(ctx)
 	case rollout.DeleteRollout:
@@ -86,14 +87,6 @@ func remove[R row](ctx context.Context, from *rows[R], kind schema.GroupVersionK
 	return from.refresh(ctx, meta.Key())
 }
 
-// put creates an object or, if it was read from the cluster, replaces it unless it has changed since.
-func put(ctx context.Context, c client.Writer, object *unstructured.Unstructured) error {
-	if object.GetResourceVersion() == "" {
-		return c.Create(ctx, object, kube.Owner, kube.Strict)
-	}
-	return c.Update(ctx, object, kube.Owner, kube.Strict)
-}
-
 // answered takes the outcome of a write into a cache. After a lost race it reads what won.
 func answered[R row](ctx context.Context, into *rows[R], object *unstructured.Unstructured, err error) error {
 	switch {
@@ -103,21 +96,4 @@ func answered[R row](ctx context.Context, into *rows[R], object *unstructured.Un
 		return cmp.Or(into.refresh(ctx, client.ObjectKeyFromObject(object)), err)
 	}
 	return err
-}
-
-func setLabels(object *unstructured.Unstructured, labels map[string]string) {
-	merged := map[string]string{}
-	maps.Copy(merged, object.GetLabels())
-	maps.Copy(merged, labels)
-	object.SetLabels(merged)
-}
-
-// setAnnotation removes the key if the value is empty.
-func setAnnotation(object *unstructured.Unstructured, key, value string) {
-	annotations := map[string]string{}
-	maps.Copy(annotations, object.GetAnnotations())
-	if annotations[key] = value; value == "" {
-		delete(annotations, key)
-	}
-	object.SetAnnotations(annotations)
 }

@@ -139,17 +139,18 @@ func (p *pass) writeOwnLock(ctx context.Context, at key, lock *snapshot.Lock, st
 	}
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	object.Object["data"] = tree.Map{
-		v1alpha1.LockKeyLocked:         encode(strconv.FormatBool(state.Locked)),
-		v1alpha1.LockKeyRevision:       encode(state.Revision),
-		v1alpha1.LockKeyTargetRevision: encode(state.TargetRevision),
+		v1alpha1.LockKeyLocked:          encode(strconv.FormatBool(state.Locked)),
+		v1alpha1.LockKeyRevision:        encode(state.Revision),
+		v1alpha1.LockKeyTargetRevision:  encode(state.TargetRevision),
+		v1alpha1.LockKeyServingRevision: encode(state.ServingRevision),
 	}
-	setLabels(object, v1alpha1.ModuleLabels(v1alpha1.LockLabel, v1alpha1.LockOwn))
+	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.LockLabel, v1alpha1.LockOwn))
 	locked := ""
 	if state.Locked {
 		locked = "true"
 	}
-	setAnnotation(object, v1alpha1.LockedAnnotation, locked)
-	if err := put(ctx, p.Client, object); err != nil {
+	kube.SetAnnotation(object, v1alpha1.LockedAnnotation, locked)
+	if err := kube.Put(ctx, p.Client, object); err != nil {
 		return err
 	}
 	p.locks.put(snapshot.LockOf(object))

@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -32,7 +33,7 @@ func (p *pass) createPreflight(ctx context.Context, create rollout.CreatePreflig
 	if existing.Pool != nil {
 		return nil
 	}
-	spec := poolSpec(rollout.WritePool{Template: create.Name, Replicas: new(1), GracePeriod: p.observed.Entry.ReadinessGracePeriodSeconds})
+	spec := managed.PoolSpec(rollout.WritePool{Template: create.Name, Replicas: new(1), GracePeriod: p.observed.Entry.ReadinessGracePeriodSeconds})
 	return createThrowaway(ctx, p, p.pools, agentsandbox.Pool, create.Name, spec)
 }
 
@@ -46,7 +47,7 @@ func createThrowaway[R row](ctx context.Context, p *pass, into *rows[R], kind sc
 	object.SetLabels(v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RolePreflight))
 	object.SetAnnotations(map[string]string{v1alpha1.PoolAnnotation: p.key.Name})
 	object.SetOwnerReferences(kube.OwnedBy(v1alpha1.PoolRolloutKind, p.key.Name, owner.UID))
-	if err := client.IgnoreAlreadyExists(answered(ctx, into, object, put(ctx, p.Client, object))); err != nil {
+	if err := client.IgnoreAlreadyExists(answered(ctx, into, object, kube.Put(ctx, p.Client, object))); err != nil {
 		return fmt.Errorf("creating the preflight's %s %s: %w", kind.Kind, p.at(name), err)
 	}
 	return nil

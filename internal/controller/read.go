@@ -2,25 +2,21 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnose"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
 )
@@ -142,32 +138,11 @@ func (p *pass) askAdmission(ctx context.Context) error {
 	return nil
 }
 
-// diagnose reads one Sandbox, its Pod and their Events. Where it cannot, the last cause stands.
-func (p *pass) diagnose(ctx context.Context) error {
-	row := p.decision.Unready
-	found := rollout.Diagnosis{SandboxUID: row.UID, At: time.Now()}
-	defer p.locked(func() { p.tracked.diagnosis = found })
-
-	sandbox, _ := p.Client.Find(ctx, agentsandbox.Sandbox, row.Namespace, row.Name)
-	pod, events := &corev1.Pod{}, corev1.EventList{}
-	switch err := p.Client.Get(ctx, row.Key(), pod); {
-	case sandbox == nil || (err != nil && !kube.Absent(err)):
-		return nil
-	case err != nil:
-		pod = nil
-	default:
-		// The Pod's status alone explains most causes.
-		_ = p.Client.List(ctx, &events, client.InNamespace(row.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID)})
-	}
-	found.Cause = new(diagnose.Sandbox(sandbox, pod, events.Items))
-	return nil
-}
-
 // check puts a managed entry to the API server as a strict dry run. What comes
 // back, with the CRD's defaults and any webhook's changes, is the target.
 func (p *pass) check(ctx context.Context) error {
 	entry, grant := p.observed.Entry, p.decision.Grant
-	content := settings.Content{Template: entry.Source.Template, Overrides: entry.Overrides}
+	content := entry.Content()
 	if grant.Source != entry.Source.ID {
 		passed, err := p.content(ctx, grant.Content)
 		if err != nil {
@@ -182,17 +157,10 @@ func (p *pass) check(ctx context.Context) error {
 	var pool *snapshot.Pool
 	p.locked(func() { pool = p.pools.get(p.key) })
 
-	dryRun := client.NewDryRunClient(p.Client)
-	object, err := putTemplate(ctx, dryRun, p.at(entry.TemplateName), existing, content, "")
-	if err == nil {
-		_, err = putPool(ctx, dryRun, p.key, pool, rollout.WritePool{Template: entry.TemplateName, Replicas: entry.Replicas, GracePeriod: entry.ReadinessGracePeriodSeconds})
-	}
-	if err == nil {
-		err = checks.DryRun(ctx, p.Client, entry)
-	}
+	object, err := managed.DryRun(ctx, p.Client, entry, content, existing, pool)
 	checked := rollout.Checked{Checked: v1alpha1.Checked{Checksum: rollout.CheckedChecksum(entry, grant)}, At: time.Now()}
 	switch {
-	case kube.Refused(err) || errors.Is(err, errRender):
+	case managed.Refused(err):
 		checked.Refusal = clip.To(entry.Path+": "+err.Error(), 2000)
 	case err != nil:
 		return err

@@ -115,7 +115,7 @@ func (c *Controller) decideAndAsk(group []*pass) (settled bool) {
 func (p *pass) execute(group []*pass) (err error) {
 	d, t := &p.decision, p.tracked
 	for _, action := range d.Actions {
-		if lock, ok := action.(rollout.SetLock); ok && !lock.State.Locked && p.mustBeLocked(group) {
+		if lock, ok := action.(rollout.SetLock); ok && lock.Vouches && !p.stillTrue(group, lock.State) {
 			err = kube.ErrChanged
 		} else {
 			err = p.act(action)
@@ -163,15 +163,15 @@ func (c *Controller) wakeForGauges(group []*pass) {
 	}
 }
 
-// mustBeLocked decides once more, so that no lock opens after we have seen a reason to keep it closed.
-func (p *pass) mustBeLocked(group []*pass) bool {
+// stillTrue decides once more, so that no lock opens, or names a serving revision, after we have seen a reason against that.
+func (p *pass) stillTrue(group []*pass, state snapshot.LockState) bool {
 	again := make([]*pass, len(group))
 	for i, other := range group {
-		again[i] = &pass{Controller: p.Controller, key: other.key, tracked: other.tracked, read: other.read}
+		again[i] = &pass{Controller: p.Controller, key: other.key, tracked: other.tracked, read: other.read, listed: other.listed}
 	}
 	p.locked(func() { p.decide(again) })
 	lock := again[slices.Index(group, p)].decision.Lock
-	return lock != nil && lock.Locked
+	return lock != nil && *lock == state
 }
 
 // noteFailure starts or lengthens a pool's back-off. The caller holds the mutex.
@@ -181,7 +181,11 @@ func (p *pass) noteFailure(err error) {
 	}
 	t := p.tracked
 	t.retryAt = time.Now().Add(p.backOff.When(p.key))
-	t.failed = &v1alpha1.Setback{Message: clip.To(err.Error(), 1000), RetryAt: metav1.NewTime(t.retryAt.Truncate(time.Second))}
+	message := clip.To(clip.Line(err.Error()), 1000)
+	if kube.Refused(err) {
+		message += ": exempt the operator's ServiceAccount from that policy, or give it that right"
+	}
+	t.failed = &v1alpha1.Setback{Message: message, RetryAt: metav1.NewTime(t.retryAt.Truncate(time.Second))}
 	p.Log.Warn("will try again", "pool", p.key.String(), "error", err.Error())
 	p.enqueue(p.key)
 }

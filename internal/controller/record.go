@@ -74,7 +74,7 @@ func (p *pass) contentAtHand(id string) (content settings.Content, ok bool) {
 		}
 	}
 	if entry := p.observed.Entry; entry != nil && entry.Source != nil {
-		content = settings.Content{Template: entry.Source.Template, Overrides: entry.Overrides}
+		content = entry.Content()
 		return content, content.ID() == id
 	}
 	return content, false

@@ -77,7 +77,7 @@ func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollou
 	object := kube.Object(v1alpha1.PoolRolloutKind, p.key.Namespace, p.key.Name)
 	if row == nil {
 		if object.SetLabels(v1alpha1.ModuleLabels()); gated {
-			setLabels(object, map[string]string{v1alpha1.GateLabel: *label})
+			kube.AddLabels(object, map[string]string{v1alpha1.GateLabel: *label})
 		}
 		object.Object["spec"] = tree.Map{}
 		err = p.Client.Create(ctx, object, kube.Owner)
@@ -91,4 +91,17 @@ func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollou
 		return nil, fmt.Errorf("writing PoolRollout %s: %w", p.key, err)
 	}
 	return snapshot.RolloutOf(object), nil
+}
+
+func (p *pass) endPause(ctx context.Context) error {
+	var row *snapshot.Rollout
+	if p.locked(func() { row = p.rollouts.get(p.key) }); row == nil || row.Generation != p.observed.Rollout.Generation {
+		return kube.ErrChanged
+	}
+	object := objectOf(v1alpha1.PoolRolloutKind, &row.Meta)
+	patch := tree.Map{"metadata": tree.Map{"resourceVersion": row.ResourceVersion()}, "spec": tree.Map{"pause": nil, "pauseUntil": nil, "pauseReason": nil}}
+	if err := answered(ctx, p.rollouts, object, p.Client.Patch(ctx, object, kube.MergePatch(patch), kube.Owner)); err != nil {
+		return fmt.Errorf("ending the pause in PoolRollout %s: %w", p.key, err)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-// Package diagnose says why a sandbox is not Ready, in upstream's or the kubelet's words, and what to do.
+// Package diagnose says why a sandbox is not Ready, in agent-sandbox's or the kubelet's words, and what to do.
 package diagnose
 
 import (
@@ -29,17 +29,41 @@ const (
 // say "denied" so as not to tell a private image from a missing one.
 var noSuchImage = regexp.MustCompile(`(?i)not found|notfound|manifest unknown|name unknown|does not exist|access denied|unauthorized|no match for platform`)
 
-// Sandbox explains one that is not Ready. The pod may be nil, and events are the pod's.
-func Sandbox(sandbox *unstructured.Unstructured, pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
-	ready := snapshot.Condition(sandbox, "Ready")
+// Evidence is what could be read about a Sandbox that is not Ready.
+type Evidence struct {
+	Sandbox *unstructured.Unstructured
+	// Pod is nil where there is none. PodRefusal is then what the API server said to a dry run of it, if it refused.
+	Pod        *corev1.Pod
+	PodRefusal string
+	Events     []corev1.Event
+	// Claims are the Pod's PersistentVolumeClaims that are not bound.
+	Claims []Claim
+}
+
+// Claim is a PersistentVolumeClaim, with its Events.
+type Claim struct {
+	Name   string
+	Events []corev1.Event
+}
+
+// Sandbox explains one that is not Ready.
+func Sandbox(e Evidence) v1alpha1.Cause {
+	ready := snapshot.Condition(e.Sandbox, "Ready")
 	said := strings.TrimPrefix(tree.Text(ready, "message"), "Error seen: ")
-	var found v1alpha1.Cause
-	if pod == nil {
-		found = refusal(tree.Text(ready, "reason"), said)
-	} else {
-		found = cmp.Or(ofPod(pod), ofContainers(pod, events), ofEvents(events))
+	// A Pod exists even where its PersistentVolumeClaim was refused.
+	found := cmp.Or(refusal("Pod", tree.Text(ready, "reason"), said), refusal("Pod", "", e.PodRefusal))
+	if pod := e.Pod; pod != nil {
+		if ready["reason"] != "ReconcilerError" && !QuotaBlocks(e.Sandbox) {
+			found = v1alpha1.Cause{}
+		}
+		found = cmp.Or(ofDisruption(pod), found, ofClaims(e.Claims), ofScheduling(pod), ofContainers(pod, e.Events), ofEvents(e.Events), ofWaiting(pod))
 	}
 	return cmp.Or(found, cause(rollout.CauseStarting, "the sandbox is still starting", said, "if it needs longer, raise strategy.progressDeadlineSeconds"))
+}
+
+// Unbuilt explains the API server's refusal of a Sandbox.
+func Unbuilt(said string) v1alpha1.Cause {
+	return cmp.Or(refusal("Sandbox", "", said), cause(rollout.CauseRefused, "the API server refuses the Sandbox", said, "correct the template"))
 }
 
 // QuotaBlocks reports whether a ResourceQuota refused the Sandbox's Pod.
@@ -48,7 +72,7 @@ func QuotaBlocks(sandbox *unstructured.Unstructured) bool {
 }
 
 func cause(reason, what, quote, wayOut string) v1alpha1.Cause {
-	if quote = strings.Join(strings.Fields(quote), " "); len(quote) > maxQuote {
+	if quote = strings.Join(strings.Fields(clip.Line(quote)), " "); len(quote) > maxQuote {
 		quote = clip.To(quote, maxQuote) + "…"
 	}
 	if quote != "" {
@@ -57,31 +81,26 @@ func cause(reason, what, quote, wayOut string) v1alpha1.Cause {
 	return v1alpha1.Cause{Reason: reason, Message: what + ": " + wayOut}
 }
 
-func refusal(reason, said string) v1alpha1.Cause {
+func refusal(kind, reason, said string) v1alpha1.Cause {
+	if strings.Contains(said, "persistentvolumeclaims") || strings.Contains(said, "PersistentVolumeClaim") {
+		kind = "PersistentVolumeClaim"
+	}
 	switch {
 	case strings.Contains(said, "exceeded quota"):
-		return cause(rollout.CauseQuota, "a quota has no room for one more sandbox", said,
+		return cause(rollout.CauseQuota, "a quota has no room for one more "+kind, said,
 			"raise the quota, or set strategy.maxUnavailable so that an old member makes room")
 	case strings.Contains(said, "RuntimeClass"):
 		return cause(rollout.CauseMissingObject, "the RuntimeClass cannot be used", said, "create it, or correct runtimeClassName")
+	case strings.Contains(said, "PriorityClass"):
+		return cause(rollout.CauseMissingObject, "the PriorityClass cannot be used", said, "create it, or correct priorityClassName")
+	case strings.Contains(said, "error looking up service account"):
+		return cause(rollout.CauseMissingObject, "the ServiceAccount does not exist", said, "create it, or correct serviceAccountName")
 	case strings.Contains(said, "forbidden") || strings.Contains(said, "denied"):
-		return cause(rollout.CauseRefused, "admission refuses the Pod", said, "change the template to meet that policy, or the policy")
+		return cause(rollout.CauseRefused, "admission refuses the "+kind, said, "change the template to meet that policy, or the policy")
 	case reason == "InvalidConfiguration" || strings.Contains(said, "is invalid"):
-		return cause(rollout.CauseInvalidPod, "the Pod is invalid", said, "correct the template")
-	}
-	return v1alpha1.Cause{}
-}
-
-func ofPod(pod *corev1.Pod) v1alpha1.Cause {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
-			return cause(rollout.CauseUnschedulable, "the Pod cannot be scheduled", condition.Message,
-				"add capacity, or correct the template's resources, nodeSelector or tolerations")
-		}
-	}
-	// A Pod that its node turned away or evicted says nothing about the revision.
-	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" {
-		return cause(rollout.CauseCrashing, "the node stopped the Pod", pod.Status.Reason+": "+pod.Status.Message, "check the node, and the template's resources")
+		return cause(rollout.CauseInvalidPod, "the "+kind+" is invalid", said, "correct the template")
+	case strings.Contains(said, "failed calling webhook"):
+		return cause(rollout.CauseCrashing, "an admission webhook does not answer", said, "mend the webhook")
 	}
 	return v1alpha1.Cause{}
 }
@@ -97,7 +116,7 @@ func ofContainers(pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
 
 		switch {
 		case status.Ready || initDone:
-		case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}, waiting.Reason):
+		case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed"}, waiting.Reason):
 			// The back-off hides the registry's answer, which is still in an event.
 			if failed := latest(events, "Failed", "Failed to pull"); failed != "" && waiting.Reason == "ImagePullBackOff" {
 				said = failed
@@ -107,6 +126,8 @@ func ofContainers(pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
 				reason = rollout.CauseBadImage
 			}
 			return cause(reason, fmt.Sprintf("%s cannot pull image %q", name, imageOf(pod, status.Name)), said, "correct the image, or its imagePullSecrets")
+		case waiting.Reason == "CreateContainerConfigError" && !strings.Contains(said, "not found") && !strings.Contains(said, "couldn't find key"):
+			return cause(rollout.CauseRefused, name+" cannot be configured", said, "correct its security context or volume mounts")
 		case waiting.Reason == "CreateContainerConfigError":
 			return cause(rollout.CauseMissingObject, name+" cannot be configured", said, "create the Secret or ConfigMap, or correct the template")
 		case exit != nil:
@@ -115,7 +136,7 @@ func ofContainers(pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
 				reason = rollout.CauseCrashLoop
 			}
 			return cause(reason, fmt.Sprintf("%s keeps exiting with code %d", name, exit.ExitCode),
-				strings.TrimSuffix(exit.Reason+": "+cmp.Or(exit.Message, latest(events, "Unhealthy", "Liveness"), waiting.Message), ": "),
+				strings.TrimSuffix(exit.Reason+": "+cmp.Or(exit.Message, latest(events, "FailedPostStartHook", ""), latest(events, "Unhealthy", "Liveness"), latest(events, "Unhealthy", "Startup"), waiting.Message), ": "),
 				"correct its command, image or memory limit")
 		case waiting.Reason == "CreateContainerError" || waiting.Reason == "RunContainerError":
 			return cause(rollout.CauseRefused, name+" cannot be started", said, "correct its command, image or security context")
@@ -131,8 +152,15 @@ func ofEvents(events []corev1.Event) v1alpha1.Cause {
 	if said := latest(events, "FailedMount", "not found"); said != "" {
 		return cause(rollout.CauseMissingObject, "a volume cannot be mounted", said, "create the Secret or ConfigMap, or correct the template")
 	}
-	if said := cmp.Or(latest(events, "FailedCreatePodSandBox", ""), latest(events, "FailedMount", "")); said != "" {
-		return cause(rollout.CauseCrashing, "the node cannot set the Pod up", said, "check the node's runtime, network and volumes, and runtimeClassName")
+	for _, reason := range []string{"FailedMount", "FailedAttachVolume", "FailedMapVolume"} {
+		if said := latest(events, reason, ""); said != "" {
+			return cause(rollout.CauseCrashing, "a volume cannot be mounted", said, "check the volume and its driver, or correct the template")
+		}
+	}
+	for _, reason := range []string{"FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer", "FailedPrepareDynamicResources", "FailedPostStartHook", "Failed"} {
+		if said := latest(events, reason, ""); said != "" {
+			return cause(rollout.CauseCrashing, "the node cannot set the Pod up", said, "check the node's runtime, network and devices, and runtimeClassName")
+		}
 	}
 	return v1alpha1.Cause{}
 }

@@ -31,19 +31,23 @@ func TestSandbox(t *testing.T) {
 		"a first crash":  {"", "containerStatuses: [{name: a, restartCount: 1, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]", "", rollout.CauseCrashing, "code 137 (OOMKilled)"},
 		"a crash loop":   {"", "initContainerStatuses: [{name: i, restartCount: 3, lastState: {terminated: {exitCode: 1}}}]", "", rollout.CauseCrashLoop, `container "i"`},
 		"probe":          {"", "phase: Running", "Unhealthy Readiness probe failed: 500", rollout.CauseProbeFailing, "failed: 500"},
-		"unschedulable":  {"", "conditions: [{type: PodScheduled, reason: Unschedulable, message: 0/3 nodes}]", "", rollout.CauseUnschedulable, "0/3 nodes"},
-		"evicted":        {"", "phase: Failed, reason: Evicted, containerStatuses: [{state: {terminated: {exitCode: 137}}}]", "", rollout.CauseCrashing, "Evicted"},
-		"init is done":   {"Pod is Pending", "initContainerStatuses: [{name: i, state: {terminated: {exitCode: 0}}}]", "", rollout.CauseStarting, "Pod is Pending"},
+		"unschedulable":  {"", "conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, message: 0/3 nodes}]", "", rollout.CauseUnschedulable, "0/3 nodes"},
+		"evicted":        {"", "phase: Failed, reason: Evicted, containerStatuses: [{state: {terminated: {exitCode: 137}}}]", "", rollout.CausePodLost, "Evicted"},
+		"preempted":      {"", "conditions: [{type: DisruptionTarget, status: 'True', reason: PreemptionByScheduler}], containerStatuses: [{state: {terminated: {exitCode: 137}}}]", "", rollout.CauseDisrupted, "PreemptionByScheduler"},
+		"a sysctl":       {"", "phase: Failed, reason: SysctlForbidden", "", rollout.CauseRefused, "correct the template"},
+		"no attachment":  {"", waiting("ContainerCreating", "''"), "FailedAttachVolume Multi-Attach error", rollout.CauseCrashing, "Multi-Attach"},
+		"volume quota":   {`persistentvolumeclaims "a" is forbidden: exceeded quota: q`, "", "", rollout.CauseQuota, "one more PersistentVolumeClaim"},
+		"init is done":   {"Pod is Pending", "containerStatuses: [{name: a}], initContainerStatuses: [{name: i, state: {terminated: {exitCode: 0}}}]", "", rollout.CauseStarting, "Pod is Pending"},
 		"a long message": {strings.Repeat("é", 9000), "", "", rollout.CauseStarting, "é…)"},
 	} {
 		sandbox := &unstructured.Unstructured{Object: tree.Map{"status": tree.Map{"conditions": []any{tree.Map{"type": "Ready", "message": c.upstream}}}}}
 		var pod *corev1.Pod
 		if c.status != "" {
-			require.NoError(t, yaml.Unmarshal([]byte("{spec: {containers: [{name: a, image: 'x:1'}]}, status: {"+c.status+"}}"), &pod))
+			require.NoError(t, yaml.Unmarshal([]byte("{spec: {nodeName: node, containers: [{name: a, image: 'x:1'}]}, status: {"+c.status+"}}"), &pod))
 		}
 		var event corev1.Event
 		event.Reason, event.Message, _ = strings.Cut(c.event, " ")
-		found := Sandbox(sandbox, pod, []corev1.Event{event})
+		found := Sandbox(Evidence{Sandbox: sandbox, Pod: pod, Events: []corev1.Event{event}})
 		assert.Equal(t, c.reason, found.Reason, name)
 		assert.Contains(t, found.Message, c.says, name)
 	}

@@ -78,10 +78,9 @@ func stopOperator(ctx context.Context, c *kube.Client, namespace string) error {
 func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstructured.Unstructured, error) {
 	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
 	objects := []*unstructured.Unstructured{
-		kube.Object(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "sandbox-rollout-claim-gate"),
-		kube.Object(admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"), "", "sandbox-rollout-claim-gate"),
 		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:view"),
 		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:edit"),
+		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:inspect"),
 		kube.Object(monitoring.WithKind("PrometheusRule"), namespace, v1alpha1.ModuleName),
 		kube.Object(monitoring.WithKind("PodMonitor"), namespace, v1alpha1.ModuleName),
 		kube.Object(snapshot.ConfigMapKind, namespace, oldChecksumName),
@@ -89,6 +88,11 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 		kube.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
 		kube.Object(snapshot.SecretKind, namespace, moduleconfig.LastGoodName),
 		kube.Object(lease.Kind, namespace, v1alpha1.ModuleName),
+	}
+	for _, kind := range []string{"ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy"} {
+		for _, name := range []string{"claim-gate", "requester", "steering"} {
+			objects = append(objects, kube.Object(admissionv1.SchemeGroupVersion.WithKind(kind), "", "sandbox-rollout-"+name))
+		}
 	}
 	releases, err := c.All(ctx, snapshot.SecretKind, client.InNamespace(namespace), client.MatchingLabels{"owner": "helm", "name": v1alpha1.ModuleName})
 	if err != nil {

@@ -2,14 +2,17 @@ package kube
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Object returns an object that has only its identity.
@@ -47,4 +50,26 @@ func Objects(text []byte) ([]*unstructured.Unstructured, error) {
 			objects = append(objects, object)
 		}
 	}
+}
+
+// Put creates an object or, if it was read from the cluster, replaces it unless it has changed since.
+func Put(ctx context.Context, c client.Writer, object *unstructured.Unstructured) error {
+	if object.GetResourceVersion() == "" {
+		return c.Create(ctx, object, Owner, Strict)
+	}
+	return c.Update(ctx, object, Owner, Strict)
+}
+
+// AddLabels keeps the object's other labels.
+func AddLabels(object *unstructured.Unstructured, added map[string]string) {
+	object.SetLabels(labels.Merge(object.GetLabels(), added))
+}
+
+// SetAnnotation removes the key if the value is empty.
+func SetAnnotation(object *unstructured.Unstructured, key, value string) {
+	annotations := labels.Merge(object.GetAnnotations(), labels.Set{key: value})
+	if value == "" {
+		delete(annotations, key)
+	}
+	object.SetAnnotations(annotations)
 }

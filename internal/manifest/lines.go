@@ -13,6 +13,7 @@ type document struct {
 	linesBefore int
 	isJSON      bool
 	node        *yaml.Node
+	split       [][]byte
 }
 
 func (d *document) root() *yaml.Node {
@@ -65,5 +66,5 @@ func (d *document) checkKeys(node *yaml.Node) error {
 			return err
 		}
 	}
-	return nil
+	return d.checkSpaces(node)
 }

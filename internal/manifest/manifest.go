@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -52,9 +53,14 @@ func Read(file string, from io.Reader) ([]Object, error) {
 	// Files that were joined with cat have a byte order mark at each start.
 	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\n\ufeff", "\n").Replace(string(text)))
 
+	if countValues(text) > MaxValues {
+		return nil, fmt.Errorf("%s holds more than %d keys and items: split it, or pick pools with a selector", file, MaxValues)
+	}
+
 	var objects []Object
+	var expanded size
 	for _, d := range split(text) {
-		value, err := d.decode()
+		value, err := d.decode(&expanded)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
@@ -120,13 +126,16 @@ func split(text []byte) []*document {
 	return documents
 }
 
-func (d *document) decode() (value any, err error) {
+func (d *document) decode(expanded *size) (value any, err error) {
+	if err := expanded.add(d.root(), d, map[*yamlv3.Node]size{}); err != nil {
+		return nil, err
+	}
 	text := d.text
 	if !d.isJSON {
 		if text, err = yaml.YAMLToJSON(d.text); err != nil {
 			// With the lines before it, the parser counts from the top of the file.
 			_, err = yaml.YAMLToJSON(append(bytes.Repeat([]byte("\n"), d.linesBefore), d.text...))
-			return nil, fmt.Errorf("not valid YAML or JSON: %w", err)
+			return nil, d.explain(err)
 		}
 	}
 	if err := d.checkKeys(d.root()); err != nil {

@@ -49,15 +49,28 @@ func TestPlaceIsTheLineOfAsMuchOfAPathAsExists(t *testing.T) {
 
 func TestWhatCannotBeReadIsRefusedWithItsPlace(t *testing.T) {
 	for says, from := range map[string]io.Reader{
-		"f: not valid YAML or JSON: yaml: line 4": strings.NewReader("kind: A\n---\nkind: B\n\ta: 1\n"),
-		`f: line 2: the key "kind" stands twice`:  strings.NewReader("kind: A\nkind: B\n"),
-		"f:3: this is not a Kubernetes object":    strings.NewReader("kind: A\n---\npools: []\n"),
-		"f is not UTF-8 text":                     strings.NewReader("kind: \xe9"),
-		"f is larger than 64 MiB":                 bytes.NewReader(make([]byte, MaxSize+1)),
+		"f: not valid YAML or JSON: yaml: line 4":           strings.NewReader("kind: A\n---\nkind: B\na: b: 1\n"),
+		"f: line 4 is indented with a tab":                  strings.NewReader("kind: A\n---\nkind: B\n\ta: 1\n"),
+		"f: line 2 has a no-break space (U+00A0)":           strings.NewReader("kind: A\nname:\u00a0b\n\n\nc: 1\n"),
+		"f: line 3 has a no-break space (U+00A0)":           strings.NewReader("kind: A\nspec:\n  name:\u00a0b\n"),
+		"f: line 4 has a no-break space (U+00A0)":           strings.NewReader("kind: A\na: 1\nspec:\n\u00a0\u00a0name: b\n"),
+		"f: line 1 is a Markdown fence":                     strings.NewReader("```yaml\nkind: A\n```\n"),
+		"with its aliases expanded, the file passes 64 MiB": strings.NewReader("kind: A\na: &a " + strings.Repeat("x", 64<<10) + "\nb: [" + strings.Repeat("*a,", 40000) + "]"),
+		"f holds more than 1000000 keys and items":          strings.NewReader("kind: A\npools:\n" + strings.Repeat("- {namespace: a, name: b}\n", 300_000)),
+		`f: line 2: the key "kind" stands twice`:            strings.NewReader("kind: A\nkind: B\n"),
+		"f:3: this is not a Kubernetes object":              strings.NewReader("kind: A\n---\npools: []\n"),
+		"f is not UTF-8 text":                               strings.NewReader("kind: \xe9"),
+		"f is larger than 64 MiB":                           bytes.NewReader(make([]byte, MaxSize+1)),
 	} {
 		_, err := Read("f", from)
 		assert.ErrorContains(t, err, says)
 	}
+}
+
+func TestAliasesAndUsersTextAreLeftAsTheyAre(t *testing.T) {
+	objects, err := Read("f", strings.NewReader("kind: A\na: &a Note:\u00a0b\nb: *a\nc: |\n  key:\u00a0d\n  \t```\n"))
+	require.NoError(t, err)
+	assert.Equal(t, map[string]any{"kind": "A", "a": "Note:\u00a0b", "b": "Note:\u00a0b", "c": "key:\u00a0d\n\t```\n"}, objects[0].Object)
 }
 
 func FuzzRead(f *testing.F) {

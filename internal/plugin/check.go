@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,13 +34,17 @@ type checked struct {
 }
 
 func (p *plugin) checkCommand() *cobra.Command {
-	return p.listingCommand("check", "Find the pools that hand out stale sandboxes now; it only reads, and needs no operator", func(ctx context.Context) error {
+	return p.listingCommand("check", "Find pools that hand out stale sandboxes; needs no operator", func(ctx context.Context) error {
 		pools, err := p.check(ctx)
 		if err != nil {
 			return err
 		}
-		err = printList(p, pools, "No SandboxWarmPool is here; -A looks in every namespace.", "NAMESPACE POOL TEMPLATE REVISION MEMBERS STALE STALE-REVISIONS", func(c *checked) []any {
-			return []any{c.Namespace, c.Pool, c.Template, cmp.Or(c.Revision, "(missing)"), c.Members, c.Stale, cmp.Or(strings.Join(c.StaleRevisions, ","), "-")}
+		err = printList(p, pools, p.none("SandboxWarmPool"), "NAMESPACE POOL REVISION MEMBERS STALE", func(c *checked) row {
+			stale := strconv.Itoa(c.Stale)
+			if c.Stale > 0 {
+				stale += " (" + strings.Join(c.StaleRevisions, ", ") + ")"
+			}
+			return row{cells: []any{c.Namespace, c.Pool, cmp.Or(c.Revision, "(no template)"), c.Members, stale}}
 		})
 		if i := slices.IndexFunc(pools, func(c *checked) bool { return c.Stale > 0 }); i >= 0 && err == nil {
 			return fmt.Errorf("%w: see why with `kubectl sandbox-rollout diff %s -n %s`", errStale, pools[i].Pool, pools[i].Namespace)

@@ -49,8 +49,8 @@ func (p *plugin) claimsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(p, list, "No claimed sandbox runs an older revision.", "CLAIM SANDBOX REVISION AGE", func(o outdated) []any {
-			return []any{o.Claim, o.Sandbox, cmp.Or(o.Revision, "(older)"), age(o.Created)}
+		return printList(p, list, "No claimed sandbox runs an older revision.", "CLAIM SANDBOX REVISION AGE", func(o outdated) row {
+			return row{cells: []any{o.Claim, o.Sandbox, cmp.Or(o.Revision, "(older)"), age(o.Created)}}
 		})
 	}))
 }

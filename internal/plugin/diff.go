@@ -1,15 +1,14 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
-	"github.com/pmezard/go-difflib/difflib"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/yaml"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
@@ -19,19 +18,15 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// side is one half of a diff.
-type side struct {
-	title    string
-	Template string   `json:"template"`
-	Spec     tree.Map `json:"spec"`
-}
-
 func (p *plugin) diffCommand() *cobra.Command {
 	var member string
-	command := p.poolCommand("diff POOL [FROM] [TO]", "Show why a member is stale or, where none is, how two revisions differ",
+	command := p.poolCommand("diff POOL [FROM] [TO]", "Show the waiting revision, a stale member, or two revisions",
 		func(ctx context.Context, pool types.NamespacedName, names []string) error {
 			if member != "" && len(names) > 0 {
 				return errors.New("--member is compared with the live template: drop it, or the revisions")
+			}
+			if rollout, err := p.rollout(ctx, pool); err == nil && rollout.Status.Pending != nil && member == "" && len(names) == 0 {
+				return p.diffRevisions(ctx, pool, nil)
 			}
 			if len(names) == 0 {
 				if shown, err := p.diffMember(ctx, pool, member); shown || err != nil {
@@ -55,18 +50,18 @@ func (p *plugin) diffMember(ctx context.Context, pool types.NamespacedName, name
 	if rollout, err := p.rollout(ctx, pool); err == nil {
 		judge.Earlier = rollout.Status.Members
 	}
-	var found *side
+	var found *revision.Side
 	_, err = p.client.Members(ctx, pool, nil, func(sandbox *unstructured.Unstructured, member *snapshot.Sandbox) {
 		fingerprint, _ := judge.Fingerprint(member.Built.Value())
 		if found == nil && (member.Name == name || (name == "" && !member.Deleting && fingerprint != template.Fingerprint)) {
-			found = &side{"Sandbox " + member.Name, member.Template, revision.Comparable(tree.Object(sandbox.Object, "spec"))}
+			found = &revision.Side{Title: "Sandbox " + member.Name, Template: member.Template, Spec: revision.Comparable(tree.Object(sandbox.Object, "spec"))}
 		}
 	})
 	if err != nil {
 		return false, err
 	}
 	if found != nil {
-		return true, p.printDiff(*found, side{"what " + template.Name + " builds", template.Template, revision.Comparable(template.Builds)})
+		return true, p.printDiff(*found, revision.Side{Title: "what " + template.Name + " builds", Template: template.Template, Spec: revision.Comparable(template.Builds)})
 	}
 	if name != "" {
 		return false, fmt.Errorf("pool %s has no member %q: see `kubectl get sandboxes -n %s`", pool, name, pool.Namespace)
@@ -79,22 +74,25 @@ func (p *plugin) diffRevisions(ctx context.Context, pool types.NamespacedName, n
 	if err != nil {
 		return err
 	}
-	pair := [2]*v1alpha1.Revision{nil, target(&rollout.Status)}
-	if len(names) == 0 {
+	next := pendingRevision(&rollout.Status)
+	pair := [2]*v1alpha1.Revision{target(&rollout.Status), cmp.Or(next, target(&rollout.Status))}
+	if len(names) == 0 && next == nil {
 		pair[0], err = previous(rollout)
 	}
 	for i := 0; i < len(names) && err == nil; i++ {
-		pair[i], err = findRevision(rollout, names[i])
+		if pair[i] = next; next == nil || next.Name != names[i] {
+			pair[i], err = findRevision(rollout, names[i])
+		}
 	}
 	if err != nil {
 		return err
 	}
-	var sides [2]side
+	var sides [2]revision.Side
 	for i, wanted := range pair {
 		if wanted == nil {
-			return fmt.Errorf("pool %s has no target yet: name two revisions", pool)
+			return fmt.Errorf("pool %s has no revision yet to compare with", pool)
 		}
-		sides[i] = side{title: wanted.Name, Template: wanted.Template}
+		sides[i] = revision.Side{Title: wanted.Name, Template: wanted.Template}
 		content, err := store.LoadContent(ctx, p.client, pool, wanted.Content)
 		if err == nil {
 			sides[i].Spec, err = content.Render()
@@ -106,13 +104,19 @@ func (p *plugin) diffRevisions(ctx context.Context, pool types.NamespacedName, n
 	return p.printDiff(sides[0], sides[1])
 }
 
-func (p *plugin) printDiff(from, to side) error {
-	a, errFrom := yaml.Marshal(from)
-	b, errTo := yaml.Marshal(to)
-	if string(a) == string(b) {
-		p.note("%s and %s do not differ.", from.title, to.title)
+// pendingRevision is the one that waits to become the target, or nil.
+func pendingRevision(status *v1alpha1.PoolRolloutStatus) *v1alpha1.Revision {
+	if status.Pending == nil {
+		return nil
 	}
-	return errors.Join(errFrom, errTo, difflib.WriteUnifiedDiff(p.Out, difflib.UnifiedDiff{
-		A: difflib.SplitLines(string(a)), B: difflib.SplitLines(string(b)), FromFile: clip.Line(from.title), ToFile: clip.Line(to.title), Context: 3,
-	}))
+	return &v1alpha1.Revision{Name: status.Pending.Revision, Content: status.Pending.Content, Template: cmp.Or(target(status), &v1alpha1.Revision{}).Template}
+}
+
+func (p *plugin) printDiff(from, to revision.Side) error {
+	text, err := revision.Diff(from, to)
+	if text == "" && err == nil {
+		p.note("%s and %s do not differ.", from.Title, to.Title)
+	}
+	_, _ = fmt.Fprint(p.Out, clip.Lines(text))
+	return err
 }

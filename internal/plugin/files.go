@@ -2,9 +2,14 @@ package plugin
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"slices"
+	"strings"
 
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/manifest"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 )
 
 func (p *plugin) readFiles(files []string) (all []manifest.Object, err error) {
@@ -23,4 +28,18 @@ func (p *plugin) readFiles(files []string) (all []manifest.Object, err error) {
 		all = append(all, objects...)
 	}
 	return all, nil
+}
+
+func (p *plugin) readModuleConfigs(files []string) ([]manifest.Object, error) {
+	if len(files) == 0 {
+		return nil, errors.New("name a file with -f, or standard input with -f -")
+	}
+	objects, err := p.readFiles(files)
+	configs := slices.DeleteFunc(objects, func(o manifest.Object) bool {
+		return o.GetKind() != moduleconfig.Kind.Kind || o.GetName() != v1alpha1.ModuleName
+	})
+	if len(configs) == 0 && err == nil {
+		err = fmt.Errorf("found no ModuleConfig named %s in %s: the operator reads no other", v1alpha1.ModuleName, strings.Join(files, ", "))
+	}
+	return configs, err
 }

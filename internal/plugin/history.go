@@ -18,10 +18,22 @@ func (p *plugin) historyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(p, rollout.Status.History, "No rollout has ended yet.", "NUMBER REVISION OUTCOME AGE TOOK MESSAGE", func(o v1alpha1.Outcome) []any {
-			return []any{"#" + strconv.Itoa(o.Number), o.Revision.Name, o.Outcome, age(o.FinishedAt.Time), o.FinishedAt.Sub(o.StartedAt.Time), o.Message}
-		})
+		return printList(p, rollout.Status.History, "No rollout has ended yet.", "NUMBER REVISION OUTCOME AGE TOOK", historyRow)
 	}))
+}
+
+func historyRow(o v1alpha1.Outcome) row {
+	name := o.Revision.Name
+	if o.Restart {
+		name += " (restart)"
+	}
+	r := row{cells: []any{"#" + strconv.Itoa(o.Number), name, o.Outcome, age(o.FinishedAt.Time), o.FinishedAt.Sub(o.StartedAt.Time)}}
+	for _, detail := range [][2]string{{"images: ", o.Revision.Images}, {"approved by ", o.ApprovedBy}, {"promoted by ", o.PromotedBy}, {"undo by ", o.UndoneBy}, {"", o.Message}} {
+		if detail[1] != "" {
+			r.details = append(r.details, detail[0]+detail[1])
+		}
+	}
+	return r
 }
 
 // findRevision takes a revision's name, the newest that bears it, or else a rollout's number.

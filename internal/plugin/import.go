@@ -23,7 +23,7 @@ import (
 func (p *plugin) importCommand() *cobra.Command {
 	var files []string
 	command := &cobra.Command{
-		Use: "import [POOL...]", Short: "Print the ModuleConfig that takes over live pools, or those in a file", ValidArgsFunction: cobra.NoFileCompletions,
+		Use: "import [POOL...]", Short: "Print a ModuleConfig that takes over existing pools", ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if (len(files) == 0) == (len(names) == 0) {
 				return errors.New("name either live pools, or files with -f")

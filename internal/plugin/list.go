@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 )
 
 func (p *plugin) listCommand() *cobra.Command {
@@ -20,12 +23,32 @@ func (p *plugin) listCommand() *cobra.Command {
 			list.Items[i].SetGroupVersionKind(v1alpha1.PoolRolloutKind)
 			list.Items[i].ManagedFields = nil
 		}
-		err := printList(p, list.Items, "No pool of the settings is here; -A looks in every namespace.",
-			"NAMESPACE POOL PHASE LOCK REVISION TARGET UPDATED STALE READY", func(r v1alpha1.PoolRollout) []any {
-				s := &r.Status
-				return []any{r.Namespace, r.Name, s.Phase, lockState(s), cmp.Or(s.Revision, "-"), cmp.Or(s.TargetRevision, "-"),
-					fmt.Sprintf("%d/%d", s.UpdatedReplicas, s.Replicas), s.StaleReplicas, s.ReadyReplicas}
-			})
+		err := printList(p, list.Items, p.none("pool of the settings"), "NAMESPACE POOL PHASE LOCK UPDATED REVISION", func(r v1alpha1.PoolRollout) row {
+			s := &r.Status
+			listed := row{cells: []any{r.Namespace, r.Name, s.Phase, lockState(s), fmt.Sprintf("%d/%d", s.UpdatedReplicas, s.Replicas), cmp.Or(revisions(s), "-")}}
+			if s.Pending != nil || s.Phase == v1alpha1.PhaseFailed || s.Phase == v1alpha1.PhasePaused || s.Phase == v1alpha1.PhaseWaiting {
+				listed.details = []string{s.Message}
+			}
+			return listed
+		})
+		p.warnOfSettings(ctx)
 		return cmp.Or(err, p.checkOperator(ctx))
 	})
+}
+
+// revisions shows where a pool is, and where it is going.
+func revisions(status *v1alpha1.PoolRolloutStatus) string {
+	names := []string{status.Revision, status.TargetRevision}
+	if status.Pending != nil {
+		names = append(names, status.Pending.Revision+" (waits)")
+	}
+	return strings.Join(slices.Compact(slices.DeleteFunc(names, func(name string) bool { return name == "" })), " → ")
+}
+
+// warnOfSettings tells those who may read the ModuleConfig that the pools do not follow it.
+func (p *plugin) warnOfSettings(ctx context.Context) {
+	config, _ := p.client.Find(ctx, moduleconfig.Kind, "", v1alpha1.ModuleName)
+	if message := moduleconfig.Validate(config).Message(); message != "" {
+		p.note("warning: %s", message)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
@@ -33,10 +34,18 @@ type observation struct {
 	verdict moduleconfig.Verdict
 	entry   *settings.Pool
 	// left is true where the pool is known to have no entry.
-	left    bool
-	rollout v1alpha1.PoolRollout
+	left bool
+	// templateHidden is true where the user may not read the pool or its template.
+	templateHidden bool
+	rollout        v1alpha1.PoolRollout
 	// current is true if the status answers the settings, the template and the requests as they are now.
 	current bool
+}
+
+func (o *observation) key() types.NamespacedName { return client.ObjectKeyFromObject(&o.rollout) }
+
+func disabled(config *unstructured.Unstructured) bool {
+	return tree.Object(config.Object, "spec")["enabled"] == false
 }
 
 // rollout reads a pool's PoolRollout.
@@ -57,7 +66,8 @@ func unknownPool(pool types.NamespacedName) error {
 func (p *plugin) observe(ctx context.Context, pool types.NamespacedName, last *observation) (*observation, error) {
 	o := &observation{}
 	livePool, template, err := p.poolAndTemplate(ctx, pool)
-	hidden := apierrors.IsForbidden(err) || kube.Absent(err)
+	o.templateHidden = apierrors.IsForbidden(err)
+	hidden := o.templateHidden || kube.Absent(err)
 	if err != nil && !hidden {
 		return nil, err
 	}
@@ -107,7 +117,7 @@ func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types
 	case o.config == nil:
 		o.left = true
 		return nil
-	case tree.Object(o.config.Object, "spec")["enabled"] == false:
+	case disabled(o.config):
 		return fmt.Errorf("the module is disabled: set spec.enabled in ModuleConfig %s", v1alpha1.ModuleName)
 	case last != nil && last.config != nil && last.config.GetResourceVersion() == o.config.GetResourceVersion():
 		o.verdict = last.verdict

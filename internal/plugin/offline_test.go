@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 )
 
 func run(t *testing.T, stdin string, arguments ...string) (code int, out, errOut string) {
@@ -68,4 +70,36 @@ func TestImportTurnsManifestsIntoValidSettings(t *testing.T) {
     {namespace: a, name: p, template: t, adopt: true, replicas: 2}, {namespace: b, name: p, template: t-2, templateName: t, adopt: true}, {namespace: b, name: git}]}}`, out)
 	code, out, _ = run(t, out, "validate", "-f", "-")
 	assert.Zero(t, code, out)
+}
+
+func TestEveryCommandsHelpHasAnExampleAndFits(t *testing.T) {
+	for _, command := range Command(genericiooptions.NewTestIOStreamsDiscard()).Commands() {
+		_, out, _ := run(t, "", command.Name(), "--help")
+		assert.Contains(t, out, "Examples:\n  # ")
+		for line := range strings.Lines(out) {
+			assert.LessOrEqual(t, len(line), width+1, line)
+		}
+	}
+}
+
+func TestATableKeepsOthersTextOutOfTheTerminalAndWithinTheWidth(t *testing.T) {
+	streams, _, out, _ := genericiooptions.NewTestIOStreams()
+	history := []v1alpha1.Outcome{{Number: 1, Revision: v1alpha1.Revision{Name: "a\x1b[2J\u202eb"}, Message: strings.Repeat("long ", 90)}}
+	require.NoError(t, printList(newPlugin(streams), history, "", "NUMBER REVISION OUTCOME AGE TOOK", historyRow))
+	assert.Contains(t, out.String(), "a [2J b")
+	for line := range strings.Lines(out.String()) {
+		assert.LessOrEqual(t, len(line), width+1, line)
+	}
+}
+
+func TestAnUndoThroughGitIsToldFromARollForward(t *testing.T) {
+	// Each letter is a rollout, newest first.
+	for history, want := range map[string]bool{"a": false, "ba": false, "aba": true, "baba": false, "bcba": true, "aaba": true} {
+		status := &v1alpha1.PoolRolloutStatus{}
+		for i, digest := range strings.Split(history, "") {
+			status.History = append(status.History, v1alpha1.Outcome{Number: len(history) - i, Revision: v1alpha1.Revision{Digest: digest}})
+		}
+		status.Memory.Passed = &v1alpha1.Passed{Revision: status.History[0].Revision}
+		assert.Equal(t, want, wentBack(status), history)
+	}
 }

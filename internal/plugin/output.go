@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"text/tabwriter"
 	"time"
 
+	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
@@ -56,8 +58,18 @@ type items[Item any] struct {
 	Items []Item `json:"items"`
 }
 
-// printList prints a table, or the items themselves for programs. The header's columns are separated by blanks.
-func printList[Item any](p *plugin, list []Item, none, header string, row func(Item) []any) error {
+// width is the number of columns that tables and help are made for.
+const width = 80
+
+// row is an item in a table. Its details are too long for a cell, and stand below it.
+type row struct {
+	cells   []any
+	details []string
+}
+
+// printList prints a table, or the items themselves for programs. The header's columns are
+// separated by blanks. As in kubectl, a first column NAMESPACE is shown only with -A.
+func printList[Item any](p *plugin, list []Item, none, header string, rowOf func(Item) row) error {
 	if p.format != "" {
 		return p.encode(items[Item]{append([]Item{}, list...)})
 	}
@@ -65,16 +77,38 @@ func printList[Item any](p *plugin, list []Item, none, header string, row func(I
 		p.note("%s", none)
 		return nil
 	}
-	table := printers.GetNewTabWriter(p.Out)
-	_, _ = fmt.Fprintln(table, strings.ReplaceAll(header, " ", "\t")) // Flush reports an error.
+	columns, skip := strings.Fields(header), 0
+	if columns[0] == "NAMESPACE" && !p.allNamespaces {
+		skip = 1
+	}
+	var text strings.Builder
+	table, details := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0), [][]string{nil}
+	_, _ = fmt.Fprintln(table, strings.Join(columns[skip:], "\t")) // Flush reports an error.
 	for _, item := range list {
+		r := rowOf(item)
 		var cells []string
-		for _, cell := range row(item) {
+		for _, cell := range r.cells[skip:] {
 			cells = append(cells, clip.Line(fmt.Sprint(cell)))
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
+		details = append(details, indented(r.details...))
 	}
-	return table.Flush()
+	err := table.Flush()
+	for i, line := range slices.Collect(strings.Lines(text.String())) {
+		_, _ = fmt.Fprintln(p.Out, strings.Join(append([]string{strings.TrimSpace(line)}, details[i]...), "\n"))
+	}
+	return err
+}
+
+// indented wraps the texts that are not empty.
+func indented(texts ...string) (lines []string) {
+	const indent = "    "
+	for _, text := range texts {
+		for line := range strings.Lines(wordwrap.WrapString(clip.Line(text), uint(width-len(indent)))) {
+			lines = append(lines, indent+strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return lines
 }
 
 // say prints a line of the result. A closed pipe is the reader's choice.

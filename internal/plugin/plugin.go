@@ -3,7 +3,6 @@ package plugin
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,15 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/version"
 )
 
 const requestTimeout = 20 * time.Second
-
-// errStale is the finding of `check`, which has an exit code of its own.
-var errStale = errors.New("some pools hand out stale sandboxes")
 
 // plugin is one run of a command.
 type plugin struct {
@@ -32,6 +27,7 @@ type plugin struct {
 	operatorNamespace string
 	format            format
 	allNamespaces     bool
+	detailedExitCode  bool
 
 	// These are set by connect.
 	client    *kube.Client
@@ -40,37 +36,42 @@ type plugin struct {
 
 // Run runs a command, and returns its exit code.
 func Run(ctx context.Context, arguments []string, streams genericiooptions.IOStreams) int {
-	root := Command(streams)
+	p := newPlugin(streams)
+	root := p.command()
 	root.SetArgs(arguments)
 	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		return 130
+		return exitInterrupted
 	}
-	_, _ = fmt.Fprintln(streams.ErrOut, "error:", clip.Line(explain(err)))
-	if errors.Is(err, errStale) {
-		return 2
-	}
-	return 1
+	p.note("error: %s", explain(err))
+	return exitCode(err, p.detailedExitCode)
 }
 
 // Command returns the tree of commands.
-func Command(streams genericiooptions.IOStreams) *cobra.Command {
-	p := &plugin{IOStreams: streams, kubeconfig: genericclioptions.NewConfigFlags(false)}
+func Command(streams genericiooptions.IOStreams) *cobra.Command { return newPlugin(streams).command() }
+
+func newPlugin(streams genericiooptions.IOStreams) *plugin {
+	return &plugin{IOStreams: streams, kubeconfig: genericclioptions.NewConfigFlags(false)}
+}
+
+func (p *plugin) command() *cobra.Command {
 	root := &cobra.Command{
 		Use: "kubectl-sandbox_rollout", Short: "See and steer the rollouts of agent-sandbox warm pools",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl sandbox-rollout"},
 		Version:     version.String(), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.SetOut(streams.Out)
-	root.SetErr(streams.ErrOut)
+	root.SetOut(p.Out)
+	root.SetErr(p.ErrOut)
 	p.kubeconfig.AddFlags(root.PersistentFlags())
 	root.PersistentFlags().StringVar(&p.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace, "where the operator keeps its lease")
+	root.PersistentFlags().BoolVar(&p.detailedExitCode, "detailed-exit-code", false, "exit with 2 for findings, 3 failed, 4 timed out, 5 awaiting approval, 6 forbidden")
 	root.AddCommand(p.listCommand(), p.statusCommand(), p.historyCommand(), p.diffCommand(), p.undoCommand(),
-		p.checkCommand(), p.claimsCommand(), p.importCommand(), p.validateCommand())
+		p.checkCommand(), p.claimsCommand(), p.importCommand(), p.validateCommand(), p.planCommand(), p.pauseCommand(), p.resumeCommand())
 	root.AddCommand(p.steeringCommands()...)
+	addHelp(root)
 	return root
 }
 
@@ -95,6 +96,14 @@ func (p *plugin) scope() client.InNamespace {
 		return ""
 	}
 	return client.InNamespace(p.namespace)
+}
+
+// none says that a list is empty.
+func (p *plugin) none(what string) string {
+	if p.allNamespaces {
+		return "Found no " + what + " in any namespace."
+	}
+	return "Found no " + what + " in namespace " + p.namespace + "; -A looks in every namespace."
 }
 
 // listingCommand is one that takes -A and -o, and no arguments.

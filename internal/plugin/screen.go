@@ -39,7 +39,7 @@ func newScreen(out io.Writer) *screen {
 
 func (s *screen) show(o *observation) {
 	if s.size == nil {
-		lines := append([]string{summary(o)}, stepLines(o.rollout.Status.Steps)...)
+		lines := append([]string{summary(o)}, checkLines(&o.rollout.Status)...)
 		for _, line := range lines {
 			if !slices.Contains(s.shown, line) {
 				_, _ = fmt.Fprintln(s.out, line)
@@ -73,9 +73,13 @@ func lockState(status *v1alpha1.PoolRolloutStatus) string {
 	return "open"
 }
 
-func stepLines(steps []v1alpha1.StepStatus) []string {
+// checkLines shows the steps, and what a failed preflight printed.
+func checkLines(status *v1alpha1.PoolRolloutStatus) []string {
 	var lines []string
-	for _, step := range steps {
+	for line := range strings.Lines(status.PreflightLog) {
+		lines = append(lines, "  log: "+clip.Line(strings.TrimSuffix(line, "\n")))
+	}
+	for _, step := range status.Steps {
 		lines = append(lines, clip.Line(strings.TrimSuffix(fmt.Sprintf("  %s/%s %s: %s", step.Stage, step.Name, step.Result, step.Message), ": ")))
 	}
 	return lines
@@ -98,10 +102,6 @@ func (s *screen) paint(colour, text string) string {
 func (s *screen) frame(o *observation, width int) []string {
 	status := &o.rollout.Status
 	colour := map[v1alpha1.Phase]string{v1alpha1.PhaseSteady: green, v1alpha1.PhaseFailed: red}[status.Phase]
-	revisions := status.TargetRevision
-	if status.Revision != "" && status.Revision != revisions {
-		revisions = status.Revision + " → " + revisions
-	}
 	done := 0
 	var members []string
 	for _, kind := range status.Members {
@@ -118,10 +118,10 @@ func (s *screen) frame(o *observation, width int) []string {
 	}
 
 	lines := slices.Concat([]string{
-		fmt.Sprintf("%s/%s  %s  %s  %s", o.rollout.Namespace, o.rollout.Name, s.paint(cmp.Or(colour, yellow), string(status.Phase)), lockState(status), clip.Line(revisions)),
+		fmt.Sprintf("%s/%s  %s  %s  %s", o.rollout.Namespace, o.rollout.Name, s.paint(cmp.Or(colour, yellow), string(status.Phase)), lockState(status), clip.Line(revisions(status))),
 		fmt.Sprintf("%s%s  %d/%d updated, %d Ready (floor %d), %d set aside", s.paint(green, strings.Repeat("█", filled)), strings.Repeat("░", barWidth-filled),
 			done, status.Replicas, status.ReadyReplicas, status.Floor, status.SetAsideReplicas),
-	}, members, stepLines(status.Steps))
+	}, members, checkLines(status))
 	message := clip.Line(status.Message)
 	if !o.current {
 		message = summary(o)

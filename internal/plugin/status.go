@@ -18,20 +18,26 @@ import (
 )
 
 type statusOptions struct {
-	wait, watch bool
-	revision    string
-	timeout     time.Duration
+	wait, watch, stopAtApproval bool
+	revision                    string
+	timeout                     time.Duration
 }
 
 func (p *plugin) statusCommand() *cobra.Command {
 	var options statusOptions
-	command := p.poolCommand("status POOL", "Show a pool, and follow its rollout while that moves", func(ctx context.Context, pool types.NamespacedName, _ []string) error {
+	command := p.poolCommand("status POOL", "Show a pool, and follow its rollout", func(ctx context.Context, pool types.NamespacedName, _ []string) error {
 		return p.status(ctx, pool, options)
 	})
 	command.Flags().BoolVar(&options.wait, "wait", false, "exit with 0 once the latest edit has rolled out, and with 1 when it fails")
 	command.Flags().StringVar(&options.revision, "revision", "", "wait for this revision, which may not have been applied yet")
 	command.Flags().DurationVar(&options.timeout, "timeout", time.Hour, "give up after this long; 0 is never")
 	command.Flags().BoolVarP(&options.watch, "watch", "w", true, "follow the rollout; with =false, print once")
+	command.Flags().BoolVar(&options.stopAtApproval, "stop-at-approval", false, "stop waiting when only an approval is missing (default: on with --detailed-exit-code)")
+	command.PreRun = func(cmd *cobra.Command, _ []string) {
+		if !cmd.Flags().Changed("stop-at-approval") {
+			options.stopAtApproval = p.detailedExitCode
+		}
+	}
 	return p.withOutput(command)
 }
 
@@ -49,7 +55,9 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 			screen.show(o)
 		}
 		if waits {
-			return p.rolledOut(ctx, o, options.revision)
+			done, err := p.rolledOut(ctx, o, options)
+			// A status that no operator keeps is no pass.
+			return done && p.checkOperator(ctx) == nil, err
 		}
 		moving := slices.Contains([]v1alpha1.Phase{v1alpha1.PhasePreflight, v1alpha1.PhaseRolling, v1alpha1.PhaseVerifying}, o.rollout.Status.Phase)
 		return !options.watch || p.format != "" || (o.current && !moving), nil
@@ -58,7 +66,7 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 		return err
 	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = fmt.Errorf("pool %s has not rolled out %s within %s: %s", pool, cmp.Or(options.revision, "the latest edit"), options.timeout, summary(last))
+		err = withCode(exitTimedOut, "pool %s has not rolled out %s within %s: %s", pool, cmp.Or(options.revision, "the latest edit"), options.timeout, summary(last))
 	}
 	if p.format != "" {
 		err = cmp.Or(err, p.encode(last.rollout))
@@ -69,26 +77,31 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 	return err
 }
 
-// rolledOut is the test of --wait. The revision may be empty.
-func (p *plugin) rolledOut(ctx context.Context, o *observation, revision string) (bool, error) {
-	status := &o.rollout.Status
+// rolledOut is the test of --wait.
+func (p *plugin) rolledOut(ctx context.Context, o *observation, options statusOptions) (bool, error) {
+	status, revision := &o.rollout.Status, options.revision
 	switch {
 	case o.verdict.Refused:
-		return false, errors.New(o.verdict.Message())
+		return false, withCode(exitFailed, "%s", o.verdict.Message())
 	case o.left && o.current:
 		return false, fmt.Errorf("pool %s/%s is not in the settings: %s", o.rollout.Namespace, o.rollout.Name, status.Message)
 	case o.config == nil && !o.left && revision == "" && status.Memory.Granted != nil:
-		return false, errors.New("you may not read the ModuleConfig, so the latest edit cannot be told from the one before: pass --revision")
+		return false, withCode(exitForbidden, "you may not read the ModuleConfig, so the latest edit cannot be told from the one before: pass --revision")
+	case o.templateHidden && revision == "" && wanted(o.entry) == "":
+		return false, withCode(exitForbidden, "you may not read the pool's SandboxTemplate, so the latest edit cannot be told from the one before: pass --revision")
 	case !o.current:
 		return false, nil
 	case status.Phase == v1alpha1.PhaseFailed && (revision == "" || revision == status.TargetRevision || revision == wanted(o.entry)):
-		return false, fmt.Errorf("pool %s/%s: %s", o.rollout.Namespace, o.rollout.Name, status.Message)
+		return false, withCode(exitFailed, "pool %s: %s", o.key(), status.Message)
 	case revision != "" && status.Revision == revision:
 		return !status.Locked && status.Memory.Awaits == nil && (status.Pending == nil || status.Pending.Revision != revision), nil
 	case status.Pending != nil && (revision == "" || revision == status.Pending.Revision):
+		if options.stopAtApproval && status.Reason == v1alpha1.ReasonAwaitingApproval {
+			return false, withCode(exitAwaitingApproval, "pool %s: %s", o.key(), status.Message)
+		}
 		return false, p.upstreamFailure(ctx, o, status.Pending.ID)
 	}
-	restarting := status.Memory.Progress != nil && (o.entry == nil || o.entry.Strategy.MaxAge == 0)
+	restarting := status.Memory.Rollout != nil
 	return revision == "" && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !restarting, nil
 }
 
@@ -120,9 +133,11 @@ func (p *plugin) upstreamFailure(ctx context.Context, o *observation, source str
 				continue
 			}
 			memory := &upstream.Status.Memory
-			if rollout := memory.Rollout; rollout != nil && rollout.Failure != nil && rollout.Target.Source == source &&
-				memory.Settings == entries[key].Checksum && upstream.Generation == upstream.Status.ObservedGeneration {
-				return fmt.Errorf("pool %s, which goes first: %s", key, upstream.Status.Message)
+			failed := upstream.Status.Reason == v1alpha1.ReasonInvalidSettings ||
+				(memory.Rollout != nil && memory.Rollout.Failure != nil && memory.Rollout.Target.Source == source)
+			passed := memory.Passed != nil && memory.Passed.Revision.Source == source
+			if failed && !passed && memory.Settings == entries[key].Checksum && upstream.Generation == upstream.Status.ObservedGeneration {
+				return withCode(exitFailed, "pool %s, which goes first: %s", key, upstream.Status.Message)
 			}
 			queue = append(queue, entries[key])
 		}

@@ -3,11 +3,13 @@ package plugin
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,7 +19,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// steeringCommands are those that write a PoolRollout's spec.
+// steeringCommands are those that write one PoolRollout's spec.
 func (p *plugin) steeringCommands() []*cobra.Command {
 	steer := func(name, short string, do func(context.Context, *observation) (string, error)) *cobra.Command {
 		return p.poolCommand(name+" POOL", short, func(ctx context.Context, pool types.NamespacedName, _ []string) error {
@@ -37,86 +39,136 @@ func (p *plugin) steeringCommands() []*cobra.Command {
 	}
 	var revision string
 	var now bool
-	approve := steer("approve", "Let the revision that waits for approval in", func(ctx context.Context, o *observation) (string, error) {
+	approve := steer("approve", "Approve the revision that is waiting", func(ctx context.Context, o *observation) (string, error) {
 		return p.approve(ctx, o, revision)
 	})
-	promote := steer("promote", "Roll one revision out at once, past after and below the floor", func(ctx context.Context, o *observation) (string, error) {
-		if !now {
-			return "", errors.New("promote skips `after` and may empty the pool: add --now if you mean that, or use approve")
-		}
-		return p.promote(ctx, o, revision)
+	promote := steer("promote", "Roll a revision out without staging, soak or approval", func(ctx context.Context, o *observation) (string, error) {
+		return p.promote(ctx, o, revision, now)
 	})
-	promote.Flags().BoolVar(&now, "now", false, "confirm that claims may start cold meanwhile")
+	promote.Flags().BoolVar(&now, "now", false, "also delete the old members at once, so claims may start cold")
 	for _, command := range []*cobra.Command{approve, promote} {
-		command.Flags().StringVar(&revision, "revision", "", "the revision's name, in place of the one that is next")
+		command.Flags().StringVar(&revision, "revision", "", "the revision's name (default: the one that is next)")
 	}
 	return []*cobra.Command{approve, promote,
-		steer("pause", "Stop replacing members and changing the template", func(ctx context.Context, o *observation) (string, error) {
-			return "is paused", p.ask(ctx, &o.rollout, "pause", true)
-		}),
-		steer("resume", "Go on after a pause", func(ctx context.Context, o *observation) (string, error) {
-			return "is resumed", p.ask(ctx, &o.rollout, "pause", nil)
-		}),
-		steer("abort", "Fail the rollout in flight", p.abort),
+		steer("abort", "Stop the current rollout, and mark it Failed", p.abort),
 		steer("retry", "Try a failed revision again", p.retry),
-		steer("restart", "Renew every member, with the lock open", p.restart),
+		steer("restart", "Replace every member with a new one of the same revision", p.restart),
 	}
 }
 
-// ask sets one field of the spec, or removes it if the value is nil.
-func (p *plugin) ask(ctx context.Context, rollout *v1alpha1.PoolRollout, field string, value any) error {
-	object := kube.Object(v1alpha1.PoolRolloutKind, rollout.Namespace, rollout.Name)
-	return p.client.Patch(ctx, object, kube.MergePatch(tree.Map{"spec": tree.Map{field: value}}))
+// ask merges fields into the spec. A nil value removes one.
+func (p *plugin) ask(ctx context.Context, pool types.NamespacedName, fields tree.Map) error {
+	return p.client.Patch(ctx, kube.Object(v1alpha1.PoolRolloutKind, pool.Namespace, pool.Name), kube.MergePatch(tree.Map{"spec": fields}))
+}
+
+// askInOwnName sets a field that the history records. Where the API server does not say who we are, it is recorded as unknown.
+func (p *plugin) askInOwnName(ctx context.Context, pool types.NamespacedName, field, value string) error {
+	fields := tree.Map{field: value, "requestedBy": nil, "requestedFor": nil}
+	review := kube.Object(authenticationv1.SchemeGroupVersion.WithKind("SelfSubjectReview"), "", "")
+	if p.client.Create(ctx, review) == nil {
+		fields["requestedBy"], fields["requestedFor"] = tree.Text(review.Object, "status", "userInfo", "username"), field+"="+value
+	}
+	return p.ask(ctx, pool, fields)
 }
 
 func token() string { return time.Now().UTC().Format(time.RFC3339Nano) }
 
 func nothingTo(verb string, o *observation) error {
-	return fmt.Errorf("pool %s/%s has nothing to %s. %s", o.rollout.Namespace, o.rollout.Name, verb, summary(o))
+	return fmt.Errorf("pool %s has nothing to %s. %s", o.key(), verb, summary(o))
 }
 
-// approve names the content by its ID, so that an edit which keeps the name cannot slip in.
+func refuseIfPaused(verb string, o *observation) error {
+	if !paused(&o.rollout.Spec) {
+		return nil
+	}
+	return fmt.Errorf("pool %s is paused, so it would not %s: run `kubectl sandbox-rollout resume %s -n %s` first", o.key(), verb, o.rollout.Name, o.rollout.Namespace)
+}
+
+// candidate is a revision that a request can name. Requests use the ID, so that an edit which keeps the name cannot slip in.
+type candidate struct{ name, id string }
+
+// waiting returns the revisions that have yet to become the pool's target, the next one first.
+func waiting(o *observation) (candidates []candidate) {
+	pending := o.rollout.Status.Pending
+	if pending == nil {
+		return nil
+	}
+	candidates = append(candidates, candidate{pending.Revision, pending.ID})
+	if o.entry != nil && o.entry.Source != nil && o.entry.Source.ID != pending.ID {
+		candidates = append(candidates, candidate{o.entry.Source.Name, o.entry.Source.ID})
+	}
+	return candidates
+}
+
+// choose finds the candidate of a name or ID, or the first if the name is empty.
+func choose(verb string, o *observation, candidates []candidate, name string) (candidate, error) {
+	if len(candidates) == 0 {
+		return candidate{}, nothingTo(verb, o)
+	}
+	var names []string
+	for _, c := range candidates {
+		if name == "" || name == c.name || name == c.id {
+			return c, nil
+		}
+		names = append(names, c.name)
+	}
+	return candidate{}, fmt.Errorf("pool %s is not waiting for a revision %q: you can %s %s", o.key(), name, verb, strings.Join(slices.Compact(names), " or "))
+}
+
 func (p *plugin) approve(ctx context.Context, o *observation, name string) (string, error) {
-	value, pending := name, o.rollout.Status.Pending
-	if pending != nil && (name == "" || name == pending.Revision) {
-		name, value = pending.Revision, pending.ID
+	status, candidates := &o.rollout.Status, waiting(o)
+	if name != "" && name == status.TargetRevision && !slices.ContainsFunc(candidates, func(c candidate) bool { return c.name == name }) {
+		return "already has " + name + ", so nothing was changed", nil
 	}
-	if value == "" {
-		return "", nothingTo("approve", o)
+	if o.entry != nil && (o.entry.After == nil || !o.entry.After.Approval) {
+		return "", fmt.Errorf("pool %s has nothing to approve, because %s does not set after.approval. %s", o.key(), o.entry.Path, summary(o))
 	}
-	return "may take " + name, p.ask(ctx, &o.rollout, "approve", value)
+	chosen, err := choose("approve", o, candidates, name)
+	switch {
+	case err != nil:
+		return "", err
+	case status.Memory.Requests.Approve.ID == chosen.id:
+		return "already has approval for " + chosen.name, nil
+	}
+	return "may take " + chosen.name, p.askInOwnName(ctx, o.key(), "approve", chosen.id)
 }
 
-func (p *plugin) promote(ctx context.Context, o *observation, name string) (string, error) {
-	status, value := &o.rollout.Status, name
-	switch rollout := status.Memory.Rollout; {
-	case name != "":
-	case status.Pending != nil:
-		name, value = status.Pending.Revision, status.Pending.ID
-	case rollout != nil && rollout.Failure == nil:
-		name, value = rollout.Target.Name, cmp.Or(rollout.Target.Source, rollout.Target.Fingerprint)
-	default:
-		return "", nothingTo("promote", o)
+func (p *plugin) promote(ctx context.Context, o *observation, name string, now bool) (string, error) {
+	memory, candidates := &o.rollout.Status.Memory, waiting(o)
+	field, done, last := "skipAfter", "takes %s without waiting, and stays full", memory.Requests.SkipAfter
+	if now {
+		field, done, last = "promote", "takes %s at once", memory.Requests.Promote
+		if rollout := memory.Rollout; rollout != nil && rollout.Failure == nil && !rollout.Restart {
+			candidates = append(candidates, candidate{rollout.Target.Name, cmp.Or(rollout.Target.Source, rollout.Target.Fingerprint)})
+		}
 	}
-	if value == o.rollout.Spec.Promote && status.Memory.Requests.Promote.Spent {
+	chosen, err := choose("promote", o, candidates, name)
+	if err != nil && now && name != "" && name != o.rollout.Status.TargetRevision {
+		// An urgent fix may be announced before its edit arrives.
+		chosen, done, err = candidate{name, name}, "has no revision %s yet, and will take it at once if it arrives", nil
+	}
+	if err = cmp.Or(refuseIfPaused("move", o), err); err != nil {
+		return "", err
+	}
+	if last.Value == chosen.id && last.Spent {
 		// The operator must see the request go before it takes the same one again.
-		err := p.ask(ctx, &o.rollout, "promote", nil)
-		if err == nil {
-			_, err = p.currentStatus(ctx, client.ObjectKeyFromObject(&o.rollout))
+		if err = p.ask(ctx, o.key(), tree.Map{field: nil}); err == nil {
+			_, err = p.currentStatus(ctx, o.key())
 		}
 		if err != nil {
 			return "", err
 		}
 	}
-	return "takes " + name + " at once", p.ask(ctx, &o.rollout, "promote", value)
+	return fmt.Sprintf(done, chosen.name), p.askInOwnName(ctx, o.key(), field, chosen.id)
 }
 
 func (p *plugin) abort(ctx context.Context, o *observation) (string, error) {
 	status := &o.rollout.Status
-	if status.Memory.Rollout == nil || status.Phase == v1alpha1.PhaseFailed || status.Phase == v1alpha1.PhaseWaiting {
+	rollout := status.Memory.Rollout
+	if rollout == nil || (status.Phase == v1alpha1.PhaseFailed && !rollout.Restart) || status.Phase == v1alpha1.PhaseWaiting {
 		return "", nothingTo("abort", o)
 	}
-	return "is aborted", p.ask(ctx, &o.rollout, "abort", token())
+	return "is aborted", p.ask(ctx, o.key(), tree.Map{"abort": token()})
 }
 
 // retry asks every pool that failed on the same template, because they can only move together.
@@ -133,17 +185,28 @@ func (p *plugin) retry(ctx context.Context, o *observation) (string, error) {
 		theirs := other.Status.Memory.Rollout
 		peer := ours.Target.Source != "" && theirs != nil && theirs.Failure != nil && theirs.Target.Fingerprint == ours.Target.Fingerprint
 		if peer || other.Name == o.rollout.Name {
-			if err := p.ask(ctx, &other, "retry", token()); err != nil {
+			if err := p.ask(ctx, client.ObjectKeyFromObject(&other), tree.Map{"retry": token()}); err != nil {
 				return "", err
 			}
 		}
+	}
+	if paused(&o.rollout.Spec) {
+		return "will try " + ours.Target.Name + " again once it is resumed", nil
 	}
 	return "tries " + ours.Target.Name + " again", nil
 }
 
 func (p *plugin) restart(ctx context.Context, o *observation) (string, error) {
-	if o.entry != nil && o.entry.Mode == settings.Observe {
+	status := &o.rollout.Status
+	switch rollout := status.Memory.Rollout; {
+	case o.entry != nil && o.entry.Mode == settings.Observe:
 		return "", fmt.Errorf("%s has the mode Observe, which replaces no member: set it to Roll first", o.entry.Path)
+	case paused(&o.rollout.Spec):
+		return "", refuseIfPaused("restart", o)
+	case status.Phase == v1alpha1.PhaseFailed && (rollout == nil || !rollout.Restart):
+		return "", fmt.Errorf("pool %s would not restart while it is Failed: use retry or undo first. %s", o.key(), summary(o))
+	case status.Replicas == 0:
+		return "", fmt.Errorf("pool %s has no members to restart", o.key())
 	}
-	return "is restarted", p.ask(ctx, &o.rollout, "restart", token())
+	return "is restarting", p.ask(ctx, o.key(), tree.Map{"restart": token()})
 }

@@ -1,14 +1,17 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
@@ -21,11 +24,11 @@ import (
 func (p *plugin) undoCommand() *cobra.Command {
 	var to string
 	var dryRun bool
-	command := p.poolCommand("undo POOL", "Put a managed pool's last good revision back in the ModuleConfig", func(ctx context.Context, pool types.NamespacedName, _ []string) error {
+	command := p.poolCommand("undo POOL", "Put the last good revision back in the ModuleConfig", func(ctx context.Context, pool types.NamespacedName, _ []string) error {
 		return p.undo(ctx, pool, to, dryRun)
 	})
 	command.Flags().StringVar(&to, "to-revision", "", "a revision's name, or a number from the history")
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "print the ModuleConfig, to commit, and change nothing")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "print the ModuleConfig, and change nothing")
 	return command
 }
 
@@ -37,7 +40,7 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 	case o.left:
 		return unknownPool(pool)
 	case o.config == nil:
-		return fmt.Errorf("undo edits ModuleConfig %s, which you may not read: ask an administrator, or use abort", v1alpha1.ModuleName)
+		return withCode(exitForbidden, "undo edits ModuleConfig %s, which you may not read: ask an administrator, or use abort", v1alpha1.ModuleName)
 	case o.entry == nil:
 		return errors.New(o.verdict.Message())
 	case o.entry.Source == nil:
@@ -47,32 +50,19 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 	if err != nil {
 		return err
 	}
-	content, err := store.LoadContent(ctx, p.client, pool, revision.Content)
+	changed, err := p.putBack(ctx, o, revision)
 	if err != nil {
 		return err
 	}
-
-	values := moduleconfig.SettingsOf(o.config)
-	if tree.Object(values, "templates")[o.entry.Template], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&content.Template); err != nil {
-		return err
+	var names []string
+	for _, entry := range changed {
+		names = append(names, entry.Key().String())
 	}
-	entries := o.verdict.Settings.Pools
-	entry := tree.Object(tree.Get[[]any](values, "pools")[slices.Index(entries, o.entry)])
-	if delete(entry, "overrides"); len(content.Overrides) > 0 {
-		entry["overrides"] = content.Overrides
-	}
-	if verdict := moduleconfig.Validate(o.config); verdict.Refused || len(verdict.Problems) > len(o.verdict.Problems) {
-		return fmt.Errorf("going back to %s would break the settings, so edit them by hand: %s", revision.Name, settings.Summary(verdict.Problems))
-	}
-
-	others := slices.DeleteFunc(slices.Clone(entries), func(other *settings.Pool) bool { return other == o.entry || other.Template != o.entry.Template })
-	if len(others) > 0 && settings.NewSource(content.Template).ID != o.entry.Source.ID {
-		p.note("warning: this changes templates.%s for every pool that is built from it: %d more, such as %s", o.entry.Template, len(others), others[0].Key())
-	}
+	p.note("This takes templates.%s from %s back to %s, for %s.", o.entry.Template, o.entry.Source.Name, revision.Name, strings.Join(names, ", "))
 	if dryRun {
-		return p.encode(newModuleConfig(values))
+		return p.encode(newModuleConfig(moduleconfig.SettingsOf(o.config)))
 	}
-	if err := p.client.Update(ctx, o.config); err != nil {
+	if err := p.applyUndo(ctx, o, changed); err != nil {
 		return fmt.Errorf("updating ModuleConfig %s: %w", v1alpha1.ModuleName, err)
 	}
 	if mark := snapshot.OwnershipOf(o.config).TrackedBy; mark != "" {
@@ -82,14 +72,75 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 	return nil
 }
 
+// putBack edits the observation's copy of the ModuleConfig, and returns the entries whose content that changes.
+func (p *plugin) putBack(ctx context.Context, o *observation, revision *v1alpha1.Revision) (changed []*settings.Pool, err error) {
+	content, err := store.LoadContent(ctx, p.client, o.key(), revision.Content)
+	if err != nil {
+		return nil, err
+	}
+	values, before := moduleconfig.SettingsOf(o.config), o.verdict.Settings.Pools
+	if tree.Object(values, "templates")[o.entry.Template], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&content.Template); err != nil {
+		return nil, err
+	}
+	entry := tree.Object(tree.Get[[]any](values, "pools")[slices.Index(before, o.entry)])
+	if delete(entry, "overrides"); len(content.Overrides) > 0 {
+		entry["overrides"] = content.Overrides
+	}
+	verdict := moduleconfig.Validate(o.config)
+	if verdict.Refused || len(verdict.Problems) > len(o.verdict.Problems) {
+		return nil, fmt.Errorf("going back to %s would break the settings, so edit them by hand: %s", revision.Name, settings.Summary(verdict.Problems))
+	}
+	for i, after := range verdict.Settings.Pools {
+		if after.Source != nil && (before[i].Source == nil || after.Content().ID() != before[i].Content().ID()) {
+			changed = append(changed, after)
+		}
+	}
+	if len(changed) == 0 {
+		return nil, fmt.Errorf("the settings of pool %s already say %s, so there is nothing to undo. %s", o.key(), revision.Name, summary(o))
+	}
+	return changed, nil
+}
+
+// applyUndo tells the pools first, so that each knows the change for an undo when it arrives.
+func (p *plugin) applyUndo(ctx context.Context, o *observation, changed []*settings.Pool) error {
+	if err := p.client.Update(ctx, o.config.DeepCopy(), client.DryRunAll); err != nil {
+		return err
+	}
+	for _, entry := range changed {
+		if err := p.askInOwnName(ctx, entry.Key(), "undo", entry.Content().ID()+"@"+token()); err != nil {
+			p.note("warning: pool %s will take this as any other change, with its soak and approval: %v", entry.Key(), err)
+		}
+	}
+	return p.client.Update(ctx, o.config)
+}
+
 func undoTarget(o *observation, to string) (*v1alpha1.Revision, error) {
 	status := &o.rollout.Status
-	switch passed := status.Memory.Passed; {
-	case to != "":
+	if to != "" {
 		return findRevision(&o.rollout, to)
-	case passed != nil && (status.Pending != nil || status.Reason == v1alpha1.ReasonInvalidSettings):
+	}
+	request := status.Memory.Requests.Undo
+	undone := !request.Spent && strings.HasPrefix(request.Value, o.entry.Content().ID()+"@")
+	if passed := status.Memory.Passed; !undone && passed != nil && (status.Pending != nil || status.Reason == v1alpha1.ReasonInvalidSettings) {
 		// The edit to undo has not become the target.
 		return &passed.Revision, nil
 	}
+	if undone || wentBack(status) {
+		return nil, fmt.Errorf("the last change of pool %s is already undone, and the settings say %s: to go further, pass --to-revision with one from `kubectl sandbox-rollout history %s -n %s`",
+			o.key(), o.entry.Source.Name, o.rollout.Name, o.rollout.Namespace)
+	}
 	return previous(&o.rollout)
+}
+
+// wentBack recognises an undo that came through Git: the target is older than the revision that the pool had before it.
+func wentBack(status *v1alpha1.PoolRolloutStatus) bool {
+	current := cmp.Or(target(status), &v1alpha1.Revision{}).Digest
+	firstSeen, last := map[string]int{}, ""
+	for _, past := range status.History {
+		if firstSeen[past.Revision.Digest] = past.Number; past.Revision.Digest != current {
+			last = cmp.Or(last, past.Revision.Digest)
+		}
+	}
+	first, known := firstSeen[current]
+	return known && first < firstSeen[last]
 }

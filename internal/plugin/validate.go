@@ -1,15 +1,12 @@
 package plugin
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/manifest"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -27,7 +24,7 @@ type finding struct {
 func (p *plugin) validateCommand() *cobra.Command {
 	var files []string
 	command := &cobra.Command{
-		Use: "validate", Short: "Check a ModuleConfig by the operator's own rules, without a cluster", Args: cobra.NoArgs,
+		Use: "validate", Short: "Check a ModuleConfig file; needs no cluster", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return p.validate(files) },
 	}
 	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file of YAML or JSON, or - for standard input")
@@ -35,20 +32,10 @@ func (p *plugin) validateCommand() *cobra.Command {
 }
 
 func (p *plugin) validate(files []string) error {
-	if len(files) == 0 {
-		return errors.New("name a file with -f, or standard input with -f -")
-	}
-	objects, err := p.readFiles(files)
+	configs, err := p.readModuleConfigs(files)
 	if err != nil {
 		return err
 	}
-	configs := slices.DeleteFunc(objects, func(o manifest.Object) bool {
-		return o.GetKind() != moduleconfig.Kind.Kind || o.GetName() != v1alpha1.ModuleName
-	})
-	if len(configs) == 0 {
-		return fmt.Errorf("found no ModuleConfig named %s in %s: the operator reads no other", v1alpha1.ModuleName, strings.Join(files, ", "))
-	}
-
 	findings := []finding{}
 	for _, config := range configs {
 		found, entries := findingsOf(config)
@@ -67,7 +54,7 @@ func (p *plugin) validate(files []string) error {
 		}
 	}
 	if len(findings) > 0 {
-		return fmt.Errorf("the ModuleConfig is not valid; problems: %d", len(findings))
+		return withCode(exitFindings, "the ModuleConfig is not valid; problems: %d", len(findings))
 	}
 	return err
 }

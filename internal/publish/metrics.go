@@ -67,6 +67,9 @@ func series(status *v1alpha1.PoolRolloutStatus, add func(name string, value floa
 		if rollout.LiveTemplateDoesNotBoot(status) {
 			add("template_not_booting", 1)
 		}
+		if rollout.RollbackIsBlocked(status) {
+			add("rollback_blocked", 1)
+		}
 	}
 	if status.DeleteAt != nil {
 		add("deletion_time_seconds", float64(status.DeleteAt.Unix()))

@@ -39,8 +39,20 @@ func Of(template *unstructured.Unstructured) Template {
 	t.Template = template.GetName()
 	t.Fingerprint = fingerprint(t.refHash, builds)
 	t.Digest = checksum.Of(t.Template, annotated, canonical(spec, blueprintType))
-	t.Name = Name(annotated, Marker(spec), t.Fingerprint)
+	t.Name, t.Images = Name(annotated, Marker(spec), t.Fingerprint), images(spec)
 	return t
+}
+
+func images(spec tree.Map) string {
+	var all []string
+	for _, kind := range []string{"containers", "initContainers"} {
+		for _, container := range tree.Objects(spec, "podTemplate", "spec", kind) {
+			if image := tree.Text(container, "image"); image != "" && !slices.Contains(all, image) {
+				all = append(all, image)
+			}
+		}
+	}
+	return clip.To(clip.Line(strings.Join(all, " ")), 2000)
 }
 
 func unprobed(spec tree.Map) bool {
@@ -58,7 +70,7 @@ func Name(given, marker, id string) string {
 	if name == "" {
 		return checksum.Short(id)
 	}
-	return clip.To(name, MaxNameLength)
+	return clip.To(clip.Line(name), MaxNameLength)
 }
 
 // MaxNameLength is the longest name of a revision, in bytes.

@@ -19,9 +19,11 @@ type Decision struct {
 
 	// Reads must be made, and the group decided again, before any action but Close.
 	Reads Reads
-	// Grant is for ReadCheck, and Unready for ReadCause.
-	Grant   *v1alpha1.Grant
+	// Grant is for ReadCheck.
+	Grant *v1alpha1.Grant
+	// Unready is for ReadCause or, where agent-sandbox has built no Sandbox, Unbuilt is the template.
 	Unready *snapshot.Sandbox
+	Unbuilt *snapshot.Template
 
 	// Close closes the Secrets that are open and must not be. It rests on no read, and never waits.
 	Close []SetLock
@@ -52,6 +54,8 @@ type (
 	SetLock struct {
 		Secret LockSecret
 		State  snapshot.LockState
+		// Vouches is true where it says more about what claims get than the Secret did. That is confirmed first.
+		Vouches bool
 	}
 	// RemoveLock deletes a lock of our own, or takes the pool off a user's Secret.
 	RemoveLock struct{ Secret LockSecret }
@@ -91,6 +95,8 @@ type (
 		Verb    Verb
 		Sandbox *snapshot.Sandbox
 	}
+	// EndPause takes a pause whose time is over out of the spec, so that the next one does not inherit that time.
+	EndPause struct{}
 	// RetryQuota has agent-sandbox retry the Pods that a quota refused.
 	RetryQuota struct{}
 	// EmptyPool scales the SandboxWarmPool to 0.
@@ -114,6 +120,7 @@ func (CreatePreflight) action() {}
 func (DeletePreflight) action() {}
 func (StopStep) action()        {}
 func (MoveMember) action()      {}
+func (EndPause) action()        {}
 func (RetryQuota) action()      {}
 func (EmptyPool) action()       {}
 func (DeletePool) action()      {}

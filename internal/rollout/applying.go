@@ -9,13 +9,14 @@ import (
 // apply waits until the pool builds the target. templates.go decides the writes, for the whole group.
 func (p *pool) apply() State {
 	rollout := p.record.Rollout
-	if p.builds(p.target) {
+	// A restart tells its members by their creation times, which are whole seconds.
+	if p.builds(p.target) && (rollout.Restart == nil || p.reached(rollout.Restart.Time)) {
 		rollout.LiveAt, rollout.Edition = p.stamp(), p.live.Edition()
 		p.restartClock()
 		return Rolling
 	}
 	p.say(v1alpha1.PhaseRolling, "applying %s", p.target.Name)
-	p.want(p.target)
+	p.keepTarget()
 	p.stopClock()
 	p.keepWave(fleet.PriorityRollout)
 	return Applying

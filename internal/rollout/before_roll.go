@@ -8,7 +8,7 @@ func (p *pool) beforeRoll() State {
 	case passed:
 		return Applying
 	case failure != nil:
-		return p.fail(failure.Reason, failure.Message)
+		return p.fail(*failure)
 	}
 	p.keepApplied()
 	p.putBack()

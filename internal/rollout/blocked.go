@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -50,25 +51,24 @@ func (p *pool) blockerOfWatchedPool() *blocker {
 	return nil
 }
 
-// foreign says why a managed entry may not write its pool or template, if it may not.
-func (p *pool) foreign() string {
+// Foreign says why a managed entry may not write its pool or template, if it may not. Any argument but the entry may be nil.
+func Foreign(entry *settings.Pool, pool *snapshot.Pool, template *snapshot.Template, applied *v1alpha1.Revision) string {
 	check := func(kind, name string, marks snapshot.Ownership, wrote bool) string {
 		switch {
 		case marks.TrackedBy != "":
 			return fmt.Sprintf("%s: %s %s/%s belongs to Argo CD or Flux (it has %s): remove it from there first, or drop `template` to watch the pool",
-				p.Entry.Path, kind, p.Key.Namespace, name, marks.TrackedBy)
-		case !wrote && !p.Entry.Adopt && marks.Role != v1alpha1.RoleManaged && marks.Role != v1alpha1.RoleRetired:
+				entry.Path, kind, entry.Namespace, name, marks.TrackedBy)
+		case !wrote && !entry.Adopt && marks.Role != v1alpha1.RoleManaged && marks.Role != v1alpha1.RoleRetired:
 			return fmt.Sprintf("%s: %s %s/%s is someone else's: set `adopt: true` to take it over, or drop `template` to watch the pool",
-				p.Entry.Path, kind, p.Key.Namespace, name)
+				entry.Path, kind, entry.Namespace, name)
 		}
 		return ""
 	}
-	applied := p.record.Applied
 	var why string
-	if p.Pool != nil {
-		why = check("SandboxWarmPool", p.Pool.Name, p.Pool.Ownership, applied != nil)
+	if pool != nil {
+		why = check("SandboxWarmPool", pool.Name, pool.Ownership, applied != nil)
 	}
-	if template := p.templates[p.Entry.TemplateName]; template != nil && why == "" {
+	if template != nil && why == "" {
 		why = check("SandboxTemplate", template.Name, template.Ownership, applied != nil && applied.Template == template.Name)
 	}
 	return why

@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -21,6 +23,11 @@ const (
 	CauseRefused       = "Refused"
 	CauseInvalidPod    = "InvalidPod"
 	CauseNoReplacement = "NoReplacement"
+	CauseGated         = "Gated"
+	// CauseDisrupted is a Pod that is being evicted, preempted or deleted. agent-sandbox makes another.
+	CauseDisrupted = "Disrupted"
+	// CausePodLost is one that its node has ended. It stays, so its Sandbox has to be replaced.
+	CausePodLost = "PodLost"
 )
 
 // patience is the age of a sandbox at which a cause is final. What is missing may
@@ -54,37 +61,62 @@ func (p *pool) oldestUnready(old func(Member) bool) *snapshot.Sandbox {
 // diagnoseInterval is how often the Pod of a sandbox that is not Ready is read. Pods are not watched.
 const diagnoseInterval = 3 * time.Second
 
-// diagnose asks why a sandbox is not Ready, once that is worth a read. It returns the cause that was found for this very sandbox, or nil.
-func (p *pool) diagnose(sandbox *snapshot.Sandbox) *v1alpha1.Cause {
-	progress := p.progress
-	switch {
-	case sandbox == nil:
-		// A replacement that never came has no sandbox to ask.
-		if progress.Cause != nil && (progress.Cause.Reason != CauseNoReplacement || p.unfilled() <= 0) {
-			progress.Cause = nil
-		}
-		return nil
-	case !sandbox.Troubled && !p.olderThan(sandbox, min(quietStart, p.Entry.Strategy.Deadline()/2)):
-		// agent-sandbox replaces an unready member now and then. The last cause still holds.
-		return nil
+// unbuiltAfter is how long agent-sandbox may take to create a Sandbox before the API server is asked whether it would take one.
+const unbuiltAfter = 5 * time.Second
+
+// diagnoseMembers finds out what keeps new members from being Ready, and reports whether that is reason enough to fail.
+func (p *pool) diagnoseMembers(old func(Member) bool) (cause *v1alpha1.Cause, certain bool) {
+	var unbuilt *snapshot.Template
+	if p.unfilled() > 0 {
+		unbuilt = p.live
 	}
-	if p.unready = sandbox; p.due(p.Diagnosis.At, diagnoseInterval) {
-		p.reads |= ReadCause
-	}
-	if p.Diagnosis.SandboxUID != sandbox.UID || p.Diagnosis.Cause == nil {
-		return nil
-	}
-	progress.Cause = p.Diagnosis.Cause
-	return progress.Cause
+	return p.diagnose(p.oldestUnready(old), unbuilt)
 }
 
-// certain reports whether a cause is reason enough to fail the rollout.
-func (p *pool) certain(cause *v1alpha1.Cause, sandbox *snapshot.Sandbox) bool {
-	if cause == nil || p.gated() {
-		return false
+func (p *pool) diagnosePreflight(objects PreflightObjects) (cause *v1alpha1.Cause, certain bool) {
+	switch sandbox := objects.Sandbox; {
+	case sandbox == nil:
+		return p.diagnose(nil, objects.Template)
+	case !sandbox.Ready:
+		return p.diagnose(sandbox, nil)
 	}
+	return p.diagnose(nil, nil)
+}
+
+// diagnose asks about a sandbox that is not Ready or else a template that nothing is built from, once that is worth a read.
+func (p *pool) diagnose(sandbox *snapshot.Sandbox, unbuilt *snapshot.Template) (cause *v1alpha1.Cause, certain bool) {
+	progress := p.progress
+	var uid string
+	var since time.Time
+	switch {
+	case sandbox != nil && (sandbox.Troubled || p.olderThan(sandbox, min(quietStart, p.Entry.Strategy.Deadline()/2))):
+		p.unready, uid, since = sandbox, sandbox.UID, time.Unix(sandbox.Created, 0)
+	case sandbox == nil && unbuilt != nil && p.reached(progress.At.Add(min(unbuiltAfter, p.Entry.Strategy.Deadline()/2))):
+		p.unbuilt, uid, since = unbuilt, unbuilt.UID, progress.At.Time
+	case sandbox == nil && unbuilt == nil:
+		progress.Cause = nil
+		fallthrough
+	default:
+		// agent-sandbox replaces an unready member now and then. The last cause still holds.
+		return nil, false
+	}
+	if p.due(p.Diagnosis.At, diagnoseInterval) {
+		p.reads |= ReadCause
+	}
+	if cause = p.Diagnosis.Cause; p.Diagnosis.UID != uid || cause == nil {
+		return nil, false
+	}
+	progress.Cause = cause
+	progress.LastCause = cmp.Or(trouble(progress), progress.LastCause)
 	wait, final := patience[cause.Reason]
-	return final && p.olderThan(sandbox, wait)
+	return cause, final && !p.gated() && p.reached(since.Add(wait))
+}
+
+// replaceLostPod deletes a new sandbox whose Pod its node has ended, so that the revision gets another try.
+func (p *pool) replaceLostPod() {
+	if cause := p.Diagnosis.Cause; p.unready != nil && p.Diagnosis.UID == p.unready.UID && cause != nil && cause.Reason == CausePodLost && !p.gated() && p.replaces() {
+		p.move(Delete, Member{Sandbox: p.unready})
+	}
 }
 
 // trouble returns the cause, unless that is only a slow start.
@@ -114,5 +146,5 @@ func LiveTemplateDoesNotBoot(status *v1alpha1.PoolRolloutStatus) bool {
 	if failure := rollout.Failure; failure != nil {
 		return failure.Reason == v1alpha1.ReasonDoesNotBoot || (failure.Reason == v1alpha1.ReasonDeadlineExceeded && !rollout.Booted)
 	}
-	return cause != nil && !rollout.Booted && cause.Reason != CauseProbeFailing && cause.Reason != CauseNoReplacement
+	return cause != nil && !rollout.Booted && !slices.Contains([]string{CauseProbeFailing, CauseNoReplacement, CauseGated, CauseDisrupted, CausePodLost}, cause.Reason)
 }

@@ -8,12 +8,12 @@ import (
 )
 
 // fail stops the rollout. The breaker never rolls back: the old revision would look stale too.
-func (p *pool) fail(reason, message string) State {
-	failure := &v1alpha1.Failure{Reason: reason, Message: message}
-	if good := p.record.LastGood; good != nil && p.Entry.Strategy.OnFailure == settings.Rollback && reason != v1alpha1.ReasonBreaker && !p.record.Rollout.Repair {
+func (p *pool) fail(failure v1alpha1.Failure) State {
+	goesBack := p.Entry.Strategy.OnFailure == settings.Rollback && failure.Reason != v1alpha1.ReasonBreaker && !p.record.Rollout.Repair && !p.restarting()
+	if good := p.record.LastGood; good != nil && goesBack {
 		failure.RollbackTo = &good.Revision
 	}
-	p.recordFailure(failure)
+	p.recordFailure(&failure)
 	return Failed
 }
 
@@ -36,6 +36,8 @@ func (p *pool) halt() State {
 	rollout := p.record.Rollout
 	back := rollout.Failure.RollbackTo
 	switch {
+	case p.mustCheckRollback():
+		return CheckingRollback
 	case back != nil && p.managed() && !p.on(back):
 		return RollingBack
 	case p.recovers():
@@ -53,14 +55,21 @@ func (p *pool) halt() State {
 		return Failed
 	}
 
-	if p.managed() {
+	refills := "claims refill the pool from SandboxTemplate " + p.target.Template + ": revert it, or retry"
+	switch old := p.count(p.old); {
+	case p.restarting():
+		p.sayFailed(rollout.Failure.Reason, "the restart failed: %s. The pool has %s left. Mend the cause and retry, or abort the restart",
+			rollout.Failure.Message, counted(old, "old member"))
+	case p.managed():
 		p.explainFailure("The rollout has halted. Correct or revert the settings, or retry")
-	} else {
-		p.explainFailure("The old members are kept, but claims refill the pool from SandboxTemplate " + p.target.Template + ": revert it, or retry")
+	case old > 0:
+		p.explainFailure("The pool has " + counted(old, "old member") + " left, and " + refills)
+	default:
+		p.explainFailure("No old member is left, and " + refills)
 	}
 	p.keepApplied()
 	if rollout.LiveAt != nil {
-		p.diagnose(p.oldestUnready(staleFor(p.target)))
+		p.diagnoseMembers(p.old)
 	}
 	p.holdWave()
 	return Failed
@@ -73,7 +82,7 @@ func (p *pool) explainFailure(outlook string) {
 
 // recovers reports whether a rollout that had halted before has turned out to be merely late.
 func (p *pool) recovers() bool {
-	rollout, stale := p.record.Rollout, staleFor(p.target)
+	rollout, stale := p.record.Rollout, p.old
 	stored := p.Record.Rollout
 	if stored == nil || stored.Failure != rollout.Failure || rollout.Failure.RollbackTo != nil || rollout.LiveAt == nil || !p.builds(p.target) {
 		return false
@@ -97,7 +106,7 @@ func (p *pool) peerFailure() *v1alpha1.Failure {
 	}
 	for _, peer := range p.group {
 		rollout := peer.Record.Rollout
-		if peer == p || !peer.managed() || peer.Entry.TemplateName != p.Entry.TemplateName || rollout == nil || rollout.Failure == nil ||
+		if peer == p || !peer.managed() || peer.Entry.TemplateName != p.Entry.TemplateName || rollout == nil || rollout.Failure == nil || rollout.Restart != nil ||
 			rollout.Failure.Reason == v1alpha1.ReasonPeerFailed || rollout.Target.Digest != p.target.Digest || peer.retries(rollout) ||
 			(rollout.Failure.RollbackTo == nil && p.builds(p.target)) {
 			continue
@@ -142,6 +151,6 @@ func (p *pool) followPeers() {
 	case ours != nil && theirs != nil && theirs.RollbackTo != nil &&
 		(ours.RollbackTo == nil || ours.Reason == v1alpha1.ReasonPeerFailed || theirs.RollbackTo.Digest < ours.RollbackTo.Digest):
 		// Pools that failed with different ways back settle on one.
-		p.record.Rollout.Failure = &v1alpha1.Failure{Reason: ours.Reason, Message: ours.Message, RollbackTo: theirs.RollbackTo}
+		p.record.Rollout.Failure = &v1alpha1.Failure{Reason: ours.Reason, Message: ours.Message, Log: ours.Log, RollbackTo: theirs.RollbackTo}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 )
 
 // gate holds a rollout back. Every reason for that is in this file.
@@ -31,10 +32,23 @@ const (
 
 // gateOnWork holds back template changes, replacements, new steps and the deadline.
 func (p *pool) gateOnWork() *gate {
-	if p.spec.Pause {
-		return &gate{reason: gatePaused, message: "paused"}
+	until := p.spec.PauseUntil
+	if !p.spec.Pause || (until != nil && p.reached(until.Time)) {
+		return nil
 	}
-	return nil
+	paused := &gate{reason: gatePaused, message: "paused", until: until}
+	if until != nil {
+		paused.message += " until " + until.UTC().Format(time.RFC3339)
+	}
+	if reason := p.spec.PauseReason; reason != "" {
+		paused.message += " (" + clip.Line(reason) + ")"
+	}
+	return paused
+}
+
+// pauseIsOver reports whether the spec has what is left of a pause. A PoolRollout from Git is not ours to tidy.
+func (p *pool) pauseIsOver() bool {
+	return p.Rollout != nil && p.Rollout.Ours && !p.gated() && (p.spec.PauseUntil != nil || p.spec.PauseReason != "")
 }
 
 func (p *pool) gated() bool { return p.gateOnWork() != nil }
@@ -42,7 +56,7 @@ func (p *pool) gated() bool { return p.gateOnWork() != nil }
 // gateOnOffer holds back a revision that the previous stage has passed.
 func (p *pool) gateOnOffer(offer *v1alpha1.Grant, passedAt time.Time, requests *v1alpha1.Requests) *gate {
 	after := p.Entry.After
-	if (p.record.Granted == nil && p.Pool == nil) || promoted(requests, offer) {
+	if (p.record.Granted == nil && p.Pool == nil) || promoted(requests, offer) || p.undoneTo(requests, offer) {
 		// A new pool starts on what has passed.
 		return nil
 	}
@@ -126,7 +140,18 @@ func (p *pool) pending() *v1alpha1.Pending {
 		return nil
 	}
 	unapproved := gate.reason != gatePreviousStage && p.Entry.After.Approval && p.record.Requests.Approve.ID != gate.revision.Source
-	return &v1alpha1.Pending{Revision: gate.revision.Name, ID: gate.revision.Source, Until: gate.until, NeedsApproval: unapproved}
+	return &v1alpha1.Pending{Revision: gate.revision.Name, ID: gate.revision.Source, Content: p.record.Pending, Until: gate.until, NeedsApproval: unapproved}
+}
+
+// noteWaiting has the content of the revision that waits stored beside the pool, where its approver can read it.
+func (p *pool) noteWaiting() {
+	switch p.record.Pending = ""; {
+	case p.waiting == nil:
+	case p.waiting.revision.Source == p.Entry.Source.ID:
+		p.record.Pending = p.Entry.Content().ID()
+	default:
+		p.record.Pending = p.waiting.revision.Content
+	}
 }
 
 func some(names []string) string {

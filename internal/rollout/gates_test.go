@@ -63,6 +63,6 @@ func TestWhichRevisionAPoolIsDueToTake(t *testing.T) {
 
 func TestARequestStaysWithTheContentThatBoreItsName(t *testing.T) {
 	p := &pool{record: NewRecord()}
-	bound := p.bind(v1alpha1.Named{}, "r2", &v1alpha1.Grant{Name: "r2", Source: "reviewed"})
-	assert.Equal(t, "reviewed", p.bind(bound, "r2", &v1alpha1.Grant{Name: "r2", Source: "edited since"}).ID)
+	bound := p.bind(v1alpha1.Named{}, "approve", "r2", &v1alpha1.Grant{Name: "r2", Source: "reviewed"})
+	assert.Equal(t, "reviewed", p.bind(bound, "approve", "r2", &v1alpha1.Grant{Name: "r2", Source: "edited since"}).ID)
 }

@@ -13,14 +13,14 @@ func (p *pool) lockClosed() bool {
 	switch {
 	case p.Unreadable != "" || (p.blocked != nil && p.blocked.locks):
 		return true
-	case p.record.Rollout != nil:
+	case p.record.Rollout != nil && !p.restarting():
 		// A rollout is in flight, or has failed. Only its success, in verifying.go, removes it.
 		return true
 	case p.incoming != nil && !p.builds(p.incoming):
 		// The lock closes before we change what the pool builds.
 		return true
-	case p.state == Steady || p.state == Renewing:
-		// resume has found the template and every member on the target.
+	case p.state != Unknown && p.state != Blocked && p.state != Finalizing:
+		// It is steady, renewing or restarting: resume has found the template and every member on the target.
 		return false
 	case p.state == Unknown && (p.lockedRevision() == "" || p.behindSettings()):
 		// It has never been open, or a rollout is due that cannot start yet.
@@ -40,15 +40,9 @@ func (p *pool) wasLocked() bool {
 
 // unchanged reports whether every claim still gets what it got when the lock opened, as far as is known.
 func (p *pool) unchanged() bool {
-	if !p.builds(p.liveRevision()) {
-		return false
-	}
 	live := p.liveRevision()
-	for _, member := range p.members {
-		// One that admission has yet to be asked about has the benefit of the doubt, unless asking fails.
-		if member.Fingerprint != live.Fingerprint && (member.Fingerprint != "" || p.Failed != nil) {
-			return false
-		}
+	if !p.uniform() {
+		return false
 	}
 	switch name := p.lockedRevision(); {
 	case p.record.LastGood != nil:
@@ -58,6 +52,31 @@ func (p *pool) unchanged() bool {
 	default:
 		return name == "" || name == live.Name
 	}
+}
+
+// uniform reports whether the template and all members are of one revision. A member
+// that admission has yet to be asked about has the benefit of the doubt, unless asking fails.
+func (p *pool) uniform() bool {
+	live := p.liveRevision()
+	return p.builds(live) && p.count(func(m Member) bool {
+		return m.Fingerprint != live.Fingerprint && (m.Fingerprint != "" || p.Failed != nil)
+	}) == 0
+}
+
+// servingRevision names the one revision that every claim gets now, if there is one.
+func (p *pool) servingRevision() string {
+	if !p.uniform() || p.Unreadable != "" || p.Unavailable != "" || (p.incoming != nil && !p.builds(p.incoming)) {
+		return ""
+	}
+	live, good := p.liveRevision(), p.record.LastGood
+	switch {
+	case p.state == Unknown && p.secretState().ServingRevision != live.Name:
+		return ""
+	case good != nil && good.Revision.Name == live.Name && good.Revision.Fingerprint != live.Fingerprint:
+		// New content under the old name must not pass for the revision that was good.
+		return ""
+	}
+	return live.Name
 }
 
 // behindSettings reports whether the settings are known to ask for another revision than the live one.
@@ -107,6 +126,7 @@ func (p *pool) decideLock() {
 // lockState is what the Secret must say.
 func (p *pool) lockState() snapshot.LockState {
 	state := snapshot.LockState{Locked: p.locked, Revision: p.lockedRevision(), TargetRevision: cmp.Or(p.before.TargetRevision, p.secretState().TargetRevision)}
+	state.ServingRevision = p.servingRevision()
 	invalid := p.Entry == nil || p.Entry.Invalid != "" || (p.blocked != nil && p.blocked.invalid)
 	switch {
 	case p.Entry != nil && !p.Entry.Managed() && p.Entry.Revision != "":
@@ -123,7 +143,7 @@ func (p *pool) lockState() snapshot.LockState {
 // shownLocked reports whether the Secret and the gauge are seen to say locked already.
 func (p *pool) shownLocked() bool {
 	for _, secret := range p.lockSecrets() {
-		if state, whole := p.stateIn(secret); !whole || !state.Locked {
+		if state, whole := p.stateIn(secret); !whole || !state.Locked || state.ServingRevision != "" {
 			return false
 		}
 	}

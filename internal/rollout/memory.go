@@ -22,6 +22,7 @@ func (r *Record) memory() v1alpha1.Memory {
 		memory.Rollout = &v1alpha1.Rollout{
 			Number: rollout.Number, Target: rollout.Target, StartedAt: rollout.StartedAt, Rules: rollout.Rules, Repair: rollout.Repair,
 			NeedsPreflight: rollout.State == Preflight, Cleared: rollout.State == Applying || rollout.LiveAt != nil, Proven: rollout.State == Verifying,
+			Restart: rollout.Restart != nil, CheckingRollback: rollout.State == CheckingRollback,
 			Booted: rollout.Booted, LiveAt: rollout.LiveAt, Probes: rollout.Probes, Failure: rollout.Failure,
 		}
 	}
@@ -46,6 +47,10 @@ func RecordFromStatus(object *snapshot.Rollout, now time.Time) *Record {
 	if memory.DeletionPolicy == settings.Delete && status.Reason != v1alpha1.ReasonInvalidSettings {
 		record.Deletion.Allowed, record.Deletion.Delay = true, settings.DefaultDeletionDelay
 	}
+	// In format 1 a restart was no rollout. One that is under way starts again as one.
+	if memory.Rollout != nil || memory.Progress == nil {
+		record.Restarted = memory.Requests.RestartedAt
+	}
 	if len(memory.DoneOnce) > 0 {
 		record.DoneOnce, record.DoneFor = memory.DoneOnce, memory.PoolUID
 	}
@@ -53,6 +58,10 @@ func RecordFromStatus(object *snapshot.Rollout, now time.Time) *Record {
 		record.Rollout = &Rollout{
 			Number: old.Number, State: stateOf(old), Target: old.Target, StartedAt: old.StartedAt, Rules: old.Rules,
 			Repair: old.Repair, Booted: old.Booted, LiveAt: old.LiveAt, Probes: old.Probes, Failure: old.Failure,
+		}
+		record.Rollout.RollbackChecked = old.Failure != nil && !old.CheckingRollback
+		if old.Restart {
+			record.Rollout.Restart = memory.Requests.RestartedAt
 		}
 		if memory.Live != nil && old.LiveAt != nil {
 			record.Rollout.Edition = memory.Live.Version

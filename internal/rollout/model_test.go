@@ -138,9 +138,9 @@ func (w *world) expectAGoodRolloutToEnd(drained bool) {
 	}
 	w.run()
 	w.edit("last")
-	done := &snapshot.LockState{Revision: "last", TargetRevision: "last"}
+	done := &snapshot.LockState{Revision: "last", TargetRevision: "last", ServingRevision: "last"}
 	writes := w.templateWrites
-	for i := 0; i < 300 && slices.ContainsFunc(w.sites, func(s *site) bool { return *s.lock != *done }); i++ {
+	for i := 0; i < 300 && slices.ContainsFunc(w.sites, func(s *site) bool { return *s.lock != *done || s.stored.Rollout != nil }); i++ {
 		w.settle(1)
 		for _, s := range w.sites {
 			// A watched pool's owner takes over a template that the managed pools have left.

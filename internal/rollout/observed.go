@@ -139,7 +139,7 @@ const (
 	ReadCheck
 	// ReadLock gets the Secret that should be the lock.
 	ReadLock
-	// ReadCause gets the Pod of Decision.Unready, and its Events.
+	// ReadCause asks why Decision.Unready is not Ready, or why nothing is built from Decision.Unbuilt.
 	ReadCause
 )
 
@@ -164,7 +164,8 @@ type LockCheck struct {
 
 // Diagnosis answers ReadCause.
 type Diagnosis struct {
-	SandboxUID string
+	// UID is that of the Sandbox or template that was asked about.
+	UID string
 	// Cause is nil where the Pod could not be read.
 	Cause *v1alpha1.Cause
 	At    time.Time

@@ -83,6 +83,7 @@ func lockRow(pool string, state snapshot.LockState) *snapshot.Lock {
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	row := &snapshot.Lock{Meta: snapshot.Meta{Name: pool + snapshot.LockSuffix}, Own: true, Label: v1alpha1.LockOwn, Data: map[string]string{
 		v1alpha1.LockKeyLocked: encode(fmt.Sprint(state.Locked)), v1alpha1.LockKeyRevision: encode(state.Revision), v1alpha1.LockKeyTargetRevision: encode(state.TargetRevision),
+		v1alpha1.LockKeyServingRevision: encode(state.ServingRevision),
 	}}
 	if state.Locked {
 		row.Annotation = new("true")
@@ -219,7 +220,9 @@ func (w *world) read(s *site, d Decision) {
 		target.Source = d.Grant.Source
 		s.checked.Checked = v1alpha1.Checked{Checksum: CheckedChecksum(s.entry, d.Grant), Target: &target}
 	}
-	if d.Reads&ReadCause != 0 {
+	if d.Reads&ReadCause != 0 && d.Unready == nil {
+		s.diagnosis = Diagnosis{UID: d.Unbuilt.UID, At: w.now}
+	} else if d.Reads&ReadCause != 0 {
 		s.diagnosis = Diagnosis{d.Unready.UID, &v1alpha1.Cause{Reason: CauseStarting, Message: "it is starting"}, w.now}
 		if d.Unready.Troubled {
 			s.diagnosis.Cause = &v1alpha1.Cause{Reason: CauseBadImage, Message: "no such image"}
@@ -259,8 +262,8 @@ func (w *world) finish(s *site) {
 func (w *world) execute(s *site, action Action) bool {
 	switch action := action.(type) {
 	case SetLock:
-		if group := w.groupOf(s); !action.State.Locked {
-			if _, again := w.decide(group); again[slices.Index(group, s)].Lock.Locked {
+		if group := w.groupOf(s); action.Vouches {
+			if _, again := w.decide(group); *again[slices.Index(group, s)].Lock != action.State {
 				return false
 			}
 		}

@@ -17,6 +17,7 @@ type effects struct {
 	pool            *WritePool
 	retire          []string
 	preflightWanted string
+	preflightOf     *v1alpha1.Revision
 	moves           []Action
 	// stopped is the ID of a step.
 	stopped string
@@ -26,6 +27,7 @@ type effects struct {
 
 	toCheck *v1alpha1.Grant
 	unready *snapshot.Sandbox
+	unbuilt *snapshot.Template
 }
 
 func (p *pool) move(verb Verb, members ...Member) {
@@ -36,11 +38,20 @@ func (p *pool) move(verb Verb, members ...Member) {
 
 // decision puts the writes in their order, and says which reads they rest on.
 func (p *pool) decision() Decision {
-	d := Decision{State: p.state, Request: p.request, Grant: p.toCheck, Unready: p.unready}
+	d := Decision{State: p.state, Request: p.request, Grant: p.toCheck, Unready: p.unready, Unbuilt: p.unbuilt}
 	lock := p.lockState()
 	for _, existing := range p.Locks {
-		if state, whole := existing.State(p.Key.Name); lock.Locked && (!whole || !state.Locked) {
-			d.Close = append(d.Close, SetLock{secretOf(existing), lock})
+		state, whole := existing.State(p.Key.Name)
+		closed := lock
+		if whole && state.Locked && !lock.Locked {
+			// Opening takes live reads. A servingRevision that is no longer true cannot wait for those.
+			closed = state
+		}
+		if !whole || state.ServingRevision != lock.ServingRevision {
+			closed.ServingRevision = ""
+		}
+		if closed.Locked && (!whole || !state.Locked || state.ServingRevision != closed.ServingRevision) {
+			d.Close = append(d.Close, SetLock{Secret: secretOf(existing), State: closed})
 		}
 	}
 	// A pool that we have never said anything about has no lock to keep true.
@@ -87,7 +98,7 @@ func (p *pool) actions(lock snapshot.LockState, status *v1alpha1.PoolRolloutStat
 	var locks, record []Action
 	for _, secret := range p.lockSecrets() {
 		if state, whole := p.stateIn(secret); !whole || state != lock {
-			locks = append(locks, SetLock{secret, lock})
+			locks = append(locks, SetLock{secret, lock, !lock.Locked || (lock.ServingRevision != "" && (!whole || lock.ServingRevision != state.ServingRevision))})
 		}
 	}
 	for _, former := range p.Locks {
@@ -134,7 +145,10 @@ func (p *pool) afterStatus() (actions []Action) {
 	actions = append(actions, p.moves[:min(len(p.moves), maxMoves)]...)
 	// A preflight takes the share of the members that have just been put back.
 	if name := p.preflightWanted; name != "" && len(p.moves) <= maxMoves && (p.Preflights[name].Template == nil || p.Preflights[name].Pool == nil) {
-		actions = append(actions, CreatePreflight{name, *p.target})
+		actions = append(actions, CreatePreflight{name, *p.preflightOf})
+	}
+	if p.pauseIsOver() && !p.lettingGo() {
+		actions = append(actions, EndPause{})
 	}
 	if p.removal != nil {
 		actions = append(actions, p.removal)
@@ -150,7 +164,7 @@ func readsFor(actions []Action) (reads Reads) {
 	for _, action := range actions {
 		switch action := action.(type) {
 		case SetLock:
-			if !action.State.Locked {
+			if action.Vouches {
 				reads |= ReadObjects | ReadMembers
 			}
 		case SaveRecord, WriteTemplate, WritePool, RetireTemplate:

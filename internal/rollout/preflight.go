@@ -17,7 +17,11 @@ const lendInterval = 45 * time.Second
 // preflightName names a rollout's throwaway template and pool.
 func (p *pool) preflightName() string {
 	rollout := p.record.Rollout
-	return checksum.Name(p.Key.Name, "preflight-", rollout.Target.Fingerprint+strconv.Itoa(rollout.Number))
+	revision := &rollout.Target
+	if p.state == CheckingRollback {
+		revision = rollout.Failure.RollbackTo
+	}
+	return checksum.Name(p.Key.Name, "preflight-", revision.Fingerprint+strconv.Itoa(rollout.Number))
 }
 
 // preflight boots one throwaway sandbox of the target, and runs the steps on it.
@@ -35,7 +39,7 @@ func (p *pool) preflight() State {
 	p.runClock()
 
 	var failure *v1alpha1.Failure
-	booted := sandbox != nil && sandbox.Ready && p.settled(sandbox, p.Preflights[name].Template)
+	booted := p.booted(p.Preflights[name])
 	if booted {
 		p.track(0, 1, 0)
 		p.progress.Cause = nil
@@ -44,20 +48,19 @@ func (p *pool) preflight() State {
 			p.record.Rollout.Booted = true
 			return BeforeRoll
 		}
-	} else if sandbox == nil || sandbox.Ready {
-		p.diagnose(nil)
-	} else if cause := p.diagnose(sandbox); p.certain(cause, sandbox) {
-		failure = &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message}
+	} else if cause, certain := p.diagnosePreflight(p.Preflights[name]); certain {
+		failure = &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message, Log: cause.Log}
 	}
 	if failure = cmp.Or(failure, p.missedDeadline()); failure != nil {
-		return p.fail(failure.Reason, failure.Message)
+		return p.fail(*failure)
 	}
 
 	// A step has its own timeout, and its sandbox cannot be taken from it.
 	if p.record.Step == nil {
 		p.noteIfStuck()
 	}
-	p.preflightWanted = name
+	p.preflightWanted, p.preflightOf = name, p.target
+	p.replaceLostPod()
 	p.ask(1, 1)
 	p.keepApplied()
 	p.putBack()
@@ -65,6 +68,10 @@ func (p *pool) preflight() State {
 		p.lend(sandbox)
 	}
 	return Preflight
+}
+
+func (p *pool) booted(objects PreflightObjects) bool {
+	return objects.Sandbox != nil && objects.Sandbox.Ready && p.settled(objects.Sandbox, objects.Template)
 }
 
 // waitForPreflight is a preflight that has no sandbox: it is paused, or has no share of maxConcurrentReplacements.
@@ -98,7 +105,7 @@ func (p *pool) lend(sandbox *snapshot.Sandbox) {
 	if len(p.members) > p.replicas || ready <= p.replicas-unavailable {
 		return
 	}
-	if i := slices.IndexFunc(p.members, func(m Member) bool { return staleFor(p.target)(m) && !m.SetAside() }); i >= 0 {
+	if i := slices.IndexFunc(p.members, func(m Member) bool { return p.old(m) && !m.SetAside() }); i >= 0 {
 		p.move(Lend, p.members[i])
 	}
 }

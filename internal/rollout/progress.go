@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -22,7 +23,7 @@ func (p *pool) restartClock() {
 	p.progress = &v1alpha1.Progress{At: *p.stamp(), FewestOld: math.MaxInt32}
 	if rollout := p.record.Rollout; rollout != nil && rollout.Failure != nil && rollout.Failure.RollbackTo == nil {
 		// What a halted pool has already is no sign of recovery.
-		p.progress.MostNew = p.count(p.availableNew(staleFor(p.target)))
+		p.progress.MostNew = p.count(p.availableNew(p.old))
 	}
 }
 
@@ -43,7 +44,7 @@ func (p *pool) runClock() {
 func (p *pool) track(old, available int, claimedAt int64) {
 	progress := p.progress
 	if old < progress.FewestOld || available > progress.MostNew || claimedAt > progress.At.Unix() {
-		progress.At, progress.Stuck = *p.stamp(), false
+		progress.At, progress.Stuck, progress.LastCause = *p.stamp(), false, nil
 	}
 	progress.FewestOld, progress.MostNew = min(progress.FewestOld, old), max(progress.MostNew, available)
 }
@@ -70,14 +71,16 @@ func (p *pool) missedDeadline() *v1alpha1.Failure {
 	if !p.overdue() {
 		return nil
 	}
-	message := fmt.Sprintf("no progress for %s", p.Entry.Strategy.Deadline())
-	switch cause := p.progress.Cause; {
+	failure := &v1alpha1.Failure{Reason: v1alpha1.ReasonDeadlineExceeded, Message: fmt.Sprintf("no progress for %s: ", p.Entry.Strategy.Deadline())}
+	switch cause := cmp.Or(trouble(p.progress), p.progress.LastCause, p.progress.Cause); {
+	case p.Failed != nil && trouble(p.progress) == nil:
+		failure.Message += p.Failed.Message
 	case cause != nil:
-		message += ": " + cause.Message
+		failure.Message, failure.Log = failure.Message+cause.Message, cause.Log
 	case p.record.Step != nil:
-		message += ": a step is still running; raise strategy.progressDeadlineSeconds if it needs longer"
+		failure.Message += "a step is still running; raise strategy.progressDeadlineSeconds if it needs longer"
 	default:
-		message += ": the new sandboxes do not stay Ready; check their Pods, or raise strategy.progressDeadlineSeconds"
+		failure.Message += "the new sandboxes do not stay Ready; check their Pods, or raise strategy.progressDeadlineSeconds"
 	}
-	return &v1alpha1.Failure{Reason: v1alpha1.ReasonDeadlineExceeded, Message: message}
+	return failure
 }

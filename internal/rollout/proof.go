@@ -12,7 +12,7 @@ const probationTime = 3 * time.Second
 
 // onTrial returns the template whose sandboxes are being waited for, or nil.
 func (p *pool) onTrial() *snapshot.Template {
-	if p.state == Preflight {
+	if p.state == Preflight || p.state == CheckingRollback {
 		return p.Preflights[p.preflightName()].Template
 	}
 	return p.live
@@ -20,7 +20,7 @@ func (p *pool) onTrial() *snapshot.Template {
 
 // probation is 0 once the revision has booted, so the wait is paid once in a rollout.
 func (p *pool) probation(template *snapshot.Template) time.Duration {
-	if rollout := p.record.Rollout; rollout != nil && !rollout.Booted && (template == nil || template.Revision.Unprobed) {
+	if rollout := p.record.Rollout; rollout != nil && (!rollout.Booted || p.state == CheckingRollback) && (template == nil || template.Revision.Unprobed) {
 		return probationTime
 	}
 	return 0

@@ -42,7 +42,11 @@ type Record struct {
 	DoneFor  string   `json:"doneFor,omitempty"`
 
 	Requests v1alpha1.Requests `json:"requests,omitzero"`
-	// RequestsOn is the UID of the last PoolRollout that had `approve` or `promote`.
+	// Restarted is the last Requests.RestartedAt that has been acted on.
+	Restarted *metav1.Time `json:"restarted,omitempty"`
+	// Pending is the content of the revision that waits for its turn, which is stored for `diff`.
+	Pending string `json:"pending,omitempty"`
+	// RequestsOn is the UID of the last PoolRollout with a request that names a revision.
 	RequestsOn string   `json:"requestsOn,omitempty"`
 	Deletion   Deletion `json:"deletion,omitzero"`
 
@@ -63,6 +67,10 @@ type Rollout struct {
 	Rules string `json:"rules"`
 	// Repair is a return to the last good revision, which needs no checks.
 	Repair bool `json:"repair,omitempty"`
+	// Restart is set for one that replaces the members created before that time with the same revision, while the lock is open.
+	Restart *metav1.Time `json:"restart,omitempty"`
+	// RollbackChecked is true once the last good revision has been seen to boot again.
+	RollbackChecked bool `json:"rollbackChecked,omitempty"`
 	// Booted is true once a sandbox of the target has been seen to work.
 	Booted bool `json:"booted,omitempty"`
 	// LiveAt is since when the template, in that edition, has built the target.
@@ -121,7 +129,7 @@ func (r *Rollout) valid() bool {
 		return r.Failure == nil
 	case Rolling, Verifying:
 		return r.Failure == nil && r.LiveAt != nil
-	case RollingBack, Failed:
+	case CheckingRollback, RollingBack, Failed:
 		return r.Failure != nil
 	}
 	return false
@@ -149,6 +157,9 @@ func (r *Record) Contents() []string {
 	}
 	if r.Granted != nil {
 		ids = append(ids, r.Granted.Content)
+	}
+	if r.Pending != "" {
+		ids = append(ids, r.Pending)
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)

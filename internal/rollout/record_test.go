@@ -48,11 +48,11 @@ func TestARecordIsRebuiltFromTheStatusInEveryState(t *testing.T) {
 	w := newWorld(t, true, 4, "strategy: {maxSurge: 1}, verify: [{name: second, "+anyCheck+"}]")
 	w.edit("second")
 	seen := map[State]bool{}
-	for range 20 {
+	for range 25 {
 		w.settle(1)
 		seen[w.stored.Rollout.State] = true
 		want := w.stored.clone()
-		if want.Rollout.Entry = ""; want.Rollout.State == RollingBack {
+		if want.Rollout.Entry = ""; want.Rollout.State == RollingBack || want.Rollout.State == CheckingRollback {
 			want.Rollout.State = Failed
 		}
 		got := RecordFromStatus(&w.rollout, w.now)
@@ -62,7 +62,7 @@ func TestARecordIsRebuiltFromTheStatusInEveryState(t *testing.T) {
 		require.True(t, same(want, got), "%+v\n%+v", want.Rollout, got.Rollout)
 		w.stored = got
 	}
-	assert.Equal(t, map[State]bool{Preflight: true, Rolling: true, RollingBack: true, Failed: true}, seen)
+	assert.Equal(t, map[State]bool{Preflight: true, Rolling: true, CheckingRollback: true, RollingBack: true, Failed: true}, seen)
 	assert.Equal(t, []any{1, "first"}, []any{w.stored.Rollouts, w.live()})
 }
 

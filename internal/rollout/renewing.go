@@ -12,12 +12,7 @@ import (
 // ageSpread is the last part of maxAge, over which members that were born together expire.
 const ageSpread = 0.25
 
-func (p *pool) needsRenewal() bool {
-	restart := p.record.Requests.RestartedAt
-	return p.replaces() && (p.count(p.expired) > 0 || (restart != nil && !p.reached(restart.Time)))
-}
-
-// renew replaces, with the lock open, the members that a restart or maxAge has made due.
+// renew replaces, with the lock open, the members that have reached maxAge.
 func (p *pool) renew() State {
 	expired, available := p.count(p.expired), p.count(p.availableNew(p.expired))
 	if p.progress == nil {
@@ -26,9 +21,10 @@ func (p *pool) renew() State {
 		// More members coming due is not progress.
 		p.progress.FewestOld, p.progress.MostNew = expired, available
 	}
-	p.message += fmt.Sprintf("; renewing %d", expired)
+	p.message += fmt.Sprintf("; replacing %s for maxAge", counted(expired, "member"))
 	p.track(expired, available, 0)
-	p.diagnose(p.oldestUnready(p.expired))
+	p.diagnoseMembers(p.expired)
+	p.replaceLostPod()
 	if p.overdue() {
 		p.note(v1alpha1.Unhealthy, "the renewal has made no progress for "+p.Entry.Strategy.Deadline().String())
 	} else {
@@ -40,9 +36,6 @@ func (p *pool) renew() State {
 }
 
 func (p *pool) expired(member Member) bool {
-	if restart := p.record.Requests.RestartedAt; restart != nil && member.Created < restart.Unix() && p.reached(restart.Time) {
-		return true
-	}
 	maxAge := p.Entry.Strategy.MaxAge
 	// An unready member is agent-sandbox's to replace. Taking it too would loop where a boot outlasts maxAge.
 	if maxAge == 0 || (!member.Ready && !member.SetAside()) {

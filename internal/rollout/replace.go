@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -32,7 +34,8 @@ func (p *pool) replace(old func(Member) bool, w window) {
 	}
 	w.share = p.Share.Size
 	feeds := p.feedsClaims()
-	slid := w.slide(p.members, func(m Member) bool { return old(m) && !feeds(m) }, p.availableNew(old))
+	slid := w.slide(p.members, func(m Member) bool { return old(m) && !feeds(m) && !queued(m) }, p.availableNew(old))
+	slid.Delete = append(slid.Delete, p.nextInQueue(old, w, len(slid.SetAside)+len(slid.Delete))...)
 	p.noteIfStuck()
 	if p.progress.Stuck && p.Share.Contended && slid.inFlight > p.Share.Size {
 		// It gives way to the pools that are getting somewhere.
@@ -48,10 +51,22 @@ func (p *pool) replace(old func(Member) bool, w window) {
 		return
 	}
 	p.runClock()
-	if p.unfilled() > 0 && p.reached(p.progress.At.Add(min(refillPatience, p.Entry.Strategy.Deadline()/2))) {
+	if p.unfilled() > 0 && trouble(p.progress) == nil && p.reached(p.progress.At.Add(min(refillPatience, p.Entry.Strategy.Deadline()/2))) {
 		p.progress.Cause = &v1alpha1.Cause{Reason: CauseNoReplacement, Message: "agent-sandbox has built no replacement for the pool's empty slots: " +
 			"check that its controller runs and what its replenish delay is, or set strategy.maxUnavailable to replace by deleting"}
 	}
+}
+
+// queued tells a member that waits behind a scheduling gate. Deleting it would cost the pool its place in the queue.
+func queued(m Member) bool { return m.Gated && !m.Ready && !m.SetAside() }
+
+// nextInQueue returns the queued old members to replace: so many that the new ones which wait are no more than the window.
+func (p *pool) nextInQueue(old func(Member) bool, w window, starting int) []Member {
+	waiting := slices.DeleteFunc(slices.Clone(p.members), func(m Member) bool { return !old(m) || !queued(m) })
+	// The newest are the furthest back.
+	slices.SortFunc(waiting, func(a, b Member) int { return cmp.Or(cmp.Compare(b.Created, a.Created), cmp.Compare(a.Name, b.Name)) })
+	starting += max(0, p.replicas-p.count(func(m Member) bool { return !m.SetAside() })) + p.count(func(m Member) bool { return !old(m) && !m.Ready })
+	return waiting[:max(0, min(len(waiting), max(w.surge, w.unavailable, 1)-starting))]
 }
 
 // slide orders a move of the window. The next replacement starts as soon as there is room for it, not after the last deletion.
@@ -106,6 +121,7 @@ func (p *pool) keepWave(priority fleet.Priority) {
 func (p *pool) waitForShare() {
 	p.stopClock()
 	if p.Share.Contended {
+		p.stalled = true
 		p.message += "; waiting for its share of maxConcurrentReplacements"
 	}
 }
@@ -116,9 +132,9 @@ func (p *pool) ask(inFlight, want int) {
 	switch {
 	case p.progress.Stuck:
 		p.request.Priority = fleet.PriorityStuck
-	case p.state == Renewing:
+	case p.state == Renewing || p.restarting():
 		p.request.Priority = fleet.PriorityRenewal
-	case p.state == RollingBack || p.urgent():
+	case p.state == CheckingRollback || p.state == RollingBack || p.urgent():
 		p.request.Priority = fleet.PriorityUrgent
 	}
 }

@@ -2,11 +2,14 @@ package rollout
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 )
 
 // fresh reports whether a token of the spec has not been acted on. Each acts now or never.
@@ -21,28 +24,85 @@ func (p *pool) noteRequests() {
 		seen.RestartedAt = new(metav1.NewTime(p.stamp().Add(time.Second)))
 	}
 	seen.Abort, seen.Retry, seen.Restart = cmp.Or(p.spec.Abort, seen.Abort), cmp.Or(p.spec.Retry, seen.Retry), cmp.Or(p.spec.Restart, seen.Restart)
-	if live := p.liveRevision(); !p.Entry.Managed() && live != nil {
-		seen.Promote = p.bind(seen.Promote, p.spec.Promote, &v1alpha1.Grant{Name: live.Name, Source: live.Fingerprint})
+	if !p.replaces() {
+		p.record.Restarted = seen.RestartedAt
 	}
-	if p.spec.Approve != "" || p.spec.Promote != "" {
+	if live := p.liveRevision(); !p.Entry.Managed() && live != nil {
+		seen.Promote = p.bind(seen.Promote, "promote", p.spec.Promote, &v1alpha1.Grant{Name: live.Name, Source: live.Fingerprint})
+	}
+	if p.spec.Approve+p.spec.Promote+p.spec.SkipAfter+p.spec.Undo != "" {
 		p.record.RequestsOn = p.Rollout.UID
 	}
 }
 
-// boundRequests returns the requests, with `approve` and `promote` tied to the candidates that they name.
+// boundRequests returns the requests, with those that name a revision tied to one of the candidates.
 func (p *pool) boundRequests(candidates ...*v1alpha1.Grant) v1alpha1.Requests {
 	requests := p.record.Requests
-	requests.Approve, requests.Promote = p.bind(requests.Approve, p.spec.Approve, candidates...), p.bind(requests.Promote, p.spec.Promote, candidates...)
+	requests.Approve = p.bind(requests.Approve, "approve", p.spec.Approve, candidates...)
+	requests.Promote = p.bind(requests.Promote, "promote", p.spec.Promote, candidates...)
+	requests.SkipAfter = p.bind(requests.SkipAfter, "skipAfter", p.spec.SkipAfter, candidates...)
+
+	// An undo names the entry's whole content, and holds from when the settings have that until they move on.
+	undo := p.bind(requests.Undo, "undo", p.spec.Undo)
+	if content, _, _ := strings.Cut(undo.Value, "@"); content != "" && !undo.Spent {
+		if content == p.Entry.Content().ID() {
+			undo.ID = p.Entry.Source.ID
+		} else {
+			undo.Spent = undo.ID != ""
+		}
+	}
+	requests.Undo = undo
 	return requests
+}
+
+// undoneTo reports whether `undo` takes the pool back to a revision that it has passed.
+func (p *pool) undoneTo(requests *v1alpha1.Requests, grant *v1alpha1.Grant) bool {
+	return holds(requests.Undo, grant.Source) && slices.ContainsFunc(p.record.History, func(past v1alpha1.Outcome) bool {
+		return past.Outcome == v1alpha1.OutcomeSucceeded && past.Revision.Source == grant.Source
+	})
+}
+
+func holds(request v1alpha1.Named, id string) bool {
+	return id != "" && request.ID == id && !request.Spent
+}
+
+// credit adds to a rollout's outcome who asked for it.
+func (p *pool) credit(outcome *v1alpha1.Outcome) {
+	requests, target := p.record.Requests, outcome.Revision
+	by := func(candidates ...v1alpha1.Named) string {
+		for _, request := range candidates {
+			if holds(request, cmp.Or(target.Source, target.Fingerprint)) {
+				return cmp.Or(request.By, "unknown")
+			}
+		}
+		return ""
+	}
+	// The requests stay in the spec, so a later repair or restart of the same revision is not theirs.
+	for _, past := range p.record.History {
+		if past.Number != outcome.Number {
+			if past.Outcome == v1alpha1.OutcomeSucceeded && past.Revision.Digest == target.Digest {
+				return
+			}
+			break
+		}
+	}
+	if !outcome.Restart {
+		outcome.PromotedBy, outcome.UndoneBy = by(requests.Promote, requests.SkipAfter), by(requests.Undo)
+	}
+	if !outcome.Restart && !p.record.Rollout.Repair && outcome.UndoneBy == "" {
+		outcome.ApprovedBy = by(requests.Approve)
+	}
 }
 
 // bind ties a request to the first content that bears its name. Content that
 // takes the name later is another revision, and needs a request of its own.
-func (p *pool) bind(bound v1alpha1.Named, value string, candidates ...*v1alpha1.Grant) v1alpha1.Named {
+func (p *pool) bind(bound v1alpha1.Named, field, value string, candidates ...*v1alpha1.Grant) v1alpha1.Named {
 	// A request that went with its PoolRollout was not withdrawn.
 	lost := value == "" && p.record.RequestsOn != "" && (p.Rollout == nil || p.Rollout.UID != p.record.RequestsOn)
 	if bound.Value != value && !lost {
-		bound = v1alpha1.Named{Value: value}
+		if bound = (v1alpha1.Named{Value: value}); value != "" && p.spec.RequestedFor == field+"="+value {
+			bound.By = clip.Line(p.spec.RequestedBy)
+		}
 	}
 	for _, candidate := range candidates {
 		if candidate != nil && bound.ID == "" && value != "" && (value == candidate.Name || value == candidate.Source) {
@@ -53,11 +113,11 @@ func (p *pool) bind(bound v1alpha1.Named, value string, candidates ...*v1alpha1.
 }
 
 func promoted(requests *v1alpha1.Requests, grant *v1alpha1.Grant) bool {
-	return requests.Promote.ID == grant.Source && !requests.Promote.Spent
+	return holds(requests.Promote, grant.Source) || holds(requests.SkipAfter, grant.Source)
 }
 
 // urgent reports whether the target was promoted with --now.
 func (p *pool) urgent() bool {
 	promote := p.record.Requests.Promote
-	return p.target != nil && promote.ID != "" && !promote.Spent && (promote.ID == p.target.Source || promote.ID == p.target.Fingerprint)
+	return p.target != nil && !p.restarting() && (holds(promote, p.target.Source) || holds(promote, p.target.Fingerprint))
 }

@@ -16,11 +16,11 @@ func (p *pool) roll() State {
 		return Applying
 	}
 	p.noteEdition()
-	stale := staleFor(p.target)
+	stale := p.old
 	staleCount, available, claimedAt := p.count(stale), p.count(p.availableNew(stale)), p.lastGoodClaim()
 	rollout.Booted = rollout.Booted || available > 0 || claimedAt > 0
 	// Even an empty pool is locked first, so that its lock is never open at the old revision while it waits for the new.
-	if staleCount == 0 && (available >= p.replicas || claimedAt > 0) && p.Record.Rollout != nil {
+	if staleCount == 0 && (available >= p.replicas || claimedAt > 0) && (p.Record.Locked || p.restarting()) {
 		return Verifying
 	}
 
@@ -29,16 +29,17 @@ func (p *pool) roll() State {
 		p.track(staleCount, available, claimedAt)
 		suspect = p.suspect(stale)
 		if failure := p.rollFailure(stale, available, suspect); failure != nil {
-			return p.fail(failure.Reason, failure.Message)
+			return p.fail(*failure)
 		}
 	}
 
-	p.say(v1alpha1.PhaseRolling, "%d of %d members are on %s and Ready, %d stale", min(available, p.replicas), p.replicas, p.target.Name, staleCount)
+	p.say(v1alpha1.PhaseRolling, "%d of %d new members are Ready; %s left", min(available, p.replicas), p.replicas, counted(staleCount, "old member"))
 	if p.Pool.UpdateStrategy == agentsandbox.Recreate {
 		p.message += "; the pool's own updateStrategy is Recreate, which empties it: set OnReplenish to avoid the dip"
 	}
 	p.keepTarget()
 	p.releaseLent()
+	p.replaceLostPod()
 	switch {
 	case !p.replaces():
 		p.message += "; the mode is Observe, so only claims replace them"
@@ -54,9 +55,8 @@ func (p *pool) roll() State {
 }
 
 func (p *pool) rollFailure(stale func(Member) bool, available int, suspect *Member) *v1alpha1.Failure {
-	unready := p.oldestUnready(stale)
 	// One sandbox that fails among others that work may be its node's fault.
-	if cause := p.diagnose(unready); available == 0 && p.certain(cause, unready) {
+	if cause, certain := p.diagnoseMembers(stale); available == 0 && certain {
 		return &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message}
 	}
 	return cmp.Or(p.tripped(suspect), p.missedDeadline())

@@ -8,7 +8,11 @@ func (p *pool) rollBack() State {
 	if back == nil || !p.managed() || p.on(back) {
 		return Failed
 	}
-	p.explainFailure("The pool is going back to " + back.Name)
+	outlook := "The pool is going back to " + back.Name
+	if cause := trouble(p.progress); cause != nil {
+		outlook += ", but " + cause.Message
+	}
+	p.explainFailure(outlook)
 	p.releaseLent()
 	if !p.want(back) || !p.replaces() {
 		// Members that were set aside wait for the template: put back sooner, they would be replaced by the bad revision.
@@ -17,7 +21,8 @@ func (p *pool) rollBack() State {
 	}
 	stale := staleFor(back)
 	p.track(p.count(stale), p.count(p.availableNew(stale)), 0)
-	p.diagnose(p.oldestUnready(stale))
+	p.diagnoseMembers(stale)
+	p.replaceLostPod()
 	p.replace(stale, p.window(true))
 	return RollingBack
 }

@@ -58,7 +58,7 @@ func TestWhatIsUnknownClosesTheLock(t *testing.T) {
 		"the CRD is missing":                     func(_ *Group, o *Observed) { o.Unavailable = "the CRD is missing" },
 		"cannot watch":                           func(_ *Group, o *Observed) { o.Unreadable = "cannot watch" },
 		"asks for v42":                           func(_ *Group, o *Observed) { o.Entry.Revision = "v42" },
-		"1 stale":                                func(_ *Group, o *Observed) { o.Members[0].Fingerprint = "odd" },
+		"1 old member left":                                func(_ *Group, o *Observed) { o.Members[0].Fingerprint = "odd" },
 		"cannot be judged": func(_ *Group, o *Observed) {
 			o.Members[0].Fingerprint, o.Failed, o.BackingOff = "", &v1alpha1.Setback{Message: "cannot be judged"}, true
 		},
@@ -78,7 +78,7 @@ func TestClosingALockNeedsNoMembersNoRecordAndNoPoolRollout(t *testing.T) {
 	}
 	assert.Empty(t, w.decideOnce(loading).Close, "a restart moves no lock")
 	w.edit("second")
-	assert.Equal(t, []SetLock{{WantedLock(w.entry), snapshot.LockState{Locked: true, Revision: "first", TargetRevision: "second"}}}, w.decideOnce(loading).Close)
+	assert.Equal(t, []SetLock{{Secret: WantedLock(w.entry), State: snapshot.LockState{Locked: true, Revision: "first", TargetRevision: "second"}}}, w.decideOnce(loading).Close)
 }
 
 func TestAnInvalidEntryNeverOpensALockAndMovesNothingButOurMarks(t *testing.T) {
@@ -237,6 +237,6 @@ func TestAPoolThatIsBackingOffStillLocksForNewSettings(t *testing.T) {
 		w.reconcile(w.site)
 		w.fail(w.site)
 		w.closeLocks(w.site)
-		assert.Equal(t, &snapshot.LockState{Locked: true, Revision: "first", TargetRevision: "second"}, w.lock)
+		assert.Equal(t, &snapshot.LockState{Locked: true, Revision: "first", TargetRevision: "second", ServingRevision: "first"}, w.lock)
 	}
 }

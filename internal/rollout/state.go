@@ -19,7 +19,7 @@ const (
 
 	// Steady: every member is on the target.
 	Steady State = "Steady"
-	// Renewing: so they are, but some are due to be replaced.
+	// Renewing: so they are, but some have reached maxAge.
 	Renewing State = "Renewing"
 
 	// Preflight: a throwaway sandbox of the target boots, and is checked.
@@ -32,7 +32,9 @@ const (
 	Rolling State = "Rolling"
 	// Verifying: those steps run.
 	Verifying State = "Verifying"
-	// RollingBack: the rollout has failed, and the pool goes back to its last good revision.
+	// CheckingRollback: the rollout has failed, and a throwaway sandbox shows that the last good revision still boots.
+	CheckingRollback State = "CheckingRollback"
+	// RollingBack: the pool goes back to that revision.
 	RollingBack State = "RollingBack"
 	// Failed: it has gone back, or has halted.
 	Failed State = "Failed"
@@ -41,14 +43,15 @@ const (
 // transitions lists where each state can lead by itself. Besides these, enter can interrupt any state:
 // see there for the first three, and resume for a new target, a retry, an abort and a peer's failure.
 var transitions = map[State][]State{
-	Steady:      {Renewing},
-	Preflight:   {BeforeRoll, Failed},
-	BeforeRoll:  {Applying, Failed},
-	Applying:    {Rolling},
-	Rolling:     {Verifying, Applying, Failed},
-	Verifying:   {Steady, Rolling, Failed},
-	Failed:      {RollingBack, Rolling},
-	RollingBack: {Failed},
+	Steady:           {Renewing},
+	Preflight:        {BeforeRoll, Failed},
+	BeforeRoll:       {Applying, Failed},
+	Applying:         {Rolling},
+	Rolling:          {Verifying, Applying, Failed},
+	Verifying:        {Steady, Rolling, Failed},
+	Failed:           {CheckingRollback, RollingBack, Rolling},
+	CheckingRollback: {Failed},
+	RollingBack:      {Failed},
 }
 
 // run takes the pool from state to state, until one has to wait.
@@ -104,6 +107,8 @@ func (p *pool) step() State {
 		return p.roll()
 	case Verifying:
 		return p.verify()
+	case CheckingRollback:
+		return p.checkRollback()
 	case RollingBack:
 		return p.rollBack()
 	case Failed:

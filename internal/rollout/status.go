@@ -26,6 +26,16 @@ type report struct {
 	phase           v1alpha1.Phase
 	reason, message string
 	health          v1alpha1.Health
+	// stalled is true while a rollout waits for other pools.
+	stalled bool
+}
+
+// counted is "1 member" or "2 members".
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }
 
 func (r *report) say(phase v1alpha1.Phase, format string, args ...any) {
@@ -57,6 +67,9 @@ func (p *pool) status() *v1alpha1.PoolRolloutStatus {
 	if p.Rollout != nil {
 		status.ObservedGeneration = p.Rollout.Generation
 	}
+	if rollout := p.record.Rollout; rollout != nil && rollout.Failure != nil {
+		status.PreflightLog = rollout.Failure.Log
+	}
 	p.countMembers(status)
 	for _, sandbox := range p.Claimed {
 		if Outdated(sandbox, status) {
@@ -64,7 +77,7 @@ func (p *pool) status() *v1alpha1.PoolRolloutStatus {
 		}
 	}
 	said := p.completeReport(status)
-	status.Phase, status.Reason, status.Message, status.Health = said.phase, said.reason, clip.To(said.message, maxMessage), said.health
+	status.Phase, status.Reason, status.Message, status.Health = said.phase, said.reason, clip.To(clip.Line(said.message), maxMessage), said.health
 	status.BlockClaimsUntil = p.claimGate(status)
 	p.setConditions(status)
 	return status
@@ -78,8 +91,15 @@ func (p *pool) completeReport(status *v1alpha1.PoolRolloutStatus) report {
 		said.message += "; " + cause.Message
 		said.note(v1alpha1.Unhealthy, cause.Message)
 	}
+	if p.restarting() && !failed && p.state != Finalizing {
+		said.message = "restarting: " + said.message
+		said.note(v1alpha1.Progressing, "the pool is restarting")
+	}
 	if gate := p.gateOnWork(); gate != nil && !failed && p.state != Finalizing {
 		said.say(v1alpha1.PhasePaused, "%s: %s", gate.message, said.message)
+	}
+	if p.waiting != nil && p.waiting.reason == gateApproval && said.phase == v1alpha1.PhaseWaiting {
+		said.reason = v1alpha1.ReasonAwaitingApproval
 	}
 	if p.Failed != nil {
 		said.message += "; " + p.Failed.Message
@@ -180,9 +200,10 @@ func (p *pool) nameOf(member Member, status *v1alpha1.PoolRolloutStatus) string 
 	return revision.Name("", member.Marker, member.Fingerprint)
 }
 
-// claimGate returns until when new claims are refused, or nil.
+// claimGate returns until when new claims are refused, or nil. They are only while a rollout is moving, so that the wait has an end.
 func (p *pool) claimGate(status *v1alpha1.PoolRolloutStatus) *metav1.Time {
-	if !p.blocksClaims() || p.record.Rollout == nil || status.StaleReplicas == 0 || status.Phase == v1alpha1.PhaseFailed || status.Phase == v1alpha1.PhaseWaiting {
+	moving := !p.stalled && p.record.Rollout != nil && slices.Contains([]v1alpha1.Phase{v1alpha1.PhasePreflight, v1alpha1.PhaseRolling}, status.Phase)
+	if !p.blocksClaims() || !moving || status.StaleReplicas == 0 {
 		return nil
 	}
 	if until := p.before.BlockClaimsUntil; until != nil && !p.reached(until.Add(-ClaimGateLease*2/3)) {
@@ -195,7 +216,7 @@ func (p *pool) blocksClaims() bool { return p.Entry != nil && p.Entry.Lock.Block
 
 func (p *pool) setConditions(status *v1alpha1.PoolRolloutStatus) {
 	stalled := status.Phase == v1alpha1.PhaseFailed
-	reconciling := !stalled && (status.Locked || status.Pending != nil || status.Memory.Awaits != nil || status.DeleteAt != nil)
+	reconciling := !stalled && (status.Locked || status.Memory.Rollout != nil || status.Pending != nil || status.Memory.Awaits != nil || status.DeleteAt != nil)
 	set := func(conditionType string, holds bool) {
 		condition := metav1.Condition{
 			Type: conditionType, Status: metav1.ConditionFalse, Reason: cmp.Or(status.Reason, string(status.Phase)),
@@ -220,8 +241,8 @@ func (p *pool) statusActions(status *v1alpha1.PoolRolloutStatus) []Action {
 	save := SaveStatus{Status: status, Gated: p.blocksClaims(), CountsOnly: labelled && same(withoutCounts(p.before), withoutCounts(status))}
 	if p.before.Phase != status.Phase || p.before.Reason != status.Reason {
 		save.Event = &Event{Warning: status.Phase == v1alpha1.PhaseFailed, Reason: string(status.Phase), Message: clip.To(status.Message, 1000)}
-		if status.Reason == v1alpha1.ReasonPendingDeletion {
-			save.Event.Warning, save.Event.Reason = true, status.Reason
+		if status.Phase == v1alpha1.PhaseWaiting && status.Reason != "" {
+			save.Event.Warning, save.Event.Reason = status.Reason == v1alpha1.ReasonPendingDeletion, status.Reason
 		}
 	}
 	return []Action{save}

@@ -13,7 +13,7 @@ func (p *pool) steady() State {
 		p.say(v1alpha1.PhaseWaiting, "%s", p.waiting.message)
 	}
 	p.releaseLent()
-	if p.needsRenewal() {
+	if p.replaces() && p.count(p.expired) > 0 {
 		return Renewing
 	}
 	p.progress = nil
@@ -30,5 +30,8 @@ func (p *pool) pass() {
 	p.record.LastGood, p.record.Revision = &passed, p.target.Name
 	if p.urgent() {
 		p.record.Requests.Promote.Spent = true
+	}
+	if holds(p.record.Requests.SkipAfter, p.target.Source) {
+		p.record.Requests.SkipAfter.Spent = true
 	}
 }

@@ -103,7 +103,13 @@ func (p *pool) takeReport(status *v1alpha1.StepStatus) {
 		return
 	}
 	status.Result, status.Message, step.Passes, step.NextAt = report.Result, report.Message, report.Passes, report.NextAt
-	if report.Result != v1alpha1.ResultRunning {
+	switch report.Result {
+	case v1alpha1.ResultRunning:
+	case v1alpha1.ResultAborted:
+		// The cluster took its sandbox's Pod away, which says nothing about the revision.
+		p.stopStep(report.Message)
+		status.Result = v1alpha1.ResultPending
+	default:
 		status.FinishedAt, p.record.Step = p.stamp(), nil
 	}
 }

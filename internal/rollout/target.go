@@ -4,6 +4,8 @@ import (
 	"maps"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 )
 
@@ -19,7 +21,7 @@ func (p *pool) findTarget() (blocked *blocker, found bool) {
 	if !p.managed() {
 		return p.blockerOfWatchedPool(), true
 	}
-	if why := p.foreign(); why != "" {
+	if why := Foreign(p.Entry, p.Pool, p.templates[p.Entry.TemplateName], p.record.Applied); why != "" {
 		return &blocker{message: why, invalid: true}, true
 	}
 
@@ -56,16 +58,25 @@ func (p *pool) noteEntry() {
 		p.record.DoneFor = p.Pool.UID
 	}
 	p.noteRequests()
+	p.noteWaiting()
 	p.noteDeletionPolicy()
 }
 
 // resume starts, supersedes, retries or aborts a rollout, and returns the state to go on from.
 func (p *pool) resume() State {
 	p.noteOwnWrite()
+	p.endRestartIfOvertaken()
 	rollout, seen := p.record.Rollout, p.Record.Requests
 	switch {
 	case rollout == nil && p.needsNoRollout():
-		return Steady
+		if !p.restartIsDue() {
+			return Steady
+		}
+		p.startRestart(p.record.Requests.RestartedAt)
+	case p.restarting() && rollout.Failure != nil:
+		if p.retries(rollout) {
+			p.startRestart(new(metav1.NewTime(p.stamp().Add(time.Second))))
+		}
 	case rollout == nil:
 		if p.record.LastGood == nil && p.managed() && p.live != nil && p.Pool != nil && !p.builds(p.target) {
 			// An adopted pool can go back to what it ran.
@@ -92,7 +103,7 @@ func (p *pool) resume() State {
 		p.restartClock()
 	}
 	if rollout.Failure == nil && fresh(p.spec.Abort, seen.Abort) {
-		return p.fail(v1alpha1.ReasonAborted, "the rollout was aborted")
+		return p.fail(v1alpha1.Failure{Reason: v1alpha1.ReasonAborted, Message: "the rollout was aborted"})
 	}
 	if rollout.Failure == nil {
 		p.listSteps()
@@ -126,10 +137,9 @@ func (p *pool) start() {
 	p.restartClock()
 }
 
-// firstState skips the preflight for a first install and for a pool that is declared empty, unless it has steps.
+// firstState skips the preflight for a return to the last good revision.
 func (p *pool) firstState(repair bool) State {
-	empty := p.Entry.Replicas != nil && *p.Entry.Replicas == 0
-	if !repair && *p.Entry.Preflight.Enabled && (len(p.Entry.Preflight.Steps) > 0 || (p.Pool != nil && !empty)) {
+	if !repair && p.Entry.RunsPreflight(p.Pool != nil) {
 		return Preflight
 	}
 	return BeforeRoll
@@ -142,7 +152,9 @@ func (p *pool) conclude(outcome, message string) {
 	record, rollout := p.record, p.record.Rollout
 	history := []v1alpha1.Outcome{{
 		Number: rollout.Number, Revision: rollout.Target, Outcome: outcome, Message: message, StartedAt: rollout.StartedAt, FinishedAt: *p.stamp(),
+		Restart: rollout.Restart != nil,
 	}}
+	p.credit(&history[0])
 	for _, past := range record.History {
 		if past.Number != rollout.Number && len(history) < historyLength {
 			history = append(history, past)

@@ -84,6 +84,7 @@ func (p *pool) sayWhoShares(users []*pool) {
 			others = append(others, other.Key.Name)
 		}
 	}
+	p.stalled = true
 	p.message += fmt.Sprintf("; SandboxTemplate %s is shared, and changes when %s can take %s or has left it", p.goal.Template, some(others), p.goal.Name)
 }
 

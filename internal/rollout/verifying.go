@@ -10,23 +10,24 @@ import (
 
 // verify runs the steps that follow the last replacement. When they have passed, the rollout has succeeded.
 func (p *pool) verify() State {
-	if !p.on(p.target) {
+	if !p.builds(p.target) || p.count(p.old) > 0 {
 		return Rolling
 	}
 	p.noteEdition()
 	sandbox := p.sample()
-	// Claims take sandboxes and end while a step runs, which says nothing about the revision.
-	if step := p.record.Step; step != nil && sandbox != "" && !p.exists(step.Sandbox) {
+	// Sandboxes are claimed, deleted and evicted while a step runs, which says nothing about the revision.
+	if step := p.record.Step; step != nil && sandbox != "" && !p.usable(step.Sandbox) {
 		step.Sandbox = sandbox
 	}
 	switch passed, failure := p.runSteps(v1alpha1.StageVerify, v1alpha1.PhaseVerifying, sandbox); {
 	case passed:
 		p.conclude(v1alpha1.OutcomeSucceeded, "")
 		p.record.Rollout, p.progress = nil, nil
+		p.skipRestartIfDone()
 		p.pass()
 		return Steady
 	case failure != nil:
-		return p.fail(failure.Reason, failure.Message)
+		return p.fail(*failure)
 	}
 	p.keepTarget()
 	p.putBack()
@@ -48,7 +49,7 @@ func (p *pool) sample() string {
 	return newest.Name
 }
 
-func (p *pool) exists(sandbox string) bool {
-	return slices.ContainsFunc(p.members, func(member Member) bool { return member.Name == sandbox }) ||
+func (p *pool) usable(sandbox string) bool {
+	return slices.ContainsFunc(p.members, func(member Member) bool { return member.Name == sandbox && member.Ready }) ||
 		slices.ContainsFunc(p.Claimed, func(claimed *snapshot.Sandbox) bool { return claimed.Name == sandbox && !claimed.Deleting })
 }

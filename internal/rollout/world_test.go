@@ -129,7 +129,7 @@ func (w *world) begin() {
 	w.restart()
 	w.settle(3)
 	for _, s := range w.sites {
-		require.Equal(w.t, &snapshot.LockState{Revision: "first", TargetRevision: "first"}, s.lock, s.status().Message)
+		require.Equal(w.t, &snapshot.LockState{Revision: "first", TargetRevision: "first", ServingRevision: "first"}, s.lock, s.status().Message)
 	}
 }
 
@@ -298,7 +298,14 @@ func (w *world) check() {
 	inFlight := 0
 	for _, s := range w.sites {
 		inFlight += s.setAside() + len(s.preflights)
-		if s.lock == nil || s.lock.Locked || s.answered != s.edits || w.liveOf(s) == "" {
+		if s.lock == nil || s.answered != s.edits || w.liveOf(s) == "" {
+			continue
+		}
+		if serving := s.lock.ServingRevision; serving != "" {
+			require.Equal(w.t, serving, w.liveOf(s), "promise 1: the servingRevision of %s", s.name)
+			require.Zero(w.t, s.count(func(b *box) bool { return b.revision != serving }), "promise 1: %s has members that are not on its servingRevision", s.name)
+		}
+		if s.lock.Locked {
 			continue
 		}
 		require.Equal(w.t, s.lock.Revision, w.liveOf(s), "promise 1: the template behind the open lock of %s", s.name)

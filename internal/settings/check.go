@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"strings"
 	"time"
-	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 )
 
@@ -112,8 +112,8 @@ func (ps *problems) checkName(path, name string, rule func(string) []string) boo
 }
 
 func (ps *problems) checkRevisionName(path, name string) {
-	if len(name) > revision.MaxNameLength || strings.ContainsFunc(name, unicode.IsControl) {
-		ps.add(path, "must be one line of at most %d bytes", revision.MaxNameLength)
+	if len(name) > revision.MaxNameLength || clip.Line(name) != name {
+		ps.add(path, "must be one line of at most %d bytes, with no control or direction characters", revision.MaxNameLength)
 	}
 }
 

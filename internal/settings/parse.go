@@ -25,6 +25,7 @@ type document struct {
 	Pools                     []any    `json:"pools"`
 	MaxConcurrentReplacements *int     `json:"maxConcurrentReplacements"`
 	// The chart alone reads these. They are here so that their keys are checked.
+	RestrictSteering bool       `json:"restrictSteering"`
 	HighAvailability bool       `json:"highAvailability"`
 	Monitoring       Monitoring `json:"monitoring"`
 }
@@ -183,7 +184,7 @@ func (p *parser) render(pool *Pool) error {
 }
 
 func setDefaults(pool *Pool) {
-	if pool.Preflight.Enabled == nil {
+	if pool.Preflight.Always = pool.Preflight.Enabled != nil || len(pool.Preflight.Steps) > 0; pool.Preflight.Enabled == nil {
 		pool.Preflight.Enabled = new(pool.Managed() || len(pool.Preflight.Steps) > 0)
 	}
 	for _, steps := range [][]Step{pool.Preflight.Steps, pool.BeforeRoll, pool.Verify} {

@@ -109,6 +109,15 @@ func (p *Pool) DeletionPolicyAfter(before string) string {
 	return cmp.Or(p.DeletionPolicy, before, Delete)
 }
 
+// RunsPreflight reports whether a new revision gets one. A first install and a pool that is declared empty get none unless they ask.
+func (p *Pool) RunsPreflight(poolExists bool) bool {
+	empty := p.Replicas != nil && *p.Replicas == 0
+	return *p.Preflight.Enabled && (p.Preflight.Always || (poolExists && !empty))
+}
+
+// Content is what a managed entry's SandboxTemplate is made from.
+func (p *Pool) Content() Content { return Content{Template: p.Source.Template, Overrides: p.Overrides} }
+
 // DefaultDeletionDelay is how long a managed pool outlives an entry that has no deletionDelay.
 const DefaultDeletionDelay = 5 * time.Minute
 
@@ -170,6 +179,8 @@ type After struct {
 type Preflight struct {
 	Enabled *bool  `json:"enabled,omitempty"`
 	Steps   []Step `json:"steps,omitempty"`
+	// Always is true where the entry asks for it in so many words, or gives it steps.
+	Always bool `json:"-"`
 }
 
 // Monitoring is what the chart adds to its monitoring objects.

@@ -35,9 +35,10 @@ const LockSuffix = "-lock"
 
 // LockState is what a lock says about one pool.
 type LockState struct {
-	Locked         bool   `json:"locked"`
-	Revision       string `json:"revision"`
-	TargetRevision string `json:"targetRevision"`
+	Locked          bool   `json:"locked"`
+	Revision        string `json:"revision"`
+	TargetRevision  string `json:"targetRevision"`
+	ServingRevision string `json:"servingRevision"`
 }
 
 // LockOf makes a Secret's row.
@@ -76,9 +77,14 @@ func (l *Lock) State(pool string) (state LockState, whole bool) {
 			return string(decoded)
 		}
 		locked := text(v1alpha1.LockKeyLocked)
-		state = LockState{locked != "false", text(v1alpha1.LockKeyRevision), text(v1alpha1.LockKeyTargetRevision)}
+		state = LockState{locked != "false", text(v1alpha1.LockKeyRevision), text(v1alpha1.LockKeyTargetRevision), text(v1alpha1.LockKeyServingRevision)}
 		anyLocked = state.Locked
-		whole = l.Label == v1alpha1.LockOwn && len(l.Data) == 3 && (locked == "true" || locked == "false")
+		// The first release wrote no servingRevision.
+		keys := 3
+		if _, has := l.Data[v1alpha1.LockKeyServingRevision]; has {
+			keys++
+		}
+		whole = l.Label == v1alpha1.LockOwn && len(l.Data) == keys && (locked == "true" || locked == "false")
 	} else {
 		state, whole = l.Pools[pool]
 		for _, other := range l.Pools {

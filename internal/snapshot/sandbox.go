@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
@@ -27,7 +28,9 @@ type Sandbox struct {
 	Claimed, Ready   bool
 	// Troubled is true when agent-sandbox's conditions say more than "still starting".
 	Troubled bool
-	Lent     bool
+	// Gated is true while a scheduling gate holds its Pod, as in the queue of a batch scheduler.
+	Gated bool
+	Lent  bool
 	// Ownerless is true after a delete that orphaned it.
 	Ownerless bool
 }
@@ -46,7 +49,7 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 		Slot:     shared(tree.Text(labels, agentsandbox.PoolLabel)),
 		RefHash:  shared(tree.Text(labels, agentsandbox.TemplateRefHashLabel)),
 		Template: shared(annotation(object, agentsandbox.TemplateRefAnnotation)),
-		Marker:   shared(revision.Marker(spec)),
+		Marker:   shared(clip.Line(revision.Marker(spec))),
 	}
 	owners := tree.Objects(object.Object, "metadata", "ownerReferences")
 	row.Ownerless = len(owners) == 0
@@ -72,8 +75,10 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 		return row
 	}
 	reason, message := tree.Text(ready, "reason"), tree.Text(ready, "message")
-	row.Troubled = (reason != "" && reason != "DependenciesNotReady") ||
-		strings.Contains(message, "container \"") || Condition(object, "PodScheduled")["reason"] == "Unschedulable"
+	scheduling := Condition(object, "PodScheduled")["reason"]
+	row.Gated = scheduling == "SchedulingGated" ||
+		(scheduling == nil && len(tree.Objects(spec, "podTemplate", "spec", "schedulingGates")) > 0)
+	row.Troubled = (reason != "" && reason != "DependenciesNotReady") || strings.Contains(message, "container \"") || scheduling == "Unschedulable" || row.Gated
 	return row
 }
 

@@ -5,34 +5,70 @@
       expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_locked[2m])) == 1
       for: 15m
       labels:
+        severity: warning
         severity_level: "6"
       annotations:
         plk_protocol_version: "1"
         plk_markup_format: markdown
         summary: Warm pool {{ $labels.namespace }}/{{ $labels.pool }} has been locked for 15 minutes.
         description: |
-          The pool is not on the revision that its values ask for, so claims may get an older one.
+          The pool is not on the revision in its settings, so claims may get an older one.
 
           1. See what it waits for: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
           2. If it is paused: `kubectl sandbox-rollout resume {{ $labels.pool }} -n {{ $labels.namespace }}`
-          3. To give the revision up: `kubectl sandbox-rollout abort {{ $labels.pool }} -n {{ $labels.namespace }}`
+          3. To give the revision up, revert it where it came from: the ModuleConfig, or a watched pool's SandboxTemplate.
+          4. If its mode is Observe, nothing replaces its members: set `mode: Roll`, or wait for claims to use them up.
     - alert: SandboxRolloutFailed
       expr: max by (namespace, pool, reason) (last_over_time(d8_sandbox_rollout_phase{phase="Failed", reason!="InvalidSettings"}[2m])) == 1
       labels:
+        severity: warning
         severity_level: "5"
       annotations:
         plk_protocol_version: "1"
         plk_markup_format: markdown
         summary: The rollout of warm pool {{ $labels.namespace }}/{{ $labels.pool }} has failed ({{ $labels.reason }}).
         description: |
-          The pool stays locked until its values change or someone retries.
+          Nothing more happens until the revision changes or someone retries.
 
           1. Read the cause: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
-          2. If the revision is at fault: `kubectl sandbox-rollout undo {{ $labels.pool }} -n {{ $labels.namespace }}`
-          3. If the cause has been mended: `kubectl sandbox-rollout retry {{ $labels.pool }} -n {{ $labels.namespace }}`
+          2. If the cause is outside the revision, fix it, and retry: `kubectl sandbox-rollout retry {{ $labels.pool }} -n {{ $labels.namespace }}`
+          3. If the revision of a managed pool is at fault: `kubectl sandbox-rollout undo {{ $labels.pool }} -n {{ $labels.namespace }}`
+          4. For a watched pool, or where Git owns the ModuleConfig, revert the commit. See it with `kubectl sandbox-rollout diff {{ $labels.pool }} -n {{ $labels.namespace }}`
+          5. To dismiss a restart that has failed: `kubectl sandbox-rollout abort {{ $labels.pool }} -n {{ $labels.namespace }}`
+    - alert: SandboxRollbackBlocked
+      expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_rollback_blocked[2m])) == 1
+      labels:
+        severity: critical
+        severity_level: "3"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: Warm pool {{ $labels.namespace }}/{{ $labels.pool }} cannot go back to its last good revision.
+        description: |
+          The new revision has failed, and the last good one no longer boots. Claims get the one that failed.
+
+          1. Read what the old revision lacks: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
+          2. Restore that, and the pool goes back by itself. Or put a corrected revision in the ModuleConfig.
+    - alert: SandboxRolloutAwaitingApproval
+      expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_phase{reason="AwaitingApproval"}[2m])) == 1
+      for: 15m
+      labels:
+        severity: info
+        severity_level: "8"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: A revision for warm pool {{ $labels.namespace }}/{{ $labels.pool }} has waited 15 minutes for approval.
+        description: |
+          The pool serves its last revision meanwhile, with its lock open.
+
+          1. Review the change: `kubectl sandbox-rollout diff {{ $labels.pool }} -n {{ $labels.namespace }}`
+          2. To let it roll out: `kubectl sandbox-rollout approve {{ $labels.pool }} -n {{ $labels.namespace }}`
+          3. To turn it down, revert it in the ModuleConfig.
     - alert: SandboxTemplateDoesNotBoot
       expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_template_not_booting[2m])) == 1
       labels:
+        severity: critical
         severity_level: "3"
       annotations:
         plk_protocol_version: "1"
@@ -47,6 +83,7 @@
     - alert: SandboxPoolWillBeDeleted
       expr: max by (namespace, pool) (d8_sandbox_rollout_deletion_time_seconds) > 0
       labels:
+        severity: warning
         severity_level: "4"
       annotations:
         plk_protocol_version: "1"
@@ -62,6 +99,7 @@
       expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_phase{reason="InvalidSettings"}[2m])) == 1
       for: 3m
       labels:
+        severity: warning
         severity_level: "6"
       annotations:
         plk_protocol_version: "1"
@@ -77,6 +115,7 @@
       expr: max({__name__=~"d8_sandbox_rollout_settings_(problems|refused)"}) > 0
       for: 3m
       labels:
+        severity: warning
         severity_level: "6"
       annotations:
         plk_protocol_version: "1"
@@ -91,6 +130,7 @@
       expr: absent_over_time(d8_sandbox_rollout_settings_problems[2m])
       for: 3m
       labels:
+        severity: warning
         severity_level: "4"
       annotations:
         plk_protocol_version: "1"
@@ -106,6 +146,7 @@
       expr: sum(increase(addon_operator_module_hook_errors_total{module="sandbox-rollout"}[5m]) or increase(deckhouse_module_hook_errors_total{module="sandbox-rollout"}[5m])) > 0
       for: 10m
       labels:
+        severity: warning
         severity_level: "4"
       annotations:
         plk_protocol_version: "1"

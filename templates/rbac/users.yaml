@@ -22,3 +22,24 @@ rules:
   - apiGroups: [sandbox.deckhouse.io]
     resources: [poolrollouts]
     verbs: [patch, update]
+---
+# For `check`, `diff`, `claims` and `status --wait`. Bind it in a tenant's namespace. It is not
+# part of `view`, because it shows whole templates, with whatever their variables hold.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: d8:sandbox-rollout:inspect
+  labels: {{ include "sandbox-rollout.labels" . }}
+rules:
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolrollouts]
+    verbs: [get, list]
+  - apiGroups: [agents.x-k8s.io]
+    resources: [sandboxes]
+    verbs: [get, list]
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxtemplates, sandboxwarmpools, sandboxclaims]
+    verbs: [get, list]
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [get]

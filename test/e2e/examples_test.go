@@ -1,6 +1,10 @@
 package e2e
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -60,4 +64,31 @@ func TestTheFleetExampleRollsInOrder(t *testing.T) {
 	s.awaitPhase("tenant-a/agent-pool", v1alpha1.PhaseWaiting, "rev-2 soaks")
 	require.Equal(t, "busybox:1.37", imageOf(s.members("staging/agent-pool")[0]))
 	assert.Equal(t, "busybox:1.36", imageOf(s.members("tenant-b/agent-pool")[0]))
+}
+
+// Each `sh` block is run, and a `console` block after it is part of what it prints.
+func TestTheTutorialDoesWhatItSays(t *testing.T) {
+	s := alone(t)
+	s.terms.Adopts = true
+	s.must(s.witness.Watch(s.ctx, "tutorial"))
+	kubectl, err := s.Path(s.ctx, "kubectl")
+	s.must(err)
+	dir := t.TempDir()
+	s.must(errors.Join(os.Symlink(kubectl, filepath.Join(dir, "kubectl")), os.Symlink(filepath.Join(s.Root, "examples"), filepath.Join(dir, "examples"))))
+
+	blocks := regexp.MustCompile("(?s)```(sh|console)\n(.*?)```").FindAllStringSubmatch(s.read("docs", "tutorial.md"), -1)
+	require.Greater(t, len(blocks), 8)
+	var result ended
+	for _, block := range blocks {
+		if block[1] == "console" {
+			assert.Contains(t, result.out, block[2])
+			continue
+		}
+		command := s.command("sh", "-ec", block[2])
+		command.Dir = dir
+		command.Env = append(command.Env, "PATH="+dir+":"+filepath.Join(s.Root, "bin")+":"+os.Getenv("PATH"))
+		result = s.run(command)
+		require.Zero(t, result.code, block[2]+result.out+result.err)
+		t.Log(result.out, result.err)
+	}
 }

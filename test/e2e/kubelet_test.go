@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -63,6 +64,11 @@ func TestKubeletTheMessageQuotesTheCause(t *testing.T) {
 	for says, spec := range map[string]scene.Spec{
 		`cannot pull image "` + scene.Image + `:missing"`: plain().Tag(cluster.TagMissing),
 		"keeps exiting with code 3":                       plain().Unprobed().WithContainer("command: [sh, -c, 'sleep 1; exit 3']"),
+		`persistentvolumeclaim "absent" not found`:        plain().With("podTemplate: {spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: absent}}]}}"),
+		"hostPath type check failed":                      plain().With("podTemplate: {spec: {volumes: [{name: v, hostPath: {path: /absent, type: Directory}}]}}").WithContainer("volumeMounts: [{name: v, mountPath: /v}]"),
+		"executable file not found":                       plain().WithContainer("command: [absent]"),
+		"runAsNonRoot":                                    plain().WithContainer("securityContext: {runAsNonRoot: true}"),
+		"forbidden sysctl":                                plain().With("podTemplate: {spec: {securityContext: {sysctls: [{name: net.core.somaxconn, value: '9'}]}}}"),
 		"Readiness probe failed":                          plain().WithContainer("readinessProbe: {exec: {command: ['false']}, periodSeconds: 1}"),
 		`secret "absent" not found`:                       plain().WithContainer("envFrom: [{secretRef: {name: absent}}]"),
 		`configmap "absent" not found`:                    plain().With("podTemplate: {spec: {volumes: [{name: v, configMap: {name: absent}}]}}").WithContainer("volumeMounts: [{name: v, mountPath: /v}]"),
@@ -76,4 +82,31 @@ func TestKubeletTheMessageQuotesTheCause(t *testing.T) {
 			assert.Equal(t, members, s.memberNames("pool"))
 		})
 	}
+}
+
+func TestKubeletAFailedPreflightLeavesItsLog(t *testing.T) {
+	s := onKubelet(t)
+	s.givenManaged("replicas: 1")
+	s.manage(revision("rev-2", plain().WithContainer("command: [sh, -c, 'echo the key has expired; exit 3']")), "replicas: 1, strategy: {progressDeadlineSeconds: 20}")
+	assert.Equal(t, "the key has expired", s.awaitPhase("pool", v1alpha1.PhaseFailed, "code 3").PreflightLog)
+	assert.Contains(t, s.plugin("status pool"), "log: the key has expired")
+}
+
+func TestKubeletAnEvictedPreflightIsRunAgain(t *testing.T) {
+	s := onKubelet(t)
+	s.givenManaged("replicas: 1")
+	slow := plain().WithContainer("readinessProbe: {exec: {command: ['true']}, initialDelaySeconds: 8, periodSeconds: 1}").With("podTemplate: {spec: {terminationGracePeriodSeconds: 2}}")
+	s.manage(revision("rev-2", slow), "replicas: 1")
+	s.evict(s.awaitPreflightPod(func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }))
+	assert.Len(t, s.awaitOpen("pool", "rev-2").History, 2)
+}
+
+func TestKubeletARollbackNamesTheConfigMapThatWasPruned(t *testing.T) {
+	s := onKubelet(t)
+	s.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: pruned}}")
+	s.manage(revision("rev-1", plain().WithContainer("envFrom: [{configMapRef: {name: pruned}}]")), "replicas: 1")
+	s.awaitOpen("pool", "rev-1")
+	s.remove(configMapKind, "pruned")
+	s.manage(revision("rev-2", nil), "replicas: 1, verify: [{name: smoke, timeout: 1s, "+gate+"}]")
+	t.Log(s.awaitPhase("pool", v1alpha1.PhaseFailed, `configmap "pruned" not found`).Message)
 }

@@ -65,7 +65,7 @@ func TestListHistoryDiffAndClaimsTellWhatARollDid(t *testing.T) {
 	s.plugin("status pool --wait")
 	later := s.claim("pool")
 
-	assert.Contains(t, s.plugin("list"), s.ns+" pool Steady open rev-2 rev-2")
+	assert.Contains(t, s.plugin("list"), "pool Steady open 1/1 rev-2")
 	assert.Contains(t, s.plugin("list -A -o yaml"), "kind: PoolRollout")
 	assert.Regexp(t, "#2 rev-2 Succeeded .* #1 rev-1 Succeeded", s.plugin("history pool"))
 	for _, line := range []string{"diff pool", "diff pool rev-1", "diff pool 1 rev-2"} {
@@ -86,7 +86,7 @@ func TestCheckAndDiffExplainAPoolThatIsInNoSettings(t *testing.T) {
 	s.putTemplate("agent", scene.NewSpec("rev-1"))
 	s.put(scene.Pool(s.ns, "pool", "agent", 2))
 	s.awaitReady("pool", 2)
-	assert.Contains(t, s.plugin("check"), "pool agent rev-1 2 0 -")
+	assert.Contains(t, s.plugin("check"), "pool rev-1 2 0")
 
 	s.putTemplate("agent", scene.NewSpec("rev-2"))
 	result := s.run(s.pluginCommand("check -o json"))
@@ -128,7 +128,6 @@ func TestApproveAndPromoteLetOneRevisionIn(t *testing.T) {
 	for name, line := range map[string]string{"rev-2": "approve pool", "rev-3": "promote pool --now"} {
 		s.manage(revision(name, nil), entry)
 		assert.Contains(t, s.plugin("status pool"), name+" waits for approval")
-		s.expectRefusal(s.pluginCommand("promote pool"), "add --now")
 		assert.Contains(t, s.plugin(line), name)
 		assert.Contains(t, s.plugin("status pool --wait"), "every member is on "+name)
 	}
@@ -196,7 +195,7 @@ func TestThePluginSaysWhatIsWrongInOneLine(t *testing.T) {
 	} {
 		s.expectRefusal(s.pluginCommand(line), saying)
 	}
-	assert.Contains(t, s.plugin("status pool --wait --as view"), "Steady")
+	assert.Contains(t, s.plugin("status pool --as view"), "Steady")
 }
 
 func TestThePluginNoticesAStoppedOperator(t *testing.T) {

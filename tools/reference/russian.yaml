@@ -39,6 +39,8 @@
   "Другой объект для чтения, вместо `of`."
 "Approve names the one revision that may pass `after.approval`.":
   "Единственная ревизия, которой разрешено пройти `after.approval`."
+"ApprovedBy is the user who approved it, or `unknown`. It is empty where nobody did.":
+  "Пользователь, одобривший обновление, или `unknown`. Пусто, если его никто не одобрял."
 "As above.":
   "Как выше."
 "BlockClaimsUntil shuts the claim gate. It is renewed while needed, so the gate opens by itself without us.":
@@ -51,6 +53,8 @@
   "Сравнения, которые должны выполняться все."
 "Content is the ID of the ControllerRevision that holds it.":
   "Идентификатор ControllerRevision с содержимым ревизии."
+"Content is the ID of the ControllerRevision that holds its template.":
+  "Идентификатор ControllerRevision, в котором хранится её шаблон."
 "DeleteAt is when the pool will be deleted, unless its entry returns to the settings.":
   "Время, когда пул будет удалён, если его запись не вернётся в настройки."
 "Digest covers the whole template, its policies and its name included.":
@@ -85,6 +89,8 @@
   "Идентификатор содержимого для `approve` и `promote`, если у двух ревизий одно имя."
 "Idle members are renewed, with the lock open, in the last quarter of this age.":
   "Свободные песочницы заменяются в последней четверти этого срока, без блокировки."
+"Images lists those of its containers, with a space between them.":
+  "Образы её контейнеров через пробел."
 "It is a ClusterAnalysisTemplate.":
   "Это ClusterAnalysisTemplate."
 "Its API version.":
@@ -147,6 +153,10 @@
   "Число выданных песочниц этого шаблона, которые работают на более старой ревизии."
 "Pause stops template changes, replacements, new steps and the deadline. The lock still closes.":
   "Останавливает изменения шаблона, замены, новые шаги и отсчёт срока. Блокировка по-прежнему закрывается."
+"PauseReason tells others why the pool is paused.":
+  "Объясняет другим, почему пул приостановлен."
+"PauseUntil is when the pause ends by itself.":
+  "Время, когда пауза закончится сама."
 "Pending is a revision that waits for its turn.":
   "Ревизия, которая ждёт своей очереди."
 "Phase is Steady, Waiting, Preflight, Rolling, Verifying, Paused or Failed.":
@@ -155,10 +165,14 @@
   "PoolRollout сообщает о состоянии одноимённого SandboxWarmPool и принимает запросы на управление его выкаткой."
 "PoolRolloutSpec holds only what a person asks for.":
   "Только то, что запрашивает человек."
+"PreflightLog is the end of the log of the container that failed the latest rollout's preflight.":
+  "Конец журнала контейнера, не прошедшего предварительную проверку последнего обновления."
 "PromQL that returns an instant vector or a scalar.":
   "Запрос PromQL, который возвращает мгновенный вектор или скаляр."
 "Promote names the one revision that skips `after` and the floor.":
   "Единственная ревизия, которая пропускает `after` и минимум готовых песочниц."
+"PromotedBy is the user who promoted it, or `unknown`.":
+  "Пользователь, выполнивший `promote`, или `unknown`."
 "Proves a revision on a throwaway sandbox first.":
   "Сначала проверяет ревизию на пробной песочнице."
 "ReadyReplicas counts the Ready members, those set aside included.":
@@ -167,10 +181,16 @@
   "Причина фазы Failed одним словом, а также фазы Waiting, если о ней стоит знать человеку."
 "Replicas is the size that the pool asks for.":
   "Размер, который запрашивает пул."
+"RequestedBy is the user who made the request in `requestedFor`. An admission policy refuses any name but the user's own.":
+  "Пользователь, сделавший запрос из `requestedFor`. Политика допуска отклоняет любое имя, кроме его собственного."
+"RequestedFor is that request, such as `approve=rev-2`. Any other request is recorded as made by an unknown user.":
+  "Этот запрос, например `approve=rev-2`. Автор любого другого запроса записывается как неизвестный."
 "Requirements that must all hold.":
   "Требования, которые должны выполняться все."
-"Restart renews every member with the lock open. Each new value asks once.":
-  "Заменяет все песочницы пула без блокировки. Каждое новое значение действует один раз."
+"Restart is true for one that replaced the members with the same revision.":
+  "Равно true, если песочницы были заменены песочницами той же ревизии."
+"Restart replaces every member with the lock open, after the pool's preflight and steps. Each new value asks once.":
+  "Заменяет все песочницы пула при открытой блокировке, после предварительной проверки и шагов. Каждое новое значение действует один раз."
 "Result is Pending, Running, Successful, Failed, Error, Aborted or Inconclusive.":
   "Pending, Running, Successful, Failed, Error, Aborted или Inconclusive."
 "Retry starts a failed rollout again. Each new value asks once.":
@@ -181,6 +201,8 @@
   "Последняя ревизия, на которой блокировка была снята."
 "SetAsideReplicas counts the members that serve claims without filling a slot.":
   "Число песочниц, которые обслуживают заявки, не занимая места в пуле."
+"SkipAfter names the one revision that skips `after`, and keeps the floor.":
+  "Единственная ревизия, которая пропускает `after`, сохраняя минимум готовых песочниц."
 "Source identifies the template in the settings, before a pool's overrides.":
   "Определяет шаблон в настройках, до применения overrides пула."
 "Stage is the point of a rollout at which a step runs.":
@@ -247,6 +269,10 @@
   "Значение для сравнения."
 "The values, for `In` and `NotIn`.":
   "Значения для `In` и `NotIn`."
+"Undo is set by the plugin's `undo`. If the pool has passed that revision before, it skips soak and approval.":
+  "Задаётся командой `undo` плагина. Если пул уже проходил эту ревизию, выдержка и одобрение пропускаются."
+"UndoneBy is the user whose `undo` went back to it, or `unknown`.":
+  "Пользователь, чей `undo` вернул эту ревизию, или `unknown`."
 "Until is when the soak ends.":
   "Когда заканчивается выдержка."
 "UpdatedReplicas counts the members built from the target.":
@@ -261,8 +287,10 @@
   "Условие, которому должно отвечать каждое значение."
 "What managed pools are built from, by name.":
   "Из чего собираются управляемые пулы, по именам."
-"Whether to run it.":
-  "Выполнять ли пробный запуск."
+"Whether approving, promoting and resuming each need an RBAC verb of that name on `poolrollouts`, besides `patch`.":
+  "Требовать ли для `approve`, `promote` и `resume` одноимённый глагол RBAC на `poolrollouts`, помимо `patch`."
+"Whether to run it. With `true` it also runs for a first install, and for a pool with `replicas` of 0.":
+  "Выполнять ли её. При `true` она выполняется и при первой установке, и для пула с `replicas`, равным 0."
 "`All` or `Any` of them.":
   "`All` (все) или `Any` (любой из них)."
 "`Always`, `IfNotPresent` or `Never`.":

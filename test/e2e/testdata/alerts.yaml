@@ -11,6 +11,15 @@ tests:
       - {expr: &firing 'sum by (alertname, pool) (ALERTS{alertstate="firing"})', eval_time: 14m, exp_samples: []}
       - {expr: *firing, eval_time: 15m, exp_samples: [{labels: '{alertname="SandboxPoolLocked", pool="b"}', value: 1}]}
       - {expr: *firing, eval_time: 20m, exp_samples: []}
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'd8_sandbox_rollout_phase{namespace="a", pool="b", phase="Waiting", reason="AwaitingApproval"}', values: 1x16 stale}
+      - {series: 'd8_sandbox_rollout_rollback_blocked{namespace="a", pool="c"}', values: 0 1x3 0x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 1m, exp_samples: [{labels: '{alertname="SandboxRollbackBlocked", pool="c"}', value: 1}]}
+      - {expr: *firing, eval_time: 15m, exp_samples: [{labels: '{alertname="SandboxRolloutAwaitingApproval", pool="b"}', value: 1}]}
+      - {expr: *firing, eval_time: 20m, exp_samples: []}
   # A pool that is deleted takes its alerts with it.
   - interval: 1m
     input_series:

@@ -1,0 +1,97 @@
+// Package managed writes a managed pool's SandboxTemplate and SandboxWarmPool. The operator
+// and the plugin's `plan` share it, so that a preview is refused for the same reasons.
+package managed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// errRender is content that cannot be made into a template.
+var errRender = errors.New("overrides")
+
+// DryRun puts an entry with some content to the API server. The template that comes back has the CRD's
+// defaults and any webhook's changes. The existing template and pool may be nil.
+func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool, content settings.Content, template *unstructured.Unstructured, pool *snapshot.Pool) (*unstructured.Unstructured, error) {
+	dryRun := client.NewDryRunClient(c)
+	template, err := PutTemplate(ctx, dryRun, fleet.Key{Namespace: entry.Namespace, Name: entry.TemplateName}, template.DeepCopy(), content, "")
+	if err == nil {
+		_, err = PutPool(ctx, dryRun, entry.Key(), pool, rollout.WritePool{Template: entry.TemplateName, Replicas: entry.Replicas, GracePeriod: entry.ReadinessGracePeriodSeconds})
+	}
+	if err == nil {
+		err = checks.DryRun(ctx, c, entry)
+	}
+	return template, err
+}
+
+// Refused reports whether an error of DryRun is the entry's fault.
+func Refused(err error) bool { return kube.Refused(err) || errors.Is(err, errRender) }
+
+// PutTemplate replaces the whole spec. A server-side apply would leave a field that someone added by hand.
+func PutTemplate(ctx context.Context, c client.Writer, at fleet.Key, existing *unstructured.Unstructured, content settings.Content, digest string) (*unstructured.Unstructured, error) {
+	spec, err := content.Render()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errRender, err)
+	}
+	object := cmp.Or(existing, kube.Object(agentsandbox.Template, at.Namespace, at.Name))
+	object.Object["spec"] = spec
+	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RoleManaged))
+	kube.SetAnnotation(object, v1alpha1.RevisionAnnotation, cmp.Or(content.Template.Revision, content.Annotation))
+	kube.SetAnnotation(object, v1alpha1.DigestAnnotation, digest)
+	if err := kube.Put(ctx, c, object); err != nil {
+		return nil, fmt.Errorf("the API server refuses SandboxTemplate %s: %w", at, err)
+	}
+	return object, nil
+}
+
+// PutPool patches only the fields that the entry sets, so it never touches what an autoscaler has.
+func PutPool(ctx context.Context, c client.Writer, at fleet.Key, existing *snapshot.Pool, want rollout.WritePool) (*unstructured.Unstructured, error) {
+	spec := PoolSpec(want)
+	labels := v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RoleManaged)
+	object := kube.Object(agentsandbox.Pool, at.Namespace, at.Name)
+	var err error
+	if existing == nil {
+		object.SetLabels(labels)
+		object.Object["spec"] = spec
+		err = kube.Put(ctx, c, object)
+	} else {
+		if want.GracePeriod == 0 && existing.GracePeriod != 0 {
+			spec["readinessGracePeriodSeconds"] = nil
+		}
+		err = c.Patch(ctx, object, kube.MergePatch(tree.Map{"metadata": tree.Map{"uid": existing.UID, "labels": labels}, "spec": spec}), kube.Owner, kube.Strict)
+	}
+	if err != nil {
+		return object, fmt.Errorf("the API server refuses SandboxWarmPool %s: %w", at, err)
+	}
+	return object, nil
+}
+
+// PoolSpec returns the fields that we set.
+func PoolSpec(want rollout.WritePool) tree.Map {
+	spec := tree.Map{
+		"sandboxTemplateRef": tree.Map{"name": want.Template},
+		"updateStrategy":     tree.Map{"type": agentsandbox.OnReplenish},
+	}
+	if want.Replicas != nil {
+		spec["replicas"] = int64(*want.Replicas)
+	}
+	if want.GracePeriod != 0 {
+		spec["readinessGracePeriodSeconds"] = int64(want.GracePeriod)
+	}
+	return spec
+}

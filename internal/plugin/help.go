@@ -1,0 +1,62 @@
+package plugin
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// examples holds a comment and its arguments, in turn, for each command.
+var examples = map[string][]string{
+	"check": {"Which pools hand out stale sandboxes now?", "check -A"},
+	"list":  {"Every pool in the settings", "list -A"},
+	"status": {
+		"Follow a rollout", "status my-pool -n agents",
+		"In CI, wait for the edit that was just applied", "status my-pool --wait --detailed-exit-code",
+	},
+	"history": {"What has rolled out, and who let it?", "history my-pool -n agents"},
+	"diff": {
+		"What waits for approval, or why is a member stale?", "diff my-pool -n agents",
+		"Compare two revisions", "diff my-pool rev-1 rev-2",
+	},
+	"claims":   {"Who still runs an older revision?", "claims my-pool -n agents"},
+	"validate": {"Check a file before you commit it", "validate -f moduleconfig.yaml"},
+	"plan":     {"What would this file do to the cluster?", "plan -f moduleconfig.yaml"},
+	"import":   {"Write the settings for a pool that exists", "import my-pool -n agents > moduleconfig.yaml"},
+	"undo": {
+		"Go back to the last good revision", "undo my-pool -n agents",
+		"Print the change for Git, and apply nothing", "undo my-pool --to-revision rev-1 --dry-run",
+	},
+	"approve": {"Approve the revision that you have reviewed", "approve my-pool --revision rev-2"},
+	"promote": {
+		"Skip staging, soak and approval, and keep the pool full", "promote my-pool -n agents",
+		"Also delete the old members at once", "promote my-pool -n agents --now",
+	},
+	"pause": {
+		"Hold one pool", "pause my-pool -n agents",
+		"Hold every pool over the weekend", `pause -A --reason "launch" --for 60h`,
+	},
+	"resume":  {"Let one team's pools go on", "resume -A -l team=search"},
+	"abort":   {"Give up the revision that is rolling out", "abort my-pool -n agents"},
+	"retry":   {"Try again once the cause is fixed", "retry my-pool -n agents"},
+	"restart": {"Pick up a Secret that has changed", "restart my-pool -n agents"},
+}
+
+// addHelp gives each command its examples, and hides kubectl's rarer flags, which would bury ours.
+func addHelp(root *cobra.Command) {
+	root.Long = root.Short + ".\nEvery command also takes the flags that `kubectl options` lists."
+	root.PersistentFlags().VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = !slices.Contains([]string{"namespace", "context", "operator-namespace", "detailed-exit-code"}, flag.Name)
+	})
+	cobra.AddTemplateFunc("wrapped", func(flags *pflag.FlagSet) string { return flags.FlagUsagesWrapped(width) })
+	root.SetUsageTemplate(strings.NewReplacer(".LocalFlags.FlagUsages", "wrapped .LocalFlags", ".InheritedFlags.FlagUsages", "wrapped .InheritedFlags").Replace(root.UsageTemplate()))
+	for _, command := range root.Commands() {
+		var blocks []string
+		for pair := range slices.Chunk(examples[command.Name()], 2) {
+			blocks = append(blocks, "  # "+pair[0]+"\n  kubectl sandbox-rollout "+pair[1])
+		}
+		command.Example = strings.Join(blocks, "\n\n")
+	}
+}
