@@ -187,7 +187,7 @@ func (now *cluster) leaving(key fleet.Key, doubt *fleet.Doubt) *Change {
 		change.note("It has no entry, and is kept until this is corrected: %s.", doubt.Message)
 	case deletes:
 		change.Action = Delete
-		change.note("The pool and its unclaimed sandboxes are deleted after %s.", *cmp.Or(last.DeletionDelay, new(settings.DefaultDeletionDelay)))
+		change.note("The pool and its unclaimed sandboxes are deleted after its deletionDelay, %s.", *cmp.Or(last.DeletionDelay, new(settings.DefaultDeletionDelay)))
 	default:
 		change.note("It keeps running, and its lock is removed.")
 	}

@@ -71,18 +71,18 @@ func TestAnEmptyPoolThatAsksForPreflightGetsOne(t *testing.T) {
 
 func TestARollbackWaitsUntilTheLastGoodRevisionBootsAgain(t *testing.T) {
 	s := together(t)
-	const account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: pruned}}"
-	s.create(account)
-	s.manage(revision("rev-1", plain().With("podTemplate: {spec: {serviceAccountName: pruned}}")), "replicas: 1")
+	const class = "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: %s-pruned}, handler: runc}"
+	pruned := s.create(class, s.ns)
+	s.manage(revision("rev-1", plain().With("podTemplate: {spec: {runtimeClassName: %s}}", pruned.GetName())), "replicas: 1")
 	s.awaitOpen("pool", "rev-1")
-	s.remove(corev1.SchemeGroupVersion.WithKind("ServiceAccount"), "pruned")
+	s.must(s.Client.Delete(s.ctx, pruned))
 
 	s.manage(revision("rev-2", nil), "replicas: 1, verify: [{name: smoke, timeout: 1s, "+gate+"}]")
 	assert.Contains(t, s.awaitPhase("pool", v1alpha1.PhaseFailed, "cannot go back to rev-1").Message, "pruned")
 	s.awaitSeries("rollback_blocked", "pool", 1)
 	assert.Equal(t, 1, s.count("pool", marked("rev-2")))
 
-	s.create(account)
+	s.create(class, s.ns)
 	s.await("the pool to go back", func() bool { return s.count("pool", marked("rev-1")) == 1 && len(s.members("pool")) == 1 })
 }
 
