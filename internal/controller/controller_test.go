@@ -66,7 +66,7 @@ func TestItemsThatHangDoNotUseUpTheWorkersAndKnownPoolsGoFirst(t *testing.T) {
 	go q.serve(t.Context(), 1, 50*time.Millisecond, func(it item) error {
 		started <- it.key.Name
 		<-t.Context().Done()
-		return nil
+		return t.Context().Err()
 	})
 	assert.Equal(t, []string{"known", "new", "absent"}, []string{<-started, <-started, <-started})
 }

@@ -160,7 +160,7 @@ func (c *Controller) noteAttempt(s *source, err error) {
 		c.Log.Warn("will try again", "watching", s.kind.Kind, "error", err.Error())
 	case was == "" && time.Since(s.failingSince) > unreadableAfter:
 		s.unreadable = clip.To(fmt.Sprintf("the operator cannot watch %s objects: %v", s.kind.Kind, err), 1000)
-		c.Log.Error("every lock is closed until this is mended", "error", s.unreadable)
+		c.Log.Error("every lock is closed until this is fixed", "error", s.unreadable)
 	}
 	if s.unreadable != was {
 		c.everythingChanged()

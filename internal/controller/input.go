@@ -24,7 +24,7 @@ type Input struct {
 
 // Sync takes a run of the hook, and queues the pools for which something has changed. It makes no request.
 // It returns, for the gauge, whether each pool is locked: by our decision, or by what a Secret still says.
-func (c *Controller) Sync(in Input) (locked map[key]bool) {
+func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.wokenAt = time.Time{}
@@ -146,7 +146,7 @@ func (c *Controller) doubtInSettings(pool key) *fleet.Doubt {
 }
 
 // Statuses returns each pool's status, with counts that may be newer than the PoolRollout's.
-func (c *Controller) Statuses() map[key]*v1alpha1.PoolRolloutStatus {
+func (c *Controller) Statuses() map[fleet.Key]*v1alpha1.PoolRolloutStatus {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	statuses := make(map[key]*v1alpha1.PoolRolloutStatus, len(c.tracked))

@@ -100,7 +100,7 @@ func refusal(kind, reason, said string) v1alpha1.Cause {
 	case reason == "InvalidConfiguration" || strings.Contains(said, "is invalid"):
 		return cause(rollout.CauseInvalidPod, "the "+kind+" is invalid", said, "correct the template")
 	case strings.Contains(said, "failed calling webhook"):
-		return cause(rollout.CauseCrashing, "an admission webhook does not answer", said, "mend the webhook")
+		return cause(rollout.CauseCrashing, "an admission webhook does not answer", said, "check the webhook's server")
 	}
 	return v1alpha1.Cause{}
 }

@@ -58,7 +58,7 @@ func TestWhatIsUnknownClosesTheLock(t *testing.T) {
 		"the CRD is missing":                     func(_ *Group, o *Observed) { o.Unavailable = "the CRD is missing" },
 		"cannot watch":                           func(_ *Group, o *Observed) { o.Unreadable = "cannot watch" },
 		"asks for v42":                           func(_ *Group, o *Observed) { o.Entry.Revision = "v42" },
-		"1 old member left":                                func(_ *Group, o *Observed) { o.Members[0].Fingerprint = "odd" },
+		"1 old member left":                      func(_ *Group, o *Observed) { o.Members[0].Fingerprint = "odd" },
 		"cannot be judged": func(_ *Group, o *Observed) {
 			o.Members[0].Fingerprint, o.Failed, o.BackingOff = "", &v1alpha1.Setback{Message: "cannot be judged"}, true
 		},

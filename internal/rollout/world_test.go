@@ -106,7 +106,7 @@ func emptyWorld(t require.TestingT) *world {
 	return &world{t: t, now: epoch, revision: "first", limit: 200, templates: map[string]*snapshot.Template{}}
 }
 
-func (w *world) add(name, template string, managed bool, replicas int, more string) *site {
+func (w *world) add(name, template string, managed bool, replicas int, more string) {
 	s := &site{name: name, managed: managed, more: more, preflights: map[string]*box{}}
 	s.pool = &snapshot.Pool{Meta: snapshot.Meta{Name: name, UID: name}, Template: template, Replicas: replicas, UpdateStrategy: agentsandbox.OnReplenish}
 	s.rollout = snapshot.Rollout{Meta: snapshot.Meta{UID: name}, Generation: 1, Ours: true}
@@ -117,7 +117,6 @@ func (w *world) add(name, template string, managed bool, replicas int, more stri
 		w.putTemplate(template, "first", managed)
 	}
 	w.sites, w.site = append(w.sites, s), cmp.Or(w.site, s)
-	return s
 }
 
 func (w *world) begin() {

@@ -22,6 +22,9 @@ import (
 // DeckhouseNamespace is where the stock addon-operator keeps its settings and releases, as Deckhouse does.
 const DeckhouseNamespace = "d8-system"
 
+// StockNamespace is another name for it.
+const StockNamespace = DeckhouseNamespace
+
 // runningFinalizer keeps a Pod for as long as its process runs, as a kubelet would.
 const runningFinalizer = "test.sandbox.deckhouse.io/running"
 
@@ -70,6 +73,7 @@ func (c *Cluster) StartDeckhouse(ctx context.Context, bundle Bundle) (*Operator,
 }
 
 func (c *Cluster) startStock(ctx context.Context, o *Operator, bundle Bundle) error {
+	o.Stock = true
 	program, err := c.Path(ctx, "addon-operator")
 	if err != nil {
 		return err

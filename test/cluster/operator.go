@@ -20,6 +20,8 @@ type OperatorOptions struct {
 	// Binary is the default's bin/sandbox-rollout.
 	Binary string
 	Flags  []string
+	// Bundle is an unpacked module. With it the stock addon-operator runs in place of the binary, and no Pod does: see StartDeckhouse.
+	Bundle string
 	// Proxy is another operator's, to share its record.
 	Proxy *proxy.Proxy
 	// AsAdministrator runs it as a person would from their own machine.
@@ -33,6 +35,8 @@ type Operator struct {
 	Proxy *proxy.Proxy
 	// Address serves its metrics.
 	Address string
+	// Stock is true for the stock addon-operator.
+	Stock bool
 	// Deckhouse is the stock addon-operator whose chart runs this one, if there is one.
 	Deckhouse *Operator
 }
@@ -43,11 +47,11 @@ func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	binary := cmp.Or(options.Binary, filepath.Join(c.Root, "bin", "sandbox-rollout"))
-	manifests, err := exec.CommandContext(ctx, binary, "manifests", "--image", "unused").Output()
-	if err == nil {
-		err = c.applyAccounts(ctx, v1alpha1.DefaultNamespace, manifests)
+	if options.Bundle != "" {
+		return o, c.startStock(ctx, o, Bundle{Dir: options.Bundle})
 	}
+	binary := cmp.Or(options.Binary, filepath.Join(c.Root, "bin", "sandbox-rollout"))
+	err = c.installAccount(ctx, binary)
 	argv := append([]string{binary, "start", "--listen", o.Address}, options.Flags...)
 	if err == nil && options.AsAdministrator {
 		err = c.startWith(o, c.Client.Config.BearerToken, argv)
@@ -58,6 +62,22 @@ func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) (*
 		return nil, err
 	}
 	return o, o.AwaitReady(ctx)
+}
+
+func (c *Cluster) installAccount(ctx context.Context, binary string) error {
+	manifests, err := exec.CommandContext(ctx, binary, "manifests", "--image", "unused").Output()
+	if err != nil {
+		return err
+	}
+	return c.applyAccounts(ctx, v1alpha1.DefaultNamespace, manifests)
+}
+
+// ServiceAccountToken installs the shipped account and its roles, and returns a token for it.
+func (c *Cluster) ServiceAccountToken(ctx context.Context) (string, error) {
+	if err := c.installAccount(ctx, filepath.Join(c.Root, "bin", "sandbox-rollout")); err != nil {
+		return "", err
+	}
+	return c.token(ctx, v1alpha1.DefaultNamespace, v1alpha1.ModuleName)
 }
 
 // newOperator starts a proxy, unless it is given one.

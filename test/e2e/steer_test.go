@@ -66,7 +66,7 @@ func TestAPausedPoolIsLockedButServesClaimsUntilItMoves(t *testing.T) {
 	s.expectRefusal(s.pluginCommand("restart pool"), "is paused")
 
 	s.plugin("resume pool")
-	s.awaitGate("pool", true)
+	require.ErrorContains(t, s.awaitGate("pool", true), "pool")
 	s.awaitServing("")
 }
 
