@@ -107,6 +107,7 @@ func refuse(code int, reason string) proxy.Interceptor {
 }
 
 func TestFaultTheAPIServerFailsSomeRequests(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]proxy.Interceptor{
 		"conflict":          refuse(http.StatusConflict, "Conflict"),
 		"too many requests": refuse(http.StatusTooManyRequests, "TooManyRequests"),

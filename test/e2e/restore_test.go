@@ -88,11 +88,11 @@ func TestAPoolRolloutThatIsDeletedAndMadeAgainAsksNothingTwice(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 1")
 	s.expectRenewal(func() { s.ask("pool", "restart: monday") })
-	s.awaitReady("pool", 1)
+	s.awaitStatus("pool", "the restart to end", func(st status) bool { return len(st.History) == 2 })
 	s.expectNoRoll("pool", func() {
 		s.remove(v1alpha1.PoolRolloutKind, "pool")
 		s.catchUp()
-		assert.Len(t, s.awaitOpen("pool", "rev-1").History, 1)
+		assert.Len(t, s.awaitOpen("pool", "rev-1").History, 2)
 		s.ask("pool", "restart: monday")
 	})
 }

@@ -45,7 +45,7 @@ func TestAValuesEditLocksRollsWithoutADipAndUnlocks(t *testing.T) {
 	assert.Equal(t, v1alpha1.Healthy, st.Health.Status)
 	lock := s.get(snapshot.SecretKind, "pool-lock")
 	assert.NotContains(t, lock.GetAnnotations(), v1alpha1.LockedAnnotation)
-	assert.Equal(t, tree.Map{"locked": "ZmFsc2U=", "revision": "cmV2LTI=", "targetRevision": "cmV2LTI="}, lock.Object["data"])
+	assert.Equal(t, tree.Map{"locked": "ZmFsc2U=", "revision": "cmV2LTI=", "servingRevision": "cmV2LTI=", "targetRevision": "cmV2LTI="}, lock.Object["data"])
 
 	perSandbox := map[string]int{}
 	for _, write := range s.writes(start) {
@@ -153,6 +153,7 @@ func TestAPoolOfZeroUnlocksAtOnceAndOneOfOneIsNeverEmpty(t *testing.T) {
 }
 
 func TestAnAutoscalerIsFollowedMidRoll(t *testing.T) {
+	t.Parallel()
 	for name, size := range map[string]int{"up": 7, "down": 2, "to zero": 0} {
 		t.Run(name, func(t *testing.T) {
 			s := together(t)

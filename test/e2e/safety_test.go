@@ -56,6 +56,7 @@ func brokenSpecs() map[string]struct {
 }
 
 func TestAManagedPoolIsSpared(t *testing.T) {
+	t.Parallel()
 	for name, broken := range brokenSpecs() {
 		t.Run(name, func(t *testing.T) {
 			s := together(t)
@@ -71,6 +72,7 @@ func TestAManagedPoolIsSpared(t *testing.T) {
 }
 
 func TestAWatchedPoolStopsAtOneWave(t *testing.T) {
+	t.Parallel()
 	for name, broken := range brokenSpecs() {
 		t.Run(name, func(t *testing.T) {
 			s := together(t)
