@@ -240,3 +240,16 @@ func TestAPoolThatIsBackingOffStillLocksForNewSettings(t *testing.T) {
 		assert.Equal(t, &snapshot.LockState{Locked: true, Revision: "first", TargetRevision: "second", ServingRevision: "first"}, w.lock)
 	}
 }
+
+func TestARestartOfAPoolThatWasNeverSeenSteadyHidesNoEdit(t *testing.T) {
+	w := newWorld(t, false, 0, "")
+	w.leave(w.site)
+	w.run()
+	w.rollout.Spec.Restart, w.rollout.Spec.Abort = "now", "now"
+	w.enter(w.site)
+	w.run()
+	w.edit("second")
+	w.watch()
+	w.closeLocks(w.site)
+	assert.True(t, w.lock.Locked)
+}

@@ -72,6 +72,10 @@ func (p *pool) resume() State {
 		if !p.restartIsDue() {
 			return Steady
 		}
+		if p.record.LastGood == nil {
+			// The lock stays open throughout, so it has to be known what it is open at.
+			p.pass()
+		}
 		p.startRestart(p.record.Requests.RestartedAt)
 	case p.restarting() && rollout.Failure != nil:
 		if p.retries(rollout) {
