@@ -115,7 +115,7 @@ func (c *Controller) decideAndAsk(group []*pass) (settled bool) {
 func (p *pass) execute(group []*pass) (err error) {
 	d, t := &p.decision, p.tracked
 	for _, action := range d.Actions {
-		if lock, ok := action.(rollout.SetLock); ok && lock.Vouches && !p.stillTrue(group, lock.State) {
+		if lock, ok := action.(rollout.SetLock); ok && lock.MayBeOvertaken() && !p.stillTrue(group, lock.State) {
 			err = kube.ErrChanged
 		} else {
 			err = p.act(action)

@@ -127,6 +127,10 @@ func (DeletePool) action()      {}
 func (DeleteRollout) action()   {}
 func (Forget) action()          {}
 
+// MayBeOvertaken reports whether the write says anything about what claims get. The other queue
+// may have learnt better since the decision, so the group is decided once more just before it.
+func (s SetLock) MayBeOvertaken() bool { return s.Vouches || s.State.ServingRevision != "" }
+
 // Verb is a write to a Sandbox, worded for an error message.
 type Verb string
 

@@ -52,11 +52,13 @@ func (s *story) evict(pod *corev1.Pod) {
 func TestAPreflightWhosePodTheNodeEvictsIsRunAgain(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 1")
-	s.manage(revision("rev-2", plain().Boot("3s")), "replicas: 1")
-	pod := s.awaitPreflightPod(func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
-	s.must(s.Client.Status().Patch(s.ctx, pod, kube.MergePatch(scene.YAML(
-		"status: {phase: Failed, reason: Evicted, message: low on memory, containerStatuses: [{name: agent, state: {terminated: {exitCode: 137}}}]}"))))
+	s.manage(revision("rev-2", nil), "replicas: 1, preflight: {steps: [{name: smoke, timeout: 5m, "+gate+"}]}")
+	// The simulated node would boot a Pod that is evicted sooner all the same.
+	pod := s.awaitPreflightPod(func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
+	s.must(s.Client.Status().Patch(s.ctx, pod, kube.MergePatch(scene.YAML(`status: {phase: Failed, reason: Evicted, message: low on memory,
+		conditions: [{type: Ready, status: "False"}], containerStatuses: [{name: agent, state: {terminated: {exitCode: 137}}}]}`))))
 	s.awaitPreflightPod(func(again *corev1.Pod) bool { return again.UID != pod.UID })
+	s.openGate()
 	assert.Len(t, s.awaitOpen("pool", "rev-2").History, 2)
 }
 

@@ -46,7 +46,7 @@ func TestPlanSaysWhatWouldHappenAndDoesNothing(t *testing.T) {
 	line := s.planOf(func(settings tree.Map) {
 		tree.Object(settings, "templates", s.ns+"-agent")["revision"] = "rev-2"
 		pools := tree.Get[[]any](settings, "pools")[:2]
-		for _, entry := range []string{"created, template: T", "adopted, template: T, adopt: true", "foreign, template: T", "watched",
+		for _, entry := range []string{"created, template: T, replicas: 1", "adopted, template: T, adopt: true", "foreign, template: T", "watched",
 			"refused, template: T, overrides: {podTemplate: {spec: {nonsense: 1}}}"} {
 			name, _, _ := strings.Cut(entry, ",")
 			pools = append(pools, scene.YAML("{namespace: %s, name: %s}", s.ns, strings.Replace(entry, ": T", ": "+s.ns+"-agent, templateName: "+name, 1)))
