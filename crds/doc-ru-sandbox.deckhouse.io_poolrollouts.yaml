@@ -13,6 +13,8 @@ spec:
               abort:
                 description: Прерывает текущую выкатку. Каждое новое значение, например
                   время, действует один раз.
+              allowRefusedClaims:
+                description: ""
               approve:
                 description: Единственная ревизия, которой разрешено пройти `after.approval`.
               pause:
@@ -75,7 +77,7 @@ spec:
                       description: Номер выкатки пула, начиная с 1. У ревизии, на
                         которой пул был обнаружен, номер 0.
                     outcome:
-                      description: Succeeded, Failed, Aborted или Superseded.
+                      description: ""
                     promotedBy:
                       description: Пользователь, выполнивший `promote`, или `unknown`.
                     restart:
@@ -142,6 +144,8 @@ spec:
               reason:
                 description: Причина фазы Failed одним словом, а также фазы Waiting,
                   если о ней стоит знать человеку.
+              refusedClaims:
+                description: ""
               replicas:
                 description: Размер, который запрашивает пул.
               revision:

@@ -79,6 +79,12 @@ spec:
                   as the time, asks once.
                 maxLength: 253
                 type: string
+              allowRefusedClaims:
+                description: AllowRefusedClaims names the one revision that may go
+                  live although it would refuse claims like those that the pool is
+                  serving.
+                maxLength: 253
+                type: string
               approve:
                 description: Approve names the one revision that may pass `after.approval`.
                 maxLength: 253
@@ -241,7 +247,8 @@ spec:
                         that a running pool was found on has 0.
                       type: integer
                     outcome:
-                      description: Outcome is Succeeded, Failed, Aborted or Superseded.
+                      description: Outcome is Succeeded, Failed, Aborted, Superseded
+                        or Recreated.
                       type: string
                     promotedBy:
                       description: PromotedBy is the user who promoted it, or `unknown`.
@@ -413,6 +420,10 @@ spec:
                         description: Checksum covers the entry and the granted template.
                         type: string
                       refusal:
+                        type: string
+                      refusesClaims:
+                        description: RefusesClaims says which of the pool's claims
+                          the target would refuse.
                         type: string
                       target:
                         description: Revision identifies a template's content.
@@ -671,6 +682,22 @@ spec:
                     properties:
                       abort:
                         type: string
+                      allowRefusedClaims:
+                        description: Named ties a revision's name to the content that
+                          bore it when it was asked for.
+                        properties:
+                          by:
+                            description: By is the user who asked, if that is known.
+                            type: string
+                          id:
+                            type: string
+                          spent:
+                            description: Spent is true once that content has rolled
+                              out.
+                            type: boolean
+                          value:
+                            type: string
+                        type: object
                       approve:
                         description: Named ties a revision's name to the content that
                           bore it when it was asked for.
@@ -905,6 +932,10 @@ spec:
                     description: Settings is the checksum of the entry, with its template,
                       that this status answers.
                     type: string
+                  source:
+                    description: Source identifies the content of a guarded pool's
+                      source template that this status answers.
+                    type: string
                   step:
                     description: ActiveStep is the step that is running.
                     properties:
@@ -997,6 +1028,10 @@ spec:
                 description: Reason says in one word why the phase is Failed or, where
                   a person should know, Waiting.
                 type: string
+              refusedClaims:
+                description: RefusedClaims counts the claims on the pool that agent-sandbox
+                  refuses.
+                type: integer
               replicas:
                 description: Replicas is the size that the pool asks for.
                 type: integer

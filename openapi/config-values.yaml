@@ -106,13 +106,13 @@ properties:
           type: object
           nullable: true
           additionalProperties: false
-          description: Managed. Makes the pool take a revision only after others have passed it.
+          description: Managed or guarded. Makes the pool take a revision only after others have passed it.
           properties:
             pools:
               type: array
               nullable: true
               items: {type: string}
-              description: Managed pools of the same `template`, as `namespace/name`, or `name` in this namespace.
+              description: Those pools, as `namespace/name`, or `name` in this namespace. For a managed pool they must have the same `template`.
             require:
               type: string
               description: "`All` or `Any` of them."
@@ -127,7 +127,7 @@ properties:
               x-doc-default: false
         revision:
           anyOf: [{type: string}, {type: number}]
-          description: Watched. The pool stays locked until its template is this revision.
+          description: Watched or guarded. The pool stays locked until its team applies this revision.
         mode:
           type: string
           description: "`Roll`, or `Observe` to lock and report but replace no member."
@@ -186,12 +186,55 @@ properties:
             enabled:
               anyOf: [{type: boolean}, {type: string}]
               description: Whether to run it. With `true` it also runs for a first install, and for a pool with `replicas` of 0.
-              x-doc-default: true for managed pools, and wherever there are steps
+              x-doc-default: true for managed and guarded pools, and wherever there are steps or a claim
             steps:
               type: array
               nullable: true
               items: {$ref: "#/definitions/step"}
               description: Steps to run once the throwaway sandbox is Ready.
+            claim:
+              type: object
+              nullable: true
+              additionalProperties: false
+              description: Gets the throwaway sandbox by a real SandboxClaim, with these fields.
+              properties:
+                env:
+                  type: array
+                  nullable: true
+                  description: The claim's variables.
+                  items:
+                    type: object
+                    additionalProperties: false
+                    properties:
+                      name: {type: string, description: Its name.}
+                      value: {anyOf: [{type: string}, {type: integer}], description: Its value.}
+                      containerName: {type: string, description: The container that gets it., x-doc-default: the first}
+                additionalPodMetadata:
+                  type: object
+                  nullable: true
+                  additionalProperties: false
+                  description: What the claim adds to its Pod.
+                  properties:
+                    labels: {type: object, nullable: true, additionalProperties: {anyOf: [{type: string}, {type: integer}]}, description: Labels.}
+                    annotations: {type: object, nullable: true, additionalProperties: {anyOf: [{type: string}, {type: integer}]}, description: Annotations.}
+        prePull:
+          type: object
+          nullable: true
+          additionalProperties: false
+          description: After the preflight, pulls the images that have changed onto the nodes that the template can run on.
+          properties:
+            minNodes:
+              anyOf: [{type: integer}, {type: string}]
+              description: The roll goes on once so many of those nodes have them. A percentage rounds up.
+              x-doc-default: 100%
+            timeout:
+              anyOf: [{type: string}, {type: number}]
+              description: It also goes on after this long.
+              x-doc-default: 10m
+        trackConfig:
+          anyOf: [{type: boolean}, {type: string}]
+          description: Restarts the pool, preflight first, when the data of a Secret or ConfigMap that its template reads changes.
+          x-doc-default: false
         beforeRoll:
           type: array
           nullable: true
@@ -377,6 +420,16 @@ definitions:
             nullable: true
             additionalProperties: {anyOf: [{type: string}, {type: integer}]}
             description: Values for its arguments, by name.
+          labels:
+            type: object
+            nullable: true
+            additionalProperties: {anyOf: [{type: string}, {type: integer}]}
+            description: Labels for the AnalysisRun, such as the one that an Argo Rollouts with `--instance-id` looks for.
+          annotations:
+            type: object
+            nullable: true
+            additionalProperties: {anyOf: [{type: string}, {type: integer}]}
+            description: Annotations for the AnalysisRun.
   object:
     type: object
     additionalProperties: false

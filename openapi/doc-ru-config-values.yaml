@@ -31,10 +31,14 @@ definitions:
       analysisTemplate:
         description: Анализ Argo Rollouts, который должен завершиться успешно.
         properties:
+          annotations:
+            description: ""
           args:
             description: Значения аргументов, по именам.
           clusterScope:
             description: Это ClusterAnalysisTemplate.
+          labels:
+            description: ""
           name:
             description: AnalysisTemplate в пространстве имён пула.
       exec:
@@ -127,14 +131,12 @@ properties:
           description: Для управляемого пула. Взять под управление существующие пул
             и шаблон, если их не отслеживает Argo CD или Flux.
         after:
-          description: Для управляемого пула. Пул получает ревизию только после того,
-            как её прошли другие.
+          description: ""
           properties:
             approval:
               description: Ждать также `kubectl sandbox-rollout approve`.
             pools:
-              description: Управляемые пулы с тем же `template`, в виде `namespace/name`
-                или `name` в этом пространстве имён.
+              description: ""
             require:
               description: '`All` (все) или `Any` (любой из них).'
             soak:
@@ -169,9 +171,36 @@ properties:
         overrides:
           description: 'Для управляемого пула. Strategic merge patch поверх spec шаблона.
             `null` или `{$patch: delete}` удаляет ключ.'
+        prePull:
+          description: ""
+          properties:
+            minNodes:
+              description: ""
+            timeout:
+              description: ""
         preflight:
           description: Сначала проверяет ревизию на пробной песочнице.
           properties:
+            claim:
+              description: ""
+              properties:
+                additionalPodMetadata:
+                  description: ""
+                  properties:
+                    annotations:
+                      description: ""
+                    labels:
+                      description: ""
+                env:
+                  description: ""
+                  items:
+                    properties:
+                      containerName:
+                        description: ""
+                      name:
+                        description: Его имя.
+                      value:
+                        description: ""
             enabled:
               description: Выполнять ли её. При `true` она выполняется и при первой
                 установке, и для пула с `replicas`, равным 0.
@@ -184,8 +213,7 @@ properties:
           description: 'Для управляемого пула. Не указывайте, если пул масштабирует
             HPA или KEDA: тогда текущее значение сохраняется.'
         revision:
-          description: Для наблюдаемого пула. Пул заблокирован, пока его шаблон не
-            станет этой ревизией.
+          description: ""
         selector:
           description: Наблюдать за всеми пулами с этими метками, вместо `name`.
         strategy:
@@ -214,6 +242,8 @@ properties:
         templateName:
           description: Для управляемого пула. Имя SandboxTemplate. Пулам одного пространства
             имён с разными `overrides` или `after` нужны разные имена.
+        trackConfig:
+          description: ""
         verify:
           description: Шаги после замены последней песочницы, до снятия блокировки.
   restrictSteering:

@@ -26,6 +26,10 @@ rules:
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxwarmpools]
     verbs: [get, list, watch, create, patch, delete]
+  # The only claims that are created or deleted are a preflight's own.
+  - apiGroups: [extensions.agents.x-k8s.io]
+    resources: [sandboxclaims]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [sandbox.deckhouse.io]
     resources: [poolrollouts]
     # `resume` ends a pause whose time is over, under restrictSteering.
@@ -68,6 +72,13 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [get]
+  # prePull.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [create, delete]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, create, patch, delete]
@@ -81,10 +92,6 @@ rules:
     resources: [analysisruns]
     verbs: [get, list, create, patch, delete]
   {{- if not $deckhouse }}
-  # The chart's role for tenants grants this, and RBAC lets us grant only what we have.
-  - apiGroups: [extensions.agents.x-k8s.io]
-    resources: [sandboxclaims]
-    verbs: [get, list]
   - apiGroups: [deckhouse.io]
     resources: [moduleconfigs/status]
     resourceNames: [sandbox-rollout]

@@ -7,6 +7,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 type Memory struct {
 	// Settings is the checksum of the entry, with its template, that this status answers.
 	Settings string `json:"settings,omitempty"`
+	// Source identifies the content of a guarded pool's source template that this status answers.
+	Source string `json:"source,omitempty"`
 	// Checked is the API server's verdict on a managed entry.
 	Checked *Checked `json:"checked,omitempty"`
 	// Live is the template that the pool points at, as last read.
@@ -53,6 +55,8 @@ type Checked struct {
 	Checksum string    `json:"checksum"`
 	Target   *Revision `json:"target,omitempty"`
 	Refusal  string    `json:"refusal,omitempty"`
+	// RefusesClaims says which of the pool's claims the target would refuse.
+	RefusesClaims string `json:"refusesClaims,omitempty"`
 }
 
 // LiveTemplate is a template that was read in full.
@@ -141,13 +145,14 @@ type Cause struct {
 
 // Requests records what became of the spec's values.
 type Requests struct {
-	Approve   Named  `json:"approve,omitempty"`
-	Promote   Named  `json:"promote,omitempty"`
-	SkipAfter Named  `json:"skipAfter,omitempty"`
-	Undo      Named  `json:"undo,omitempty"`
-	Abort     string `json:"abort,omitempty"`
-	Retry     string `json:"retry,omitempty"`
-	Restart   string `json:"restart,omitempty"`
+	Approve            Named  `json:"approve,omitempty"`
+	Promote            Named  `json:"promote,omitempty"`
+	SkipAfter          Named  `json:"skipAfter,omitempty"`
+	Undo               Named  `json:"undo,omitempty"`
+	AllowRefusedClaims Named  `json:"allowRefusedClaims,omitempty"`
+	Abort              string `json:"abort,omitempty"`
+	Retry              string `json:"retry,omitempty"`
+	Restart            string `json:"restart,omitempty"`
 	// RestartedAt is when the last restart was asked for.
 	RestartedAt *metav1.Time `json:"restartedAt,omitempty"`
 }

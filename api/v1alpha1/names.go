@@ -44,6 +44,12 @@ const (
 	RoleLabel = "sandbox.deckhouse.io/role"
 	// RoleManaged is a template or pool applied from the settings.
 	RoleManaged = "managed"
+	// RoleGuarded is the live copy of a guarded pool's template.
+	RoleGuarded = "guarded"
+	// SourceAnnotation guards a SandboxWarmPool. It names the template that its team edits.
+	SourceAnnotation = "sandbox.deckhouse.io/source-template"
+	// CopyOfAnnotation names that template on its live copy.
+	CopyOfAnnotation = "sandbox.deckhouse.io/copy-of"
 	// RoleRetired is a template that is deleted once nothing uses it.
 	RoleRetired = "retired"
 	// RolePreflight is a throwaway template or pool.

@@ -49,6 +49,9 @@ type PoolRolloutSpec struct {
 	// Approve names the one revision that may pass `after.approval`.
 	// +kubebuilder:validation:MaxLength=253
 	Approve string `json:"approve,omitempty"`
+	// AllowRefusedClaims names the one revision that may go live although it would refuse claims like those that the pool is serving.
+	// +kubebuilder:validation:MaxLength=253
+	AllowRefusedClaims string `json:"allowRefusedClaims,omitempty"`
 	// Promote names the one revision that skips `after` and the floor.
 	// +kubebuilder:validation:MaxLength=253
 	Promote string `json:"promote,omitempty"`
@@ -100,6 +103,7 @@ const (
 const (
 	ReasonInvalidSettings  = "InvalidSettings"
 	ReasonDoesNotBoot      = "DoesNotBoot"
+	ReasonClaimRefused     = "ClaimRefused"
 	ReasonDeadlineExceeded = "ProgressDeadlineExceeded"
 	ReasonStepFailed       = "StepFailed"
 	ReasonAborted          = "Aborted"
@@ -154,6 +158,8 @@ type PoolRolloutStatus struct {
 	Floor int `json:"floor,omitempty"`
 	// OutdatedClaims counts the claimed sandboxes of the pool's template that run an older revision.
 	OutdatedClaims int `json:"outdatedClaims,omitempty"`
+	// RefusedClaims counts the claims on the pool that agent-sandbox refuses.
+	RefusedClaims int `json:"refusedClaims,omitempty"`
 	// Members counts the members by what they were built from.
 	Members []MemberKind `json:"members,omitempty"`
 	// BlockClaimsUntil shuts the claim gate. It is renewed while needed, so the gate opens by itself without us.
@@ -221,6 +227,8 @@ const (
 	OutcomeFailed     = "Failed"
 	OutcomeAborted    = "Aborted"
 	OutcomeSuperseded = "Superseded"
+	// OutcomeRecreated is a managed pool that was filled again after someone had deleted it.
+	OutcomeRecreated = "Recreated"
 )
 
 // Outcome is a rollout that has ended.
@@ -228,7 +236,7 @@ type Outcome struct {
 	// Number counts the pool's rollouts from 1. The revision that a running pool was found on has 0.
 	Number   int      `json:"number"`
 	Revision Revision `json:"revision"`
-	// Outcome is Succeeded, Failed, Aborted or Superseded.
+	// Outcome is Succeeded, Failed, Aborted, Superseded or Recreated.
 	Outcome    string      `json:"outcome"`
 	Message    string      `json:"message,omitempty"`
 	StartedAt  metav1.Time `json:"startedAt"`

@@ -475,6 +475,7 @@ func (in *Requests) DeepCopyInto(out *Requests) {
 	out.Promote = in.Promote
 	out.SkipAfter = in.SkipAfter
 	out.Undo = in.Undo
+	out.AllowRefusedClaims = in.AllowRefusedClaims
 	if in.RestartedAt != nil {
 		in, out := &in.RestartedAt, &out.RestartedAt
 		*out = (*in).DeepCopy()

@@ -16,7 +16,10 @@ spec:
     - apiVersion: sandbox.deckhouse.io/v1alpha1
       kind: PoolRollout
       inProgress: >-
-        !has(status.targetRevision)
-        || status.targetRevision != metadata.annotations['sandbox.deckhouse.io/expected-revision']
+        !has(status.phase) || (
+          has(metadata.annotations) && 'sandbox.deckhouse.io/expected-revision' in metadata.annotations
+          && !(has(status.reason) && status.reason == 'InvalidSettings')
+          && !(has(status.targetRevision) && status.targetRevision == metadata.annotations['sandbox.deckhouse.io/expected-revision'])
+        )
       failed: status.phase == 'Failed'
       current: status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')

@@ -31,6 +31,9 @@ const (
 	TemplateRefAnnotation = "agents.x-k8s.io/sandbox-template-ref"
 	SafeToEvictAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
+	// ClaimExpired is the reason of a claim whose shutdownTime has passed.
+	ClaimExpired = "ClaimExpired"
+
 	OnReplenish = "OnReplenish"
 	Recreate    = "Recreate"
 )

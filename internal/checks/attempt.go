@@ -123,7 +123,7 @@ func (a *attempt) probe(ctx context.Context) (found verdict) {
 		}
 	}
 	if a.order.Preflight != "" {
-		if a.sandbox == nil || snapshot.SandboxOf(a.sandbox).Pool != a.order.Preflight {
+		if a.sandbox == nil || (snapshot.SandboxOf(a.sandbox).Pool != a.order.Preflight && a.order.Sandbox != a.order.Preflight) {
 			return soFar(v1alpha1.ResultError, "the preflight sandbox %s is gone", a.order.Sandbox)
 		}
 		a.variables.Sandbox = a.order.Sandbox
@@ -141,6 +141,8 @@ func (a *attempt) probe(ctx context.Context) (found verdict) {
 		return a.prometheus(ctx)
 	case a.step.AnalysisTemplate != nil:
 		return a.analysis(ctx)
+	case a.step.PrePull != nil:
+		return a.prePull(ctx)
 	case len(a.step.Fields) > 0:
 		return a.fields(ctx)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,6 +25,7 @@ import (
 
 var (
 	jobKind           = batchv1.SchemeGroupVersion.WithKind("Job")
+	daemonSetKind     = appsv1.SchemeGroupVersion.WithKind("DaemonSet")
 	networkPolicyKind = networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy")
 	argo              = schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
 	analysisRunKind   = argo.WithKind("AnalysisRun")
@@ -47,7 +49,11 @@ func (a *attempt) ensure(ctx context.Context, kind schema.GroupVersionKind, spec
 	if object.Object["spec"], err = spec(); err != nil {
 		return nil, err
 	}
-	object.SetLabels(v1alpha1.ModuleLabels(v1alpha1.StepLabel, a.order.ID))
+	if analysis := a.step.AnalysisTemplate; analysis != nil {
+		object.SetLabels(analysis.Labels)
+		object.SetAnnotations(analysis.Annotations)
+	}
+	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.StepLabel, a.order.ID))
 	object.SetOwnerReferences(kube.OwnedBy(v1alpha1.PoolRolloutKind, a.order.Pool.Name, a.order.RolloutUID))
 	if a.order.Preflight != "" {
 		template, err := a.client.Find(ctx, agentsandbox.Template, namespace, a.order.Preflight)
@@ -62,10 +68,10 @@ func (a *attempt) ensure(ctx context.Context, kind schema.GroupVersionKind, spec
 	return object, nil
 }
 
-// Drop deletes the Job or AnalysisRun of a step that is no longer wanted.
+// Drop deletes the Job, AnalysisRun or DaemonSet of a step that is no longer wanted.
 func Drop(ctx context.Context, c *kube.Client, pool types.NamespacedName, id string) error {
 	name := objectName(pool.Name, id)
-	return errors.Join(c.Remove(ctx, jobKind, pool.Namespace, name), c.Remove(ctx, analysisRunKind, pool.Namespace, name))
+	return errors.Join(c.Remove(ctx, jobKind, pool.Namespace, name), c.Remove(ctx, analysisRunKind, pool.Namespace, name), c.Remove(ctx, daemonSetKind, pool.Namespace, name))
 }
 
 // DryRun puts an entry's Jobs to the API server as a strict dry run.

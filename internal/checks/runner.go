@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // Order is a step to run.
@@ -21,6 +22,8 @@ type Order struct {
 	Pool types.NamespacedName
 	// RolloutUID is that of the PoolRollout, which owns what the step creates.
 	RolloutUID string
+	// Template returns the spec of the target.
+	Template func(context.Context) (tree.Map, error)
 }
 
 // Runner runs at most one step for each pool.

@@ -33,7 +33,11 @@ func (p *pass) act(action rollout.Action) (err error) {
 	case rollout.SaveStatus:
 		err = p.saveStatus(ctx, action)
 	case rollout.WriteTemplate:
-		err = p.writeTemplate(ctx, action.Revision)
+		err = p.writeTemplate(ctx, action)
+	case rollout.HandBackTemplate:
+		err = handBack(ctx, p.templates, agentsandbox.Template, p.seen[action.Name])
+	case rollout.HandBackPool:
+		err = handBack(ctx, p.pools, agentsandbox.Pool, p.observed.Pool)
 	case rollout.RetireTemplate:
 		err = p.retire(ctx, p.seen[action.Name])
 	case rollout.WritePool:

@@ -54,9 +54,9 @@ func (c *Controller) preflightChanged(at key, marks snapshot.Ownership) {
 	}
 	pool := key{Namespace: at.Namespace, Name: marks.For}
 	if objects := c.preflightObjects(at); objects.Template == nil && objects.Pool == nil {
-		removeName(c.preflightNames, pool, at.Name)
+		removeFrom(c.preflightNames, pool, at.Name)
 	} else {
-		addName(c.preflightNames, pool, at.Name)
+		addTo(c.preflightNames, pool, at.Name)
 	}
 	c.track(pool, false)
 }
@@ -66,7 +66,7 @@ func (c *Controller) lockChanged(at key, before, after *snapshot.Lock) {
 	if before != nil {
 		pools = before.PoolNames()
 		for _, pool := range pools {
-			removeName(c.lockNames, key{Namespace: at.Namespace, Name: pool}, at.Name)
+			removeFrom(c.lockNames, key{Namespace: at.Namespace, Name: pool}, at.Name)
 		}
 	}
 	if after == nil {
@@ -74,7 +74,7 @@ func (c *Controller) lockChanged(at key, before, after *snapshot.Lock) {
 	} else {
 		pools = append(pools, after.PoolNames()...)
 		for _, pool := range after.PoolNames() {
-			addName(c.lockNames, key{Namespace: at.Namespace, Name: pool}, at.Name)
+			addTo(c.lockNames, key{Namespace: at.Namespace, Name: pool}, at.Name)
 		}
 	}
 	for _, pool := range pools {
@@ -106,9 +106,8 @@ func (c *Controller) recordChanged(at key, _, after *snapshot.Record) {
 	if t := c.tracked[at]; t != nil {
 		t.decode(after)
 	}
-	if c.track(at, false); c.selection != nil {
-		c.enqueue(c.selection.Followers[at]...)
-	}
+	c.track(at, false)
+	c.enqueue(c.followers[at].UnsortedList()...)
 }
 
 func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace) {
@@ -146,6 +145,10 @@ func (c *Controller) sandboxChanged(before, after *snapshot.Sandbox) {
 		switch {
 		case sandbox == nil:
 		case sandbox.Claimed:
+			if sandbox.Name == sandbox.Template {
+				// A preflight's claim, sandbox, pool and template have one name.
+				c.enqueueOwner(sandbox.Key())
+			}
 			for _, pool := range c.groups.Pools(key{Namespace: sandbox.Namespace, Name: sandbox.Template}) {
 				c.enqueueForChurn(pool)
 			}
@@ -221,7 +224,7 @@ func (c *Controller) startBudget() {
 	for pool, names := range c.preflightNames {
 		inFlight[pool] = len(names)
 	}
-	for _, store := range c.sandboxes.stores {
+	for _, store := range c.sandboxes.indexed {
 		for _, object := range store.List() {
 			sandbox := object.(cached[*snapshot.Sandbox]).row
 			if c.noteMarks(sandbox); sandbox.SetAside() && sandbox.Pool != "" && !sandbox.Deleting {

@@ -21,6 +21,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
@@ -43,6 +44,8 @@ type Options struct {
 	Client *kube.Client
 	Scope  fleet.Scope
 	Log    *slog.Logger
+	// Namespace is the module's own.
+	Namespace string
 	// WakeHook asks for a run of the hook, and RecordEvent records an Event. Neither may block.
 	WakeHook    func()
 	RecordEvent func(*snapshot.Rollout, rollout.Event)
@@ -60,6 +63,7 @@ type Controller struct {
 	backOff       workqueue.TypedRateLimiter[key]
 	recounts      *rate.Limiter
 	steps         *checks.Runner
+	configs       *configwatch.Watcher
 	wakeTimer     *time.Timer
 	// lastWrite, in Unix nanoseconds, tells a clean-up that it is getting somewhere.
 	lastWrite atomic.Int64
@@ -80,10 +84,13 @@ type Controller struct {
 	records    *rows[*snapshot.Record]
 	namespaces *rows[*snapshot.Namespace]
 	sandboxes  sandboxes
+	claims     indexed[*snapshot.Claim]
 	sources    []*source
 
 	tracked map[key]*tracked
 	groups  fleet.Groups
+	// followers holds, for each pool, those that have it in their `after`.
+	followers map[key]sets.Set[key]
 	// budget is nil until the caches are filled.
 	budget *fleet.Budget
 	// lockNames and preflightNames are by pool, and retired holds templates' names by namespace and hash.
@@ -107,10 +114,11 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		backOff:  workqueue.NewTypedItemExponentialFailureRateLimiter[key](500*time.Millisecond, 30*time.Second),
 		recounts: rate.NewLimiter(recountsPerSecond, 1),
 		tracked:  map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
-		retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},
+		followers: map[key]sets.Set[key]{}, retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
 	c.steps = &checks.Runner{Client: c.Client, Report: c.stepReported}
+	c.configs = configwatch.New(c.ctx, c.Client, c.Namespace, c.Log, func(pools ...key) { c.locked(func() { c.enqueue(pools...) }) })
 	c.templates = newRows(c, agentsandbox.Template, snapshot.TemplateOf, c.templateChanged)
 	c.pools = newRows(c, agentsandbox.Pool, snapshot.PoolOf, c.poolChanged)
 	c.locks = newRows(c, snapshot.SecretKind, snapshot.LockOf, c.lockChanged)

@@ -55,7 +55,8 @@ func (c *Controller) startInformers() {
 		in := client.InNamespace(namespace)
 		feed(c, c.rollouts, v1alpha1.PoolRolloutKind, in)
 		feed(c, c.records, store.Kind, in, client.HasLabels{v1alpha1.RecordLabel})
-		c.sandboxes.stores = append(c.sandboxes.stores, inform(c, agentsandbox.Sandbox, snapshot.SandboxOf, sandboxIndexes, c.sandboxChanged, in))
+		c.sandboxes.indexed = append(c.sandboxes.indexed, inform(c, agentsandbox.Sandbox, snapshot.SandboxOf, sandboxIndexes, c.sandboxChanged, in))
+		c.claims = append(c.claims, inform(c, agentsandbox.Claim, snapshot.ClaimOf, claimIndexes, c.claimChanged, in))
 	}
 }
 

@@ -4,17 +4,25 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-func (p *pass) writeTemplate(ctx context.Context, goal v1alpha1.Revision) error {
+func (p *pass) writeTemplate(ctx context.Context, write rollout.WriteTemplate) error {
+	goal := write.Revision
 	content, err := p.content(ctx, goal.Content)
 	if err != nil {
 		return err
@@ -27,9 +35,16 @@ func (p *pass) writeTemplate(ctx context.Context, goal v1alpha1.Revision) error 
 	if seen := p.seen[at.Name]; (seen == nil) != (existing == nil) || (seen != nil && seen.Edition() != snapshot.TemplateOf(existing).Edition()) {
 		return cmp.Or(p.templates.refresh(ctx, at), kube.ErrChanged)
 	}
-	object, err := managed.PutTemplate(ctx, p.Client, at, existing, content, goal.Digest)
+	editor := "someone deleted"
+	if existing != nil {
+		editor = cmp.Or(managed.LastEditor(existing), "someone") + " edited"
+	}
+	object, err := managed.PutTemplate(ctx, p.Client, p.observed.Entry, at.Name, existing, content, goal.Digest)
 	if err != nil {
 		return err
+	}
+	if write.Undoes {
+		p.warn("EditUndone", "%s SandboxTemplate %s, and that has been undone: make the change in %s", editor, at.Name, sourceOf(p.observed.Entry))
 	}
 	stored := snapshot.TemplateOf(object)
 	if p.templates.put(stored); stored.Revision.Digest == goal.Digest {
@@ -41,8 +56,44 @@ func (p *pass) writeTemplate(ctx context.Context, goal v1alpha1.Revision) error 
 }
 
 func (p *pass) writePool(ctx context.Context, want rollout.WritePool) error {
+	var edited *unstructured.Unstructured
+	if want.Undoes {
+		// It only gives the Event a name.
+		edited, _ = p.Client.Find(ctx, agentsandbox.Pool, p.key.Namespace, p.key.Name)
+	}
 	object, err := managed.PutPool(ctx, p.Client, p.key, p.observed.Pool, want)
-	return answered(ctx, p.pools, object, err)
+	if err = answered(ctx, p.pools, object, err); err != nil || !want.Undoes {
+		return err
+	}
+	if p.observed.Pool == nil {
+		p.warn("PoolDeleted", "someone deleted SandboxWarmPool %s, and it has been made again: claims start cold until it is full. To remove the pool, remove %s", p.key.Name, p.observed.Entry.Path)
+	} else if edited != nil {
+		was, is := tree.Object(edited.Object, "spec"), tree.Object(object.Object, "spec")
+		changed := slices.DeleteFunc(slices.Collect(maps.Keys(was)), func(field string) bool { return reflect.DeepEqual(was[field], is[field]) })
+		if editor := managed.LastEditor(edited, changed...); len(changed) > 0 && editor != "" {
+			p.warn("EditUndone", "%s edited SandboxWarmPool %s, and that has been undone: make the change in %s", editor, p.key.Name, sourceOf(p.observed.Entry))
+		}
+	}
+	return nil
+}
+
+func sourceOf(entry *settings.Pool) string {
+	if entry.Managed() {
+		return "ModuleConfig " + v1alpha1.ModuleName
+	}
+	return "SandboxTemplate " + entry.Guard
+}
+
+func handBack[R row](ctx context.Context, from *rows[R], kind schema.GroupVersionKind, last R) error {
+	meta := last.Metadata()
+	object, err := from.controller.Client.Find(ctx, kind, meta.Namespace, meta.Name)
+	if object == nil || string(object.GetUID()) != meta.UID {
+		return cmp.Or(err, from.refresh(ctx, meta.Key()), kube.ErrChanged)
+	}
+	if err := answered(ctx, from, object, managed.HandBack(ctx, from.controller.Client, object)); err != nil {
+		return fmt.Errorf("taking our marks off %s %s: %w", kind.Kind, meta.Key(), err)
+	}
+	return nil
 }
 
 func (p *pass) emptyPool(ctx context.Context) error {

@@ -92,7 +92,15 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	switch entry := t.entry; {
 	case entry == nil:
 		o.Doubt = p.doubtAbout(p.key)
-	case entry.After != nil && entry.Invalid == "":
+	case entry.After == nil || entry.Invalid != "":
+	case entry.Guard != "":
+		o.Offer = fleet.OfferByName(entry.After, func(previous key) (at time.Time) {
+			if t := p.Controller.tracked[previous]; t != nil {
+				at = p.recordOf(previous, t).PassedAt(entry.Source.Name)
+			}
+			return at
+		})
+	case entry.Managed():
 		o.Offer = fleet.OfferTo(entry, func(previous key) *v1alpha1.Passed {
 			if t := p.Controller.tracked[previous]; t != nil {
 				return p.recordOf(previous, t).LastGood
@@ -103,6 +111,7 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 
 	o.Members = p.judge(p.key, p.sandboxes.members(p.key, p.listed))
 	o.Claimed = p.sandboxes.find(byClaimed, key{Namespace: p.key.Namespace, Name: o.LiveName()})
+	o.Claims, o.Config = p.claims.find(byPool, p.key), p.configs.Of(p.key)
 	for name := range p.preflightNames[p.key] {
 		if o.Preflights == nil {
 			o.Preflights = map[string]rollout.PreflightObjects{}
@@ -125,7 +134,10 @@ func (c *Controller) preflightObjects(at key) (objects rollout.PreflightObjects)
 		objects.Template = template
 	}
 	if pool := c.pools.get(at); pool != nil && pool.Role == v1alpha1.RolePreflight && !pool.Deleting {
-		objects.Pool = pool
+		objects.Pool, objects.Claim = pool, c.claims.get(at)
+		if claimed := c.sandboxes.get(at); claimed != nil && claimed.Claimed && !claimed.Deleting {
+			objects.Sandbox = claimed
+		}
 		for _, sandbox := range c.sandboxes.members(at, nil) {
 			if oldest := objects.Sandbox; !sandbox.Deleting && (oldest == nil || cmp.Or(cmp.Compare(sandbox.Created, oldest.Created), cmp.Compare(sandbox.Name, oldest.Name)) < 0) {
 				objects.Sandbox = sandbox

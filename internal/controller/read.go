@@ -13,12 +13,14 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnose"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // readLive makes the reads that the decision asks for. Members come last, so that they are the newest thing that an unlock rests on.
@@ -138,7 +140,7 @@ func (p *pass) askAdmission(ctx context.Context) error {
 	return nil
 }
 
-// check puts a managed entry to the API server as a strict dry run. What comes
+// check puts a managed or guarded entry to the API server as a strict dry run. What comes
 // back, with the CRD's defaults and any webhook's changes, is the target.
 func (p *pass) check(ctx context.Context) error {
 	entry, grant := p.observed.Entry, p.decision.Grant
@@ -148,7 +150,9 @@ func (p *pass) check(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		content.Template = passed.Template
+		if content.Template = passed.Template; !entry.Managed() {
+			content = passed
+		}
 	}
 	existing, err := p.Client.Find(ctx, agentsandbox.Template, p.key.Namespace, entry.TemplateName)
 	if err != nil {
@@ -167,7 +171,36 @@ func (p *pass) check(ctx context.Context) error {
 	default:
 		checked.Target = new(revision.Of(object).Revision)
 		checked.Target.Content, checked.Target.Source = content.ID(), grant.Source
+		if checked.RefusesClaims, err = p.claimsRefusedBy(ctx, pool, object); err != nil {
+			return err
+		}
 	}
 	p.locked(func() { p.tracked.checked, p.tracked.contents[content.ID()] = checked, content })
 	return nil
+}
+
+// diagnose finds out why a sandbox is not Ready, or is not built. Where it cannot, the last cause stands.
+func (p *pass) diagnose(ctx context.Context) error {
+	found := rollout.Diagnosis{At: time.Now()}
+	if row := p.decision.Unready; row != nil {
+		// A preflight's Pod is deleted with the verdict, before anyone can read its log.
+		found.UID, found.Cause = row.UID, diagnose.NotReady(ctx, p.Client, row, row.Pool != p.key.Name)
+	} else {
+		found.UID, found.Cause = p.decision.Unbuilt.UID, diagnose.NotBuilt(ctx, p.Client, p.decision.Unbuilt, p.key.Name)
+	}
+	p.locked(func() { p.tracked.diagnosis = found })
+	return nil
+}
+
+func (p *pass) claimsRefusedBy(ctx context.Context, pool *snapshot.Pool, next *unstructured.Unstructured) (string, error) {
+	var live *snapshot.Template
+	p.locked(func() {
+		if pool != nil && len(p.claims.find(byPool, p.key)) > 0 {
+			live = p.templates.get(p.at(pool.Template))
+		}
+	})
+	if live == nil {
+		return "", nil
+	}
+	return managed.RefusedClaims(ctx, p.Client, p.key, live.Content.Template.Spec, tree.Object(next.Object, "spec"))
 }

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // maxDecisions bounds the rounds of reading and deciding in one reconcile. Three are usual for a new entry.
@@ -200,7 +202,10 @@ func (p *pass) runStep() {
 	case step == nil:
 		p.steps.Stop(p.key)
 	case owner != nil && record != nil && record.Step != nil && record.Step.ID == step.ID:
-		p.steps.Set(p.ctx, checks.Order{RunningStep: *step, Pool: p.key, RolloutUID: owner.UID})
+		p.steps.Set(p.ctx, checks.Order{
+			RunningStep: *step, Pool: p.key, RolloutUID: owner.UID,
+			Template: func(ctx context.Context) (tree.Map, error) { return p.spec(ctx, step.Content) },
+		})
 	}
 }
 

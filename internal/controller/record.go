@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // saveRecord stores the record after the contents that it refers to, and then drops those that it no longer does.
@@ -100,4 +101,13 @@ func (p *pass) forget(ctx context.Context) error {
 	p.locked(func() { p.untrack(p.key) })
 	p.Log.Info("pool has left the settings", "pool", p.key.String())
 	return nil
+}
+
+// spec returns the SandboxTemplate's spec for a revision's content.
+func (p *pass) spec(ctx context.Context, id string) (tree.Map, error) {
+	content, err := p.content(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return content.Render()
 }

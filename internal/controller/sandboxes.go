@@ -28,23 +28,12 @@ var sandboxIndexes = cache.Indexers{
 	}),
 }
 
-func indexBy(nameOf func(*snapshot.Sandbox) string) cache.IndexFunc {
-	return func(object any) ([]string, error) {
-		sandbox := object.(cached[*snapshot.Sandbox]).row
-		if name := nameOf(sandbox); name != "" {
-			return []string{sandbox.Namespace + "/" + name}, nil
-		}
-		return nil, nil
-	}
-}
-
 // sandboxes is the Sandbox informer, with what we know that it does not yet.
 //
 // As with the ReplicaSet controller's expectations, a deletion that the informer has yet
 // to show is counted all the same. So a roll needs no list before each write.
 type sandboxes struct {
-	// stores has one for each namespace of the scope.
-	stores []cache.Indexer
+	indexed[*snapshot.Sandbox]
 	// written is by pool and UID.
 	written map[key]map[string]ownWrite
 }
@@ -59,18 +48,6 @@ type ownWrite struct {
 
 // ownWriteLife ends a note on a Sandbox that the informer never shows.
 const ownWriteLife = 5 * time.Minute
-
-func (s *sandboxes) find(index string, at key) []*snapshot.Sandbox {
-	var found []*snapshot.Sandbox
-	for _, store := range s.stores {
-		objects, _ := store.ByIndex(index, at.Namespace+"/"+at.Name) // The index exists.
-		found = slices.Grow(found, len(objects))
-		for _, object := range objects {
-			found = append(found, object.(cached[*snapshot.Sandbox]).row)
-		}
-	}
-	return found
-}
 
 // members returns a pool's members. Listed is the last live list of them, if there is one: it may have some that are too new.
 func (s *sandboxes) members(pool key, listed []*snapshot.Sandbox) []*snapshot.Sandbox {

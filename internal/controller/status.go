@@ -105,3 +105,13 @@ func (p *pass) endPause(ctx context.Context) error {
 	}
 	return nil
 }
+
+// warn records a Warning on the PoolRollout, and logs it.
+func (p *pass) warn(reason, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	p.Log.Warn(message, "pool", p.key.String())
+	var row *snapshot.Rollout
+	if p.locked(func() { row = p.rollouts.get(p.key) }); row != nil {
+		p.RecordEvent(row, rollout.Event{Warning: true, Reason: reason, Message: message})
+	}
+}

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -8,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -57,8 +60,7 @@ func (c *Controller) track(pool key, marked bool) {
 	if c.settings == nil || !c.Scope.Contains(pool.Namespace) {
 		return
 	}
-	entry := c.selection.Entry(pool, c.pools.get(pool), c.namespaces.get(key{Name: pool.Namespace}))
-	t := c.tracked[pool]
+	entry, t := c.entryOf(pool), c.tracked[pool]
 	if t == nil {
 		if entry == nil && !marked && !c.bearsMark(pool) {
 			return
@@ -71,9 +73,10 @@ func (c *Controller) track(pool key, marked bool) {
 		c.tracked[pool] = t
 		t.decode(c.records.get(pool))
 	}
-	if (entry == nil) != (t.entry == nil) || (entry != nil && entry.Checksum != t.entry.Checksum) {
+	if (entry == nil) != (t.entry == nil) || (entry != nil && (entry.Checksum != t.entry.Checksum || sourceID(entry) != sourceID(t.entry))) {
 		t.retryAt = time.Time{}
 	}
+	c.follow(pool, t.entry, entry)
 	t.entry = entry
 	if written := c.config.entries[pool]; written != nil {
 		t.lastEntry = written
@@ -83,11 +86,45 @@ func (c *Controller) track(pool key, marked bool) {
 
 	observed := rollout.Observed{Entry: entry, Pool: c.pools.get(pool), Record: c.recordOf(pool, t)}
 	c.link(pool, observed.TemplateNames())
+	if live := c.templates.get(key{Namespace: pool.Namespace, Name: observed.LiveName()}); entry != nil && entry.TrackConfig && live != nil {
+		c.configs.Set(pool, revision.ConfigOf(live.Content.Template.Spec))
+	} else {
+		c.configs.Forget(pool)
+	}
 	c.enqueue(pool)
 	c.closing.Add(item{key: pool})
 }
 
+func (c *Controller) entryOf(pool key) *settings.Pool {
+	row := c.pools.get(pool)
+	var source *snapshot.Template
+	if row != nil {
+		source = c.templates.get(key{Namespace: pool.Namespace, Name: row.Source})
+	}
+	return fleet.Guard(c.selection.Entry(pool, row, c.namespaces.get(key{Name: pool.Namespace})), row, source)
+}
+
+func sourceID(entry *settings.Pool) string { return cmp.Or(entry.Source, &settings.Source{}).ID }
+
+// follow keeps the index of followers up to date. Either entry may be nil.
+func (c *Controller) follow(pool key, before, after *settings.Pool) {
+	if before != nil && before.After != nil {
+		for _, previous := range before.After.Previous {
+			removeFrom(c.followers, previous, pool)
+		}
+	}
+	if after != nil && after.After != nil {
+		for _, previous := range after.After.Previous {
+			addTo(c.followers, previous, pool)
+		}
+	}
+}
+
 func (c *Controller) bearsMark(pool key) bool {
+	// An earlier release left its labels on the pools that it let go.
+	if row := c.pools.get(pool); c.module != rollout.Running && row != nil && row.Role == v1alpha1.RoleManaged {
+		return true
+	}
 	object := c.rollouts.get(pool)
 	return c.records.get(pool) != nil || len(c.lockNames[pool]) > 0 || len(c.preflightNames[pool]) > 0 ||
 		(object != nil && (object.Ours || object.Gated || object.Status.Phase != ""))
@@ -169,14 +206,14 @@ func (c *Controller) enqueueAt(pool key, at time.Time) {
 	}
 }
 
-func addName(to map[key]sets.Set[string], pool key, name string) {
+func addTo[T comparable](to map[key]sets.Set[T], pool key, name T) {
 	if to[pool] == nil {
-		to[pool] = sets.New[string]()
+		to[pool] = sets.New[T]()
 	}
 	to[pool].Insert(name)
 }
 
-func removeName(from map[key]sets.Set[string], pool key, name string) {
+func removeFrom[T comparable](from map[key]sets.Set[T], pool key, name T) {
 	if from[pool].Delete(name).Len() == 0 {
 		delete(from, pool)
 	}

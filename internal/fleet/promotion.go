@@ -54,3 +54,20 @@ func OfferTo(entry *settings.Pool, lastGood func(Key) *v1alpha1.Passed) Offer {
 	}
 	return offer
 }
+
+// OfferByName returns the offer to a pool whose revisions are not from the settings, so that the previous stage can only
+// have passed one of the same name. The function says when a pool did that, and gives the zero time if it has not.
+func OfferByName(after *settings.After, passedAt func(Key) time.Time) (offer Offer) {
+	anyOne := after.Require == settings.Any
+	for _, key := range after.Previous {
+		if at := passedAt(key); at.IsZero() {
+			offer.Behind = append(offer.Behind, key.String())
+		} else if at = at.Add(time.Second); offer.PassedAt.IsZero() || at.Before(offer.PassedAt) == anyOne {
+			offer.PassedAt = at
+		}
+	}
+	if len(offer.Behind) > 0 && !anyOne {
+		offer.PassedAt = time.Time{}
+	}
+	return offer
+}

@@ -39,8 +39,6 @@ type Selection struct {
 	Named map[Key]*settings.Pool
 	// Unidentified is the first entry that does not say which pools it is about, if there is one.
 	Unidentified *settings.Pool
-	// Followers holds, for each pool, the pools that have it in their `after`.
-	Followers map[Key][]Key
 
 	selectors []selector
 }
@@ -52,7 +50,7 @@ type selector struct {
 
 // Select indexes the settings' entries.
 func Select(s *settings.Settings) *Selection {
-	selection := &Selection{Named: map[Key]*settings.Pool{}, Followers: map[Key][]Key{}}
+	selection := &Selection{Named: map[Key]*settings.Pool{}}
 	for _, entry := range s.Pools {
 		switch {
 		case !entry.Identified():
@@ -64,11 +62,6 @@ func Select(s *settings.Settings) *Selection {
 			selection.selectors = append(selection.selectors, selector{entry, pools, namespaces})
 		case selection.Named[entry.Key()] == nil:
 			selection.Named[entry.Key()] = entry
-			if entry.After != nil {
-				for _, previous := range entry.After.Previous {
-					selection.Followers[previous] = append(selection.Followers[previous], entry.Key())
-				}
-			}
 		}
 	}
 	return selection
@@ -85,6 +78,9 @@ func (s *Selection) Entry(key Key, pool *snapshot.Pool, namespace *snapshot.Name
 			selector.pools.Matches(labels.Set(pool.Labels)) && selector.namespaces.Matches(labels.Set(namespace.Labels)) {
 			picked := *selector.entry
 			picked.Namespace, picked.Name = key.Namespace, key.Name
+			if picked.After != nil {
+				picked.After = picked.After.For(key)
+			}
 			return &picked
 		}
 	}

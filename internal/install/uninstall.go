@@ -18,6 +18,7 @@ import (
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
@@ -87,6 +88,7 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 		kube.Object(snapshot.ConfigMapKind, namespace, oldLedgerName),
 		kube.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
 		kube.Object(snapshot.SecretKind, namespace, moduleconfig.LastGoodName),
+		kube.Object(snapshot.SecretKind, namespace, configwatch.KeyName),
 		kube.Object(lease.Kind, namespace, v1alpha1.ModuleName),
 	}
 	for _, kind := range []string{"ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy"} {

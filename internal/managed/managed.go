@@ -1,4 +1,4 @@
-// Package managed writes a managed pool's SandboxTemplate and SandboxWarmPool. The operator
+// Package managed writes the SandboxTemplates and SandboxWarmPools that are ours. The operator
 // and the plugin's `plan` share it, so that a preview is refused for the same reasons.
 package managed
 
@@ -29,8 +29,8 @@ var errRender = errors.New("overrides")
 // defaults and any webhook's changes. The existing template and pool may be nil.
 func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool, content settings.Content, template *unstructured.Unstructured, pool *snapshot.Pool) (*unstructured.Unstructured, error) {
 	dryRun := client.NewDryRunClient(c)
-	template, err := PutTemplate(ctx, dryRun, fleet.Key{Namespace: entry.Namespace, Name: entry.TemplateName}, template.DeepCopy(), content, "")
-	if err == nil {
+	template, err := PutTemplate(ctx, dryRun, entry, entry.TemplateName, template.DeepCopy(), content, "")
+	if err == nil && entry.Managed() {
 		_, err = PutPool(ctx, dryRun, entry.Key(), pool, rollout.WritePool{Template: entry.TemplateName, Replicas: entry.Replicas, GracePeriod: entry.ReadinessGracePeriodSeconds})
 	}
 	if err == nil {
@@ -43,14 +43,16 @@ func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool, content s
 func Refused(err error) bool { return kube.Refused(err) || errors.Is(err, errRender) }
 
 // PutTemplate replaces the whole spec. A server-side apply would leave a field that someone added by hand.
-func PutTemplate(ctx context.Context, c client.Writer, at fleet.Key, existing *unstructured.Unstructured, content settings.Content, digest string) (*unstructured.Unstructured, error) {
+func PutTemplate(ctx context.Context, c client.Writer, entry *settings.Pool, name string, existing *unstructured.Unstructured, content settings.Content, digest string) (*unstructured.Unstructured, error) {
+	at := fleet.Key{Namespace: entry.Namespace, Name: name}
 	spec, err := content.Render()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errRender, err)
 	}
 	object := cmp.Or(existing, kube.Object(agentsandbox.Template, at.Namespace, at.Name))
 	object.Object["spec"] = spec
-	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RoleManaged))
+	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.RoleLabel, rollout.RoleOf(entry)))
+	kube.SetAnnotation(object, v1alpha1.CopyOfAnnotation, entry.Guard)
 	kube.SetAnnotation(object, v1alpha1.RevisionAnnotation, cmp.Or(content.Template.Revision, content.Annotation))
 	kube.SetAnnotation(object, v1alpha1.DigestAnnotation, digest)
 	if err := kube.Put(ctx, c, object); err != nil {

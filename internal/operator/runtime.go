@@ -49,7 +49,7 @@ func (r *runtime) run(ctx context.Context) error {
 	}
 	wakes := make(chan struct{}, 1)
 	module := &hooks.Module{OnDeckhouse: r.Platform == Deckhouse, Options: controller.Options{
-		Client: r.client, Log: r.log, RecordEvent: recordEvent,
+		Client: r.client, Log: r.log, Namespace: r.Namespace, RecordEvent: recordEvent,
 		WakeHook: func() {
 			select {
 			case wakes <- struct{}{}:

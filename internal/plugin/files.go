@@ -35,11 +35,13 @@ func (p *plugin) readModuleConfigs(files []string) ([]manifest.Object, error) {
 		return nil, errors.New("name a file with -f, or standard input with -f -")
 	}
 	objects, err := p.readFiles(files)
-	configs := slices.DeleteFunc(objects, func(o manifest.Object) bool {
-		return o.GetKind() != moduleconfig.Kind.Kind || o.GetName() != v1alpha1.ModuleName
-	})
+	configs := slices.DeleteFunc(objects, func(o manifest.Object) bool { return !isModuleConfig(o) })
 	if len(configs) == 0 && err == nil {
 		err = fmt.Errorf("found no ModuleConfig named %s in %s: the operator reads no other", v1alpha1.ModuleName, strings.Join(files, ", "))
 	}
 	return configs, err
+}
+
+func isModuleConfig(o manifest.Object) bool {
+	return o.GetKind() == moduleconfig.Kind.Kind && o.GetName() == v1alpha1.ModuleName
 }

@@ -21,10 +21,14 @@ var examples = map[string][]string{
 		"What waits for approval, or why is a member stale?", "diff my-pool -n agents",
 		"Compare two revisions", "diff my-pool rev-1 rev-2",
 	},
-	"claims":   {"Who still runs an older revision?", "claims my-pool -n agents"},
-	"validate": {"Check a file before you commit it", "validate -f moduleconfig.yaml"},
-	"plan":     {"What would this file do to the cluster?", "plan -f moduleconfig.yaml"},
-	"import":   {"Write the settings for a pool that exists", "import my-pool -n agents > moduleconfig.yaml"},
+	"claims":    {"Who still runs an older revision?", "claims my-pool -n agents"},
+	"validate":  {"Check a file before you commit it", "validate -f moduleconfig.yaml"},
+	"plan":      {"What would this file do to the cluster?", "plan -f moduleconfig.yaml"},
+	"preflight": {"Boot a chart's template once: helm template . | ...", "preflight -n agents -f -"},
+	"import": {
+		"Write the settings for a pool that exists", "import my-pool -n agents > moduleconfig.yaml",
+		"The same for every pool", "import -A > moduleconfig.yaml",
+	},
 	"undo": {
 		"Go back to the last good revision", "undo my-pool -n agents",
 		"Print the change for Git, and apply nothing", "undo my-pool --to-revision rev-1 --dry-run",

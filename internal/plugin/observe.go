@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -66,6 +67,10 @@ func unknownPool(pool types.NamespacedName) error {
 func (p *plugin) observe(ctx context.Context, pool types.NamespacedName, last *observation) (*observation, error) {
 	o := &observation{}
 	livePool, template, err := p.poolAndTemplate(ctx, pool)
+	var source *unstructured.Unstructured
+	if livePool != nil && err == nil {
+		source, err = p.sourceOf(ctx, snapshot.PoolOf(livePool))
+	}
 	o.templateHidden = apierrors.IsForbidden(err)
 	hidden := o.templateHidden || kube.Absent(err)
 	if err != nil && !hidden {
@@ -91,6 +96,9 @@ func (p *plugin) observe(ctx context.Context, pool types.NamespacedName, last *o
 	o.current = status.Phase != "" && status.ObservedGeneration == o.rollout.Generation &&
 		(o.entry == nil || o.entry.Checksum == status.Memory.Settings) && (!o.left || status.Memory.Settings == "") &&
 		(livePool == nil || string(livePool.GetUID()) == status.Memory.PoolUID)
+	if !hidden {
+		o.current = o.current && answersSource(status, source)
+	}
 	if live := status.Memory.Live; template != nil {
 		o.current = o.current && live != nil && live.Version == snapshot.TemplateOf(template).Edition()
 	} else if !hidden {
@@ -106,6 +114,23 @@ func (p *plugin) poolAndTemplate(ctx context.Context, key types.NamespacedName) 
 	}
 	template, err = p.client.Find(ctx, agentsandbox.Template, key.Namespace, snapshot.PoolOf(pool).Template)
 	return pool, template, err
+}
+
+// sourceOf returns the template that guards a pool, or nil.
+func (p *plugin) sourceOf(ctx context.Context, pool *snapshot.Pool) (*unstructured.Unstructured, error) {
+	if len(validation.IsDNS1123Subdomain(pool.Source)) > 0 {
+		return nil, nil
+	}
+	return p.client.Find(ctx, agentsandbox.Template, pool.Namespace, pool.Source)
+}
+
+// answersSource reports whether a status is not from before the last edit of a guarded pool's source, which may be nil.
+func answersSource(status *v1alpha1.PoolRolloutStatus, source *unstructured.Unstructured) bool {
+	if source == nil || status.Memory.Source != "" {
+		return (source == nil && status.Memory.Source == "") || (source != nil && status.Memory.Source == settings.ContentOf(source).ID())
+	}
+	// The annotation guards no pool that is managed, invalid or leaving.
+	return status.Memory.DeletionPolicy != "" || status.Reason == v1alpha1.ReasonInvalidSettings || status.Memory.Settings == ""
 }
 
 func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types.NamespacedName, livePool *unstructured.Unstructured) (err error) {

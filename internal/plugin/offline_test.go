@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"crypto/rand"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,6 +12,9 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/manifest"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 func run(t *testing.T, stdin string, arguments ...string) (code int, out, errOut string) {
@@ -70,6 +74,59 @@ func TestImportTurnsManifestsIntoValidSettings(t *testing.T) {
     {namespace: a, name: p, template: t, adopt: true, replicas: 2}, {namespace: b, name: p, template: t-2, templateName: t, adopt: true}, {namespace: b, name: git}]}}`, out)
 	code, out, _ = run(t, out, "validate", "-f", "-")
 	assert.Zero(t, code, out)
+}
+
+func importable(namespace, metadata, container string) string {
+	return fmt.Sprintf(`{apiVersion: extensions.agents.x-k8s.io/v1beta1, kind: SandboxTemplate, metadata: {name: t, namespace: %[1]s},
+  spec: {podTemplate: {spec: {hostname: h, containers: [{name: a, image: x, command: [sleep, infinity], %[3]s}]}}}}
+---
+{apiVersion: extensions.agents.x-k8s.io/v1beta1, kind: SandboxWarmPool, metadata: {name: p, namespace: %[1]s, %[2]s}, spec: {replicas: 2, sandboxTemplateRef: {name: t}}}
+---
+`, namespace, metadata, container)
+}
+
+func TestImportNamesOtherWritersAndLeavesThemWhatTheyManage(t *testing.T) {
+	manages := func(manager, field string) string {
+		return fmt.Sprintf("managedFields: [{manager: %s, fieldsV1: {'f:spec': {'f:%s': {}}}}]", manager, field)
+	}
+	const watched, managed = "- name: p\n      namespace: a\n", "replicas: 2"
+	for _, c := range []struct{ metadata, flag, says, prints string }{
+		{"annotations: {meta.helm.sh/release-name: web}", "", "only watched, because the Helm release web", watched},
+		{"annotations: {meta.helm.sh/release-name: web}", "--force", "taken from the Helm release web", managed},
+		{"ownerReferences: [{kind: Tenant, name: blue}]", "", "Tenant blue", watched},
+		{manages("Terraform", "sandboxTemplateRef"), "", "source-template: t, and the sandboxTemplateRef t-live", watched},
+		{manages("keda", "replicas"), "", "because keda scales it", "namespace: a\n      template: t"},
+		{manages("kubectl-client-side-apply", "sandboxTemplateRef"), "", "", managed},
+	} {
+		_, out, warnings := run(t, importable("a", c.metadata, ""), strings.Fields("import -f - "+c.flag)...)
+		assert.Contains(t, warnings, c.says)
+		assert.Contains(t, out, c.prints)
+	}
+}
+
+func TestImportFoldsTemplatesThatDifferALittle(t *testing.T) {
+	_, out, _ := run(t, importable("a", "", "env: [{name: A, value: a}]")+importable("b", "", "env: [{name: A, value: b}]")+importable("c", "", ""), "import", "-f", "-")
+	objects, err := manifest.Read("out", strings.NewReader(out))
+	require.NoError(t, err)
+	assert.Len(t, tree.Object(objects[0].Object, "spec", "settings", "templates"), 1)
+	var envs []string
+	for _, entry := range moduleconfig.Validate(objects[0].Unstructured).Settings.Pools {
+		spec, err := entry.Content().Render()
+		require.NoError(t, err)
+		envs = append(envs, fmt.Sprint(tree.Objects(spec, "podTemplate", "spec", "containers")[0]["env"]))
+	}
+	assert.Equal(t, []string{"[map[name:A value:a]]", "[map[name:A value:b]]", "<nil>"}, envs)
+}
+
+func TestImportNamesWhatIsOddInAFile(t *testing.T) {
+	for says, edit := range map[string][2]string{
+		"stdin:1: SandboxTemplate t has the apiVersion extensions.agents.x-k8s.io/v1alpha1": {"v1beta1", "v1alpha1"},
+		"the image x:${TAG} has a variable":                                                 {"image: x", "image: 'x:${TAG}'"},
+		"stdin:2: SandboxTemplate t has its Pod under spec.podTemplateSpec":                 {"podTemplate", "podTemplateSpec"},
+	} {
+		_, _, warnings := run(t, strings.ReplaceAll(importable("a", "", ""), edit[0], edit[1]), "import", "-f", "-")
+		assert.Contains(t, warnings, says)
+	}
 }
 
 func TestEveryCommandsHelpHasAnExampleAndFits(t *testing.T) {

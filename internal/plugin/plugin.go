@@ -3,6 +3,7 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/trial"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/version"
 )
 
@@ -44,6 +46,9 @@ func Run(ctx context.Context, arguments []string, streams genericiooptions.IOStr
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
+		if errors.Is(err, trial.ErrLeftBehind) {
+			p.note("error: %v", err)
+		}
 		return exitInterrupted
 	}
 	p.note("error: %s", explain(err))
@@ -69,7 +74,7 @@ func (p *plugin) command() *cobra.Command {
 	root.PersistentFlags().StringVar(&p.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace, "where the operator keeps its lease")
 	root.PersistentFlags().BoolVar(&p.detailedExitCode, "detailed-exit-code", false, "exit with 2 for findings, 3 failed, 4 timed out, 5 awaiting approval, 6 forbidden")
 	root.AddCommand(p.listCommand(), p.statusCommand(), p.historyCommand(), p.diffCommand(), p.undoCommand(),
-		p.checkCommand(), p.claimsCommand(), p.importCommand(), p.validateCommand(), p.planCommand(), p.pauseCommand(), p.resumeCommand())
+		p.checkCommand(), p.claimsCommand(), p.importCommand(), p.validateCommand(), p.planCommand(), p.preflightCommand(), p.pauseCommand(), p.resumeCommand())
 	root.AddCommand(p.steeringCommands()...)
 	addHelp(root)
 	return root

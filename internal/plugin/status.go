@@ -85,13 +85,13 @@ func (p *plugin) rolledOut(ctx context.Context, o *observation, options statusOp
 		return false, withCode(exitFailed, "%s", o.verdict.Message())
 	case o.left && o.current:
 		return false, fmt.Errorf("pool %s/%s is not in the settings: %s", o.rollout.Namespace, o.rollout.Name, status.Message)
-	case o.config == nil && !o.left && revision == "" && status.Memory.Granted != nil:
+	case o.config == nil && !o.left && revision == "" && status.Memory.Granted != nil && status.Memory.Source == "":
 		return false, withCode(exitForbidden, "you may not read the ModuleConfig, so the latest edit cannot be told from the one before: pass --revision")
 	case o.templateHidden && revision == "" && wanted(o.entry) == "":
 		return false, withCode(exitForbidden, "you may not read the pool's SandboxTemplate, so the latest edit cannot be told from the one before: pass --revision")
 	case !o.current:
 		return false, nil
-	case status.Phase == v1alpha1.PhaseFailed && (revision == "" || revision == status.TargetRevision || revision == wanted(o.entry)):
+	case status.Phase == v1alpha1.PhaseFailed && (revision == "" || revision == status.TargetRevision || revision == wanted(o.entry) || status.Reason == v1alpha1.ReasonInvalidSettings):
 		return false, withCode(exitFailed, "pool %s: %s", o.key(), status.Message)
 	case revision != "" && status.Revision == revision:
 		return !status.Locked && status.Memory.Awaits == nil && (status.Pending == nil || status.Pending.Revision != revision), nil
@@ -99,7 +99,7 @@ func (p *plugin) rolledOut(ctx context.Context, o *observation, options statusOp
 		if options.stopAtApproval && status.Reason == v1alpha1.ReasonAwaitingApproval {
 			return false, withCode(exitAwaitingApproval, "pool %s: %s", o.key(), status.Message)
 		}
-		return false, p.upstreamFailure(ctx, o, status.Pending.ID)
+		return false, p.upstreamFailure(ctx, o, status.Pending)
 	}
 	restarting := status.Memory.Rollout != nil
 	return revision == "" && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !restarting, nil
@@ -113,11 +113,15 @@ func wanted(entry *settings.Pool) string {
 }
 
 // upstreamFailure finds a pool that has failed the template which this one waits for it to pass.
-func (p *plugin) upstreamFailure(ctx context.Context, o *observation, source string) error {
+func (p *plugin) upstreamFailure(ctx context.Context, o *observation, pending *v1alpha1.Pending) error {
 	if o.entry == nil {
 		return nil
 	}
 	entries, seen := fleet.Select(o.verdict.Settings).Named, map[types.NamespacedName]bool{}
+	// A guarded pool waits for a name, and its previous stage may have no entry that names it.
+	waitsFor := func(revision v1alpha1.Revision) bool {
+		return revision.Source == pending.ID || (!o.entry.Managed() && revision.Name == pending.Revision)
+	}
 	for queue := []*settings.Pool{o.entry}; len(queue) > 0; queue = queue[1:] {
 		after := queue[0].After
 		if after == nil || (after.Require == settings.Any && len(after.Previous) > 1) {
@@ -134,12 +138,13 @@ func (p *plugin) upstreamFailure(ctx context.Context, o *observation, source str
 			}
 			memory := &upstream.Status.Memory
 			failed := upstream.Status.Reason == v1alpha1.ReasonInvalidSettings ||
-				(memory.Rollout != nil && memory.Rollout.Failure != nil && memory.Rollout.Target.Source == source)
-			passed := memory.Passed != nil && memory.Passed.Revision.Source == source
-			if failed && !passed && memory.Settings == entries[key].Checksum && upstream.Generation == upstream.Status.ObservedGeneration {
+				(memory.Rollout != nil && memory.Rollout.Failure != nil && waitsFor(memory.Rollout.Target))
+			passed := memory.Passed != nil && waitsFor(memory.Passed.Revision)
+			entry := cmp.Or(entries[key], &settings.Pool{Checksum: memory.Settings})
+			if failed && !passed && memory.Settings == entry.Checksum && upstream.Generation == upstream.Status.ObservedGeneration {
 				return withCode(exitFailed, "pool %s, which goes first: %s", key, upstream.Status.Message)
 			}
-			queue = append(queue, entries[key])
+			queue = append(queue, entry)
 		}
 	}
 	return nil

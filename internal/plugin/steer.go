@@ -38,10 +38,14 @@ func (p *plugin) steeringCommands() []*cobra.Command {
 		})
 	}
 	var revision string
-	var now bool
+	var now, allowRefused bool
 	approve := steer("approve", "Approve the revision that is waiting", func(ctx context.Context, o *observation) (string, error) {
+		if allowRefused {
+			return p.allowRefusedClaims(ctx, o, revision)
+		}
 		return p.approve(ctx, o, revision)
 	})
+	approve.Flags().BoolVar(&allowRefused, "allow-refused-claims", false, "let a revision go live that was stopped because it would refuse some claims")
 	promote := steer("promote", "Roll a revision out without staging, soak or approval", func(ctx context.Context, o *observation) (string, error) {
 		return p.promote(ctx, o, revision, now)
 	})
@@ -131,6 +135,18 @@ func (p *plugin) approve(ctx context.Context, o *observation, name string) (stri
 		return "already has approval for " + chosen.name, nil
 	}
 	return "may take " + chosen.name, p.askInOwnName(ctx, o.key(), "approve", chosen.id)
+}
+
+func (p *plugin) allowRefusedClaims(ctx context.Context, o *observation, name string) (string, error) {
+	var stopped []candidate
+	if checked := o.rollout.Status.Memory.Checked; checked != nil && checked.RefusesClaims != "" && o.rollout.Status.Reason == v1alpha1.ReasonInvalidSettings {
+		stopped = append(stopped, candidate{checked.Target.Name, checked.Target.Source})
+	}
+	chosen, err := choose("approve", o, stopped, name)
+	if err != nil {
+		return "", err
+	}
+	return "may take " + chosen.name + ", and refuse those claims", p.askInOwnName(ctx, o.key(), "allowRefusedClaims", chosen.id)
 }
 
 func (p *plugin) promote(ctx context.Context, o *observation, name string, now bool) (string, error) {

@@ -39,6 +39,8 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 		return err
 	case o.left:
 		return unknownPool(pool)
+	case o.rollout.Status.Memory.Source != "":
+		return fmt.Errorf("pool %s is guarded, so its source template is not ours to change: revert it where it is owned, as with `helm rollback`; `kubectl sandbox-rollout diff` shows the change", pool)
 	case o.config == nil:
 		return withCode(exitForbidden, "undo edits ModuleConfig %s, which you may not read: ask an administrator, or use abort", v1alpha1.ModuleName)
 	case o.entry == nil:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
@@ -36,7 +37,7 @@ func (now *cluster) managed(ctx context.Context, entry *settings.Pool) (*Change,
 	}
 	next, err := managed.DryRun(ctx, now.client, entry, entry.Content(), existing, pool)
 	// A right that the user lacks says nothing about what the operator would be told.
-	if managed.Refused(err) && !strings.Contains(err.Error(), "is forbidden: User ") {
+	if managed.Refused(err) && !kube.LacksRight(err) {
 		return refusal(err.Error()), nil
 	} else if err != nil {
 		return nil, err
@@ -47,6 +48,12 @@ func (now *cluster) managed(ctx context.Context, entry *settings.Pool) (*Change,
 	if pool != nil {
 		if err := change.compare(now.templates[fleet.Key{Namespace: key.Namespace, Name: pool.Template}], next); err != nil {
 			return nil, err
+		}
+		if live := now.templates[fleet.Key{Namespace: key.Namespace, Name: pool.Template}]; live != nil {
+			refused, err := managed.RefusedClaims(ctx, now.client, key, tree.Object(live.Object, "spec"), tree.Object(next.Object, "spec"))
+			if refused != "" || err != nil {
+				return refusal("It would refuse " + refused + "."), err
+			}
 		}
 		if entry.Replicas != nil && *entry.Replicas != pool.Replicas {
 			change.note("Its replicas go from %d to %d.", pool.Replicas, *entry.Replicas)
@@ -80,6 +87,11 @@ func (now *cluster) watched(ctx context.Context, entry *settings.Pool) (*Change,
 		}
 		return now.finish(change, entry), nil
 	}
+	if guarded := fleet.Guard(entry, pool, now.template(key.Namespace, pool.Source)); guarded.Invalid != "" {
+		return refusal(guarded.Invalid), nil
+	} else if guarded.Guard != "" {
+		return now.guarded(guarded), nil
+	}
 	at := fleet.Key{Namespace: key.Namespace, Name: pool.Template}
 	next := cmp.Or(now.incoming[at], now.templates[at])
 	if next == nil {
@@ -106,6 +118,16 @@ func (now *cluster) watched(ctx context.Context, entry *settings.Pool) (*Change,
 		change.note("No preflight protects it: a watched pool's template is live at once.")
 	}
 	return now.finish(change, entry), nil
+}
+
+// guarded is for a pool whose revisions come from its team, so that new settings bring it none.
+func (now *cluster) guarded(entry *settings.Pool) *Change {
+	change := &Change{Action: Update, From: entry.Source.Name, To: entry.Source.Name, Preflight: entry.RunsPreflight(true)}
+	if now.statuses[entry.Key()] == nil {
+		change.Action = Watch
+		change.note("It is guarded: SandboxTemplate %s is copied to %s once it has passed the checks.", entry.Guard, entry.TemplateName)
+	}
+	return now.finish(change, entry)
 }
 
 // compare fills in how the template changes. The live one may be nil.

@@ -167,6 +167,13 @@ func (now *cluster) pool(key fleet.Key) *snapshot.Pool {
 	return snapshot.PoolOf(now.pools[key])
 }
 
+func (now *cluster) template(namespace, name string) *snapshot.Template {
+	if object := now.templates[fleet.Key{Namespace: namespace, Name: name}]; object != nil {
+		return snapshot.TemplateOf(object)
+	}
+	return nil
+}
+
 func (now *cluster) entry(selection *fleet.Selection, key fleet.Key) *settings.Pool {
 	namespace := now.namespaces[fleet.Key{Name: key.Namespace}]
 	if namespace == nil {

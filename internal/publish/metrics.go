@@ -48,6 +48,7 @@ func series(status *v1alpha1.PoolRolloutStatus, add func(name string, value floa
 	add("floor", float64(status.Floor))
 	add("outdated_claims", float64(status.OutdatedClaims))
 
+	add("refused_claims", float64(status.RefusedClaims))
 	type group struct{ revision, state, ready string }
 	members := map[group]int{}
 	for _, kind := range status.Members {

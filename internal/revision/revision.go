@@ -43,8 +43,10 @@ func Of(template *unstructured.Unstructured) Template {
 	return t
 }
 
-func images(spec tree.Map) string {
-	var all []string
+func images(spec tree.Map) string { return clip.To(clip.Line(strings.Join(Images(spec), " ")), 2000) }
+
+// Images lists those of a template's or Sandbox's containers and init containers, each once.
+func Images(spec tree.Map) (all []string) {
 	for _, kind := range []string{"containers", "initContainers"} {
 		for _, container := range tree.Objects(spec, "podTemplate", "spec", kind) {
 			if image := tree.Text(container, "image"); image != "" && !slices.Contains(all, image) {
@@ -52,7 +54,7 @@ func images(spec tree.Map) string {
 			}
 		}
 	}
-	return clip.To(clip.Line(strings.Join(all, " ")), 2000)
+	return all
 }
 
 func unprobed(spec tree.Map) bool {
@@ -165,4 +167,9 @@ func blueprintHash(spec tree.Map) string {
 		return ""
 	}
 	return agentsandbox.Hash(string(text))
+}
+
+// NameAs returns the name that the revision has in a copy of the template with another name.
+func (t *Template) NameAs(template, annotated string) string {
+	return Name(annotated, Marker(t.Builds), fingerprint(agentsandbox.Hash(template), t.Builds))
 }

@@ -44,6 +44,8 @@ type Decision struct {
 type RunningStep struct {
 	Step
 	Definition settings.Step
+	// Content is that of the target, and LastImages are those of the last good revision.
+	Content, LastImages string
 }
 
 // Action is one of the types below.
@@ -70,8 +72,16 @@ type (
 		CountsOnly bool
 		Event      *Event
 	}
-	// WriteTemplate replaces the spec of a managed template, unless that has changed since it was observed.
-	WriteTemplate struct{ Revision v1alpha1.Revision }
+	// WriteTemplate replaces the spec of a template of ours, unless that has changed since it was observed.
+	WriteTemplate struct {
+		Revision v1alpha1.Revision
+		// Undoes is true where someone else has edited or deleted it.
+		Undoes bool
+	}
+	// HandBackTemplate takes our labels, annotations and field ownership off a template.
+	HandBackTemplate struct{ Name string }
+	// HandBackPool takes them off the SandboxWarmPool.
+	HandBackPool struct{}
 	// RetireTemplate marks a template of ours for deletion once nothing uses it.
 	RetireTemplate struct{ Name string }
 	// WritePool sets the fields of a SandboxWarmPool that its entry has.
@@ -80,8 +90,10 @@ type (
 		// Replicas is nil where an autoscaler owns it.
 		Replicas    *int
 		GracePeriod int
+		// Undoes is true where someone else has edited or deleted it.
+		Undoes bool
 	}
-	// CreatePreflight makes a throwaway template and pool of a revision.
+	// CreatePreflight makes a throwaway template and pool of a revision, and the entry's claim if it has one.
 	CreatePreflight struct {
 		Name     string
 		Revision v1alpha1.Revision
@@ -109,23 +121,25 @@ type (
 	Forget struct{}
 )
 
-func (SetLock) action()         {}
-func (RemoveLock) action()      {}
-func (SaveRecord) action()      {}
-func (SaveStatus) action()      {}
-func (WriteTemplate) action()   {}
-func (RetireTemplate) action()  {}
-func (WritePool) action()       {}
-func (CreatePreflight) action() {}
-func (DeletePreflight) action() {}
-func (StopStep) action()        {}
-func (MoveMember) action()      {}
-func (EndPause) action()        {}
-func (RetryQuota) action()      {}
-func (EmptyPool) action()       {}
-func (DeletePool) action()      {}
-func (DeleteRollout) action()   {}
-func (Forget) action()          {}
+func (SetLock) action()          {}
+func (RemoveLock) action()       {}
+func (SaveRecord) action()       {}
+func (SaveStatus) action()       {}
+func (WriteTemplate) action()    {}
+func (RetireTemplate) action()   {}
+func (HandBackTemplate) action() {}
+func (HandBackPool) action()     {}
+func (WritePool) action()        {}
+func (CreatePreflight) action()  {}
+func (DeletePreflight) action()  {}
+func (StopStep) action()         {}
+func (MoveMember) action()       {}
+func (EndPause) action()         {}
+func (RetryQuota) action()       {}
+func (EmptyPool) action()        {}
+func (DeletePool) action()       {}
+func (DeleteRollout) action()    {}
+func (Forget) action()           {}
 
 // MayBeOvertaken reports whether the write says anything about what claims get. The other queue
 // may have learnt better since the decision, so the group is decided once more just before it.

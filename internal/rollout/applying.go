@@ -3,7 +3,6 @@ package rollout
 import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
 // apply waits until the pool builds the target. templates.go decides the writes, for the whole group.
@@ -22,7 +21,7 @@ func (p *pool) apply() State {
 	return Applying
 }
 
-// want asks for a managed pool's template to be a revision, and reports whether it is and the pool points at it.
+// want asks for a template of ours to be a revision, and reports whether it is and the pool points at it.
 // While a gate holds the pool back, it asks only for edits by hand to be undone.
 func (p *pool) want(goal *v1alpha1.Revision) (arrived bool) {
 	template := p.templates[goal.Template]
@@ -32,8 +31,8 @@ func (p *pool) want(goal *v1alpha1.Revision) (arrived bool) {
 		}
 		return false
 	}
-	if left := p.record.Applied; left != nil && left.Template != goal.Template && p.record.Deletion.Policy == settings.Delete {
-		p.retire = append(p.retire, left.Template)
+	if left := p.record.Applied; left != nil && left.Template != goal.Template {
+		p.leaveTemplate(left.Template)
 	}
 	p.goal, p.record.Applied = goal, goal
 	return true
@@ -41,7 +40,7 @@ func (p *pool) want(goal *v1alpha1.Revision) (arrived bool) {
 
 // keepApplied undoes edits by hand while the target may not go live.
 func (p *pool) keepApplied() {
-	if applied := p.record.Applied; p.managed() && applied != nil {
+	if applied := p.record.Applied; p.ownsTemplate() && applied != nil {
 		p.want(applied)
 	}
 }

@@ -42,13 +42,16 @@ func (p *pool) blockerOfWatchedPool() *blocker {
 		return &blocker{locks: true, message: fmt.Sprintf(
 			"SandboxTemplate %s/%s, which the pool points at, does not exist: create it, or correct the pool's sandboxTemplateRef", p.Key.Namespace, p.Pool.Template)}
 	case p.Entry.Revision != "" && p.Entry.Revision != p.live.Revision.Name:
-		return &blocker{locks: true, message: fmt.Sprintf(
-			"SandboxTemplate %s/%s is at %s, and %s.revision asks for %s: waiting for its owner to apply that",
-			p.Key.Namespace, p.Pool.Template, p.live.Revision.Name, p.Entry.Path, p.Entry.Revision)}
+		return p.awaitOwner(p.Pool.Template, p.live.Revision.Name)
 	case p.incoming != nil && !p.builds(p.incoming):
-		return &blocker{message: fmt.Sprintf("SandboxTemplate %s is about to become %s for a managed pool", p.incoming.Template, p.incoming.Name)}
+		return &blocker{message: fmt.Sprintf("SandboxTemplate %s is about to become %s for another pool", p.incoming.Template, p.incoming.Name)}
 	}
 	return nil
+}
+
+func (p *pool) awaitOwner(template, revision string) *blocker {
+	return &blocker{locks: true, message: fmt.Sprintf("SandboxTemplate %s/%s is at %s, and %s.revision asks for %s: waiting for its owner to apply that",
+		p.Key.Namespace, template, revision, p.Entry.Path, p.Entry.Revision)}
 }
 
 // Foreign says why a managed entry may not write its pool or template, if it may not. Any argument but the entry may be nil.
@@ -56,9 +59,9 @@ func Foreign(entry *settings.Pool, pool *snapshot.Pool, template *snapshot.Templ
 	check := func(kind, name string, marks snapshot.Ownership, wrote bool) string {
 		switch {
 		case marks.TrackedBy != "":
-			return fmt.Sprintf("%s: %s %s/%s belongs to Argo CD or Flux (it has %s): remove it from there first, or drop `template` to watch the pool",
+			return fmt.Sprintf("%s: %s %s/%s belongs to Argo CD or Flux (it has %s): remove it from there first, or drop `template` to watch or guard the pool",
 				entry.Path, kind, entry.Namespace, name, marks.TrackedBy)
-		case !wrote && !entry.Adopt && marks.Role != v1alpha1.RoleManaged && marks.Role != v1alpha1.RoleRetired:
+		case !wrote && !entry.Adopt && (!marks.Unowned || marks.Role != "") && marks.Role != v1alpha1.RoleManaged && marks.Role != v1alpha1.RoleRetired:
 			return fmt.Sprintf("%s: %s %s/%s is someone else's: set `adopt: true` to take it over, or drop `template` to watch the pool",
 				entry.Path, kind, entry.Namespace, name)
 		}

@@ -42,6 +42,12 @@ var patience = map[string]time.Duration{
 	CausePullFailing:   2 * time.Minute,
 }
 
+// Patience returns the age of a sandbox at which a cause fails its revision, if it does so before the deadline.
+func Patience(cause *v1alpha1.Cause) (age time.Duration, final bool) {
+	age, final = patience[cause.Reason]
+	return age, final
+}
+
 // quietStart is how long a sandbox that shows no trouble may take before its Pod is read.
 const quietStart = 10 * time.Second
 
@@ -108,7 +114,7 @@ func (p *pool) diagnose(sandbox *snapshot.Sandbox, unbuilt *snapshot.Template) (
 	}
 	progress.Cause = cause
 	progress.LastCause = cmp.Or(trouble(progress), progress.LastCause)
-	wait, final := patience[cause.Reason]
+	wait, final := Patience(cause)
 	return cause, final && !p.gated() && p.reached(since.Add(wait))
 }
 

@@ -11,7 +11,7 @@ import (
 func (p *pool) mustCheckRollback() bool {
 	rollout, applied := p.record.Rollout, p.record.Applied
 	back := rollout.Failure.RollbackTo
-	return back != nil && p.managed() && !rollout.RollbackChecked && !p.builds(back) && applied != nil && applied.Digest != back.Digest &&
+	return back != nil && p.ownsTemplate() && !rollout.RollbackChecked && !p.builds(back) && applied != nil && applied.Digest != back.Digest &&
 		p.Entry.RunsPreflight(p.Pool != nil)
 }
 
@@ -27,7 +27,8 @@ func (p *pool) checkRollback() State {
 	}
 	// A cluster that has no room says nothing against the revision, and going back makes room.
 	cause := trouble(p.progress)
-	if p.booted(objects) || (cause != nil && slices.Contains([]string{CauseQuota, CauseUnschedulable, CauseGated}, cause.Reason)) {
+	// Nor does a claim that was written for the new one.
+	if p.booted(objects) || (objects.Claim != nil && objects.Claim.Refusal != "") || (cause != nil && slices.Contains([]string{CauseQuota, CauseUnschedulable, CauseGated}, cause.Reason)) {
 		p.record.Rollout.RollbackChecked = true
 		p.restartClock()
 		return Failed

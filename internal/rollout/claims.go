@@ -27,3 +27,16 @@ func Outdated(sandbox *snapshot.Sandbox, status *v1alpha1.PoolRolloutStatus) boo
 	}
 	return sandbox.Marker != live.Name && (older || since == nil)
 }
+
+// refusedClaims counts them, and returns the first by name.
+func (p *pool) refusedClaims() (n int, first *snapshot.Claim) {
+	for _, claim := range p.Claims {
+		if claim.Refusal == "" || claim.Deleting {
+			continue
+		}
+		if n++; first == nil || claim.Name < first.Name {
+			first = claim
+		}
+	}
+	return n, first
+}

@@ -21,15 +21,15 @@ func Decide(group Group) []Decision {
 	for i, observed := range group.Pools {
 		pools[i] = newPool(&group, observed, pools)
 	}
-	// Managed pools say what their templates must be. The others must then answer what that changes for them.
+	// Managed and guarded pools say what their templates must be. The others must then answer what that changes for them.
 	for _, p := range pools {
-		if p.managed() {
+		if p.ownsTemplate() {
 			p.run()
 		}
 	}
 	decideTemplates(pools)
 	for _, p := range pools {
-		if !p.managed() {
+		if !p.ownsTemplate() {
 			p.run()
 		}
 	}
@@ -108,6 +108,11 @@ func newPool(group *Group, observed *Observed, peers []*pool) *pool {
 
 // managed reports whether we apply the pool and its template from a valid entry.
 func (p *pool) managed() bool { return p.Entry != nil && p.Entry.Managed() && p.Entry.Invalid == "" }
+
+// guarded reports whether the pool's live template is our copy of its team's.
+func (p *pool) guarded() bool { return p.Entry != nil && p.Entry.Guard != "" && p.Entry.Invalid == "" }
+
+func (p *pool) ownsTemplate() bool { return p.managed() || p.guarded() }
 
 // replaces is false in the mode Observe.
 func (p *pool) replaces() bool { return p.Entry.Mode != settings.Observe }

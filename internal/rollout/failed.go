@@ -38,7 +38,7 @@ func (p *pool) halt() State {
 	switch {
 	case p.mustCheckRollback():
 		return CheckingRollback
-	case back != nil && p.managed() && !p.on(back):
+	case back != nil && p.ownsTemplate() && !p.on(back):
 		return RollingBack
 	case p.recovers():
 		rollout.Failure = nil
@@ -47,8 +47,8 @@ func (p *pool) halt() State {
 		return Rolling
 	}
 	p.releaseLent()
-	if back != nil && p.managed() {
-		p.explainFailure("The pool is on " + back.Name + ". Correct or revert the settings, or retry")
+	if back != nil && p.ownsTemplate() {
+		p.explainFailure("The pool is on " + back.Name + ". Correct or revert " + p.source() + ", or retry")
 		p.want(back)
 		p.stopClock()
 		p.putBack()
@@ -60,8 +60,8 @@ func (p *pool) halt() State {
 	case p.restarting():
 		p.sayFailed(rollout.Failure.Reason, "the restart failed: %s. The pool has %s left. Mend the cause and retry, or abort the restart",
 			rollout.Failure.Message, counted(old, "old member"))
-	case p.managed():
-		p.explainFailure("The rollout has halted. Correct or revert the settings, or retry")
+	case p.ownsTemplate():
+		p.explainFailure("The rollout has halted. Correct or revert " + p.source() + ", or retry")
 	case old > 0:
 		p.explainFailure("The pool has " + counted(old, "old member") + " left, and " + refills)
 	default:
@@ -73,6 +73,14 @@ func (p *pool) halt() State {
 	}
 	p.holdWave()
 	return Failed
+}
+
+// source is where people edit a template that we write.
+func (p *pool) source() string {
+	if p.guarded() {
+		return "SandboxTemplate " + p.Entry.Guard
+	}
+	return "the settings"
 }
 
 func (p *pool) explainFailure(outlook string) {
@@ -101,12 +109,12 @@ func (p *pool) recovers() bool {
 // peerFailure returns another pool's stored failure that binds this one: the
 // template that they share will not become the target, or goes back from it.
 func (p *pool) peerFailure() *v1alpha1.Failure {
-	if !p.managed() {
+	if !p.ownsTemplate() {
 		return nil
 	}
 	for _, peer := range p.group {
 		rollout := peer.Record.Rollout
-		if peer == p || !peer.managed() || peer.Entry.TemplateName != p.Entry.TemplateName || rollout == nil || rollout.Failure == nil || rollout.Restart != nil ||
+		if peer == p || !peer.ownsTemplate() || peer.Entry.TemplateName != p.Entry.TemplateName || rollout == nil || rollout.Failure == nil || rollout.Restart != nil ||
 			rollout.Failure.Reason == v1alpha1.ReasonPeerFailed || rollout.Target.Digest != p.target.Digest || peer.retries(rollout) ||
 			(rollout.Failure.RollbackTo == nil && p.builds(p.target)) {
 			continue

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,6 +88,7 @@ func (p *pool) finalize() State {
 		p.interrupt()
 	case keep:
 		p.interrupt()
+		p.handBack(p.TemplateNames()...)
 	case deleteNow:
 		p.stopStep("the pool is being deleted")
 		p.releaseLent()
@@ -106,11 +106,7 @@ func (p *pool) deletePool() {
 	if p.move(Delete, p.members...); len(p.members) > 0 {
 		return
 	}
-	for _, name := range p.TemplateNames() {
-		if !slices.Contains(p.retire, name) {
-			p.retire = append(p.retire, name)
-		}
-	}
+	p.retire = p.TemplateNames()
 	if p.Pool != nil && !p.Pool.Deleting {
 		p.removal = DeletePool{}
 	}

@@ -56,7 +56,7 @@ func (p *pool) gated() bool { return p.gateOnWork() != nil }
 // gateOnOffer holds back a revision that the previous stage has passed.
 func (p *pool) gateOnOffer(offer *v1alpha1.Grant, passedAt time.Time, requests *v1alpha1.Requests) *gate {
 	after := p.Entry.After
-	if (p.record.Granted == nil && p.Pool == nil) || promoted(requests, offer) || p.undoneTo(requests, offer) {
+	if (p.record.Granted == nil && (p.Pool == nil || (p.guarded() && p.live == nil))) || promoted(requests, offer) || p.undoneTo(requests, offer) {
 		// A new pool starts on what has passed.
 		return nil
 	}
@@ -75,7 +75,7 @@ func (p *pool) gateOnOffer(offer *v1alpha1.Grant, passedAt time.Time, requests *
 	return nil
 }
 
-// turn says which template of the settings, past or present, a managed pool is due to be on.
+// turn says which source, past or present, a managed or guarded pool is due to be on.
 type turn struct {
 	// grant is nil while the pool has never been given one.
 	grant *v1alpha1.Grant
@@ -116,7 +116,9 @@ func (p *pool) nextTurn() turn {
 func (p *pool) offer(newest *v1alpha1.Grant) (offer *v1alpha1.Grant, passedAt time.Time) {
 	offer, current := newest, p.record.Granted
 	if after := p.Entry.After; after != nil && len(after.Previous) > 0 {
-		offer, passedAt = p.Offer.Grant, p.Offer.PassedAt
+		if offer, passedAt = p.Offer.Grant, p.Offer.PassedAt; p.guarded() && !passedAt.IsZero() {
+			offer = newest
+		}
 	}
 	switch {
 	case offer == nil || current == nil:

@@ -84,7 +84,7 @@ func (p *pool) behindSettings() bool {
 	if p.Loading || p.Entry == nil || p.Entry.Invalid != "" {
 		return false
 	}
-	if !p.managed() {
+	if !p.ownsTemplate() {
 		return p.Entry.Revision != "" && p.live != nil && p.Entry.Revision != p.live.Revision.Name
 	}
 	grant := p.nextTurn().grant
@@ -131,7 +131,7 @@ func (p *pool) lockState() snapshot.LockState {
 	switch {
 	case p.Entry != nil && !p.Entry.Managed() && p.Entry.Revision != "":
 		state.TargetRevision = p.Entry.Revision
-	case state.TargetRevision != "" && (invalid || (p.state == Unknown && p.managed() && !p.behindSettings())):
+	case state.TargetRevision != "" && (invalid || (p.state == Unknown && p.ownsTemplate() && !p.behindSettings())):
 	case p.state == Unknown && p.behindSettings():
 		state.TargetRevision = p.Checked.Target.Name
 	case p.target != nil:

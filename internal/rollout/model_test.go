@@ -29,7 +29,7 @@ func drawWorld(t *rapid.T) *world {
 			}).Draw(t, "steps"))
 		managed, template := rapid.Bool().Draw(t, "managed"), "t"
 		if !managed {
-			template = rapid.SampledFrom([]string{"t", "theirs"}).Draw(t, "template")
+			template = rapid.SampledFrom([]string{"t", source, liveCopy}).Draw(t, "template")
 		}
 		w.add(name, template, managed, rapid.IntRange(0, 6).Draw(t, "replicas"), more)
 	}
@@ -96,6 +96,11 @@ func TestModel(t *testing.T) {
 				}
 				w.enter(s)
 			}),
+			on(func(_ *rapid.T, s *site) {
+				if !s.managed && s.pool.Template != "t" {
+					s.guard(s.pool.Source == "")
+				}
+			}),
 			member((*site).take),
 			member(func(s *site, b *box) {
 				if b.Ready {
@@ -147,7 +152,7 @@ func (w *world) expectAGoodRolloutToEnd(drained bool) {
 			wanted := func(m *site) bool {
 				return m.managed && (m.entry.TemplateName == s.pool.Template || (m.pool != nil && m.pool.Template == s.pool.Template))
 			}
-			if !s.managed && w.liveOf(s) != "last" && !slices.ContainsFunc(w.sites, wanted) {
+			if !s.managed && s.pool.Source == "" && w.liveOf(s) != "last" && !slices.ContainsFunc(w.sites, wanted) {
 				w.editByHand(s.pool.Template, "last")
 			}
 			for drained && len(s.members) > 0 {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
@@ -42,6 +44,10 @@ type Observed struct {
 	Members []Member
 	// Claimed holds the claimed sandboxes of the pool's template.
 	Claimed []*snapshot.Sandbox
+	// Claims holds those that name the pool.
+	Claims []*snapshot.Claim
+	// Config is for trackConfig.
+	Config Config
 	// Preflights holds the pool's throwaway objects by name.
 	Preflights map[string]PreflightObjects
 	// Locks holds the Secrets that say something about the pool.
@@ -84,6 +90,9 @@ func (o *Observed) TemplateNames() []string {
 	if o.Entry != nil && o.Entry.Invalid == "" {
 		names = append(names, o.Entry.TemplateName)
 	}
+	if o.Entry != nil && o.Entry.Guard != "" && len(validation.IsDNS1123Subdomain(o.Entry.Guard)) == 0 {
+		names = append(names, o.Entry.Guard)
+	}
 	if applied := o.Record.Applied; applied != nil {
 		names = append(names, applied.Template)
 		if rollout := o.Record.Rollout; rollout != nil {
@@ -117,11 +126,16 @@ type Member struct {
 	Fingerprint string
 }
 
-// PreflightObjects are a throwaway template, pool and sandbox.
+// PreflightObjects are a throwaway template, pool and sandbox, and the claim that `preflight.claim` asks for.
 type PreflightObjects struct {
 	Template *snapshot.Template
 	Pool     *snapshot.Pool
 	Sandbox  *snapshot.Sandbox
+	Claim    *snapshot.Claim
+}
+
+func (o PreflightObjects) complete(entry *settings.Pool) bool {
+	return o.Template != nil && o.Pool != nil && (o.Claim != nil || entry.Preflight.Claim == nil)
 }
 
 // Reads is a set of requests to the API server that a decision rests on.
@@ -151,6 +165,9 @@ type Checked struct {
 
 // CheckedChecksum identifies what a dry run was of.
 func CheckedChecksum(entry *settings.Pool, grant *v1alpha1.Grant) string {
+	if entry.Guard != "" {
+		return checksum.Of(entry.Checksum, grant.Source, entry.TemplateName)
+	}
 	return checksum.Of(entry.Checksum, grant.Source)
 }
 

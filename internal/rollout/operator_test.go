@@ -93,7 +93,7 @@ func lockRow(pool string, state snapshot.LockState) *snapshot.Lock {
 
 func (w *world) observe(s *site) *Observed {
 	o := &Observed{
-		Key: s.key(), Entry: s.entry, LastEntry: s.lastEntry, Share: w.budget.Share(s.key()),
+		Key: s.key(), Entry: w.entryOf(s), LastEntry: s.lastEntry, Share: w.budget.Share(s.key()),
 		Record: cmp.Or(s.stored, NewRecord()), RecordStored: s.stored != nil, Rollout: new(s.rollout), Namespace: &snapshot.Namespace{}, Pool: s.pool,
 		GaugeRaised: s.gauge, Report: s.report, Read: s.read, Checked: s.checked, Diagnosis: s.diagnosis, Failed: s.failed, BackingOff: s.backingOff,
 	}
@@ -128,7 +128,7 @@ func (w *world) groupOf(s *site) (group []*site) {
 	for _, s := range w.sites {
 		if s.entry != nil || s.stored != nil || s.lock != nil || s.setAside()+len(s.preflights) > 0 {
 			tracked[s.key()] = s
-			groups.Set(s.key(), (&Observed{Entry: s.entry, Pool: s.pool, Record: cmp.Or(s.stored, NewRecord())}).TemplateNames())
+			groups.Set(s.key(), (&Observed{Entry: w.entryOf(s), Pool: s.pool, Record: cmp.Or(s.stored, NewRecord())}).TemplateNames())
 		}
 	}
 	for _, pool := range groups.Of(s.key()) {
@@ -216,9 +216,9 @@ func (w *world) read(s *site, d Decision) {
 		s.watchMembers()
 	}
 	if d.Reads&ReadCheck != 0 {
-		target := revisionOf(s.entry.TemplateName, d.Grant.Name)
+		target := revisionOf(w.entryOf(s).TemplateName, d.Grant.Name)
 		target.Source = d.Grant.Source
-		s.checked.Checked = v1alpha1.Checked{Checksum: CheckedChecksum(s.entry, d.Grant), Target: &target}
+		s.checked.Checked = v1alpha1.Checked{Checksum: CheckedChecksum(w.entryOf(s), d.Grant), Target: &target}
 	}
 	if d.Reads&ReadCause != 0 && d.Unready == nil {
 		s.diagnosis = Diagnosis{UID: d.Unbuilt.UID, At: w.now}
@@ -283,6 +283,13 @@ func (w *world) execute(s *site, action Action) bool {
 		retired := *w.templates[action.Name]
 		retired.Role = v1alpha1.RoleRetired
 		w.templates[action.Name], w.cachedTemplates[action.Name] = &retired, &retired
+	case HandBackTemplate:
+		back := *w.templates[action.Name]
+		back.Role, back.Written, back.Unowned = "", "", true
+		w.templates[action.Name], w.cachedTemplates[action.Name] = &back, &back
+	case HandBackPool:
+		s.pool = new(*s.pool)
+		s.pool.Role, s.pool.Unowned = "", true
 	case WritePool:
 		require.True(w.t, s.managed, "promise 8: a watched pool was written")
 		s.pool = new(*cmp.Or(s.pool, &snapshot.Pool{Meta: snapshot.Meta{Name: s.name, UID: "again"}, Replicas: 1, UpdateStrategy: agentsandbox.OnReplenish}))
@@ -313,14 +320,14 @@ func (w *world) writeTemplate(writer *site, goal v1alpha1.Revision) bool {
 		w.cachedTemplates = maps.Clone(w.templates)
 		return false
 	}
-	require.True(w.t, writer.managed, "promise 8: a watched pool wrote a template")
+	require.True(w.t, goal.Template != source && (writer.managed || goal.Template == liveCopy), "promise 8: %s wrote template %s", writer.name, goal.Template)
 	for _, s := range w.sites {
 		if s.pool == nil || s.pool.Template != goal.Template || w.liveOf(s) == goal.Name || s.exposed {
 			continue
 		}
 		require.True(w.t, s.gauge && s.lock.Locked, "promise 1: %s changes before %s shows that it is locked", goal.Template, s.name)
 		require.True(w.t, boots(goal.Name) || s.pool.Replicas == 0, "promise 4: %s reached %s", goal.Name, s.name)
-		if s.managed {
+		if s.managed || s.pool.Source != "" {
 			require.False(w.t, slices.ContainsFunc(s.entry.Preflight.Steps, func(step settings.Step) bool { return step.Name == goal.Name }),
 				"promise 4: %s reached %s, whose preflight fails it", goal.Name, s.name)
 		}

@@ -13,12 +13,14 @@ const maxMoves = 50
 
 // effects are the writes that the states have asked for.
 type effects struct {
-	template        *v1alpha1.Revision
-	pool            *WritePool
-	retire          []string
-	preflightWanted string
-	preflightOf     *v1alpha1.Revision
-	moves           []Action
+	template *v1alpha1.Revision
+	pool     *WritePool
+	// retire holds the templates to delete, and leftTemplates those that the pool no longer writes.
+	retire, leftTemplates []string
+	handsBackPool         bool
+	preflightWanted       string
+	preflightOf           *v1alpha1.Revision
+	moves                 []Action
 	// stopped is the ID of a step.
 	stopped string
 	// removal is EmptyPool or DeletePool.
@@ -119,12 +121,7 @@ func (p *pool) recordChanged() bool { return !p.RecordStored || !same(p.Record, 
 
 // beforeRecord returns the writes that the new record would no longer remember.
 func (p *pool) beforeRecord() (actions []Action) {
-	for _, name := range p.retire {
-		if template := p.templates[name]; template != nil && template.Ours() && !p.wantedByPeer(name) {
-			actions = append(actions, RetireTemplate{name})
-		}
-	}
-	if p.stopped != "" && p.namespaceActive() {
+	if actions = p.handBackActions(); p.stopped != "" && p.namespaceActive() {
 		actions = append(actions, StopStep{p.stopped})
 	}
 	return actions
@@ -132,7 +129,7 @@ func (p *pool) beforeRecord() (actions []Action) {
 
 func (p *pool) afterStatus() (actions []Action) {
 	if p.template != nil && p.mayWriteTemplate() {
-		actions = append(actions, WriteTemplate{*p.template})
+		actions = append(actions, WriteTemplate{*p.template, p.undoesEdit()})
 	}
 	if p.pool != nil && p.mayWritePool() {
 		actions = append(actions, *p.pool)
@@ -144,7 +141,7 @@ func (p *pool) afterStatus() (actions []Action) {
 	}
 	actions = append(actions, p.moves[:min(len(p.moves), maxMoves)]...)
 	// A preflight takes the share of the members that have just been put back.
-	if name := p.preflightWanted; name != "" && len(p.moves) <= maxMoves && (p.Preflights[name].Template == nil || p.Preflights[name].Pool == nil) {
+	if name := p.preflightWanted; name != "" && len(p.moves) <= maxMoves && !p.Preflights[name].complete(p.Entry) {
 		actions = append(actions, CreatePreflight{name, *p.preflightOf})
 	}
 	if p.pauseIsOver() && !p.lettingGo() {
@@ -167,7 +164,7 @@ func readsFor(actions []Action) (reads Reads) {
 			if action.Vouches {
 				reads |= ReadObjects | ReadMembers
 			}
-		case SaveRecord, WriteTemplate, WritePool, RetireTemplate:
+		case SaveRecord, WriteTemplate, WritePool, RetireTemplate, HandBackTemplate, HandBackPool:
 			reads |= ReadObjects
 		}
 	}

@@ -21,7 +21,12 @@ func (p *pool) preflightName() string {
 	if p.state == CheckingRollback {
 		revision = rollout.Failure.RollbackTo
 	}
-	return checksum.Name(p.Key.Name, "preflight-", revision.Fingerprint+strconv.Itoa(rollout.Number))
+	identity := revision.Fingerprint + strconv.Itoa(rollout.Number)
+	if claim := p.Entry.Preflight.Claim; claim != nil {
+		// A policy, which is no part of the fingerprint, decides whether the claim is served.
+		identity += checksum.Of(claim, revision.Digest)
+	}
+	return checksum.Name(p.Key.Name, "preflight-", identity)
 }
 
 // preflight boots one throwaway sandbox of the target, and runs the steps on it.
@@ -48,6 +53,8 @@ func (p *pool) preflight() State {
 			p.record.Rollout.Booted = true
 			return BeforeRoll
 		}
+	} else if claim := p.Preflights[name].Claim; claim != nil && claim.Refusal != "" {
+		failure = &v1alpha1.Failure{Reason: v1alpha1.ReasonClaimRefused, Message: "agent-sandbox refuses the preflight's claim (" + claim.Refusal + "): correct the template, or preflight.claim"}
 	} else if cause, certain := p.diagnosePreflight(p.Preflights[name]); certain {
 		failure = &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message, Log: cause.Log}
 	}

@@ -6,9 +6,9 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
-// probationTime is how long the first sandbox of a revision without probes must stay Ready.
+// ProbationTime is how long the first sandbox of a revision without probes must stay Ready.
 // A kubelet can report a container that exits at once as Ready for about a second.
-const probationTime = 3 * time.Second
+const ProbationTime = 3 * time.Second
 
 // onTrial returns the template whose sandboxes are being waited for, or nil.
 func (p *pool) onTrial() *snapshot.Template {
@@ -21,7 +21,7 @@ func (p *pool) onTrial() *snapshot.Template {
 // probation is 0 once the revision has booted, so the wait is paid once in a rollout.
 func (p *pool) probation(template *snapshot.Template) time.Duration {
 	if rollout := p.record.Rollout; rollout != nil && (!rollout.Booted || p.state == CheckingRollback) && (template == nil || template.Revision.Unprobed) {
-		return probationTime
+		return ProbationTime
 	}
 	return 0
 }

@@ -44,6 +44,10 @@ type Record struct {
 	Requests v1alpha1.Requests `json:"requests,omitzero"`
 	// Restarted is the last Requests.RestartedAt that has been acted on.
 	Restarted *metav1.Time `json:"restarted,omitempty"`
+	// RestartCause says what trackConfig saw, if that asked for the last restart.
+	RestartCause string `json:"restartCause,omitempty"`
+	// Config is what trackConfig last saw.
+	Config Config `json:"config,omitzero"`
 	// Pending is the content of the revision that waits for its turn, which is stored for `diff`.
 	Pending string `json:"pending,omitempty"`
 	// RequestsOn is the UID of the last PoolRollout with a request that names a revision.
@@ -67,6 +71,8 @@ type Rollout struct {
 	Rules string `json:"rules"`
 	// Repair is a return to the last good revision, which needs no checks.
 	Repair bool `json:"repair,omitempty"`
+	// Recreates is a repair of a managed pool that someone has deleted.
+	Recreates bool `json:"recreates,omitempty"`
 	// Restart is set for one that replaces the members created before that time with the same revision, while the lock is open.
 	Restart *metav1.Time `json:"restart,omitempty"`
 	// RollbackChecked is true once the last good revision has been seen to boot again.
@@ -170,4 +176,21 @@ func (r *Record) ContentsInUse() []string {
 	current := *r
 	current.History = nil
 	return current.Contents()
+}
+
+// PassedAt returns when the pool last began to serve a revision of that name, or the zero time.
+func (r *Record) PassedAt(name string) time.Time {
+	if r.LastGood != nil && r.LastGood.Revision.Name == name {
+		return r.LastGood.At.Time
+	}
+	// The newest rollout of that name counts: it may have failed since.
+	for _, past := range r.History {
+		if past.Revision.Name == name && !past.Restart {
+			if past.Outcome == v1alpha1.OutcomeSucceeded {
+				return past.FinishedAt.Time
+			}
+			break
+		}
+	}
+	return time.Time{}
 }

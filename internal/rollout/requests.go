@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
@@ -20,17 +17,16 @@ func fresh(token, last string) bool { return token != "" && token != last }
 func (p *pool) noteRequests() {
 	seen := &p.record.Requests
 	if fresh(p.spec.Restart, seen.Restart) {
-		// Creation times are whole seconds, so the line is drawn at the next one.
-		seen.RestartedAt = new(metav1.NewTime(p.stamp().Add(time.Second)))
+		p.askForRestart("")
 	}
 	seen.Abort, seen.Retry, seen.Restart = cmp.Or(p.spec.Abort, seen.Abort), cmp.Or(p.spec.Retry, seen.Retry), cmp.Or(p.spec.Restart, seen.Restart)
 	if !p.replaces() {
 		p.record.Restarted = seen.RestartedAt
 	}
-	if live := p.liveRevision(); !p.Entry.Managed() && live != nil {
+	if live := p.liveRevision(); !p.Entry.OwnsTemplate() && live != nil {
 		seen.Promote = p.bind(seen.Promote, "promote", p.spec.Promote, &v1alpha1.Grant{Name: live.Name, Source: live.Fingerprint})
 	}
-	if p.spec.Approve+p.spec.Promote+p.spec.SkipAfter+p.spec.Undo != "" {
+	if p.spec.Approve+p.spec.AllowRefusedClaims+p.spec.Promote+p.spec.SkipAfter+p.spec.Undo != "" {
 		p.record.RequestsOn = p.Rollout.UID
 	}
 }

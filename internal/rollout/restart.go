@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -19,12 +21,22 @@ func (p *pool) old(member Member) bool {
 	return member.Fingerprint != p.target.Fingerprint
 }
 
+func (p *pool) askForRestart(cause string) {
+	// Creation times are whole seconds, so the line is drawn at the next one.
+	at := p.stamp().Add(time.Second)
+	if last := p.record.Requests.RestartedAt; last != nil && !at.After(last.Time) {
+		at = last.Add(time.Second)
+	}
+	p.record.Requests.RestartedAt, p.record.RestartCause = new(metav1.NewTime(at)), cause
+}
+
 func (p *pool) restartIsDue() bool { return !p.record.Requests.RestartedAt.Equal(p.record.Restarted) }
 
 func (p *pool) startRestart(before *metav1.Time) {
 	p.start()
 	rollout := p.record.Rollout
-	rollout.Restart, rollout.Repair, rollout.State = before, false, p.firstState(false)
+	rollout.Restart, rollout.Repair = before, false
+	rollout.State = p.firstState(false)
 	p.record.Restarted = p.record.Requests.RestartedAt
 }
 

@@ -64,7 +64,7 @@ func (p *pool) rollFailure(stale func(Member) bool, available int, suspect *Memb
 
 // keepTarget applies what changes no member, such as a policy, and undoes edits by hand.
 func (p *pool) keepTarget() {
-	if p.managed() {
+	if p.ownsTemplate() {
 		p.want(p.target)
 	}
 }

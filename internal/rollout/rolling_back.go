@@ -5,7 +5,7 @@ import "github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 // rollBack takes a managed pool back to its last good revision, by the rules of any roll.
 func (p *pool) rollBack() State {
 	back := p.record.Rollout.Failure.RollbackTo
-	if back == nil || !p.managed() || p.on(back) {
+	if back == nil || !p.ownsTemplate() || p.on(back) {
 		return Failed
 	}
 	outlook := "The pool is going back to " + back.Name

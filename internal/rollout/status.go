@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
 const (
@@ -76,7 +77,14 @@ func (p *pool) status() *v1alpha1.PoolRolloutStatus {
 			status.OutdatedClaims++
 		}
 	}
+	var refused *snapshot.Claim
+	status.RefusedClaims, refused = p.refusedClaims()
 	said := p.completeReport(status)
+	if refused != nil {
+		issue := fmt.Sprintf("agent-sandbox refuses %s, such as %s (%s): correct the template, or what makes the claims", counted(status.RefusedClaims, "claim"), refused.Name, refused.Refusal)
+		said.message += "; " + issue
+		said.note(v1alpha1.Unhealthy, issue)
+	}
 	status.Phase, status.Reason, status.Message, status.Health = said.phase, said.reason, clip.To(clip.Line(said.message), maxMessage), said.health
 	status.BlockClaimsUntil = p.claimGate(status)
 	p.setConditions(status)
@@ -92,7 +100,9 @@ func (p *pool) completeReport(status *v1alpha1.PoolRolloutStatus) report {
 		said.note(v1alpha1.Unhealthy, cause.Message)
 	}
 	if p.restarting() && !failed && p.state != Finalizing {
-		said.message = "restarting: " + said.message
+		if said.message = "restarting: " + said.message; p.record.RestartCause != "" {
+			said.message += "; " + p.record.RestartCause
+		}
 		said.note(v1alpha1.Progressing, "the pool is restarting")
 	}
 	if gate := p.gateOnWork(); gate != nil && !failed && p.state != Finalizing {
@@ -127,7 +137,10 @@ func (p *pool) memory() v1alpha1.Memory {
 	if memory.Setback = p.Failed; p.Entry != nil {
 		memory.Settings = p.Entry.Checksum
 	}
-	if p.managed() && p.Checked.Checksum != "" {
+	if p.guarded() {
+		memory.Source = p.Entry.Source.ID
+	}
+	if p.ownsTemplate() && p.Checked.Checksum != "" {
 		memory.Checked = &p.Checked.Checked
 	}
 	if p.Pool != nil {
@@ -141,7 +154,7 @@ func (p *pool) memory() v1alpha1.Memory {
 	}
 	// A change that is held back is awaited too.
 	awaited := cmp.Or(p.incoming, p.goal)
-	if p.managed() && (p.state == Steady || p.state == Renewing || p.state == Applying) {
+	if p.ownsTemplate() && (p.state == Steady || p.state == Renewing || p.state == Applying) {
 		awaited = p.target
 	}
 	if awaited != nil && (p.Pool == nil || p.live == nil || p.live.Revision.Digest != awaited.Digest) {
@@ -253,7 +266,7 @@ func withoutCounts(status *v1alpha1.PoolRolloutStatus) *v1alpha1.PoolRolloutStat
 	kept := *status
 	kept.Message, kept.Health, kept.Conditions = "", v1alpha1.Health{}, nil
 	kept.Replicas, kept.UpdatedReplicas, kept.StaleReplicas, kept.ReadyReplicas = 0, 0, 0, 0
-	kept.SetAsideReplicas, kept.Floor, kept.OutdatedClaims = 0, 0, 0
+	kept.SetAsideReplicas, kept.Floor, kept.OutdatedClaims, kept.RefusedClaims = 0, 0, 0, 0
 	kept.Members = slices.Clone(kept.Members)
 	for i := range kept.Members {
 		kept.Members[i].Count, kept.Members[i].Ready = 0, 0

@@ -6,7 +6,7 @@ import "github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 func (p *pool) steady() State {
 	p.say(v1alpha1.PhaseSteady, "every member is on %s", p.target.Name)
 	// What is left to apply changes no member: a policy, a name or a size.
-	if !p.managed() || p.want(p.target) {
+	if !p.ownsTemplate() || p.want(p.target) {
 		p.pass()
 	}
 	if p.waiting != nil {

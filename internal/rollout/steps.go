@@ -131,5 +131,9 @@ func (p *pool) runningStep() *RunningStep {
 	if p.record.Step == nil || i < 0 {
 		return nil
 	}
-	return &RunningStep{*p.record.Step, p.definition(&p.record.Steps[i])}
+	step := &RunningStep{Step: *p.record.Step, Definition: p.definition(&p.record.Steps[i]), Content: p.target.Content}
+	if good := p.record.LastGood; good != nil {
+		step.LastImages = good.Revision.Images
+	}
+	return step
 }

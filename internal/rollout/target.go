@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"fmt"
 	"maps"
 	"time"
 
@@ -18,37 +19,70 @@ func (p *pool) findTarget() (blocked *blocker, found bool) {
 	if blocked := p.blockerOfAnyPool(); blocked != nil {
 		return blocked, true
 	}
-	if !p.managed() {
+	if !p.ownsTemplate() {
 		return p.blockerOfWatchedPool(), true
 	}
-	if why := Foreign(p.Entry, p.Pool, p.templates[p.Entry.TemplateName], p.record.Applied); why != "" {
+	if p.guarded() {
+		if blocked := p.blockerOfGuardedPool(); blocked != nil {
+			return blocked, true
+		}
+	} else if why := Foreign(p.Entry, p.Pool, p.templates[p.Entry.TemplateName], p.record.Applied); why != "" {
 		return &blocker{message: why, invalid: true}, true
 	}
-
-	next := p.nextTurn()
+	seed := p.seed()
+	if p.guarded() {
+		p.forgetOtherTemplates()
+	}
+	next := turn{grant: seed, requests: p.record.Requests}
+	if seed == nil {
+		next = p.nextTurn()
+	}
 	if next.grant != nil && p.needsCheck(next.grant) {
 		p.reads, p.toCheck = p.reads|ReadObjects|ReadCheck, next.grant
 		return nil, false
 	}
 	p.record.Requests = next.requests
-	if next.grant != nil && p.Checked.Refusal != "" {
-		return &blocker{message: p.Checked.Refusal, invalid: true}, true
+	if why := p.refusal(next.grant); why != "" {
+		return &blocker{message: why, invalid: true}, true
 	}
 	if p.waiting = next.gate; next.grant == nil {
 		return &blocker{message: next.gate.message}, true
 	}
 	p.target, p.record.Granted = p.Checked.Target, new(*next.grant)
-	p.record.Granted.Content = p.target.Content
+	if p.record.Granted.Content = p.target.Content; seed != nil {
+		p.takeSeed()
+	}
 	return nil, true
 }
 
+// refusal says why the revision that has been checked may not go live, if it may not.
+func (p *pool) refusal(grant *v1alpha1.Grant) string {
+	if grant == nil {
+		return ""
+	}
+	allow := &p.record.Requests.AllowRefusedClaims
+	*allow = p.bind(*allow, "allowRefusedClaims", p.spec.AllowRefusedClaims, grant)
+	if p.Checked.Refusal != "" || !p.wouldRefuseClaims() || holds(*allow, grant.Source) {
+		return p.Checked.Refusal
+	}
+	return fmt.Sprintf("%s is stopped, because it would refuse %s. Correct the template or, if no such claims will come, run `kubectl sandbox-rollout approve %s -n %s --allow-refused-claims`",
+		grant.Name, p.Checked.RefusesClaims, p.Key.Name, p.Key.Namespace)
+}
+
+func (p *pool) wouldRefuseClaims() bool {
+	return p.Checked.RefusesClaims != "" && p.live != nil && p.live.Revision.Digest != p.Checked.Target.Digest
+}
+
 func (p *pool) needsCheck(grant *v1alpha1.Grant) bool {
-	return p.Checked.Checksum != CheckedChecksum(p.Entry, grant) || (p.Checked.Refusal != "" && p.due(p.Checked.At, recheckInterval))
+	return p.Checked.Checksum != CheckedChecksum(p.Entry, grant) || ((p.Checked.Refusal != "" || p.wouldRefuseClaims()) && p.due(p.Checked.At, recheckInterval))
 }
 
 // noteEntry records what the entry and the spec say, whatever state the pool is in.
 func (p *pool) noteEntry() {
-	if !p.Entry.Managed() && p.Entry.Invalid == "" {
+	if p.guarded() && p.blocked == nil {
+		p.handBack()
+	} else if !p.Entry.OwnsTemplate() && p.Entry.Invalid == "" {
+		p.handBack(p.TemplateNames()...)
 		p.record.Granted, p.record.Applied = nil, nil
 	}
 	if p.Pool != nil && p.record.DoneFor != p.Pool.UID && len(p.record.DoneOnce) > 0 {
@@ -57,6 +91,7 @@ func (p *pool) noteEntry() {
 		}
 		p.record.DoneFor = p.Pool.UID
 	}
+	p.noteConfig()
 	p.noteRequests()
 	p.noteWaiting()
 	p.noteDeletionPolicy()
@@ -82,7 +117,7 @@ func (p *pool) resume() State {
 			p.startRestart(new(metav1.NewTime(p.stamp().Add(time.Second))))
 		}
 	case rollout == nil:
-		if p.record.LastGood == nil && p.managed() && p.live != nil && p.Pool != nil && !p.builds(p.target) {
+		if p.record.LastGood == nil && p.ownsTemplate() && p.live != nil && p.Pool != nil && !p.builds(p.target) {
 			// An adopted pool can go back to what it ran.
 			p.record.LastGood = &v1alpha1.Passed{Revision: *p.liveRevision(), At: *p.stamp()}
 		}
@@ -134,16 +169,19 @@ func (p *pool) start() {
 			Revision: good.Revision, Outcome: v1alpha1.OutcomeSucceeded, Message: "the pool was found on it", StartedAt: good.At, FinishedAt: good.At,
 		}}
 	}
-	record.Rollouts++
+	record.Rollouts, record.Rollout = record.Rollouts+1, nil
 	repair := record.LastGood != nil && record.LastGood.Revision.Fingerprint == p.target.Fingerprint
 	record.Rollout = &Rollout{Number: record.Rollouts, State: p.firstState(repair), Target: *p.target, StartedAt: *p.stamp(), Repair: repair}
+	record.Rollout.Recreates = repair && p.managed() && p.Pool == nil
 	record.Steps = nil
 	p.restartClock()
 }
 
 // firstState skips the preflight for a return to the last good revision.
 func (p *pool) firstState(repair bool) State {
-	if !repair && p.Entry.RunsPreflight(p.Pool != nil) {
+	// trackConfig turns the preflight on for a watched pool's restarts.
+	tracked := p.restarting() && p.Entry.TrackConfig && !p.Entry.Preflight.Always
+	if !repair && (tracked || p.Entry.RunsPreflight(p.Pool != nil)) {
 		return Preflight
 	}
 	return BeforeRoll

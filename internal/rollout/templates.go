@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -28,13 +29,13 @@ func decideTemplates(group []*pool) {
 
 func decideTemplate(name string, group []*pool) {
 	template := group[0].templates[name]
-	// Each managed pool that uses or wants the template has a say. One that is leaving it needs it to stay as it is.
+	// Each managed or guarded pool that uses or wants the template has a say. One that is leaving it needs it to stay as it is.
 	var wanting, keeping []*pool
 	for _, p := range group {
 		switch {
 		case p.goal != nil && p.goal.Template == name:
 			wanting = append(wanting, p)
-		case p.Pool != nil && p.Pool.Template == name && p.managed() && (p.blocked == nil || !p.blocked.invalid):
+		case p.Pool != nil && p.Pool.Template == name && p.ownsTemplate() && (p.blocked == nil || !p.blocked.invalid):
 			keeping = append(keeping, p)
 		}
 	}
@@ -58,10 +59,30 @@ func decideTemplate(name string, group []*pool) {
 				p.incoming = goal
 			}
 		}
-	} else if template.Role == v1alpha1.RoleManaged && template.Written == goal.Digest {
+	} else if template.Role == RoleOf(writer.Entry) && template.CopyOf == writer.Entry.Guard && template.Written == goal.Digest {
 		return
 	}
 	writer.template = goal
+}
+
+// RoleOf returns the role label of the template that an entry writes.
+func RoleOf(entry *settings.Pool) string {
+	if entry.Managed() {
+		return v1alpha1.RoleManaged
+	}
+	return v1alpha1.RoleGuarded
+}
+
+// undoesEdit reports whether the template that the pool is about to write is no longer as we left it.
+func (p *pool) undoesEdit() bool {
+	applied, template := p.Record.Applied, p.templates[p.template.Template]
+	switch live := p.before.Memory.Live; {
+	case applied == nil || applied.Template != p.template.Template:
+		return false
+	case template == nil:
+		return live != nil && live.Revision.Template == applied.Template
+	}
+	return !slices.Contains([]string{template.Written, applied.Digest, p.template.Digest}, template.Revision.Digest)
 }
 
 // restorer returns the pool that undoes an edit by hand of a template which its pools disagree about, or nil.
@@ -105,6 +126,9 @@ func (p *pool) decidePool() {
 	case want.Template == "" || (pool != nil && pool.Deleting):
 	case pool == nil || pool.Role != v1alpha1.RoleManaged || pool.Template != want.Template || pool.GracePeriod != want.GracePeriod ||
 		pool.UpdateStrategy != agentsandbox.OnReplenish || (want.Replicas != nil && *want.Replicas != pool.Replicas):
+		// What differs although neither the entry nor the revision is new is someone else's doing.
+		applied := p.Record.Applied
+		want.Undoes = applied != nil && applied.Template == want.Template && (pool == nil || p.before.Memory.Settings == p.Entry.Checksum)
 		p.pool = want
 	}
 }
@@ -126,6 +150,6 @@ func (p *pool) mayWritePool() bool {
 // wantedByPeer reports whether another pool of the group needs a template to stay ours.
 func (p *pool) wantedByPeer(name string) bool {
 	return slices.ContainsFunc(p.group, func(other *pool) bool {
-		return other != p && other.managed() && (other.Entry.TemplateName == name || other.LiveName() == name)
+		return other != p && other.ownsTemplate() && (other.Entry.TemplateName == name || other.LiveName() == name)
 	})
 }

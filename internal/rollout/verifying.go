@@ -21,7 +21,7 @@ func (p *pool) verify() State {
 	}
 	switch passed, failure := p.runSteps(v1alpha1.StageVerify, v1alpha1.PhaseVerifying, sandbox); {
 	case passed:
-		p.conclude(v1alpha1.OutcomeSucceeded, "")
+		p.conclude(p.success())
 		p.record.Rollout, p.progress = nil, nil
 		p.skipRestartIfDone()
 		p.pass()
@@ -52,4 +52,15 @@ func (p *pool) sample() string {
 func (p *pool) usable(sandbox string) bool {
 	return slices.ContainsFunc(p.members, func(member Member) bool { return member.Name == sandbox && member.Ready }) ||
 		slices.ContainsFunc(p.Claimed, func(claimed *snapshot.Sandbox) bool { return claimed.Name == sandbox && !claimed.Deleting })
+}
+
+// success is the outcome of a rollout that has passed, and its message.
+func (p *pool) success() (outcome, message string) {
+	switch {
+	case p.record.Rollout.Recreates:
+		return v1alpha1.OutcomeRecreated, "someone had deleted the SandboxWarmPool"
+	case p.restarting():
+		return v1alpha1.OutcomeSucceeded, p.record.RestartCause
+	}
+	return v1alpha1.OutcomeSucceeded, ""
 }

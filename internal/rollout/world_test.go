@@ -102,6 +102,22 @@ func newWorld(t require.TestingT, managed bool, replicas int, more string) *worl
 	return w
 }
 
+// A guarded pool has these templates.
+const source, liveCopy = "theirs", "live"
+
+// guard turns a pool's guard on or off, as its team would.
+func (s *site) guard(on bool) {
+	s.pool, s.edits, s.pending = new(*s.pool), s.edits+1, nil
+	if s.pool.Template, s.pool.Source, s.exposed = source, "", true; on {
+		s.pool.Template, s.pool.Source = liveCopy, source
+	}
+}
+
+// entryOf is a pool's entry, with what its annotation says.
+func (w *world) entryOf(s *site) *settings.Pool {
+	return fleet.Guard(s.entry, s.pool, w.cachedTemplates[source])
+}
+
 func emptyWorld(t require.TestingT) *world {
 	return &world{t: t, now: epoch, revision: "first", limit: 200, templates: map[string]*snapshot.Template{}}
 }
@@ -113,8 +129,12 @@ func (w *world) add(name, template string, managed bool, replicas int, more stri
 	if managed {
 		s.pool.Role = v1alpha1.RoleManaged
 	}
+	if template == liveCopy {
+		s.pool.Source = source
+		w.putTemplate(source, "first", false)
+	}
 	if managed || w.templates[template] == nil {
-		w.putTemplate(template, "first", managed)
+		w.putTemplate(template, "first", managed || template == liveCopy)
 	}
 	w.sites, w.site = append(w.sites, s), cmp.Or(w.site, s)
 }
@@ -167,7 +187,9 @@ func (w *world) edit(revision string) {
 
 func (w *world) editByHand(template, revision string) {
 	for _, s := range w.sites {
-		s.edits, s.exposed = s.edits+1, true
+		if template != source || (s.pool != nil && s.pool.Template == source) {
+			s.edits, s.exposed = s.edits+1, true
+		}
 	}
 	w.putTemplate(template, revision, false)
 }
@@ -177,8 +199,11 @@ func (w *world) putTemplate(name, revisionName string, ours bool) {
 	template := *cmp.Or(w.templates[name], &snapshot.Template{Meta: snapshot.Meta{Name: name, UID: fmt.Sprint(w.serial)}})
 	template.Generation++
 	template.Revision = revision.Template{Revision: revisionOf(name, revisionName), Unprobed: w.unprobed}
-	if ours {
+	if template.Annotation = revisionName; ours {
 		template.Role, template.Written = v1alpha1.RoleManaged, template.Revision.Digest
+	}
+	if ours && name == liveCopy {
+		template.Role, template.CopyOf = v1alpha1.RoleGuarded, source
 	}
 	w.templates[name] = &template
 }

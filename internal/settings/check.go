@@ -55,7 +55,6 @@ func (ps *problems) checkPool(pool *Pool) {
 		{"deletionPolicy", pool.DeletionPolicy != ""},
 		{"deletionDelay", pool.DeletionDelay != nil},
 		{"overrides", len(pool.Overrides) > 0},
-		{"after", pool.After != nil},
 	} {
 		if managedOnly.set {
 			ps.add(at(managedOnly.key), "is for managed pools: add `template`, or drop it to watch the pool")

@@ -2,7 +2,10 @@ package settings
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -88,4 +91,34 @@ func (s openSchema) lookup(find lookupFunc, key string) (strategicpatch.LookupPa
 		}
 	}
 	return openSchema{}, strategicpatch.PatchMeta{}, nil
+}
+
+// OverridesFor returns the overrides that turn one template's spec into another, or nil if none do.
+func OverridesFor(from, to tree.Map) tree.Map {
+	typed, err := strategicpatch.NewPatchMetaFromStruct(revision.Blueprint{})
+	if err != nil {
+		return nil
+	}
+	made, err := strategicpatch.CreateTwoWayMergeMapPatchUsingLookupPatchMeta(from, to, openSchema{typed})
+	patch := tree.Object(rewritten(withoutOrder(tree.Map(made)), nullToRemoval))
+	if merged, mergeErr := override(from, patch); err != nil || mergeErr != nil || !reflect.DeepEqual(merged, to) {
+		return nil
+	}
+	return patch
+}
+
+// withoutOrder drops the library's directives on the order of lists, which nobody would write by hand.
+func withoutOrder(value any) any {
+	switch value := value.(type) {
+	case tree.Map:
+		maps.DeleteFunc(value, func(key string, _ any) bool { return strings.HasPrefix(key, "$setElementOrder/") })
+		for _, item := range value {
+			withoutOrder(item)
+		}
+	case []any:
+		for _, item := range value {
+			withoutOrder(item)
+		}
+	}
+	return value
 }

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -103,6 +104,8 @@ type parser struct {
 	found     map[*Pool]problems
 	// rendered spares a fleet from merging the same overrides for every pool.
 	rendered map[string]error
+	// selects is true if any entry has a selector.
+	selects bool
 }
 
 type parsedTemplate struct {
@@ -184,15 +187,19 @@ func (p *parser) render(pool *Pool) error {
 }
 
 func setDefaults(pool *Pool) {
-	if pool.Preflight.Always = pool.Preflight.Enabled != nil || len(pool.Preflight.Steps) > 0; pool.Preflight.Enabled == nil {
-		pool.Preflight.Enabled = new(pool.Managed() || len(pool.Preflight.Steps) > 0)
+	hasChecks := len(pool.Preflight.Steps) > 0 || pool.Preflight.Claim != nil
+	if pool.Preflight.Always = pool.Preflight.Enabled != nil || hasChecks; pool.Preflight.Enabled == nil {
+		pool.Preflight.Enabled = new(pool.Managed() || hasChecks)
+	}
+	if pull := pool.PrePull; pull != nil {
+		pool.BeforeRoll = slices.Insert(pool.BeforeRoll, 0, Step{Name: prePullStep, Timeout: cmp.Or(pull.Timeout, defaultPrePullTimeout), PrePull: pull})
 	}
 	for _, steps := range [][]Step{pool.Preflight.Steps, pool.BeforeRoll, pool.Verify} {
 		for i := range steps {
 			steps[i].setDefaults(pool.Strategy.Deadline())
 		}
 	}
-	if !pool.Managed() {
+	if pool.halts = pool.Strategy.OnFailure == Halt; !pool.Managed() {
 		pool.Strategy.OnFailure = Halt
 		return
 	}

@@ -14,7 +14,7 @@ import (
 func (p *parser) relate(pools []*Pool) {
 	named := map[types.NamespacedName]*Pool{}
 	for _, pool := range pools {
-		if pool.Name == "" {
+		if p.selects = p.selects || pool.Selector != nil; pool.Name == "" {
 			continue
 		}
 		if first := named[pool.Key()]; first != nil {
@@ -25,7 +25,7 @@ func (p *parser) relate(pools []*Pool) {
 		named[pool.Key()] = pool
 	}
 	for _, pool := range pools {
-		if pool.After != nil && pool.Managed() {
+		if pool.After != nil {
 			p.resolveAfter(pool, named)
 		}
 	}
@@ -44,12 +44,13 @@ func (p *parser) resolveAfter(pool *Pool, named map[types.NamespacedName]*Pool) 
 		p.report(pool, ".after.soak", "counts from when after.pools passed a revision: name at least one")
 	}
 	for i, name := range pool.After.Pools {
-		key := types.NamespacedName{Namespace: pool.Namespace, Name: name}
-		if namespace, name, ok := strings.Cut(name, "/"); ok {
-			key = types.NamespacedName{Namespace: namespace, Name: name}
-		}
-		at := fmt.Sprintf(".after.pools[%d]", i)
+		key, at := poolKey(pool.Namespace, name), fmt.Sprintf(".after.pools[%d]", i)
 		switch previous := named[key]; {
+		case !pool.Managed() && previous == nil && !p.selects:
+			p.report(pool, at, "waits for %s, which no entry names and no selector could pick: write namespace/name of a pool in the settings", name)
+		case !pool.Managed():
+			// Such a pool goes by the names of revisions, so any pool can prove one.
+			pool.After.Previous = append(pool.After.Previous, key)
 		case previous == nil:
 			p.report(pool, at, "%s waits for %s, which no entry names: write namespace/name of a managed pool", pool.Key(), key)
 		case previous.Template != pool.Template:
@@ -80,7 +81,7 @@ func (p *parser) findCycles(pools []*Pool, named map[types.NamespacedName]*Pool)
 			}
 			return
 		}
-		if done[pool] || pool.After == nil {
+		if pool == nil || done[pool] || pool.After == nil {
 			return
 		}
 		onTrail[pool] = len(trail)

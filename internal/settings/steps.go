@@ -6,6 +6,8 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -23,6 +25,8 @@ type Step struct {
 	Job              *Job          `json:"job,omitempty"`
 	Prometheus       *Prometheus   `json:"prometheus,omitempty"`
 	AnalysisTemplate *Analysis     `json:"analysisTemplate,omitempty"`
+	// PrePull is the entry's, which runs as the first step before the roll.
+	PrePull *PrePull `json:"-"`
 }
 
 // Field compares what a JSONPath finds with a value, or with what another finds.
@@ -85,6 +89,8 @@ type Analysis struct {
 	Name         string            `json:"name"`
 	ClusterScope bool              `json:"clusterScope,omitempty"`
 	Args         map[string]string `json:"args,omitempty"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	Annotations  map[string]string `json:"annotations,omitempty"`
 }
 
 // Stages lists the points of a rollout at which steps run, in order.
@@ -106,6 +112,9 @@ const (
 	// fieldsTimeout is short because most comparisons are certain at once.
 	fieldsTimeout   = 10 * time.Second
 	defaultInterval = 10 * time.Second
+
+	prePullStep           = "prePull"
+	defaultPrePullTimeout = 10 * time.Minute
 )
 
 func (s *Step) setDefaults(deadline time.Duration) {
@@ -125,8 +134,16 @@ func (s *Step) setDefaults(deadline time.Duration) {
 }
 
 func (ps *problems) checkSteps(pool *Pool) {
-	if enabled := pool.Preflight.Enabled; enabled != nil && !*enabled && len(pool.Preflight.Steps) > 0 {
-		ps.add(pool.Path+".preflight", "is disabled but has steps, which would never run: drop one of the two")
+	if enabled := pool.Preflight.Enabled; enabled != nil && !*enabled && (len(pool.Preflight.Steps) > 0 || pool.Preflight.Claim != nil) {
+		ps.add(pool.Path+".preflight", "is disabled but has steps or a claim, which would never run: drop one of the two")
+	}
+	if claim := pool.Preflight.Claim; claim != nil {
+		ps.checkMetadata(pool.Path+".preflight.claim.additionalPodMetadata", claim.AdditionalPodMetadata.Labels, claim.AdditionalPodMetadata.Annotations)
+		for i, variable := range claim.Env {
+			if variable.Name == "" {
+				ps.add(fmt.Sprintf("%s.preflight.claim.env[%d]", pool.Path, i), "needs a name")
+			}
+		}
 	}
 	for _, stage := range Stages {
 		path := pool.Path + "." + string(stage)
@@ -138,7 +155,7 @@ func (ps *problems) checkSteps(pool *Pool) {
 			ps.add(path, "has %d steps, and the limit is %d", len(steps), maxSteps)
 			continue
 		}
-		seen := map[string]bool{}
+		seen := map[string]bool{prePullStep: pool.PrePull != nil && stage == v1alpha1.StageBeforeRoll}
 		for i, step := range steps {
 			at := fmt.Sprintf("%s[%d]", path, i)
 			if step.Name == "" || seen[step.Name] || len(step.Name) > validation.DNS1123LabelMaxLength {
@@ -174,6 +191,7 @@ func (ps *problems) checkStep(path string, stage v1alpha1.Stage, step Step) {
 		ps.checkPrometheus(path+".prometheus", step.Prometheus, step.Timeout)
 	case step.AnalysisTemplate != nil:
 		ps.checkName(path+".analysisTemplate.name", step.AnalysisTemplate.Name, validation.IsDNS1123Subdomain)
+		ps.checkMetadata(path+".analysisTemplate", step.AnalysisTemplate.Labels, step.AnalysisTemplate.Annotations)
 	}
 	for i, field := range step.Fields {
 		at := fmt.Sprintf("%s.fields[%d]", path, i)
@@ -225,5 +243,14 @@ func (ps *problems) checkPrometheus(path string, query *Prometheus, timeout time
 	}
 	if float64(query.Count-1)*query.Interval.Seconds() >= timeout.Seconds() {
 		ps.add(path, "%d measurements %s apart do not fit in the step's timeout of %s: raise it", query.Count, query.Interval, timeout)
+	}
+}
+
+func (ps *problems) checkMetadata(path string, labels, annotations map[string]string) {
+	if errs := metavalidation.ValidateLabels(labels, nil); len(errs) > 0 {
+		ps.add(path+".labels", "%s: %s", show(errs[0].BadValue), errs[0].Detail)
+	}
+	if errs := apivalidation.ValidateAnnotations(annotations, nil); len(errs) > 0 {
+		ps.add(path+".annotations", "%s: %s", show(errs[0].BadValue), errs[0].Detail)
 	}
 }

@@ -4,6 +4,7 @@ package settings
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -66,15 +67,17 @@ type Pool struct {
 	DeletionPolicy              string         `json:"deletionPolicy,omitempty" enum:"Delete Keep"`
 	DeletionDelay               *time.Duration `json:"deletionDelay,omitempty"`
 	Overrides                   tree.Map       `json:"overrides,omitempty"`
-	After                       *After         `json:"after,omitempty"`
 
-	Revision   string    `json:"revision,omitempty"`
-	Mode       string    `json:"mode,omitempty" enum:"Roll Observe"`
-	Strategy   Strategy  `json:"strategy,omitzero"`
-	Lock       Lock      `json:"lock,omitzero"`
-	Preflight  Preflight `json:"preflight,omitzero"`
-	BeforeRoll []Step    `json:"beforeRoll,omitempty"`
-	Verify     []Step    `json:"verify,omitempty"`
+	After       *After    `json:"after,omitempty"`
+	TrackConfig bool      `json:"trackConfig,omitempty"`
+	PrePull     *PrePull  `json:"prePull,omitempty"`
+	Revision    string    `json:"revision,omitempty"`
+	Mode        string    `json:"mode,omitempty" enum:"Roll Observe"`
+	Strategy    Strategy  `json:"strategy,omitzero"`
+	Lock        Lock      `json:"lock,omitzero"`
+	Preflight   Preflight `json:"preflight,omitzero"`
+	BeforeRoll  []Step    `json:"beforeRoll,omitempty"`
+	Verify      []Step    `json:"verify,omitempty"`
 
 	// Path is the entry's place in the settings.
 	Path string `json:"-"`
@@ -86,8 +89,13 @@ type Pool struct {
 	OwnChecksum string `json:"-"`
 	// Rules covers the strategy and the steps.
 	Rules string `json:"-"`
-	// Source is the template that the entry names.
+	// Source is the template that the entry names or, for a guarded pool, that its team edits.
 	Source *Source `json:"-"`
+	// Guard is the name of a guarded pool's source template. Only Guarded sets it.
+	Guard string `json:"-"`
+
+	// halts is true where the entry says `onFailure: Halt` in so many words.
+	halts bool
 }
 
 // Source is a template of the settings, with its identity.
@@ -95,10 +103,29 @@ type Source struct {
 	Template
 	ID   string
 	Name string
+	// Annotation is the revision annotation of a guarded pool's source.
+	Annotation string
 }
 
 // Managed reports whether the module applies the pool and its template.
 func (p *Pool) Managed() bool { return p.Template != "" }
+
+// OwnsTemplate reports whether the module writes the template that the pool points at.
+func (p *Pool) OwnsTemplate() bool { return p.Managed() || p.Guard != "" }
+
+// Guarded returns the entry for a pool whose live template is a copy of another. It has a managed pool's defaults.
+// The source is nil where that template does not exist.
+func (p *Pool) Guarded(name, live string, source *Source) *Pool {
+	guarded := *p
+	guarded.Guard, guarded.TemplateName, guarded.Source = name, live, source
+	if !p.Preflight.Always {
+		guarded.Preflight.Enabled = new(true)
+	}
+	if !p.halts {
+		guarded.Strategy.OnFailure = Rollback
+	}
+	return &guarded
+}
 
 // DeletionPolicyAfter returns a managed entry's policy, given the one that its pool had before.
 // The default is Keep for a pool that was adopted, also once `adopt` is gone from its entry.
@@ -115,8 +142,10 @@ func (p *Pool) RunsPreflight(poolExists bool) bool {
 	return *p.Preflight.Enabled && (p.Preflight.Always || (poolExists && !empty))
 }
 
-// Content is what a managed entry's SandboxTemplate is made from.
-func (p *Pool) Content() Content { return Content{Template: p.Source.Template, Overrides: p.Overrides} }
+// Content is what the SandboxTemplate of a managed or guarded pool is made from.
+func (p *Pool) Content() Content {
+	return Content{Template: p.Source.Template, Overrides: p.Overrides, Annotation: p.Source.Annotation}
+}
 
 // DefaultDeletionDelay is how long a managed pool outlives an entry that has no deletionDelay.
 const DefaultDeletionDelay = 5 * time.Minute
@@ -175,12 +204,67 @@ type After struct {
 	Previous []types.NamespacedName `json:"-"`
 }
 
+// For returns the same for one pool of a selector, which may have picked the previous stage too.
+func (a *After) For(pool types.NamespacedName) *After {
+	own := *a
+	own.Previous = nil
+	for _, name := range a.Pools {
+		if previous := poolKey(pool.Namespace, name); previous != pool {
+			own.Previous = append(own.Previous, previous)
+		}
+	}
+	if len(own.Previous) == 0 && len(a.Pools) > 0 {
+		return nil
+	}
+	return &own
+}
+
+// poolKey reads namespace/name, or a name in the given namespace.
+func poolKey(namespace, name string) types.NamespacedName {
+	if namespace, name, ok := strings.Cut(name, "/"); ok {
+		return types.NamespacedName{Namespace: namespace, Name: name}
+	}
+	return types.NamespacedName{Namespace: namespace, Name: name}
+}
+
 // Preflight proves a revision on a throwaway sandbox.
 type Preflight struct {
 	Enabled *bool  `json:"enabled,omitempty"`
 	Steps   []Step `json:"steps,omitempty"`
-	// Always is true where the entry asks for it in so many words, or gives it steps.
+	Claim   *Claim `json:"claim,omitempty"`
+	// Always is true where the entry says whether it runs, or gives it steps or a claim.
 	Always bool `json:"-"`
+}
+
+// Claim is part of a SandboxClaim's spec.
+type Claim struct {
+	Env                   []ClaimVariable `json:"env,omitempty"`
+	AdditionalPodMetadata PodMetadata     `json:"additionalPodMetadata,omitzero"`
+}
+
+// ClaimVariable is an item of a claim's env.
+type ClaimVariable struct {
+	Name          string `json:"name"`
+	Value         string `json:"value"`
+	ContainerName string `json:"containerName,omitempty"`
+}
+
+// PodMetadata is what a claim adds to its Pod.
+type PodMetadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// PrePull pulls a revision's images onto the nodes before the roll.
+type PrePull struct {
+	MinNodes *intstr.IntOrString `json:"minNodes,omitempty"`
+	Timeout  time.Duration       `json:"timeout,omitempty"`
+}
+
+// Enough returns how many of so many nodes must have the images.
+func (p *PrePull) Enough(nodes int) int {
+	enough, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(p.MinNodes, intstr.FromString("100%")), nodes, true)
+	return min(enough, nodes)
 }
 
 // Monitoring is what the chart adds to its monitoring objects.

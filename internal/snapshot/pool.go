@@ -2,6 +2,8 @@ package snapshot
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -18,6 +20,8 @@ type Ownership struct {
 	For string `json:"for"`
 	// TrackedBy is the label or annotation by which Argo CD or Flux tracks the object.
 	TrackedBy string `json:"trackedBy"`
+	// Unowned is true where managedFields show that nobody manages the spec, as after we have handed it back.
+	Unowned bool `json:"unowned"`
 }
 
 // Ours reports whether we apply the object from the settings, and nobody else does.
@@ -32,6 +36,8 @@ type Pool struct {
 	Replicas       int               `json:"replicas"`
 	UpdateStrategy string            `json:"updateStrategy"`
 	GracePeriod    int               `json:"gracePeriod"`
+	// Source is the template that guards the pool, if one does.
+	Source string `json:"source"`
 }
 
 // Template is the row of a SandboxTemplate.
@@ -42,6 +48,8 @@ type Template struct {
 	Annotation string `json:"annotation"`
 	// Written is the digest of what we last wrote. After an edit by hand it differs from the revision's.
 	Written string `json:"written"`
+	// CopyOf is set on the live copy of a guarded pool's template.
+	CopyOf string `json:"copyOf"`
 	// These follow from the generation, so they need no part in the checksum that tells the runtime of a change.
 	Revision revision.Template `json:"-"`
 	Content  settings.Content  `json:"-"`
@@ -61,6 +69,7 @@ func PoolOf(object *unstructured.Unstructured) *Pool {
 		Labels:         object.GetLabels(),
 		Template:       tree.Text(spec, "sandboxTemplateRef", "name"),
 		Replicas:       1,
+		Source:         strings.TrimSpace(annotation(object, v1alpha1.SourceAnnotation)),
 		UpdateStrategy: tree.Text(spec, "updateStrategy", "type"),
 		GracePeriod:    int(tree.Get[int64](spec, "readinessGracePeriodSeconds")),
 	}
@@ -78,6 +87,7 @@ func TemplateOf(object *unstructured.Unstructured) *Template {
 		Generation: object.GetGeneration(),
 		Annotation: annotation(object, v1alpha1.RevisionAnnotation),
 		Written:    annotation(object, v1alpha1.DigestAnnotation),
+		CopyOf:     annotation(object, v1alpha1.CopyOfAnnotation),
 		Revision:   revision.Of(object),
 		Content:    settings.ContentOf(object),
 	}
@@ -89,6 +99,8 @@ func TemplateOf(object *unstructured.Unstructured) *Template {
 // app.kubernetes.io/instance, which says nothing on an object of a Helm release.
 func OwnershipOf(object *unstructured.Unstructured) Ownership {
 	ownership := Ownership{Role: label(object, v1alpha1.RoleLabel), For: annotation(object, v1alpha1.PoolAnnotation)}
+	ownership.Unowned = len(tree.Objects(object.Object, "metadata", "managedFields")) > 0 &&
+		!slices.ContainsFunc(Managers(object), func(m Manager) bool { return m.Subresource == "" && len(m.SpecFields) > 0 })
 	marks := []string{"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"}
 	if annotation(object, "meta.helm.sh/release-name") == "" {
 		marks = append(marks, "app.kubernetes.io/instance")

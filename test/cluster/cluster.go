@@ -263,7 +263,7 @@ func (c *Cluster) InstallAgentSandbox(ctx context.Context) error {
 func (c *Cluster) startControllers(ctx context.Context) error {
 	common := []string{"--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"}
 	_, manager := c.RunTool(ctx, "kube-controller-manager", append(common, "--kubeconfig="+c.File("kube-controller-manager.kubeconfig"),
-		"--controllers=garbagecollector,namespace,serviceaccount,resourcequota,job,deployment,replicaset,clusterrole-aggregation,pvc-protection")...)
+		"--controllers=garbagecollector,namespace,serviceaccount,resourcequota,job,deployment,replicaset,daemonset,clusterrole-aggregation,pvc-protection")...)
 	_, scheduler := c.RunTool(ctx, "kube-scheduler", append(common, "--kubeconfig="+c.File("kube-scheduler.kubeconfig"))...)
 	return errors.Join(manager, scheduler)
 }

@@ -48,6 +48,7 @@ var programs = map[string]struct{ module, pkg, conda string }{
 	"prometheus":              {"prometheus", "github.com/prometheus/prometheus/cmd/prometheus", "prometheus=2.34.0"},
 	"promtool":                {"prometheus", "github.com/prometheus/prometheus/cmd/promtool", ""},
 	"golangci-lint":           {"golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", "golangci-lint=2.12.2"},
+	"helm":                    {"helm", "helm.sh/helm/v4/cmd/helm", "kubernetes-helm=4.2.0"},
 	"kwok":                    {"kwok", "sigs.k8s.io/kwok/cmd/kwok", ""},
 	"agent-sandbox":           {"agent-sandbox", "sigs.k8s.io/agent-sandbox/cmd/agent-sandbox-controller", ""},
 	"agent-sandbox-oldest":    {"agent-sandbox-oldest", "sigs.k8s.io/agent-sandbox/cmd/agent-sandbox-controller", ""},

@@ -9,8 +9,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
@@ -182,4 +184,13 @@ func (s *story) awaitGate(pool string, shut bool) (refusal error) {
 
 func marked(revision string) func(*unstructured.Unstructured) bool {
 	return func(sandbox *unstructured.Unstructured) bool { return witness.Marker(sandbox) == revision }
+}
+
+func (s *story) awaitEvent(eventType, reason, saying string) {
+	s.Helper()
+	s.poll(fmt.Sprintf("an Event %s that says %q", reason, saying), func() bool {
+		var events corev1.EventList
+		s.must(s.Client.List(s.ctx, &events, client.InNamespace(s.ns), client.MatchingFields{"source": v1alpha1.ModuleName, "type": eventType, "reason": reason}))
+		return slices.ContainsFunc(events.Items, func(event corev1.Event) bool { return strings.Contains(event.Message, saying) })
+	})
 }

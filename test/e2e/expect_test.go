@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
@@ -116,4 +117,13 @@ func (s *story) expectAgreement() {
 			}))
 		}
 	}, s.patience, 100*time.Millisecond, "promise 1")
+}
+
+// expectNoMark checks that an object has no label, annotation or field ownership of ours.
+func (s *story) expectNoMark(kind schema.GroupVersionKind, name string) {
+	s.Helper()
+	object, err := s.Client.Find(s.ctx, kind, s.ns, name)
+	s.must(err)
+	require.NotNil(s, object)
+	assert.NotRegexp(s, "sandbox-rollout|deckhouse", fmt.Sprint(object.Object["metadata"]))
 }

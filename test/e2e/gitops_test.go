@@ -69,7 +69,9 @@ func TestASyncIsProgressingUntilThePoolHasRolledAndDegradedWhenItFails(t *testin
 	expect := func(object *unstructured.Unstructured, revision, argo, flux string, conditions kstatus.Status) {
 		t.Helper()
 		object = object.DeepCopy()
-		object.SetAnnotations(map[string]string{"sandbox.deckhouse.io/expected-revision": revision})
+		if revision != "" {
+			object.SetAnnotations(map[string]string{"sandbox.deckhouse.io/expected-revision": revision})
+		}
 		computed, err := kstatus.Compute(object)
 		s.must(err)
 		assert.Equal(t, []any{argo, flux, conditions}, []any{s.argoHealth(object), s.fluxHealth(object), computed.Status})
@@ -81,6 +83,7 @@ func TestASyncIsProgressingUntilThePoolHasRolledAndDegradedWhenItFails(t *testin
 	expect(applied, "rev-1", "Progressing", "inProgress", kstatus.InProgressStatus)
 	s.givenWatched(scene.NewSpec("rev-1"), 1, "")
 	expect(live(), "rev-1", "Healthy", "current", kstatus.CurrentStatus)
+	expect(live(), "", "Healthy", "current", kstatus.CurrentStatus)
 	expect(live(), "rev-2", "Progressing", "inProgress", kstatus.CurrentStatus)
 
 	s.putTemplate("agent", endless())
@@ -93,4 +96,7 @@ func TestASyncIsProgressingUntilThePoolHasRolledAndDegradedWhenItFails(t *testin
 	s.awaitPhase("pool", v1alpha1.PhaseFailed, "")
 	expect(live(), "rev-2", "Degraded", "failed", kstatus.FailedStatus)
 	expect(live(), "rev-3", "Progressing", "inProgress", kstatus.FailedStatus)
+	s.settings(nil, "name: pool, mode: wrong")
+	s.awaitPhase("pool", v1alpha1.PhaseFailed, "wrong")
+	expect(live(), "rev-3", "Degraded", "failed", kstatus.FailedStatus)
 }

@@ -140,6 +140,8 @@ func TestAnUninstallMidRollLeavesNoMarkAndEveryClaim(t *testing.T) {
 	}
 	s.awaitReady("pool", 2)
 	s.awaitGone(snapshot.SecretKind, "pool-lock")
+	s.expectNoMark(agentsandbox.Pool, "pool")
+	s.expectNoMark(agentsandbox.Template, "agent")
 	assert.NoError(t, s.awaitGate("pool", false))
 	assert.Equal(t, "rev-1", witness.Marker(s.claim("pool").Sandbox))
 	s.poll("the plugin to miss the CRD", func() bool {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 )
@@ -109,4 +110,27 @@ func TestKubeletARollbackNamesTheConfigMapThatWasPruned(t *testing.T) {
 	s.remove(configMapKind, "pruned")
 	s.manage(revision("rev-2", nil), "replicas: 1, verify: [{name: smoke, timeout: 1s, "+gate+"}]")
 	t.Log(s.awaitPhase("pool", v1alpha1.PhaseFailed, `configmap "pruned" not found`).Message)
+}
+
+func TestKubeletPrePullNeedsNoShellAndPassesTheRestrictedStandard(t *testing.T) {
+	s := onKubelet(t)
+	s.patch(snapshot.NamespaceKind, "/"+s.ns, "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}")
+	const entry = "replicas: 0, prePull: {timeout: 20s}"
+	s.manage(revision("rev-1", nil), entry)
+	assert.Regexp(t, `^([1-9]\d*) of \d+ nodes have the new images$`, s.awaitOpen("pool", "rev-1").Steps[0].Message)
+	s.manage(revision("rev-2", plain().Tag(cluster.TagMissing)), entry)
+	assert.Regexp(t, `going on after 20s: 0 of \d+ nodes have the new images; left: \w`, s.awaitOpen("pool", "rev-2").Steps[0].Message)
+	s.awaitNoPods()
+}
+
+func TestKubeletTrackConfigRenewsThePoolAndSparesItABadSecret(t *testing.T) {
+	s := onKubelet(t)
+	s.putPassword("first")
+	spec := readingConfig("rev-1").WithContainer(`command: [sh, -c, 'echo -n "$PASSWORD" >/tmp/template-revision && sleep infinity']`)
+	s.givenWatched(spec, 1, `trackConfig: true, preflight: {steps: [{name: valid, exec: {command: [sh, -c, 'test "$PASSWORD" != bad']}}]}`)
+	s.awaitTracked()
+	s.expectRenewal(func() { s.putPassword("second") })
+	s.putPassword("bad")
+	s.awaitPhase("pool", v1alpha1.PhaseFailed, "the restart failed")
+	assert.Equal(t, "second", s.bootedAs(s.members("pool")[0]))
 }

@@ -149,7 +149,14 @@ func TestAPoolThatBecomesWatchedOrHasThePolicyKeepStays(t *testing.T) {
 	s.awaitLetGo("pool")
 	s.leaveAlone(1)
 	assert.Equal(t, members, slices.Concat(s.memberNames("pool"), s.memberNames("kept")))
-	assert.NotNil(t, s.get(agentsandbox.Template, "agent"))
+	s.expectNoMark(agentsandbox.Pool, "pool")
+	s.expectNoMark(agentsandbox.Pool, "kept")
+	s.expectNoMark(agentsandbox.Template, "agent")
+
+	// What nobody has claimed since needs no `adopt`, and a server-side apply meets no conflict.
+	applied := scene.Object(agentsandbox.Template, s.ns, "agent", scene.NewSpec("theirs"))
+	assert.NoError(t, s.Client.Patch(s.ctx, applied, client.Apply, client.FieldOwner("helm"), client.DryRunAll))
+	s.expectNoRoll("pool", func() { s.givenManaged("replicas: 1") })
 }
 
 func TestAgentSandboxMayArriveAfterUs(t *testing.T) {

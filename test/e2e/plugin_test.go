@@ -163,7 +163,7 @@ func TestImportOfALivePoolAdoptsItAndReplacesNothing(t *testing.T) {
 	s.awaitReady("running", 2)
 
 	file := s.File("imported.yaml")
-	s.must(os.WriteFile(file, []byte(s.run(s.pluginCommand("import running")).out), 0o600))
+	s.must(os.WriteFile(file, []byte(s.run(s.pluginCommand("import running --force")).out), 0o600))
 	assert.Contains(t, s.plugin("validate -f "+file), "valid; templates: 2, pools: 2")
 	text, err := os.ReadFile(file)
 	s.must(err)

@@ -209,7 +209,7 @@ func TestAnalysisStepsRunOnArgoRollouts(t *testing.T) {
 	s.create(template, "AnalysisTemplate", "is", s.prometheus().URL)
 	s.create(template, "ClusterAnalysisTemplate", s.ns, s.prometheus().URL)
 	s.expectVerdicts("beforeRoll",
-		verdict{"analysisTemplate: {name: is, args: {value: 1, pool: '${pool}'}}", v1alpha1.ResultSuccessful, "succeeded"},
+		verdict{"analysisTemplate: {name: is, args: {value: 1, pool: '${pool}'}, labels: {team: a}, annotations: {note: b}}", v1alpha1.ResultSuccessful, "succeeded"},
 		verdict{"analysisTemplate: {name: " + s.ns + ", clusterScope: true, args: {value: 2}}", v1alpha1.ResultFailed, `Metric "is" assessed Failed`},
 		verdict{"analysisTemplate: {name: is}", v1alpha1.ResultError, `argument "value"`},
 		verdict{"analysisTemplate: {name: absent}", v1alpha1.ResultError, "does not exist"})
@@ -217,6 +217,7 @@ func TestAnalysisStepsRunOnArgoRollouts(t *testing.T) {
 	runs, err := s.Client.All(s.ctx, schema.FromAPIVersionAndKind("argoproj.io/v1alpha1", "AnalysisRun"), client.InNamespace(s.ns))
 	s.must(err)
 	assert.Contains(t, fmt.Sprint(runs[0].Object["spec"]), "name:pool value:p0")
+	assert.Equal(t, []string{"a", "b"}, []string{runs[0].GetLabels()["team"], runs[0].GetAnnotations()["note"]})
 	assert.True(t, strings.HasPrefix(runs[0].GetName(), "p0-"))
 }
 

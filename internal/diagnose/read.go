@@ -1,0 +1,109 @@
+package diagnose
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// NotBuilt has no Sandbox to ask, so it asks the API server whether it would take one.
+func NotBuilt(ctx context.Context, c *kube.Client, template *snapshot.Template, pool string) *v1alpha1.Cause {
+	sandbox := template.Revision.Sandbox(template.Namespace, map[string]string{agentsandbox.PoolLabel: agentsandbox.Hash(pool)})
+	if err := c.Create(ctx, sandbox, client.DryRunAll, kube.Owner); refused(err) {
+		return new(Unbuilt(err.Error()))
+	}
+	return nil
+}
+
+// NotReady reads a Sandbox, its Pod and their Events, and says why it is not Ready. It returns nil where it cannot.
+func NotReady(ctx context.Context, c *kube.Client, row *snapshot.Sandbox, withLog bool) *v1alpha1.Cause {
+	evidence := Evidence{Pod: &corev1.Pod{}}
+	evidence.Sandbox, _ = c.Find(ctx, agentsandbox.Sandbox, row.Namespace, row.Name)
+	switch err := c.Get(ctx, row.Key(), evidence.Pod); {
+	case evidence.Sandbox == nil || (err != nil && !kube.Absent(err)):
+		return nil
+	case err != nil:
+		evidence.Pod, evidence.PodRefusal = nil, podRefusal(ctx, c, evidence.Sandbox)
+	default:
+		evidence.Events, evidence.Claims = eventsOf(ctx, c, evidence.Pod), pendingClaims(ctx, c, evidence.Pod)
+	}
+	cause := Sandbox(evidence)
+	if container, ok := FailingContainer(evidence.Pod); ok && withLog && cause.Reason != rollout.CauseStarting {
+		cause.Log = lastLines(ctx, c, evidence.Pod, container)
+	}
+	return &cause
+}
+
+// podRefusal asks by a dry run what the API server has against a Sandbox's Pod, if anything.
+func podRefusal(ctx context.Context, c *kube.Client, sandbox *unstructured.Unstructured) string {
+	pod := kube.Object(corev1.SchemeGroupVersion.WithKind("Pod"), sandbox.GetNamespace(), sandbox.GetName())
+	template := tree.Object(sandbox.Object, "spec", "podTemplate")
+	for _, field := range []string{"labels", "annotations"} {
+		tree.Object(pod.Object, "metadata")[field] = tree.Object(template, "metadata", field)
+	}
+	spec := maps.Clone(tree.Object(template, "spec"))
+	for _, claim := range tree.Objects(sandbox.Object, "spec", "volumeClaimTemplates") {
+		name := tree.Text(claim, "metadata", "name")
+		volumes := slices.DeleteFunc(slices.Clone(tree.Get[[]any](spec, "volumes")), func(volume any) bool { return tree.Text(volume, "name") == name })
+		spec["volumes"] = append(volumes, tree.Map{"name": name, "persistentVolumeClaim": tree.Map{"claimName": name + "-" + sandbox.GetName()}})
+	}
+	pod.Object["spec"] = spec
+	if err := c.Create(ctx, pod, client.DryRunAll, kube.Owner); refused(err) {
+		return err.Error()
+	}
+	return ""
+}
+
+// eventsOf returns none where it cannot: the object's status alone explains most causes.
+func eventsOf(ctx context.Context, c *kube.Client, object client.Object) []corev1.Event {
+	var events corev1.EventList
+	_ = c.List(ctx, &events, client.InNamespace(object.GetNamespace()), client.MatchingFields{"involvedObject.uid": string(object.GetUID())})
+	return events.Items
+}
+
+func pendingClaims(ctx context.Context, c *kube.Client, pod *corev1.Pod) (pending []Claim) {
+	for _, volume := range pod.Spec.Volumes {
+		name := pod.Name + "-" + volume.Name
+		if volume.PersistentVolumeClaim != nil {
+			name = volume.PersistentVolumeClaim.ClaimName
+		} else if volume.Ephemeral == nil {
+			continue
+		}
+		claim := &corev1.PersistentVolumeClaim{}
+		if pod.Status.Phase == corev1.PodPending && c.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, claim) == nil && claim.Status.Phase != corev1.ClaimBound {
+			pending = append(pending, Claim{Name: name, Events: eventsOf(ctx, c, claim)})
+		}
+	}
+	return pending
+}
+
+func lastLines(ctx context.Context, c *kube.Client, pod *corev1.Pod, options corev1.PodLogOptions) string {
+	const lines, bytes = 15, 1500
+	clientset, err := kubernetes.NewForConfig(c.Config)
+	if err != nil {
+		return ""
+	}
+	options.TailLines, options.LimitBytes = new(int64(lines)), new(int64(64<<10))
+	text, err := clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &options).DoRaw(ctx)
+	if err != nil {
+		return ""
+	}
+	return clip.Lines(strings.TrimSpace(strings.ToValidUTF8(string(text[max(0, len(text)-bytes):]), "")))
+}
+
+// refused leaves out a right that we lack, which says nothing about what agent-sandbox would be told.
+func refused(err error) bool { return kube.Refused(err) && !kube.LacksRight(err) }

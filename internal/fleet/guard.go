@@ -1,0 +1,52 @@
+package fleet
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// Guard completes an entry that has no `template` with what its pool's annotation says. Any argument may be nil.
+// The source is the template that the annotation names.
+func Guard(entry *settings.Pool, pool *snapshot.Pool, source *snapshot.Template) *settings.Pool {
+	if entry == nil || entry.Managed() || entry.Invalid != "" || pool == nil || pool.Deleting {
+		return entry
+	}
+	if pool.Source == "" {
+		if entry.After == nil {
+			return entry
+		}
+		watched := *entry
+		watched.Invalid = fmt.Sprintf("%s.after: the template of a watched pool is live at once, so it cannot wait: guard the pool with the annotation %s, or drop `after`",
+			entry.Path, v1alpha1.SourceAnnotation)
+		return &watched
+	}
+	if why := whyNotGuarded(pool, source); why != "" {
+		guarded := entry.Guarded(pool.Source, pool.Template, nil)
+		guarded.Invalid = fmt.Sprintf("the annotation %s of SandboxWarmPool %s %s", v1alpha1.SourceAnnotation, pool.Key(), why)
+		return guarded
+	}
+	return entry.Guarded(pool.Source, pool.Template, &settings.Source{
+		Template: source.Content.Template, Annotation: source.Annotation, ID: source.Revision.Content, Name: source.Revision.NameAs(pool.Template, source.Annotation),
+	})
+}
+
+func whyNotGuarded(pool *snapshot.Pool, source *snapshot.Template) string {
+	switch {
+	case len(validation.IsDNS1123Subdomain(pool.Source)) > 0:
+		return fmt.Sprintf("is %.80q, which is not a name: give that of a SandboxTemplate in the pool's own namespace", pool.Source)
+	case pool.Source == pool.Template:
+		return fmt.Sprintf("names the template that the pool points at, so every edit is live at once: set sandboxTemplateRef to a new name, such as %s-live", pool.Source)
+	case len(validation.IsDNS1123Subdomain(pool.Template)) > 0:
+		return fmt.Sprintf("needs a valid name in sandboxTemplateRef, and %.80q is not one: set it to %s-live", pool.Template, pool.Source)
+	case source == nil || source.Deleting:
+		return fmt.Sprintf("names SandboxTemplate %s, which does not exist: create it, or correct the annotation", pool.Source)
+	case source.Role != "":
+		return fmt.Sprintf("names SandboxTemplate %s, which sandbox-rollout writes itself: name the template that your team edits", pool.Source)
+	}
+	return ""
+}

@@ -1,0 +1,68 @@
+package managed
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// Throwaway is a preflight's objects, which all have one name. Claim is nil unless the entry asks for one.
+type Throwaway struct{ Template, Pool, Claim *unstructured.Unstructured }
+
+// NewThrowaway returns the objects that boot one sandbox of a template's spec. It changes that spec: the Pod
+// loses the labels that would get it a Service's traffic, and stops at once, to free its quota and go with its NetworkPolicy.
+func NewThrowaway(ctx context.Context, c *kube.Client, entry *settings.Pool, name string, spec tree.Map) (Throwaway, error) {
+	object := func(kind schema.GroupVersionKind, spec any) *unstructured.Unstructured {
+		made := kube.Object(kind, entry.Namespace, name)
+		made.SetLabels(v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RolePreflight))
+		made.Object["spec"] = spec
+		return made
+	}
+	tree.Object(spec, "podTemplate", "spec")["terminationGracePeriodSeconds"] = int64(1)
+	if err := keepServicesOff(ctx, c, entry.Namespace, tree.Object(spec, "podTemplate", "metadata", "labels")); err != nil {
+		return Throwaway{}, err
+	}
+	objects, replicas := Throwaway{Template: object(agentsandbox.Template, spec)}, 1
+	if entry.Preflight.Claim != nil {
+		claim, err := runtime.DefaultUnstructuredConverter.ToUnstructured(entry.Preflight.Claim)
+		if err != nil {
+			return Throwaway{}, err
+		}
+		// The claim starts cold, so the Pod has its variables from the start, and no second Pod refills the pool.
+		claim["warmPoolRef"] = tree.Map{"name": name}
+		objects.Claim, replicas = object(agentsandbox.Claim, claim), 0
+	}
+	objects.Pool = object(agentsandbox.Pool, PoolSpec(rollout.WritePool{Template: name, Replicas: &replicas, GracePeriod: entry.ReadinessGracePeriodSeconds}))
+	return objects, nil
+}
+
+func keepServicesOff(ctx context.Context, c *kube.Client, namespace string, labels tree.Map) error {
+	if len(labels) == 0 {
+		return nil
+	}
+	var services corev1.ServiceList
+	if err := c.List(ctx, &services, client.InNamespace(namespace)); err != nil {
+		return fmt.Errorf("listing the Services that must not select the preflight: %w", err)
+	}
+	for _, service := range services.Items {
+		keys := slices.Sorted(maps.Keys(service.Spec.Selector))
+		if len(keys) > 0 && !slices.ContainsFunc(keys, func(key string) bool { return labels[key] != service.Spec.Selector[key] }) {
+			delete(labels, keys[0])
+		}
+	}
+	return nil
+}
