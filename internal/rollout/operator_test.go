@@ -116,7 +116,7 @@ func (w *world) observe(s *site) *Observed {
 	}
 	o.Preflights = map[string]PreflightObjects{}
 	for name, b := range s.preflights {
-		o.Preflights[name] = PreflightObjects{&snapshot.Template{Revision: revision.Template{Unprobed: w.unprobed}}, &snapshot.Pool{}, new(b.Sandbox)}
+		o.Preflights[name] = PreflightObjects{&snapshot.Template{Revision: revision.Template{Unprobed: w.unprobed}}, &snapshot.Pool{}, new(b.Sandbox), nil}
 	}
 	return o
 }

@@ -16,7 +16,7 @@
 
           1. See what it waits for: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
           2. If it is paused: `kubectl sandbox-rollout resume {{ $labels.pool }} -n {{ $labels.namespace }}`
-          3. To give the revision up, revert it where it came from: the ModuleConfig, or a watched pool's SandboxTemplate.
+          3. To give the revision up, revert it where it came from: the ModuleConfig, or the team's SandboxTemplate.
           4. If its mode is Observe, nothing replaces its members: set `mode: Roll`, or wait for claims to use them up.
     - alert: SandboxRolloutFailed
       expr: max by (namespace, pool, reason) (last_over_time(d8_sandbox_rollout_phase{phase="Failed", reason!="InvalidSettings"}[2m])) == 1
@@ -33,7 +33,7 @@
           1. Read the cause: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
           2. If the cause is outside the revision, fix it, and retry: `kubectl sandbox-rollout retry {{ $labels.pool }} -n {{ $labels.namespace }}`
           3. If the revision of a managed pool is at fault: `kubectl sandbox-rollout undo {{ $labels.pool }} -n {{ $labels.namespace }}`
-          4. For a watched pool, or where Git owns the ModuleConfig, revert the commit. See it with `kubectl sandbox-rollout diff {{ $labels.pool }} -n {{ $labels.namespace }}`
+          4. For a guarded or watched pool, or where Git owns the ModuleConfig, revert the commit. See it with `kubectl sandbox-rollout diff {{ $labels.pool }} -n {{ $labels.namespace }}`
           5. To dismiss a restart that has failed: `kubectl sandbox-rollout abort {{ $labels.pool }} -n {{ $labels.namespace }}`
     - alert: SandboxRollbackBlocked
       expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_rollback_blocked[2m])) == 1
@@ -48,7 +48,7 @@
           The new revision has failed, and the last good one no longer boots. Claims get the one that failed.
 
           1. Read what the old revision lacks: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
-          2. Restore that, and the pool goes back by itself. Or put a corrected revision in the ModuleConfig.
+          2. Restore that, and the pool goes back by itself. Or put a corrected revision in the ModuleConfig or the team's template.
     - alert: SandboxRolloutAwaitingApproval
       expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_phase{reason="AwaitingApproval"}[2m])) == 1
       for: 15m
@@ -64,7 +64,7 @@
 
           1. Review the change: `kubectl sandbox-rollout diff {{ $labels.pool }} -n {{ $labels.namespace }}`
           2. To let it roll out: `kubectl sandbox-rollout approve {{ $labels.pool }} -n {{ $labels.namespace }}`
-          3. To turn it down, revert it in the ModuleConfig.
+          3. To turn it down, revert it in the ModuleConfig or the team's template.
     - alert: SandboxTemplateDoesNotBoot
       expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_template_not_booting[2m])) == 1
       labels:
