@@ -10,7 +10,7 @@ linters:
       rules:
         pure:
           list-mode: lax
-          files: ['!$test', '**/api/v1alpha1/*.go', '**/internal/{agentsandbox,checksum,clip,expr,fleet,revision,rollout,settings,snapshot,tree}/*.go']
+          files: ['!$test', '**/api/v1alpha1/*.go', '**/internal/{agentsandbox,checksum,claimed,clip,expr,fleet,revision,rollout,settings,snapshot,tree}/*.go']
           allow:
             - github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1$
             - github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox$
@@ -41,7 +41,7 @@ linters:
   exclusions:
     generated: strict
     rules:
-      - path-except: '^internal/(agentsandbox|checksum|clip|expr|fleet|revision|rollout|settings|snapshot|tree)/'
+      - path-except: '^internal/(agentsandbox|checksum|claimed|clip|expr|fleet|revision|rollout|settings|snapshot|tree)/'
         linters: [forbidigo]
       # Tests and build tools start programs and read files by design.
       - path: '(^test/|^tools/|_test\.go$)'

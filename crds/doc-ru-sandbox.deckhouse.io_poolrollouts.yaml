@@ -14,7 +14,8 @@ spec:
                 description: Прерывает текущую выкатку. Каждое новое значение, например
                   время, действует один раз.
               allowRefusedClaims:
-                description: ""
+                description: Единственная ревизия, которую можно применить, хотя она
+                  отклоняла бы заявки, подобные тем, что обслуживает пул.
               approve:
                 description: Единственная ревизия, которой разрешено пройти `after.approval`.
               pause:
@@ -53,6 +54,21 @@ spec:
               blockClaimsUntil:
                 description: До этого времени новые заявки отклоняются. Срок продлевается,
                   пока это нужно, поэтому без оператора запрет снимается сам.
+              claimed:
+                description: Подробности о них.
+                properties:
+                  alertAt:
+                    description: Момент, когда первая из них пробудет устаревшей в
+                      течение `claimed.alertAfter`.
+                  message:
+                    description: Почему одна из них пропущена или почему на заявку
+                      не удаётся поставить лейбл.
+                  notUpdated:
+                    description: Число приостановленных песочниц, которые `claimed.updateSuspended`
+                      вынужден пропустить.
+                  unknown:
+                    description: Число песочниц, не совпадающих ни с одной ревизией,
+                      которую помнит пул.
               deleteAt:
                 description: Время, когда пул будет удалён, если его запись не вернётся
                   в настройки.
@@ -77,7 +93,7 @@ spec:
                       description: Номер выкатки пула, начиная с 1. У ревизии, на
                         которой пул был обнаружен, номер 0.
                     outcome:
-                      description: ""
+                      description: Succeeded, Failed, Aborted, Superseded или Recreated.
                     promotedBy:
                       description: Пользователь, выполнивший `promote`, или `unknown`.
                     restart:
@@ -99,6 +115,9 @@ spec:
                         source:
                           description: Определяет шаблон в настройках, до применения
                             overrides пула.
+                        sum:
+                          description: Сумма спецификации пода и томов, по которой
+                            распознаётся выданная песочница.
                         template:
                           description: Имя SandboxTemplate.
                     undoneBy:
@@ -117,8 +136,8 @@ spec:
                 description: Что происходит или, словами agent-sandbox или kubelet,
                   что не так.
               outdatedClaims:
-                description: Число выданных песочниц этого шаблона, которые работают
-                  на более старой ревизии.
+                description: Число заявок пула, чья песочница работает на старой или
+                  неизвестной ревизии.
               pending:
                 description: Ревизия, которая ждёт своей очереди.
                 properties:
@@ -145,7 +164,7 @@ spec:
                 description: Причина фазы Failed одним словом, а также фазы Waiting,
                   если о ней стоит знать человеку.
               refusedClaims:
-                description: ""
+                description: Число заявок на пул, которые отклоняет agent-sandbox.
               replicas:
                 description: Размер, который запрашивает пул.
               revision:

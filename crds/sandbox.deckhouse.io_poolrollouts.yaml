@@ -148,6 +148,27 @@ spec:
                   while needed, so the gate opens by itself without us.
                 format: date-time
                 type: string
+              claimed:
+                description: Claimed says more about those.
+                properties:
+                  alertAt:
+                    description: AlertAt is when the first of them has been outdated
+                      for `claimed.alertAfter`.
+                    format: date-time
+                    type: string
+                  message:
+                    description: Message says why one of them is skipped, or why a
+                      claim cannot be labelled.
+                    type: string
+                  notUpdated:
+                    description: NotUpdated counts the suspended ones that `claimed.updateSuspended`
+                      has to skip.
+                    type: integer
+                  unknown:
+                    description: Unknown counts those that match no revision which
+                      the pool remembers.
+                    type: integer
+                type: object
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current
@@ -282,6 +303,10 @@ spec:
                           description: Source identifies the template in the settings,
                             before a pool's overrides.
                           type: string
+                        sum:
+                          description: Sum covers the Pod spec and the volumes, by
+                            which a claimed sandbox is recognised.
+                          type: string
                         template:
                           description: Template is the name of the SandboxTemplate.
                           type: string
@@ -367,6 +392,10 @@ spec:
                         description: Source identifies the template in the settings,
                           before a pool's overrides.
                         type: string
+                      sum:
+                        description: Sum covers the Pod spec and the volumes, by which
+                          a claimed sandbox is recognised.
+                        type: string
                       template:
                         description: Template is the name of the SandboxTemplate.
                         type: string
@@ -401,6 +430,10 @@ spec:
                       source:
                         description: Source identifies the template in the settings,
                           before a pool's overrides.
+                        type: string
+                      sum:
+                        description: Sum covers the Pod spec and the volumes, by which
+                          a claimed sandbox is recognised.
                         type: string
                       template:
                         description: Template is the name of the SandboxTemplate.
@@ -449,6 +482,10 @@ spec:
                           source:
                             description: Source identifies the template in the settings,
                               before a pool's overrides.
+                            type: string
+                          sum:
+                            description: Sum covers the Pod spec and the volumes,
+                              by which a claimed sandbox is recognised.
                             type: string
                           template:
                             description: Template is the name of the SandboxTemplate.
@@ -526,6 +563,10 @@ spec:
                           source:
                             description: Source identifies the template in the settings,
                               before a pool's overrides.
+                            type: string
+                          sum:
+                            description: Sum covers the Pod spec and the volumes,
+                              by which a claimed sandbox is recognised.
                             type: string
                           template:
                             description: Template is the name of the SandboxTemplate.
@@ -607,6 +648,10 @@ spec:
                           source:
                             description: Source identifies the template in the settings,
                               before a pool's overrides.
+                            type: string
+                          sum:
+                            description: Sum covers the Pod spec and the volumes,
+                              by which a claimed sandbox is recognised.
                             type: string
                           template:
                             description: Template is the name of the SandboxTemplate.
@@ -823,6 +868,10 @@ spec:
                                 description: Source identifies the template in the
                                   settings, before a pool's overrides.
                                 type: string
+                              sum:
+                                description: Sum covers the Pod spec and the volumes,
+                                  by which a claimed sandbox is recognised.
+                                type: string
                               template:
                                 description: Template is the name of the SandboxTemplate.
                                 type: string
@@ -894,6 +943,10 @@ spec:
                           source:
                             description: Source identifies the template in the settings,
                               before a pool's overrides.
+                            type: string
+                          sum:
+                            description: Sum covers the Pod spec and the volumes,
+                              by which a claimed sandbox is recognised.
                             type: string
                           template:
                             description: Template is the name of the SandboxTemplate.
@@ -984,8 +1037,8 @@ spec:
                 format: int64
                 type: integer
               outdatedClaims:
-                description: OutdatedClaims counts the claimed sandboxes of the pool's
-                  template that run an older revision.
+                description: OutdatedClaims counts the pool's claims whose sandbox
+                  runs an older revision, or one that is unknown.
                 type: integer
               pending:
                 description: Pending is a revision that waits for its turn.

@@ -231,6 +231,25 @@ properties:
               anyOf: [{type: string}, {type: number}]
               description: It also goes on after this long.
               x-doc-default: 10m
+        claimed:
+          type: object
+          nullable: true
+          additionalProperties: false
+          description: What to do about claimed sandboxes that run an older revision.
+          properties:
+            mark:
+              anyOf: [{type: boolean}, {type: string}]
+              description: Gives their SandboxClaims the label `sandbox.deckhouse.io/outdated`.
+              x-doc-default: false
+            updateSuspended:
+              anyOf: [{type: boolean}, {type: string}]
+              description: Gives the suspended ones the current Pod spec, so that they resume on it. That voids their memory snapshots.
+              x-doc-default: false
+            alertAfter:
+              anyOf: [{type: string}, {type: number}]
+              description: Raises `SandboxClaimsOutdated` once one has been outdated for this long.
+              x-doc-default: no alert
+              x-examples: [24h]
         trackConfig:
           anyOf: [{type: boolean}, {type: string}]
           description: Restarts the pool, preflight first, when the data of a Secret or ConfigMap that its template reads changes.

@@ -32,13 +32,14 @@ definitions:
         description: Анализ Argo Rollouts, который должен завершиться успешно.
         properties:
           annotations:
-            description: ""
+            description: Аннотации для AnalysisRun.
           args:
             description: Значения аргументов, по именам.
           clusterScope:
             description: Это ClusterAnalysisTemplate.
           labels:
-            description: ""
+            description: Лейблы для AnalysisRun, например тот, который ищет Argo Rollouts
+              с `--instance-id`.
           name:
             description: AnalysisTemplate в пространстве имён пула.
       exec:
@@ -131,18 +132,33 @@ properties:
           description: Для управляемого пула. Взять под управление существующие пул
             и шаблон, если их не отслеживает Argo CD или Flux.
         after:
-          description: ""
+          description: Для управляемых и защищённых пулов. Пул получает ревизию только
+            после того, как её прошли другие.
           properties:
             approval:
               description: Ждать также `kubectl sandbox-rollout approve`.
             pools:
-              description: ""
+              description: Эти пулы, в виде `namespace/name` или `name` в том же пространстве
+                имён. У управляемого пула они должны иметь тот же `template`.
             require:
               description: '`All` (все) или `Any` (любой из них).'
             soak:
               description: Сколько ждать после того, как они прошли ревизию.
         beforeRoll:
           description: Шаги до изменения управляемого шаблона и до замены первой песочницы.
+        claimed:
+          description: Что делать с выданными песочницами, которые работают на старой
+            ревизии.
+          properties:
+            alertAfter:
+              description: Поднимает алерт `SandboxClaimsOutdated`, если песочница
+                остаётся устаревшей столько времени.
+            mark:
+              description: Ставит на их SandboxClaim лейбл `sandbox.deckhouse.io/outdated`.
+            updateSuspended:
+              description: Записывает в приостановленные песочницы текущую спецификацию
+                пода, чтобы они возобновились на ней. Их снимки памяти становятся
+                недействительными.
         deletionDelay:
           description: 'Для управляемых. Через какое время после удаления записи удаляется
             пул. При выключении модуля через `enabled: false` задержки нет.'
@@ -172,35 +188,38 @@ properties:
           description: 'Для управляемого пула. Strategic merge patch поверх spec шаблона.
             `null` или `{$patch: delete}` удаляет ключ.'
         prePull:
-          description: ""
+          description: После пробного запуска скачивает изменившиеся образы на узлы,
+            где может работать шаблон.
           properties:
             minNodes:
-              description: ""
+              description: Обновление продолжается, когда образы есть на стольких
+                узлах. Проценты округляются вверх.
             timeout:
-              description: ""
+              description: Оно продолжается и по истечении этого времени.
         preflight:
           description: Сначала проверяет ревизию на пробной песочнице.
           properties:
             claim:
-              description: ""
+              description: Получает пробную песочницу через настоящий SandboxClaim
+                с этими полями.
               properties:
                 additionalPodMetadata:
-                  description: ""
+                  description: Что заявка добавляет к своему поду.
                   properties:
                     annotations:
-                      description: ""
+                      description: Аннотации.
                     labels:
-                      description: ""
+                      description: Лейблы.
                 env:
-                  description: ""
+                  description: Переменные заявки.
                   items:
                     properties:
                       containerName:
-                        description: ""
+                        description: Контейнер, который её получит.
                       name:
                         description: Его имя.
                       value:
-                        description: ""
+                        description: Её значение.
             enabled:
               description: Выполнять ли её. При `true` она выполняется и при первой
                 установке, и для пула с `replicas`, равным 0.
@@ -213,7 +232,8 @@ properties:
           description: 'Для управляемого пула. Не указывайте, если пул масштабирует
             HPA или KEDA: тогда текущее значение сохраняется.'
         revision:
-          description: ""
+          description: Для наблюдаемых и защищённых пулов. Пул заблокирован, пока
+            его команда не применит эту ревизию.
         selector:
           description: Наблюдать за всеми пулами с этими метками, вместо `name`.
         strategy:
@@ -243,7 +263,8 @@ properties:
           description: Для управляемого пула. Имя SandboxTemplate. Пулам одного пространства
             имён с разными `overrides` или `after` нужны разные имена.
         trackConfig:
-          description: ""
+          description: Перезапускает пул, начиная с пробного запуска, когда меняются
+            данные Secret или ConfigMap, которые читает его шаблон.
         verify:
           description: Шаги после замены последней песочницы, до снятия блокировки.
   restrictSteering:

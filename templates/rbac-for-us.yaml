@@ -26,10 +26,10 @@ rules:
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxwarmpools]
     verbs: [get, list, watch, create, patch, delete]
-  # The only claims that are created or deleted are a preflight's own.
+  # The only claims that are created or deleted are a preflight's own. `patch` is for the label of claimed.mark.
   - apiGroups: [extensions.agents.x-k8s.io]
     resources: [sandboxclaims]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [sandbox.deckhouse.io]
     resources: [poolrollouts]
     # `resume` ends a pause whose time is over, under restrictSteering.

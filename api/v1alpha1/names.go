@@ -61,6 +61,8 @@ const (
 	SetAsideValue = "set-aside"
 	// LentFinalizer keeps a deleted member's slot empty while a preflight uses its quota.
 	LentFinalizer = "sandbox.deckhouse.io/lent"
+	// OutdatedLabel is on a SandboxClaim whose sandbox runs an older revision. Its value is the ID of the current one.
+	OutdatedLabel = "sandbox.deckhouse.io/outdated"
 	// NudgeAnnotation changes to make upstream retry a Pod that a quota refused.
 	NudgeAnnotation = "sandbox.deckhouse.io/quota"
 )

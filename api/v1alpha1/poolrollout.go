@@ -156,8 +156,10 @@ type PoolRolloutStatus struct {
 	SetAsideReplicas int `json:"setAsideReplicas,omitempty"`
 	// Floor is the number of Ready members that no deletion of ours goes below.
 	Floor int `json:"floor,omitempty"`
-	// OutdatedClaims counts the claimed sandboxes of the pool's template that run an older revision.
+	// OutdatedClaims counts the pool's claims whose sandbox runs an older revision, or one that is unknown.
 	OutdatedClaims int `json:"outdatedClaims,omitempty"`
+	// Claimed says more about those.
+	Claimed ClaimedStatus `json:"claimed,omitempty"`
 	// RefusedClaims counts the claims on the pool that agent-sandbox refuses.
 	RefusedClaims int `json:"refusedClaims,omitempty"`
 	// Members counts the members by what they were built from.
@@ -178,6 +180,18 @@ type PoolRolloutStatus struct {
 
 	// Memory is what the kubectl plugin and the operator tell each other. It is not an interface for other programs.
 	Memory Memory `json:"memory,omitempty"`
+}
+
+// ClaimedStatus is about the claimed sandboxes that are not on the current revision.
+type ClaimedStatus struct {
+	// Unknown counts those that match no revision which the pool remembers.
+	Unknown int `json:"unknown,omitempty"`
+	// NotUpdated counts the suspended ones that `claimed.updateSuspended` has to skip.
+	NotUpdated int `json:"notUpdated,omitempty"`
+	// Message says why one of them is skipped, or why a claim cannot be labelled.
+	Message string `json:"message,omitempty"`
+	// AlertAt is when the first of them has been outdated for `claimed.alertAfter`.
+	AlertAt *metav1.Time `json:"alertAt,omitempty"`
 }
 
 // Pending is a revision that is not the pool's target yet.
@@ -264,6 +278,8 @@ type Revision struct {
 	Content string `json:"content"`
 	// Source identifies the template in the settings, before a pool's overrides.
 	Source string `json:"source,omitempty"`
+	// Sum covers the Pod spec and the volumes, by which a claimed sandbox is recognised.
+	Sum string `json:"sum,omitempty"`
 	// Images lists those of its containers, with a space between them.
 	Images string `json:"images,omitempty"`
 }

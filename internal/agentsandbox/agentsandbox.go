@@ -29,6 +29,7 @@ const (
 	ClaimLabel           = "agents.x-k8s.io/claim-uid"
 
 	TemplateRefAnnotation = "agents.x-k8s.io/sandbox-template-ref"
+	SandboxNameAnnotation = "agents.x-k8s.io/sandbox-name"
 	SafeToEvictAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 	// ClaimExpired is the reason of a claim whose shutdownTime has passed.

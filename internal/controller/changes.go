@@ -141,6 +141,9 @@ func (c *Controller) sandboxChanged(before, after *snapshot.Sandbox) {
 	} else {
 		c.noteMarks(after)
 	}
+	if before != nil && after != nil && before.Claimed && (before.Suspended != after.Suspended || before.Sum != after.Sum) {
+		c.claimedChanged(after.Namespace)
+	}
 	for _, sandbox := range []*snapshot.Sandbox{before, after} {
 		switch {
 		case sandbox == nil:
@@ -212,6 +215,9 @@ func (c *Controller) everythingChanged() {
 		for pool := range pools {
 			c.track(pool, false)
 		}
+	}
+	for _, pool := range c.claims.keys(byMarked) {
+		c.enqueueClaimed(pool)
 	}
 	for hash, name := range c.retired {
 		c.enqueueRetired(key{Namespace: hash.Namespace, Name: name})

@@ -9,7 +9,18 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
-var claimIndexes = cache.Indexers{byPool: indexBy(func(claim *snapshot.Claim) string { return claim.Pool })}
+// byMarked has the pools of the claims that bear our label.
+const byMarked = "pool of a marked one"
+
+var claimIndexes = cache.Indexers{
+	byPool: indexBy(func(claim *snapshot.Claim) string { return claim.Pool }),
+	byMarked: indexBy(func(claim *snapshot.Claim) string {
+		if claim.Mark != "" {
+			return claim.Pool
+		}
+		return ""
+	}),
+}
 
 func (c *Controller) claimChanged(before, after *snapshot.Claim) {
 	if before != nil && after != nil {
@@ -20,7 +31,10 @@ func (c *Controller) claimChanged(before, after *snapshot.Claim) {
 		}
 	}
 	claim := cmp.Or(after, before)
-	c.enqueueOwner(key{Namespace: claim.Namespace, Name: claim.Pool})
+	pool := key{Namespace: claim.Namespace, Name: claim.Pool}
+	if c.enqueueOwner(pool); claim.Mark != "" {
+		c.enqueueClaimed(pool)
+	}
 }
 
 // enqueueOwner queues a pool for a change of its claims or, where it is a throwaway one, the pool that it serves.
@@ -29,5 +43,14 @@ func (c *Controller) enqueueOwner(pool key) {
 		c.enqueue(key{Namespace: pool.Namespace, Name: row.For})
 	} else if c.tracked[pool] != nil {
 		c.enqueueForChurn(pool)
+	}
+}
+
+// claimedChanged is for a sandbox that has been suspended or updated. Its row does not say which pool its claim names.
+func (c *Controller) claimedChanged(namespace string) {
+	for pool := range c.tracked {
+		if pool.Namespace == namespace {
+			c.enqueueClaimed(pool)
+		}
 	}
 }

@@ -70,7 +70,7 @@ func cleanUp(ctx context.Context, options Options, module rollout.ModuleState, w
 		var left []key
 		var unreadable string
 		c.locked(func() {
-			loaded, left = c.budget != nil, slices.Collect(maps.Keys(c.tracked))
+			loaded, left = c.budget != nil, slices.AppendSeq(c.claims.keys(byMarked), maps.Keys(c.tracked))
 			unreadable, _ = c.outages()
 		})
 		_, running := c.work.longestRunning()

@@ -2,7 +2,8 @@
 //
 // The hook hands it the settings, templates, pools and locks (input.go), and informers the rest. A change puts
 // its pool's group on two queues. One only closes locks, from the caches. The other reconciles: it observes,
-// decides, makes the live reads that the decision asks for, and executes it (reconcile.go).
+// decides, makes the live reads that the decision asks for, and executes it (reconcile.go). A third queue
+// looks after the claimed sandboxes (claimed.go).
 package controller
 
 import (
@@ -21,6 +22,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/claimed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
@@ -59,12 +61,12 @@ type Controller struct {
 	workers sync.WaitGroup
 	module  rollout.ModuleState
 
-	closing, work *queue
-	backOff       workqueue.TypedRateLimiter[key]
-	recounts      *rate.Limiter
-	steps         *checks.Runner
-	configs       *configwatch.Watcher
-	wakeTimer     *time.Timer
+	closing, work, claimedWork *queue
+	backOff                    workqueue.TypedRateLimiter[key]
+	recounts, claimedWrites    *rate.Limiter
+	steps                      *checks.Runner
+	configs                    *configwatch.Watcher
+	wakeTimer                  *time.Timer
 	// lastWrite, in Unix nanoseconds, tells a clean-up that it is getting somewhere.
 	lastWrite atomic.Int64
 
@@ -98,6 +100,8 @@ type Controller struct {
 	retired                   map[key]string
 	lockWriters               map[key]*sync.Mutex
 
+	// skipped holds, by pool and UID, the writes to claims and their sandboxes that could not be made.
+	skipped map[key]map[string]claimed.Skip
 	// wokenAt is when the hook was asked for a run that it has not made yet.
 	wokenAt time.Time
 }
@@ -111,9 +115,10 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 	c := &Controller{
 		Options: options, module: module,
 		closing: newQueue(100*time.Millisecond, 5*time.Second), work: newQueue(5*time.Millisecond, 5*time.Second),
-		backOff:  workqueue.NewTypedItemExponentialFailureRateLimiter[key](500*time.Millisecond, 30*time.Second),
-		recounts: rate.NewLimiter(recountsPerSecond, 1),
-		tracked:  map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
+		backOff:     workqueue.NewTypedItemExponentialFailureRateLimiter[key](500*time.Millisecond, 30*time.Second),
+		recounts:    rate.NewLimiter(recountsPerSecond, 1),
+		claimedWork: newQueue(time.Second, time.Minute), claimedWrites: rate.NewLimiter(claimedWritesPerSecond, 1), skipped: map[key]map[string]claimed.Skip{},
+		tracked: map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
 		followers: map[key]sets.Set[key]{}, retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
@@ -133,6 +138,7 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 	// Closing is one small write, so many run at once. A request that hangs gives up its place to the next.
 	c.workers.Go(func() { c.closing.serve(c.ctx, 32, 250*time.Millisecond, c.guarded(c.closeLocks)) })
 	c.workers.Go(func() { c.work.serve(c.ctx, 8, time.Second, c.guarded(c.reconcile)) })
+	c.workers.Go(func() { c.claimedWork.serve(c.ctx, 4, time.Second, c.guarded(c.reconcileClaimed)) })
 	c.wakeTimer = time.AfterFunc(0, c.Wake)
 	return c
 }

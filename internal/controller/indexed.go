@@ -2,6 +2,7 @@ package controller
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/client-go/tools/cache"
 )
@@ -39,4 +40,15 @@ func (stores indexed[R]) get(at key) (found R) {
 		}
 	}
 	return found
+}
+
+// keys returns those that an index has a row for.
+func (stores indexed[R]) keys(index string) (all []key) {
+	for _, store := range stores {
+		for _, value := range store.ListIndexFuncValues(index) {
+			namespace, name, _ := strings.Cut(value, "/")
+			all = append(all, key{Namespace: namespace, Name: name})
+		}
+	}
+	return all
 }

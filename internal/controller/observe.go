@@ -111,7 +111,7 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 
 	o.Members = p.judge(p.key, p.sandboxes.members(p.key, p.listed))
 	o.Claimed = p.sandboxes.find(byClaimed, key{Namespace: p.key.Namespace, Name: o.LiveName()})
-	o.Claims, o.Config = p.claims.find(byPool, p.key), p.configs.Of(p.key)
+	o.Claims, o.ClaimedReport, o.Config = p.claims.find(byPool, p.key), t.claimed, p.configs.Of(p.key)
 	for name := range p.preflightNames[p.key] {
 		if o.Preflights == nil {
 			o.Preflights = map[string]rollout.PreflightObjects{}
@@ -155,14 +155,20 @@ type admission struct {
 	askedFor sets.Set[string]
 }
 
+// liveTemplate returns the one that a pool points at, or nil.
+func (c *Controller) liveTemplate(pool key) *snapshot.Template {
+	if row := c.pools.get(pool); row != nil {
+		return c.templates.get(key{Namespace: pool.Namespace, Name: row.Template})
+	}
+	return nil
+}
+
 func (c *Controller) judgeOf(pool key) (judge revision.Judge, askedFor sets.Set[string]) {
 	if object := c.rollouts.get(pool); object != nil {
 		judge.Earlier = object.Status.Members
 	}
-	if row := c.pools.get(pool); row != nil {
-		if template := c.templates.get(key{Namespace: pool.Namespace, Name: row.Template}); template != nil {
-			judge.Live = &template.Revision
-		}
+	if template := c.liveTemplate(pool); template != nil {
+		judge.Live = &template.Revision
 	}
 	if t := c.tracked[pool]; t != nil && judge.Live != nil && t.admission.live == judge.Live.Fingerprint {
 		judge.Admitted, askedFor = t.admission.stored, t.admission.askedFor

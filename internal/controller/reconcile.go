@@ -135,6 +135,8 @@ func (p *pass) execute(group []*pass) (err error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	t.state, t.status, t.awaitsGauge = d.State, cmp.Or(d.Status, t.status), d.AwaitsGauge
+	t.paused = d.Paused
+	p.enqueueClaimed(p.key)
 	if p.enqueueAt(p.key, d.Next); d.AwaitsGauge {
 		p.wakeForGauges(group)
 	}

@@ -41,6 +41,9 @@ type tracked struct {
 	lock        *snapshot.LockState
 	status      *v1alpha1.PoolRolloutStatus
 	awaitsGauge bool
+	paused      bool
+	// claimed is from the third queue.
+	claimed *rollout.ClaimedReport
 	// gauge is what the hook has set, and gaugeRaised whether the runtime has applied a 1.
 	gauge       *bool
 	gaugeRaised bool
@@ -177,6 +180,7 @@ func (c *Controller) untrack(pool key) {
 	c.link(pool, nil)
 	delete(c.tracked, pool)
 	delete(c.sandboxes.written, pool)
+	c.enqueueClaimed(pool)
 	c.backOff.Forget(pool)
 	c.wakeHook()
 }

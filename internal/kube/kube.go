@@ -133,6 +133,20 @@ func (c *Client) PatchExactly(ctx context.Context, object client.Object, metadat
 	return c.Patch(ctx, object, MergePatch(map[string]Metadata{"metadata": metadata}), Owner)
 }
 
+// ReplaceExactly replaces the whole value at a JSON pointer, unless the object has changed since it was read.
+func (c *Client) ReplaceExactly(ctx context.Context, object client.Object, pointer string, value any) error {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	patch, err := json.Marshal([]operation{{"replace", "/metadata/resourceVersion", object.GetResourceVersion()}, {"replace", pointer, value}})
+	if err != nil {
+		return err
+	}
+	return c.Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch), Owner, Strict)
+}
+
 // DeleteExactly deletes an object, unless it has changed since it was read. One that is gone already is no error.
 func (c *Client) DeleteExactly(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
 	guard := client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())}

@@ -4,19 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
 // checked is what `check` finds out about a pool.
@@ -29,8 +27,9 @@ type checked struct {
 	Members        int      `json:"members"`
 	Stale          int      `json:"stale"`
 	StaleRevisions []string `json:"staleRevisions"`
-
-	judge revision.Judge
+	// Claims counts those that have a sandbox, and OutdatedClaims those of them that are outdated or unknown. Both are null where claims cannot be listed.
+	Claims         *int `json:"claims"`
+	OutdatedClaims *int `json:"outdatedClaims"`
 }
 
 func (p *plugin) checkCommand() *cobra.Command {
@@ -39,12 +38,16 @@ func (p *plugin) checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = printList(p, pools, p.none("SandboxWarmPool"), "NAMESPACE POOL REVISION MEMBERS STALE", func(c *checked) row {
+		err = printList(p, pools, p.none("SandboxWarmPool"), "NAMESPACE POOL REVISION MEMBERS STALE OUTDATED-CLAIMS", func(c *checked) row {
 			stale := strconv.Itoa(c.Stale)
 			if c.Stale > 0 {
 				stale += " (" + strings.Join(c.StaleRevisions, ", ") + ")"
 			}
-			return row{cells: []any{c.Namespace, c.Pool, cmp.Or(c.Revision, "(no template)"), c.Members, stale}}
+			claims := "?"
+			if c.Claims != nil {
+				claims = fmt.Sprintf("%d of %d", *c.OutdatedClaims, *c.Claims)
+			}
+			return row{cells: []any{c.Namespace, c.Pool, cmp.Or(c.Revision, "(no template)"), c.Members, stale, claims}}
 		})
 		if i := slices.IndexFunc(pools, func(c *checked) bool { return c.Stale > 0 }); i >= 0 && err == nil {
 			return fmt.Errorf("%w: see why with `kubectl sandbox-rollout diff %s -n %s`", errStale, pools[i].Pool, pools[i].Namespace)
@@ -54,54 +57,48 @@ func (p *plugin) checkCommand() *cobra.Command {
 }
 
 func (p *plugin) check(ctx context.Context) ([]*checked, error) {
-	templates := map[types.NamespacedName]revision.Template{}
-	err := p.client.Each(ctx, agentsandbox.Template, func(object *unstructured.Unstructured) {
-		templates[client.ObjectKeyFromObject(object)] = revision.Of(object)
-	}, p.scope())
+	s, err := p.survey(ctx, p.scope())
 	if err != nil {
 		return nil, err
 	}
-
-	var list []*checked
+	claims, err := p.claims(ctx, s, p.scope())
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
 	pools := map[types.NamespacedName]*checked{}
-	err = p.client.Each(ctx, agentsandbox.Pool, func(object *unstructured.Unstructured) {
-		row := snapshot.PoolOf(object)
-		if row.Role == v1alpha1.RolePreflight {
-			return
+	for key, pool := range s.pools {
+		if pool.pool == nil || pool.pool.Role == v1alpha1.RolePreflight {
+			continue
 		}
-		c := &checked{Namespace: row.Namespace, Pool: row.Name, Template: row.Template, StaleRevisions: []string{}}
-		if template, ok := templates[types.NamespacedName{Namespace: row.Namespace, Name: row.Template}]; ok {
-			c.Revision, c.judge.Live = template.Name, &template
-		}
-		list, pools[row.Key()] = append(list, c), c
-	}, p.scope())
-	if err != nil {
-		return nil, err
-	}
-
-	// An operator, where there is one, can also ask admission, and so has the better verdict under a webhook.
-	var rollouts v1alpha1.PoolRolloutList
-	_ = p.client.List(ctx, &rollouts, p.scope())
-	for _, rollout := range rollouts.Items {
-		if c := pools[client.ObjectKeyFromObject(&rollout)]; c != nil {
-			c.judge.Earlier = rollout.Status.Members
+		if pools[key] = checkMembers(pool); err == nil {
+			pools[key].Claims, pools[key].OutdatedClaims = new(0), new(0)
 		}
 	}
-
-	return list, p.client.Each(ctx, agentsandbox.Sandbox, func(object *unstructured.Unstructured) {
-		row := snapshot.SandboxOf(object)
-		if c := pools[types.NamespacedName{Namespace: row.Namespace, Name: row.Pool}]; c != nil && !row.Deleting && !row.Lent {
-			c.count(row)
+	for _, claim := range claims {
+		if c := pools[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Pool}]; c != nil && c.Claims != nil && claim.Mode != expired {
+			if *c.Claims++; claim.behind() {
+				*c.OutdatedClaims++
+			}
 		}
-	}, p.scope(), client.HasLabels{agentsandbox.PoolLabel})
+	}
+	return slices.SortedFunc(maps.Values(pools), func(a, b *checked) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Pool, b.Pool))
+	}), nil
 }
 
-func (c *checked) count(row *snapshot.Sandbox) {
-	c.Members++
-	if fingerprint, _ := c.judge.Fingerprint(row.Built.Value()); c.judge.Live == nil || fingerprint != c.judge.Live.Fingerprint {
-		c.Stale++
-		if name := revision.Name("", row.Marker, fingerprint); !slices.Contains(c.StaleRevisions, name) {
-			c.StaleRevisions = append(c.StaleRevisions, name)
+func checkMembers(pool *surveyed) *checked {
+	c := &checked{Namespace: pool.Namespace, Pool: pool.Name, Template: pool.pool.Template, Members: len(pool.members), StaleRevisions: []string{}}
+	judge := revision.Judge{Live: pool.live(), Earlier: pool.status.Members}
+	if judge.Live != nil {
+		c.Revision = judge.Live.Name
+	}
+	for _, member := range pool.members {
+		if fingerprint, _ := judge.Fingerprint(member.Built.Value()); judge.Live == nil || fingerprint != judge.Live.Fingerprint {
+			c.Stale++
+			if name := revision.Name("", member.Marker, fingerprint); !slices.Contains(c.StaleRevisions, name) {
+				c.StaleRevisions = append(c.StaleRevisions, name)
+			}
 		}
 	}
+	return c
 }

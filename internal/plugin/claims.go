@@ -3,54 +3,143 @@ package plugin
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// outdated is a claimed sandbox on an older revision.
-type outdated struct {
-	Claim   string `json:"claim"`
-	Sandbox string `json:"sandbox"`
-	// Revision is empty where the sandbox has no marker.
-	Revision string    `json:"revision"`
-	Created  time.Time `json:"created"`
+// claimSelection is the flags that `claims` and `claims evict` share.
+type claimSelection struct {
+	image    imageFilter
+	revision string
+}
+
+func (p *plugin) selectsClaims(command *cobra.Command, selection *claimSelection, run func(context.Context, []*claimItem) error) *cobra.Command {
+	command.Args, command.ValidArgsFunction = cobra.MaximumNArgs(1), p.completePools
+	command.Flags().BoolVarP(&p.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
+	command.Flags().Var(&selection.image, "image", "select those that run this repository, tag or digest, whether outdated or not")
+	command.Flags().StringVar(&selection.revision, "revision", "", "select those that run this revision")
+	command.RunE = func(cmd *cobra.Command, arguments []string) error {
+		if err := p.connect(); err != nil {
+			return err
+		}
+		list, err := p.findClaims(cmd.Context(), arguments, selection)
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), list)
+	}
+	return command
+}
+
+// narrows reports whether a flag says which claims are meant.
+func (s *claimSelection) narrows() bool { return s.image.text != "" || s.revision != "" }
+
+func (s *claimSelection) selects(item *claimItem) bool {
+	return (s.revision == "" || s.revision == item.Revision) && (s.image.text == "" || slices.ContainsFunc(slices.Concat(item.Images, item.Digests), s.image.matches))
+}
+
+// findClaims returns the selected claims of the pool that the arguments name, if they name one.
+func (p *plugin) findClaims(ctx context.Context, arguments []string, selection *claimSelection) ([]*claimItem, error) {
+	scope, pool := p.scope(), types.NamespacedName{}
+	if len(arguments) > 0 {
+		if p.allNamespaces {
+			return nil, errors.New("give a pool or -A, not both")
+		}
+		pool = p.poolNamed(arguments[0])
+		scope = client.InNamespace(pool.Namespace)
+	}
+	s, err := p.survey(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	list, err := p.claims(ctx, s, scope)
+	if err != nil {
+		return nil, err
+	}
+	if pool.Name != "" && s.pools[pool] == nil {
+		return nil, fmt.Errorf("there is no pool %s, and no claim names it: check its name and namespace with `kubectl sandbox-rollout check -A`", pool)
+	}
+	list = slices.DeleteFunc(list, func(item *claimItem) bool { return pool.Name != "" && item.Pool != pool.Name })
+	// Without the Pods, an empty answer about an image would prove nothing.
+	if err := p.addDigests(ctx, list, scope); apierrors.IsForbidden(err) && selection.image.text == "" {
+		p.note("warning: digests are left out, because you may not list Pods")
+	} else if err != nil {
+		return nil, err
+	}
+	if selection.image.digest != "" {
+		p.warnOfTags(list)
+	}
+	return slices.DeleteFunc(list, func(item *claimItem) bool { return !selection.selects(item) }), nil
+}
+
+func (p *plugin) warnOfTags(list []*claimItem) {
+	unresolved := 0
+	for _, item := range list {
+		if len(item.Digests) == 0 && slices.ContainsFunc(item.Images, func(image string) bool { return !strings.Contains(image, "@") }) {
+			unresolved++
+		}
+	}
+	if unresolved > 0 {
+		p.note("warning: sandboxes that name a tag and have no running Pod cannot be found by digest (%d here): search for the tag too", unresolved)
+	}
 }
 
 func (p *plugin) claimsCommand() *cobra.Command {
-	return p.withOutput(p.poolCommand("claims POOL", "List the claimed sandboxes that run an older revision", func(ctx context.Context, pool types.NamespacedName, _ []string) error {
-		object, err := p.rollout(ctx, pool)
-		if err != nil {
+	var selection claimSelection
+	var all bool
+	command := &cobra.Command{Use: "claims [POOL]", Short: "List claimed sandboxes on an older revision; needs no operator"}
+	p.selectsClaims(command, &selection, func(_ context.Context, list []*claimItem) error {
+		isFinding := func(item *claimItem) bool { return item.behind() || selection.narrows() }
+		if i := slices.IndexFunc(list, func(item *claimItem) bool { return item.Mode == expired }); i >= 0 && !all {
+			p.note("Claims that have expired, such as %s, run nothing: --all lists them.", list[i].Claim)
+		}
+		list = slices.DeleteFunc(list, func(item *claimItem) bool { return !all && !isFinding(item) })
+		none := "No claimed sandbox runs an older revision."
+		if all || selection.narrows() {
+			none = "No claimed sandbox matches."
+		}
+		if err := p.printClaims(list, none); err != nil || !p.detailedExitCode || !slices.ContainsFunc(list, isFinding) {
 			return err
 		}
-		claims := map[types.UID]bool{}
-		err = p.client.Each(ctx, agentsandbox.Claim, func(claim *unstructured.Unstructured) {
-			claims[claim.GetUID()] = tree.Text(claim.Object, "spec", "warmPoolRef", "name") == pool.Name
-		}, client.InNamespace(pool.Namespace))
-		if err != nil {
-			return err
+		return withCode(exitFindings, "found claimed sandboxes: `kubectl sandbox-rollout claims evict` ends them")
+	})
+	command.Flags().BoolVar(&all, "all", false, "also list the claims that are current or have expired")
+	command.AddCommand(p.evictCommand())
+	return p.withOutput(command, "csv")
+}
+
+func (p *plugin) printClaims(list []*claimItem, none string) error {
+	if p.format == "csv" {
+		return p.printCSV(claimRecords(list))
+	}
+	return printList(p, list, none, "NAMESPACE CLAIM POOL AGE MODE STATE REVISION", func(c *claimItem) row {
+		r := row{cells: []any{c.Namespace, c.Claim, c.Pool, age(c.Claimed), c.Mode, cmp.Or(c.State, "-"), cmp.Or(c.Revision, "-")}}
+		if c.Mode != expired {
+			r.details = append([]string{"Sandbox " + c.Sandbox + ": " + strings.Join(c.Images, " ")}, append(slices.Clip(c.Digests), c.Note)...)
 		}
-		var list []outdated
-		err = p.client.Each(ctx, agentsandbox.Sandbox, func(sandbox *unstructured.Unstructured) {
-			owner, row := metav1.GetControllerOf(sandbox), snapshot.SandboxOf(sandbox)
-			if owner != nil && claims[owner.UID] && rollout.Outdated(row, &object.Status) {
-				list = append(list, outdated{owner.Name, row.Name, row.Marker, time.Unix(row.Created, 0).UTC()})
-			}
-		}, client.InNamespace(pool.Namespace))
-		if err != nil {
-			return err
+		return r
+	})
+}
+
+func claimRecords(list []*claimItem) [][]string {
+	records := [][]string{strings.Fields("namespace pool claim sandbox claimed mode state revision images digests volumes shutdownTime note")}
+	for _, c := range list {
+		shutdown := ""
+		if c.ShutdownTime != nil {
+			shutdown = c.ShutdownTime.UTC().Format(time.RFC3339)
 		}
-		return printList(p, list, "No claimed sandbox runs an older revision.", "CLAIM SANDBOX REVISION AGE", func(o outdated) row {
-			return row{cells: []any{o.Claim, o.Sandbox, cmp.Or(o.Revision, "(older)"), age(o.Created)}}
+		records = append(records, []string{
+			c.Namespace, c.Pool, c.Claim, c.Sandbox, c.Claimed.Format(time.RFC3339), c.Mode, string(c.State), c.Revision,
+			strings.Join(c.Images, " "), strings.Join(c.Digests, " "), strings.Join(c.Volumes, " "), shutdown, c.Note,
 		})
-	}))
+	}
+	return records
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -35,7 +37,7 @@ func (p *plugin) diffCommand() *cobra.Command {
 			}
 			return p.diffRevisions(ctx, pool, names)
 		})
-	command.Flags().StringVar(&member, "member", "", "the Sandbox to compare with the live template, in place of the first stale one")
+	command.Flags().StringVar(&member, "member", "", "a member, claimed Sandbox or claim to compare with the live template, in place of the first stale member")
 	return command
 }
 
@@ -64,9 +66,36 @@ func (p *plugin) diffMember(ctx context.Context, pool types.NamespacedName, name
 		return true, p.printDiff(*found, revision.Side{Title: "what " + template.Name + " builds", Template: template.Template, Spec: revision.Comparable(template.Builds)})
 	}
 	if name != "" {
-		return false, fmt.Errorf("pool %s has no member %q: see `kubectl get sandboxes -n %s`", pool, name, pool.Namespace)
+		return true, p.diffClaimed(ctx, pool, name, object)
 	}
 	return false, nil
+}
+
+// diffClaimed takes the name of a claim or of its sandbox, and compares that with what the claim would get today.
+func (p *plugin) diffClaimed(ctx context.Context, pool types.NamespacedName, name string, template *unstructured.Unstructured) error {
+	var claim, sandbox *unstructured.Unstructured
+	err := p.client.Each(ctx, agentsandbox.Claim, func(object *unstructured.Unstructured) {
+		if row := snapshot.ClaimOf(object); row.Pool == pool.Name && (row.Name == name || row.Sandbox == name) {
+			claim = object
+		}
+	}, client.InNamespace(pool.Namespace))
+	if claim != nil && err == nil {
+		sandbox, err = p.client.Find(ctx, agentsandbox.Sandbox, pool.Namespace, snapshot.ClaimOf(claim).Sandbox)
+	}
+	if sandbox == nil {
+		return cmp.Or(err, fmt.Errorf("pool %s has no member %q, and no claimed sandbox of that name: see `kubectl get sandboxes -n %s`", pool, name, pool.Namespace))
+	}
+	next, refusal := revision.ForClaim(tree.Object(template.Object, "spec"), tree.Object(claim.Object, "spec"))
+	if refusal != nil {
+		p.note("warning: this claim would be refused today: %v", refusal)
+	}
+	side := func(title string, spec tree.Map) revision.Side {
+		spec = revision.Comparable(spec)
+		// agent-sandbox keeps the Pod's metadata up to date by itself.
+		delete(tree.Object(spec, "podTemplate"), "metadata")
+		return revision.Side{Title: title, Template: template.GetName(), Spec: spec}
+	}
+	return p.printDiff(side("Sandbox "+sandbox.GetName(), tree.Object(sandbox.Object, "spec")), side("what "+revision.Of(template).Name+" builds for claim "+claim.GetName(), next))
 }
 
 func (p *plugin) diffRevisions(ctx context.Context, pool types.NamespacedName, names []string) error {

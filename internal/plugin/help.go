@@ -21,7 +21,11 @@ var examples = map[string][]string{
 		"What waits for approval, or why is a member stale?", "diff my-pool -n agents",
 		"Compare two revisions", "diff my-pool rev-1 rev-2",
 	},
-	"claims":    {"Who still runs an older revision?", "claims my-pool -n agents"},
+	"claims": {
+		"Who still runs an older revision?", "claims my-pool -n agents",
+		"Who runs this image, for an auditor?", "claims -A --image example.com/agent:1.2 -o csv",
+	},
+	"evict":     {"End the outdated claims over an hour", "claims evict my-pool --outdated --within 1h"},
 	"validate":  {"Check a file before you commit it", "validate -f moduleconfig.yaml"},
 	"plan":      {"What would this file do to the cluster?", "plan -f moduleconfig.yaml"},
 	"preflight": {"Boot a chart's template once: helm template . | ...", "preflight -n agents -f -"},
@@ -55,12 +59,21 @@ func addHelp(root *cobra.Command) {
 		flag.Hidden = !slices.Contains([]string{"namespace", "context", "operator-namespace", "detailed-exit-code"}, flag.Name)
 	})
 	cobra.AddTemplateFunc("wrapped", func(flags *pflag.FlagSet) string { return flags.FlagUsagesWrapped(width) })
-	root.SetUsageTemplate(strings.NewReplacer(".LocalFlags.FlagUsages", "wrapped .LocalFlags", ".InheritedFlags.FlagUsages", "wrapped .InheritedFlags").Replace(root.UsageTemplate()))
-	for _, command := range root.Commands() {
+	root.SetUsageTemplate(strings.NewReplacer(" information about a command", "",
+		".LocalFlags.FlagUsages", "wrapped .LocalFlags", ".InheritedFlags.FlagUsages", "wrapped .InheritedFlags").Replace(root.UsageTemplate()))
+	for _, command := range Commands(root) {
 		var blocks []string
 		for pair := range slices.Chunk(examples[command.Name()], 2) {
 			blocks = append(blocks, "  # "+pair[0]+"\n  kubectl sandbox-rollout "+pair[1])
 		}
 		command.Example = strings.Join(blocks, "\n\n")
 	}
+}
+
+// Commands returns all those below one, each before its own.
+func Commands(parent *cobra.Command) (all []*cobra.Command) {
+	for _, command := range parent.Commands() {
+		all = append(append(all, command), Commands(command)...)
+	}
+	return all
 }

@@ -130,8 +130,8 @@ func TestImportNamesWhatIsOddInAFile(t *testing.T) {
 }
 
 func TestEveryCommandsHelpHasAnExampleAndFits(t *testing.T) {
-	for _, command := range Command(genericiooptions.NewTestIOStreamsDiscard()).Commands() {
-		_, out, _ := run(t, "", command.Name(), "--help")
+	for _, command := range Commands(Command(genericiooptions.NewTestIOStreamsDiscard())) {
+		_, out, _ := run(t, "", append(strings.Fields(command.CommandPath())[2:], "--help")...)
 		assert.Contains(t, out, "Examples:\n  # ")
 		for line := range strings.Lines(out) {
 			assert.LessOrEqual(t, len(line), width+1, line)

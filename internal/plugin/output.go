@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,25 +19,40 @@ import (
 )
 
 // format is the value of -o. The empty one is for people.
-type format string
+type format struct {
+	chosen  *string
+	choices []string
+}
 
-func (f *format) String() string { return string(*f) }
+func (f format) String() string { return *f.chosen }
+func (f format) Type() string   { return strings.Join(f.choices, "|") }
 
-func (f *format) Type() string { return "json|yaml" }
-
-func (f *format) Set(value string) error {
-	if value != "json" && value != "yaml" {
-		return errors.New("choose json or yaml")
+func (f format) Set(value string) error {
+	if !slices.Contains(f.choices, value) {
+		return errors.New("choose " + strings.Join(f.choices, " or "))
 	}
-	*f = format(value)
+	*f.chosen = value
 	return nil
 }
 
-func (p *plugin) withOutput(command *cobra.Command) *cobra.Command {
-	command.Flags().VarP(&p.format, "output", "o", "print for programs")
+func (p *plugin) withOutput(command *cobra.Command, more ...string) *cobra.Command {
+	choices := append([]string{"json", "yaml"}, more...)
+	command.Flags().VarP(format{&p.format, choices}, "output", "o", "print for programs")
 	// It fails only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 	return command
+}
+
+// printCSV puts an apostrophe before a cell that a spreadsheet would take for a formula.
+func (p *plugin) printCSV(records [][]string) error {
+	for _, record := range records {
+		for i, cell := range record {
+			if record[i] = clip.Line(cell); strings.IndexAny(strings.TrimSpace(record[i]), "=+-@") == 0 {
+				record[i] = "'" + record[i]
+			}
+		}
+	}
+	return csv.NewWriter(p.Out).WriteAll(records)
 }
 
 // encode prints a value as JSON if that was asked for, and else as YAML.

@@ -27,7 +27,7 @@ type plugin struct {
 	genericiooptions.IOStreams
 	kubeconfig        *genericclioptions.ConfigFlags
 	operatorNamespace string
-	format            format
+	format            string
 	allNamespaces     bool
 	detailedExitCode  bool
 

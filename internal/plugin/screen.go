@@ -129,6 +129,9 @@ func (s *screen) frame(o *observation, width int) []string {
 	if status.OutdatedClaims > 0 {
 		message += fmt.Sprintf("\nclaimed sandboxes on an older revision: %d", status.OutdatedClaims)
 	}
+	if status.Claimed.Message != "" {
+		message += "\n" + clip.Line(status.Claimed.Message)
+	}
 	if o.verdict.Refused {
 		message += "\n" + clip.Line(o.verdict.Message())
 	}

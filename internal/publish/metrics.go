@@ -48,6 +48,11 @@ func series(status *v1alpha1.PoolRolloutStatus, add func(name string, value floa
 	add("floor", float64(status.Floor))
 	add("outdated_claims", float64(status.OutdatedClaims))
 
+	add("unknown_claims", float64(status.Claimed.Unknown))
+	add("suspended_not_updated", float64(status.Claimed.NotUpdated))
+	if at := status.Claimed.AlertAt; at != nil {
+		add("outdated_claims_alert_time_seconds", float64(at.Unix()))
+	}
 	add("refused_claims", float64(status.RefusedClaims))
 	type group struct{ revision, state, ready string }
 	members := map[group]int{}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -75,4 +76,16 @@ func addVariables(sandbox, claim tree.Map, policy string) error {
 		}
 	}
 	return nil
+}
+
+// Updated returns the Pod spec that agent-sandbox would give a claim's sandbox today. The error says why the sandbox cannot have it. All arguments are specs.
+func Updated(template, claim, sandbox tree.Map) (tree.Map, error) {
+	next, err := ForClaim(template, claim)
+	if err != nil {
+		return nil, err
+	}
+	if !reflect.DeepEqual(Comparable(next)["volumeClaimTemplates"], Comparable(sandbox)["volumeClaimTemplates"]) {
+		return nil, errors.New("its volumeClaimTemplates differ from the revision's, and cannot be changed: copy its data to a new claim")
+	}
+	return tree.Object(next, "podTemplate", "spec"), nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -20,13 +21,16 @@ type Built struct {
 	// RefHash and Hash are agent-sandbox's labels. Its oldest releases set no Hash.
 	RefHash, Hash string
 	PublicDNS     bool
+	Sum           Sum
 }
 
 // BuiltOf reads a Sandbox.
 func BuiltOf(sandbox *unstructured.Unstructured) Built {
 	labels, spec := tree.Object(sandbox.Object, "metadata", "labels"), tree.Object(sandbox.Object, "spec")
 	built := Built{RefHash: tree.Text(labels, agentsandbox.TemplateRefHashLabel), Hash: tree.Text(labels, agentsandbox.TemplateHashLabel), PublicDNS: PublicDNS(spec)}
-	built.Fingerprint = fingerprint(built.RefHash, spec)
+	content := Comparable(spec)
+	built.Fingerprint = checksum.Of(built.RefHash, content)
+	built.Sum = consume(content)
 	return built
 }
 

@@ -37,7 +37,7 @@ func Of(template *unstructured.Unstructured) Template {
 	annotated := tree.Text(template.Object, "metadata", "annotations", v1alpha1.RevisionAnnotation)
 	t := Template{Builds: builds, Unprobed: unprobed(spec), refHash: agentsandbox.Hash(template.GetName()), hash: blueprintHash(spec)}
 	t.Template = template.GetName()
-	t.Fingerprint = fingerprint(t.refHash, builds)
+	t.Fingerprint, t.Sum = fingerprint(t.refHash, builds), SumOf(builds).String()
 	t.Digest = checksum.Of(t.Template, annotated, canonical(spec, blueprintType))
 	t.Name, t.Images = Name(annotated, Marker(spec), t.Fingerprint), images(spec)
 	return t

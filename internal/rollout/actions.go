@@ -34,6 +34,8 @@ type Decision struct {
 	// Request is the pool's request for a share of maxConcurrentReplacements, after the actions.
 	Request fleet.Request
 
+	// Paused is for the work on claimed sandboxes, which is decided apart.
+	Paused bool
 	// Next is when time alone changes the decision, if it does.
 	Next time.Time
 	// AwaitsGauge is true when a write waits for the hook to raise a gauge.

@@ -46,6 +46,8 @@ type Observed struct {
 	Claimed []*snapshot.Sandbox
 	// Claims holds those that name the pool.
 	Claims []*snapshot.Claim
+	// ClaimedReport is nil until those have been judged.
+	ClaimedReport *ClaimedReport
 	// Config is for trackConfig.
 	Config Config
 	// Preflights holds the pool's throwaway objects by name.

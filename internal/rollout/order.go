@@ -40,7 +40,7 @@ func (p *pool) move(verb Verb, members ...Member) {
 
 // decision puts the writes in their order, and says which reads they rest on.
 func (p *pool) decision() Decision {
-	d := Decision{State: p.state, Request: p.request, Grant: p.toCheck, Unready: p.unready, Unbuilt: p.unbuilt}
+	d := Decision{State: p.state, Request: p.request, Grant: p.toCheck, Unready: p.unready, Unbuilt: p.unbuilt, Paused: p.gated()}
 	lock := p.lockState()
 	for _, existing := range p.Locks {
 		state, whole := existing.State(p.Key.Name)

@@ -19,6 +19,6 @@ func TestOnlyTheFirstSandboxWithoutProbesMustStayReady(t *testing.T) {
 			}
 			return seconds
 		}
-		assert.Equal(t, int(probationTime/time.Second), secondsToRoll(true)-secondsToRoll(false), "managed: %t", managed)
+		assert.Equal(t, int(ProbationTime/time.Second), secondsToRoll(true)-secondsToRoll(false), "managed: %t", managed)
 	}
 }

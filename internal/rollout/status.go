@@ -72,11 +72,8 @@ func (p *pool) status() *v1alpha1.PoolRolloutStatus {
 		status.PreflightLog = rollout.Failure.Log
 	}
 	p.countMembers(status)
-	for _, sandbox := range p.Claimed {
-		if Outdated(sandbox, status) {
-			status.OutdatedClaims++
-		}
-	}
+	claimed := cmp.Or(p.ClaimedReport, &ClaimedReport{p.before.OutdatedClaims, p.before.Claimed})
+	status.OutdatedClaims, status.Claimed = claimed.Outdated, claimed.Status
 	var refused *snapshot.Claim
 	status.RefusedClaims, refused = p.refusedClaims()
 	said := p.completeReport(status)
@@ -267,7 +264,7 @@ func withoutCounts(status *v1alpha1.PoolRolloutStatus) *v1alpha1.PoolRolloutStat
 	kept.Message, kept.Health, kept.Conditions = "", v1alpha1.Health{}, nil
 	kept.Replicas, kept.UpdatedReplicas, kept.StaleReplicas, kept.ReadyReplicas = 0, 0, 0, 0
 	kept.SetAsideReplicas, kept.Floor, kept.OutdatedClaims, kept.RefusedClaims = 0, 0, 0, 0
-	kept.Members = slices.Clone(kept.Members)
+	kept.Claimed, kept.Members = v1alpha1.ClaimedStatus{}, slices.Clone(kept.Members)
 	for i := range kept.Members {
 		kept.Members[i].Count, kept.Members[i].Ready = 0, 0
 	}

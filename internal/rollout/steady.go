@@ -27,6 +27,8 @@ func (p *pool) pass() {
 	if last := p.record.LastGood; last != nil && last.Revision.Source == p.target.Source && last.Revision.Fingerprint == p.target.Fingerprint {
 		passed.At = last.At
 	}
+	// A target that an earlier release has checked has no Sum.
+	passed.Revision.Sum = p.live.Revision.Sum
 	p.record.LastGood, p.record.Revision = &passed, p.target.Name
 	if p.urgent() {
 		p.record.Requests.Promote.Spent = true

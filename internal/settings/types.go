@@ -71,6 +71,7 @@ type Pool struct {
 	After       *After    `json:"after,omitempty"`
 	TrackConfig bool      `json:"trackConfig,omitempty"`
 	PrePull     *PrePull  `json:"prePull,omitempty"`
+	Claimed     Claimed   `json:"claimed,omitzero"`
 	Revision    string    `json:"revision,omitempty"`
 	Mode        string    `json:"mode,omitempty" enum:"Roll Observe"`
 	Strategy    Strategy  `json:"strategy,omitzero"`
@@ -253,6 +254,13 @@ type ClaimVariable struct {
 type PodMetadata struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// Claimed says what to do about claimed sandboxes that run an older revision.
+type Claimed struct {
+	Mark            bool          `json:"mark,omitempty"`
+	UpdateSuspended bool          `json:"updateSuspended,omitempty"`
+	AlertAfter      time.Duration `json:"alertAfter,omitempty"`
 }
 
 // PrePull pulls a revision's images onto the nodes before the roll.

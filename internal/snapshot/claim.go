@@ -1,12 +1,16 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -16,12 +20,21 @@ type Claim struct {
 	Pool string
 	// Refusal is why agent-sandbox will not serve it, if that lies in the claim or the template.
 	Refusal string
+	// Sandbox is the name that its sandbox has, or would have.
+	Sandbox string
+	Adds    revision.Additions
+	// Mark is the value of the label that says it is outdated.
+	Mark    string
+	Expired bool
 }
 
 // ClaimOf makes a SandboxClaim's row.
 func ClaimOf(object *unstructured.Unstructured) *Claim {
 	row := &Claim{Meta: metaOf(object), Pool: shared(tree.Text(object.Object, "spec", "warmPoolRef", "name"))}
+	row.Sandbox = cmp.Or(tree.Text(object.Object, "status", "sandbox", "name"), annotation(object, agentsandbox.SandboxNameAnnotation), row.Name)
+	row.Adds, row.Mark = revision.AdditionsOf(tree.Object(object.Object, "spec")), shared(label(object, v1alpha1.OutdatedLabel))
 	ready := Condition(object, "Ready")
+	row.Expired = ready["reason"] == agentsandbox.ClaimExpired
 	said := strings.TrimPrefix(tree.Text(ready, "message"), "Error seen: ")
 	if slices.Contains([]string{"EnvVarsInjectionRejected", "VolumeClaimTemplatesError", "InvalidMetadata"}, tree.Text(ready, "reason")) || strings.Contains(said, "metadata override conflict") {
 		row.Refusal = shared(clip.To(clip.Line(said), 300))

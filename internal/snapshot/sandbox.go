@@ -23,9 +23,13 @@ type Sandbox struct {
 	RefHash    string
 	// Built is set for a pool's members.
 	Built unique.Handle[revision.Built]
-	// Template and Marker are all that tells a claimed sandbox's revision.
+	// Sum is set for a claimed sandbox.
+	Sum revision.Sum
+	// Template is the one that it was built from, and Marker its TEMPLATE_REVISION.
 	Template, Marker string
 	Claimed, Ready   bool
+	// Suspended is true while it is meant to have no Pod, and agent-sandbox has seen that it has none.
+	Suspended bool
 	// Troubled is true when agent-sandbox's conditions say more than "still starting".
 	Troubled bool
 	// Gated is true while a scheduling gate holds its Pod, as in the queue of a batch scheduler.
@@ -64,6 +68,10 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 	}
 	if row.Pool != "" {
 		row.Built = unique.Make(revision.BuiltOf(object))
+	} else if row.Claimed {
+		suspended := Condition(object, "Suspended")
+		row.Sum = revision.SumOf(spec)
+		row.Suspended = spec["operatingMode"] == "Suspended" && suspended["status"] == "True" && tree.Get[int64](suspended, "observedGeneration") == object.GetGeneration()
 	}
 	for _, finalizer := range tree.Get[[]any](object.Object, "metadata", "finalizers") {
 		row.Lent = row.Lent || finalizer == v1alpha1.LentFinalizer

@@ -80,6 +80,21 @@
           1. Read the cause: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
           2. See what changed: `kubectl sandbox-rollout diff {{ $labels.pool }} -n {{ $labels.namespace }}`
           3. Revert the SandboxTemplate where it is owned, such as in Git.
+    - alert: SandboxClaimsOutdated
+      expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_outdated_claims_alert_time_seconds[2m])) < time()
+      labels:
+        severity: warning
+        severity_level: "6"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: Claimed sandboxes of warm pool {{ $labels.namespace }}/{{ $labels.pool }} have stayed on an older revision.
+        description: |
+          They have been outdated for longer than the pool's `claimed.alertAfter`.
+
+          1. List them: `kubectl sandbox-rollout claims {{ $labels.pool }} -n {{ $labels.namespace }}`
+          2. To update the suspended ones, set `claimed.updateSuspended` in the pool's entry.
+          3. To end the others: `kubectl sandbox-rollout claims evict {{ $labels.pool }} -n {{ $labels.namespace }} --outdated --within 1h`
     - alert: SandboxPoolWillBeDeleted
       expr: max by (namespace, pool) (d8_sandbox_rollout_deletion_time_seconds) > 0
       labels:

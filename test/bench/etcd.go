@@ -66,7 +66,7 @@ type put struct {
 	} `json:"requestPut"`
 }
 
-func (d *direct) encode(member identity, like *unstructured.Unstructured, owner schema.GroupVersionKind) (operation put) {
+func (d *direct) encode(member identity, like *unstructured.Unstructured, owner schema.GroupVersionKind) put {
 	namespace, pool := fleetPool(member.pool)
 	object := &unstructured.Unstructured{Object: maps.Clone(like.Object)}
 	object.Object["metadata"] = maps.Clone(tree.Object(like.Object, "metadata"))
@@ -80,9 +80,16 @@ func (d *direct) encode(member identity, like *unstructured.Unstructured, owner 
 	}
 	object.SetLabels(labels)
 	object.SetAnnotations(map[string]string{agentsandbox.TemplateRefAnnotation: pool})
-	object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: owner.GroupVersion().String(), Kind: owner.Kind, Name: pool, UID: "owner", Controller: new(true)}})
+	object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: owner.GroupVersion().String(), Kind: owner.Kind, Name: pool, UID: ownerUID, Controller: new(true)}})
+	return d.putOf("sandboxes", object)
+}
+
+// ownerUID is that of every Sandbox's owner. No garbage collector runs.
+const ownerUID = "owner"
+
+func (d *direct) putOf(resource string, object *unstructured.Unstructured) (operation put) {
 	var err error
-	operation.Request.Key = []byte(path.Join("/registry", agentsandbox.Sandbox.Group, "sandboxes", namespace, member.name))
+	operation.Request.Key = []byte(path.Join("/registry", object.GroupVersionKind().Group, resource, object.GetNamespace(), object.GetName()))
 	operation.Request.Value, err = object.MarshalJSON()
 	d.Must(err)
 	return operation

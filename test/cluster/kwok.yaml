@@ -54,6 +54,7 @@ spec:
       {{ range .spec.containers }}
         - name: {{ .name | Quote }}
           image: {{ .image | Quote }}
+          imageID: {{ printf "simulated.example/image@sha256:%064x" (len .image) | Quote }}
           ready: true
           restartCount: 0
           state: {running: {startedAt: {{ Now | Quote }}}}

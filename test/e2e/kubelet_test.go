@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
@@ -24,9 +25,13 @@ func onKubelet(t *testing.T) *story {
 }
 
 func (s *story) bootedAs(sandbox *unstructured.Unstructured) string {
+	return s.shell(sandbox.GetName(), "cat /tmp/template-revision")
+}
+
+func (s *story) shell(sandbox, script string) string {
 	kubectl, err := s.Path(s.ctx, "kubectl")
 	s.must(err)
-	result := s.run(s.command(kubectl, "exec", "-n", s.ns, sandbox.GetName(), "--", "cat", "/tmp/template-revision"))
+	result := s.run(s.command(kubectl, "exec", "-n", s.ns, sandbox, "--", "sh", "-c", script))
 	assert.Zero(s, result.code, result.err)
 	return result.out
 }
@@ -133,4 +138,33 @@ func TestKubeletTrackConfigRenewsThePoolAndSparesItABadSecret(t *testing.T) {
 	s.putPassword("bad")
 	s.awaitPhase("pool", v1alpha1.PhaseFailed, "the restart failed")
 	assert.Equal(t, "second", s.bootedAs(s.members("pool")[0]))
+}
+
+func TestKubeletASuspendedSandboxResumesOnTheNewRevisionWithItsFilesAndNoToken(t *testing.T) {
+	s := onKubelet(t)
+	s.terms.UpdatesSuspended = true
+	for _, name := range []string{"asleep", "awake"} {
+		volume := s.create(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %[1]s-%[2]s}, spec: {storageClassName: %[1]s, accessModes: [ReadWriteOnce],
+			capacity: {storage: 1Mi}, hostPath: {path: /tmp/%[1]s-%[2]s, type: DirectoryOrCreate}}}`, s.ns, name)
+		t.Cleanup(func() { s.must(s.Client.Delete(s.ctx, volume)) })
+	}
+	spec := takingVariables("").WithContainer("volumeMounts: [{name: v, mountPath: /v}]").
+		With("volumeClaimTemplates: [{metadata: {name: v}, spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}]", s.ns)
+	const entry = "replicas: 0, claimed: {updateSuspended: true}"
+	s.manage(revision("rev-1", spec), entry)
+	s.awaitOpen("pool", "rev-1")
+	for _, name := range []string{"asleep", "awake"} {
+		s.claimWith(name, withVariable)
+		s.awaitClaimed(name)
+	}
+	s.shell("asleep", "echo -n kept >/v/file")
+	s.suspend("asleep")
+
+	s.manage(revision("rev-2", spec), entry)
+	s.awaitUpdated("asleep", "rev-2")
+	s.patch(agentsandbox.Sandbox, "asleep", "spec: {operatingMode: Running}")
+	s.awaitClaimed("asleep")
+	assert.Equal(t, "rev-2 one kept no token\n", s.shell("asleep", "echo $TEMPLATE_REVISION $SESSION $(cat /v/file) $(ls /var/run/secrets/kubernetes.io || echo no token)"))
+	assert.Equal(t, "rev-1", s.bootedAs(s.get(agentsandbox.Sandbox, "awake")))
+	assert.Regexp(t, "awake pool .* Running Outdated rev-1 .*sha256:", s.plugin("claims pool"))
 }

@@ -72,7 +72,7 @@ func TestListHistoryDiffAndClaimsTellWhatARollDid(t *testing.T) {
 		assert.Contains(t, s.plugin(line), "- image: "+scene.Image+":1.36 + value: rev-2 + image: "+scene.Image+":1.37", line)
 	}
 	claims := s.plugin("claims pool")
-	assert.Contains(t, claims, earlier.Claim+" "+earlier.Sandbox.GetName()+" rev-1")
+	assert.Regexp(t, earlier.Claim+" pool .* Running Outdated rev-1 Sandbox "+earlier.Sandbox.GetName()+": .*:1.36 .*@sha256:", claims)
 	assert.NotContains(t, claims, later.Claim)
 	assert.Contains(t, s.run(s.command(filepath.Join(s.Root, "bin", "kubectl-sandbox_rollout"), "__complete", "status", "-n", s.ns, "p")).out, "pool\n")
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,20 +25,6 @@ func (s *story) expectExit(line string, code int, saying string) {
 	result := s.run(s.pluginCommand(line + " --detailed-exit-code"))
 	assert.Equal(s, code, result.code, "%s: %s", line, result.err)
 	assert.Contains(s, result.err, saying, line)
-}
-
-func (s *story) awaitEvent(saying string) {
-	s.Helper()
-	s.poll("an Event that says "+saying, func() bool {
-		var events corev1.EventList
-		s.must(s.Client.List(s.ctx, &events, client.InNamespace(s.ns), client.MatchingFields{"involvedObject.kind": v1alpha1.PoolRolloutKind.Kind}))
-		for _, event := range events.Items {
-			if strings.Contains(event.Reason+": "+event.Message, saying) {
-				return true
-			}
-		}
-		return false
-	})
 }
 
 func (s *story) awaitServing(revision string) {
@@ -117,7 +102,7 @@ func TestARestartRunsThePreflightAndCanFail(t *testing.T) {
 	})
 	assert.NotEqual(t, v1alpha1.ResultSuccessful, s.status("pool").Steps[0].Result)
 	assert.Contains(t, s.plugin("history pool"), "#2 rev-1 (restart) Failed")
-	s.awaitEvent("smoke")
+	s.awaitEvent("Warning", "Failed", "smoke")
 
 	s.openGate()
 	s.expectRenewal(func() { s.plugin("retry pool") })
@@ -133,7 +118,7 @@ func TestTheApproverSeesTheWaitingRevisionAndIsRemembered(t *testing.T) {
 	s.expectExit("status pool --wait", 5, "rev-2 waits for approval")
 	s.expectExit("status pool --wait --stop-at-approval=false --timeout 1s", 4, "within 1s")
 	s.expectExit("list --as nobody", 6, "ask an administrator")
-	s.awaitEvent(v1alpha1.ReasonAwaitingApproval)
+	s.awaitEvent("Normal", v1alpha1.ReasonAwaitingApproval, "")
 
 	assert.Contains(t, s.plugin("list"), "rev-1 → rev-2 (waits)")
 	assert.Contains(t, s.plugin("diff pool"), "--- rev-1 +++ rev-2")

@@ -82,3 +82,9 @@ func Ready(object *unstructured.Unstructured) bool {
 		return c["type"] == "Ready" && c["status"] == "True"
 	})
 }
+
+// Suspended reports whether a Sandbox is meant to have no Pod, and has none.
+func Suspended(sandbox *unstructured.Unstructured) bool {
+	return tree.Text(sandbox.Object, "spec", "operatingMode") == "Suspended" &&
+		slices.ContainsFunc(tree.Objects(sandbox.Object, "status", "conditions"), func(c tree.Map) bool { return c["type"] == "Suspended" && c["status"] == "True" })
+}

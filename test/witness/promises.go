@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"net/http"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,7 +41,7 @@ type pool struct {
 func (w *world) sandboxChanged(before *unstructured.Unstructured) []*pool {
 	sandbox := w.event.Object
 	request, ours := w.author("sandboxes")
-	if owner := metav1.GetControllerOf(sandbox); ours && owner != nil && owner.Kind == agentsandbox.Claim.Kind {
+	if owner := metav1.GetControllerOf(sandbox); ours && owner != nil && owner.Kind == agentsandbox.Claim.Kind && !w.updatesSuspended(before, request) {
 		w.broke(2, "the operator sent %s for Sandbox %s, which claim %s had", request.Method, sandbox.GetName(), owner.Name)
 	}
 
@@ -73,6 +74,11 @@ func (w *world) sandboxChanged(before *unstructured.Unstructured) []*pool {
 		p.losses = append(p.losses, w.event.At)
 	}
 	return []*pool{p}
+}
+
+// updatesSuspended tells the one write that promise 2 allows to a claimed sandbox.
+func (w *world) updatesSuspended(before *unstructured.Unstructured, request proxy.Request) bool {
+	return w.terms.UpdatesSuspended && request.Method == http.MethodPatch && before != nil && Suspended(before) && Suspended(w.event.Object)
 }
 
 func one(counts bool) int {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,6 +26,8 @@ type Terms struct {
 	SkipsPreflight bool
 	// Adopts lets the operator write templates and pools that it did not create.
 	Adopts bool
+	// UpdatesSuspended lets it patch a claimed sandbox while that is suspended.
+	UpdatesSuspended bool
 	// Unfinished lets a rollout be under way at the end.
 	Unfinished bool
 	// WatchLag is how late the operator may hear of a claim, where that is more than usual.
@@ -88,6 +91,9 @@ func replay(events []Event, gaps []gap, requests []proxy.Request, terms Terms) *
 		objects: map[string]*unstructured.Unstructured{}, pools: map[types.NamespacedName]*pool{}, foreign: map[types.UID]bool{},
 	}
 	for _, request := range requests {
+		if request.Resource == "sandboxclaims" && request.Method == http.MethodDelete && !strings.Contains(request.Name, "-preflight-") {
+			w.broke(2, "the operator deleted claim %s", request.Name)
+		}
 		if version, err := strconv.ParseUint(request.ResourceVersion, 10, 64); err == nil && request.Method != http.MethodDelete {
 			w.written[version] = request
 		} else if request.Method == http.MethodDelete {

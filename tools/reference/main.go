@@ -60,7 +60,8 @@ func row(to *strings.Builder, cells ...string) {
 
 func commands(to *strings.Builder) error {
 	header(to, "Command", "What it does", "Flags")
-	for _, command := range plugin.Command(genericiooptions.IOStreams{}).Commands() {
+	root := plugin.Command(genericiooptions.IOStreams{})
+	for _, command := range plugin.Commands(root) {
 		var flags []string
 		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 			name := "`--" + flag.Name + "`"
@@ -69,7 +70,8 @@ func commands(to *strings.Builder) error {
 			}
 			flags = append(flags, name+": "+flag.Usage)
 		})
-		row(to, "`"+command.Use+"`", command.Short, strings.Join(flags, "<br>"))
+		parent := strings.TrimPrefix(command.Parent().CommandPath(), root.CommandPath())
+		row(to, "`"+strings.TrimSpace(parent+" "+command.Use)+"`", command.Short, strings.Join(flags, "<br>"))
 	}
 	return nil
 }

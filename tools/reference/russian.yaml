@@ -27,6 +27,12 @@
   "Прерывает текущую выкатку. Каждое новое значение, например время, действует один раз."
 "Accepts any certificate, as Deckhouse's Prometheus needs. The Secret's `ca.crt` is then not used.":
   "Принимать любой сертификат, как требуется для Prometheus в Deckhouse. `ca.crt` из Secret тогда не используется."
+"After the preflight, pulls the images that have changed onto the nodes that the template can run on.":
+  "После пробного запуска скачивает изменившиеся образы на узлы, где может работать шаблон."
+"AlertAt is when the first of them has been outdated for `claimed.alertAfter`.":
+  "Момент, когда первая из них пробудет устаревшей в течение `claimed.alertAfter`."
+"AllowRefusedClaims names the one revision that may go live although it would refuse claims like those that the pool is serving.":
+  "Единственная ревизия, которую можно применить, хотя она отклоняла бы заявки, подобные тем, что обслуживает пул."
 "Also waits for `kubectl sandbox-rollout approve`.":
   "Ждать также `kubectl sandbox-rollout approve`."
 "An Argo Rollouts analysis that must succeed.":
@@ -35,6 +41,10 @@
   "Существующий Secret в пространстве имён пула, который получает аннотации вместо нашего `<pool>-lock`."
 "An object of the pool's namespace. It cannot be a Secret.":
   "Объект в пространстве имён пула. Не может быть Secret."
+"Annotations for the AnalysisRun.":
+  "Аннотации для AnalysisRun."
+"Annotations.":
+  "Аннотации."
 "Another object to read, in place of `of`.":
   "Другой объект для чтения, вместо `of`."
 "Approve names the one revision that may pass `after.approval`.":
@@ -49,6 +59,8 @@
   "Меняет образ первого контейнера и всех остальных с тем же репозиторием."
 "Checksum covers the step's definition: a step that is edited runs again.":
   "Контрольная сумма определения шага. Изменённый шаг выполняется заново."
+"Claimed says more about those.":
+  "Подробности о них."
 "Comparisons that must all hold.":
   "Сравнения, которые должны выполняться все."
 "Content is the ID of the ControllerRevision that holds it.":
@@ -63,6 +75,12 @@
   "Хеш того, из чего собрана песочница. Песочницы с другим хешем устарели."
 "Floor is the number of Ready members that no deletion of ours goes below.":
   "Число готовых песочниц, ниже которого пул не опускается из-за наших удалений."
+"Gets the throwaway sandbox by a real SandboxClaim, with these fields.":
+  "Получает пробную песочницу через настоящий SandboxClaim с этими полями."
+"Gives the suspended ones the current Pod spec, so that they resume on it. That voids their memory snapshots.":
+  "Записывает в приостановленные песочницы текущую спецификацию пода, чтобы они возобновились на ней. Их снимки памяти становятся недействительными."
+"Gives their SandboxClaims the label `sandbox.deckhouse.io/outdated`.":
+  "Ставит на их SandboxClaim лейбл `sandbox.deckhouse.io/outdated`."
 "Health is the worst of a pool's issues.":
   "Худшая из проблем пула."
 "HealthStatus is ordered Healthy < Progressing < Unknown < Unhealthy.":
@@ -91,6 +109,8 @@
   "Свободные песочницы заменяются в последней четверти этого срока, без блокировки."
 "Images lists those of its containers, with a space between them.":
   "Образы её контейнеров через пробел."
+"It also goes on after this long.":
+  "Оно продолжается и по истечении этого времени."
 "It is a ClusterAnalysisTemplate.":
   "Это ClusterAnalysisTemplate."
 "Its API version.":
@@ -99,24 +119,28 @@
   "Его kind."
 "Its name.":
   "Его имя."
+"Its value.":
+  "Её значение."
 "Kind joins upstream's hashes and the name servers that it injected.":
   "Хеши agent-sandbox и признак подставленных им DNS-серверов."
+"Labels for the AnalysisRun, such as the one that an Argo Rollouts with `--instance-id` looks for.":
+  "Лейблы для AnalysisRun, например тот, который ищет Argo Rollouts с `--instance-id`."
 "Labels that must all be present, with these values.":
   "Метки, которые должны присутствовать все, с этими значениями."
 "Labels to add to both, for a Prometheus that selects by them.":
   "Метки, которые добавляются к обоим объектам, если Prometheus выбирает по ним."
+"Labels.":
+  "Лейблы."
 "Locked mirrors the lock.":
   "Повторяет состояние блокировки."
-"Managed pools of the same `template`, as `namespace/name`, or `name` in this namespace.":
-  "Управляемые пулы с тем же `template`, в виде `namespace/name` или `name` в этом пространстве имён."
+"Managed or guarded. Makes the pool take a revision only after others have passed it.":
+  "Для управляемых и защищённых пулов. Пул получает ревизию только после того, как её прошли другие."
 "Managed. A strategic merge patch over the template's spec, for this pool. `null` or `{$patch: delete}` removes a key.":
   "Для управляемого пула. Strategic merge patch поверх spec шаблона. `null` или `{$patch: delete}` удаляет ключ."
 "Managed. How long the pool outlives its entry before it is deleted. Disabling the module with `enabled: false` does not wait.":
   "Для управляемых. Через какое время после удаления записи удаляется пул. При выключении модуля через `enabled: false` задержки нет."
 "Managed. Leave it out where an HPA or KEDA scales the pool, and the live value stays.":
   "Для управляемого пула. Не указывайте, если пул масштабирует HPA или KEDA: тогда текущее значение сохраняется."
-"Managed. Makes the pool take a revision only after others have passed it.":
-  "Для управляемого пула. Пул получает ревизию только после того, как её прошли другие."
 "Managed. Takes over an existing pool and template, unless Argo CD or Flux tracks them.":
   "Для управляемого пула. Взять под управление существующие пул и шаблон, если их не отслеживает Argo CD или Flux."
 "Managed. The SandboxTemplate's name. Pools of one namespace that differ in `overrides` or `after` need one each.":
@@ -131,10 +155,14 @@
   "Число песочниц пула по тому, из чего они собраны."
 "Message says what is happening or, in upstream's or the kubelet's words, what is wrong.":
   "Что происходит или, словами agent-sandbox или kubelet, что не так."
+"Message says why one of them is skipped, or why a claim cannot be labelled.":
+  "Почему одна из них пропущена или почему на заявку не удаётся поставить лейбл."
 "Narrows `selector` to the namespaces with these labels.":
   "Ограничивает `selector` пространствами имён с этими метками."
 "NeedsApproval is true while only `approve` or the soak holds it back.":
   "Истинно, пока ревизию задерживают только `approve` или выдержка."
+"NotUpdated counts the suspended ones that `claimed.updateSuspended` has to skip.":
+  "Число приостановленных песочниц, которые `claimed.updateSuspended` вынужден пропустить."
 "Number counts the pool's rollouts from 1. The revision that a running pool was found on has 0.":
   "Номер выкатки пула, начиная с 1. У ревизии, на которой пул был обнаружен, номер 0."
 "On Deckhouse, whether to run two replicas of the operator or one.":
@@ -145,12 +173,12 @@
   "Одна проверка, ровно с одним из `fields`, `exec`, `job`, `prometheus` и `analysisTemplate`."
 "One of `==`, `!=`, `<`, `<=`, `>` and `>=`.":
   "Один из `==`, `!=`, `<`, `<=`, `>` и `>=`."
-"Outcome is Succeeded, Failed, Aborted or Superseded.":
-  "Succeeded, Failed, Aborted или Superseded."
+"Outcome is Succeeded, Failed, Aborted, Superseded or Recreated.":
+  "Succeeded, Failed, Aborted, Superseded или Recreated."
 "Outcome is a rollout that has ended.":
   "Завершённая выкатка."
-"OutdatedClaims counts the claimed sandboxes of the pool's template that run an older revision.":
-  "Число выданных песочниц этого шаблона, которые работают на более старой ревизии."
+"OutdatedClaims counts the pool's claims whose sandbox runs an older revision, or one that is unknown.":
+  "Число заявок пула, чья песочница работает на старой или неизвестной ревизии."
 "Pause stops template changes, replacements, new steps and the deadline. The lock still closes.":
   "Останавливает изменения шаблона, замены, новые шаги и отсчёт срока. Блокировка по-прежнему закрывается."
 "PauseReason tells others why the pool is paused.":
@@ -175,10 +203,14 @@
   "Пользователь, выполнивший `promote`, или `unknown`."
 "Proves a revision on a throwaway sandbox first.":
   "Сначала проверяет ревизию на пробной песочнице."
+"Raises `SandboxClaimsOutdated` once one has been outdated for this long.":
+  "Поднимает алерт `SandboxClaimsOutdated`, если песочница остаётся устаревшей столько времени."
 "ReadyReplicas counts the Ready members, those set aside included.":
   "Число готовых песочниц пула, включая отложенные."
 "Reason says in one word why the phase is Failed or, where a person should know, Waiting.":
   "Причина фазы Failed одним словом, а также фазы Waiting, если о ней стоит знать человеку."
+"RefusedClaims counts the claims on the pool that agent-sandbox refuses.":
+  "Число заявок на пул, которые отклоняет agent-sandbox."
 "Replicas is the size that the pool asks for.":
   "Размер, который запрашивает пул."
 "RequestedBy is the user who made the request in `requestedFor`. An admission policy refuses any name but the user's own.":
@@ -191,6 +223,8 @@
   "Равно true, если песочницы были заменены песочницами той же ревизии."
 "Restart replaces every member with the lock open, after the pool's preflight and steps. Each new value asks once.":
   "Заменяет все песочницы пула при открытой блокировке, после предварительной проверки и шагов. Каждое новое значение действует один раз."
+"Restarts the pool, preflight first, when the data of a Secret or ConfigMap that its template reads changes.":
+  "Перезапускает пул, начиная с пробного запуска, когда меняются данные Secret или ConfigMap, которые читает его шаблон."
 "Result is Pending, Running, Successful, Failed, Error, Aborted or Inconclusive.":
   "Pending, Running, Successful, Failed, Error, Aborted или Inconclusive."
 "Retry starts a failed rollout again. Each new value asks once.":
@@ -221,6 +255,8 @@
   "Шаги до изменения управляемого шаблона и до замены первой песочницы."
 "Steps to run once the throwaway sandbox is Ready.":
   "Шаги, которые выполняются, когда пробная песочница готова."
+"Sum covers the Pod spec and the volumes, by which a claimed sandbox is recognised.":
+  "Сумма спецификации пода и томов, по которой распознаётся выданная песочница."
 "TargetRevision is the one that the pool is due to be on.":
   "Ревизия, на которой должен быть пул."
 "Template is the name of the SandboxTemplate.":
@@ -235,6 +271,10 @@
   "PrometheusRule и PodMonitor, которые создаются, если есть их CRD."
 "The SandboxWarmPool's name.":
   "Имя SandboxWarmPool."
+"The claim's variables.":
+  "Переменные заявки."
+"The container that gets it.":
+  "Контейнер, который её получит."
 "The container to change, in place of the first.":
   "Контейнер, который нужно изменить, вместо первого."
 "The container to run it in.":
@@ -257,6 +297,8 @@
   "Программа и её аргументы. Оболочка не добавляется."
 "The revision's name. It is set as `TEMPLATE_REVISION` in the first container, and in any that declares it. Any other change of content is a new revision too.":
   "Имя ревизии. Записывается в `TEMPLATE_REVISION` первого контейнера и всех, где эта переменная объявлена. Любое другое изменение содержимого тоже даёт новую ревизию."
+"The roll goes on once so many of those nodes have them. A percentage rounds up.":
+  "Обновление продолжается, когда образы есть на стольких узлах. Проценты округляются вверх."
 "The server's URL.":
   "URL сервера."
 "The tag, in quotes. It drops a digest that the spec has.":
@@ -269,24 +311,32 @@
   "Значение для сравнения."
 "The values, for `In` and `NotIn`.":
   "Значения для `In` и `NotIn`."
+"Those pools, as `namespace/name`, or `name` in this namespace. For a managed pool they must have the same `template`.":
+  "Эти пулы, в виде `namespace/name` или `name` в том же пространстве имён. У управляемого пула они должны иметь тот же `template`."
 "Undo is set by the plugin's `undo`. If the pool has passed that revision before, it skips soak and approval.":
   "Задаётся командой `undo` плагина. Если пул уже проходил эту ревизию, выдержка и одобрение пропускаются."
 "UndoneBy is the user whose `undo` went back to it, or `unknown`.":
   "Пользователь, чей `undo` вернул эту ревизию, или `unknown`."
+"Unknown counts those that match no revision which the pool remembers.":
+  "Число песочниц, не совпадающих ни с одной ревизией, которую помнит пул."
 "Until is when the soak ends.":
   "Когда заканчивается выдержка."
 "UpdatedReplicas counts the members built from the target.":
   "Число песочниц пула, собранных из целевой ревизии."
 "Values for its arguments, by name.":
   "Значения аргументов, по именам."
-"Watched. The pool stays locked until its template is this revision.":
-  "Для наблюдаемого пула. Пул заблокирован, пока его шаблон не станет этой ревизией."
+"Watched or guarded. The pool stays locked until its team applies this revision.":
+  "Для наблюдаемых и защищённых пулов. Пул заблокирован, пока его команда не применит эту ревизию."
 "Watches every pool with these labels, in place of `name`.":
   "Наблюдать за всеми пулами с этими метками, вместо `name`."
 "What every sample must meet.":
   "Условие, которому должно отвечать каждое значение."
 "What managed pools are built from, by name.":
   "Из чего собираются управляемые пулы, по именам."
+"What the claim adds to its Pod.":
+  "Что заявка добавляет к своему поду."
+"What to do about claimed sandboxes that run an older revision.":
+  "Что делать с выданными песочницами, которые работают на старой ревизии."
 "Whether approving, promoting and resuming each need an RBAC verb of that name on `poolrollouts`, besides `patch`.":
   "Требовать ли для `approve`, `promote` и `resume` одноимённый глагол RBAC на `poolrollouts`, помимо `patch`."
 "Whether to run it. With `true` it also runs for a first install, and for a pool with `replicas` of 0.":

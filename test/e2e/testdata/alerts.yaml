@@ -20,6 +20,15 @@ tests:
       - {expr: *firing, eval_time: 1m, exp_samples: [{labels: '{alertname="SandboxRollbackBlocked", pool="c"}', value: 1}]}
       - {expr: *firing, eval_time: 15m, exp_samples: [{labels: '{alertname="SandboxRolloutAwaitingApproval", pool="b"}', value: 1}]}
       - {expr: *firing, eval_time: 20m, exp_samples: []}
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'd8_sandbox_rollout_outdated_claims{namespace="a", pool="unasked"}', values: 5x40}
+      - {series: 'd8_sandbox_rollout_outdated_claims_alert_time_seconds{namespace="a", pool="b"}', values: 300x9 stale}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m, exp_samples: []}
+      - {expr: *firing, eval_time: 6m, exp_samples: [{labels: '{alertname="SandboxClaimsOutdated", pool="b"}', value: 1}]}
+      - {expr: *firing, eval_time: 13m, exp_samples: []}
   # A pool that is deleted takes its alerts with it.
   - interval: 1m
     input_series:

@@ -1,0 +1,163 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/claimed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+const (
+	// claimedWritesPerSecond bounds the labels and updates of claimed sandboxes, over all pools.
+	claimedWritesPerSecond = 50
+	// claimedBatch is how many of those a pool makes before the next has its turn.
+	claimedBatch = 100
+	// A write that has failed is tried again after skipFailed, and one that cannot work after skipImpossible.
+	skipFailed, skipImpossible = time.Minute, time.Hour
+)
+
+// errImpossible is a sandbox that cannot be given the live template's Pod spec.
+var errImpossible = errors.New("is not updated")
+
+// enqueueClaimed gathers the events of a pool's claims. A pool that is not tracked may still have labels to lose.
+func (c *Controller) enqueueClaimed(pool key) {
+	c.claimedWork.AddAfter(item{key: pool}, churnDelay)
+}
+
+// reconcileClaimed is the third queue's work. It holds up neither of the others.
+func (c *Controller) reconcileClaimed(it item) error {
+	o, template := c.observeClaimed(it.key)
+	if o == nil {
+		return nil
+	}
+	d := claimed.Decide(o)
+	c.locked(func() {
+		if t := c.tracked[it.key]; t != nil && !reflect.DeepEqual(t.claimed, &d.ClaimedReport) {
+			t.claimed = new(d.ClaimedReport)
+			c.enqueue(it.key)
+		}
+	})
+	if !d.Next.IsZero() {
+		c.claimedWork.AddAfter(it, time.Until(d.Next))
+	}
+	for _, mark := range d.Marks[:min(len(d.Marks), claimedBatch)] {
+		c.writeClaimed(it.key, mark.Claim.UID, template, func(ctx context.Context) error { return c.mark(ctx, mark) })
+	}
+	for _, pair := range d.Updates[:min(len(d.Updates), claimedBatch)] {
+		c.writeClaimed(it.key, pair.Sandbox.UID, template, func(ctx context.Context) error { return c.updateSuspended(ctx, pair, template) })
+	}
+	if len(d.Marks)+len(d.Updates) > 0 {
+		c.enqueueClaimed(it.key)
+	}
+	return nil
+}
+
+// observeClaimed returns nil until the pool has been decided about. The template is the live one, or an empty one.
+func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *snapshot.Template) {
+	template = &snapshot.Template{}
+	c.locked(func() {
+		t := c.tracked[pool]
+		if unreadable, _ := c.outages(); !c.loaded() || unreadable != "" || (t != nil && t.entry != nil && t.status == nil) {
+			return
+		}
+		o = &claimed.Observed{Now: time.Now(), Status: &v1alpha1.PoolRolloutStatus{}, Members: c.sandboxes.members(pool, nil)}
+		maps.DeleteFunc(c.skipped[pool], func(_ string, skip claimed.Skip) bool { return o.Now.After(skip.Until) })
+		if o.Skipped = maps.Clone(c.skipped[pool]); len(o.Skipped) == 0 {
+			delete(c.skipped, pool)
+		}
+		if t != nil {
+			o.Entry, o.Status, o.Paused = t.entry, cmp.Or(t.status, o.Status), t.paused
+		}
+		if live := c.liveTemplate(pool); live != nil {
+			template, o.Live = live, &live.Revision
+		}
+	})
+	if o != nil {
+		for _, claim := range c.claims.find(byPool, pool) {
+			o.Claims = append(o.Claims, claimed.Pair{Claim: claim, Sandbox: c.sandboxes.get(key{Namespace: pool.Namespace, Name: claim.Sandbox})})
+		}
+	}
+	return o, template
+}
+
+// writeClaimed makes one write in its turn, unless the template has changed meanwhile. A failure holds up only that object.
+func (c *Controller) writeClaimed(pool key, uid string, template *snapshot.Template, write func(context.Context) error) {
+	var live *snapshot.Template
+	if c.locked(func() { live = cmp.Or(c.liveTemplate(pool), template) }); live.Revision.Digest != template.Revision.Digest || c.claimedWrites.Wait(c.ctx) != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, requestTimeout)
+	defer cancel()
+	err := write(ctx)
+	if err == nil {
+		c.lastWrite.Store(time.Now().UnixNano())
+	}
+	if err == nil || kube.Raced(err) || c.ctx.Err() != nil {
+		return
+	}
+	skip := claimed.Skip{Digest: template.Revision.Digest, Why: clip.To(clip.Line(err.Error()), 1000), Until: time.Now().Add(skipFailed)}
+	if errors.Is(err, errImpossible) {
+		skip.Until = time.Now().Add(skipImpossible)
+	}
+	c.locked(func() {
+		if c.skipped[pool] == nil {
+			c.skipped[pool] = map[string]claimed.Skip{}
+			c.Log.Warn(skip.Why, "pool", pool.String())
+		}
+		c.skipped[pool][uid] = skip
+	})
+}
+
+func (c *Controller) mark(ctx context.Context, mark claimed.Mark) error {
+	patch := kube.Metadata{UID: types.UID(mark.Claim.UID), Labels: map[string]*string{v1alpha1.OutdatedLabel: nil}}
+	if mark.Value != "" {
+		patch.Labels[v1alpha1.OutdatedLabel] = &mark.Value
+	}
+	claim := kube.Object(agentsandbox.Claim, mark.Claim.Namespace, mark.Claim.Name)
+	if err := c.Client.Patch(ctx, claim, kube.MergePatch(map[string]kube.Metadata{"metadata": patch}), kube.Owner); err != nil {
+		return fmt.Errorf("labelling SandboxClaim %s: %w", mark.Claim.Name, err)
+	}
+	return nil
+}
+
+// updateSuspended holds promise 2: the write carries the resourceVersion at which the sandbox was seen to be suspended.
+func (c *Controller) updateSuspended(ctx context.Context, pair claimed.Pair, template *snapshot.Template) error {
+	seen := pair.Sandbox
+	claim, err := c.Client.Find(ctx, agentsandbox.Claim, seen.Namespace, pair.Claim.Name)
+	if claim == nil {
+		return err
+	}
+	sandbox, err := c.Client.Find(ctx, agentsandbox.Sandbox, seen.Namespace, seen.Name)
+	if sandbox == nil || snapshot.VersionOf(sandbox) != seen.Version {
+		return err
+	}
+	if !metav1.IsControlledBy(sandbox, claim) {
+		return fmt.Errorf("the suspended Sandbox %s %w: it does not belong to SandboxClaim %s", seen.Name, errImpossible, claim.GetName())
+	}
+	pod, err := revision.Updated(template.Content.Template.Spec, tree.Object(claim.Object, "spec"), tree.Object(sandbox.Object, "spec"))
+	if err != nil {
+		return fmt.Errorf("the suspended Sandbox %s %w: %w", seen.Name, errImpossible, err)
+	}
+	if err := c.Client.ReplaceExactly(ctx, sandbox, "/spec/podTemplate/spec", pod); err != nil {
+		return fmt.Errorf("updating the suspended Sandbox %s: %w", seen.Name, err)
+	}
+	if snapshot.SandboxOf(sandbox).Sum == seen.Sum {
+		return fmt.Errorf("the suspended Sandbox %s %w: the API server stores it as it was, so check the webhooks that change Sandboxes", seen.Name, errImpossible)
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/distribution/reference"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// imageFilter is the value of --image: a repository, one with a tag or digest, or a digest alone.
+type imageFilter struct{ text, repository, tag, digest string }
+
+func (f *imageFilter) String() string { return f.text }
+func (f *imageFilter) Type() string   { return "image" }
+
+func (f *imageFilter) Set(text string) error {
+	parsed, err := reference.ParseAnyReference(text)
+	if err != nil {
+		return errors.New("give a repository, one with a tag, or a digest, such as example.com/agent:1.2 or sha256:…")
+	}
+	*f = imageFilter{text: text}
+	if named, ok := parsed.(reference.Named); ok {
+		f.repository = named.Name()
+	}
+	if tagged, ok := parsed.(reference.Tagged); ok {
+		f.tag = tagged.Tag()
+	}
+	if digested, ok := parsed.(reference.Digested); ok {
+		f.digest = digested.Digest().String()
+	}
+	return nil
+}
+
+// matches finds a digest under any name, since a mirror serves the same image.
+func (f *imageFilter) matches(image string) bool {
+	var other imageFilter
+	switch {
+	case other.Set(image) != nil:
+		return false
+	case f.digest != "":
+		return f.digest == other.digest
+	case other.tag == "" && other.digest == "":
+		other.tag = "latest"
+	}
+	return f.repository == other.repository && (f.tag == "" || f.tag == other.tag)
+}
+
+// addDigests adds what the claims' Pods really run.
+func (p *plugin) addDigests(ctx context.Context, list []*claimItem, scope client.InNamespace) error {
+	items := map[types.NamespacedName]*claimItem{}
+	for _, item := range list {
+		items[types.NamespacedName{Namespace: item.Namespace, Name: item.Sandbox}] = item
+	}
+	add := func(to *[]string, text string) {
+		if text != "" && !slices.Contains(*to, text) {
+			*to = append(*to, text)
+		}
+	}
+	return p.client.Each(ctx, corev1.SchemeGroupVersion.WithKind("Pod"), func(pod *unstructured.Unstructured) {
+		owner := cmp.Or(metav1.GetControllerOf(pod), &metav1.OwnerReference{})
+		item := items[types.NamespacedName{Namespace: pod.GetNamespace(), Name: owner.Name}]
+		if item == nil || owner.Kind != agentsandbox.Sandbox.Kind {
+			return
+		}
+		// A webhook may have changed the Pod, or someone the Sandbox since.
+		for _, image := range revision.Images(tree.Map{"podTemplate": pod.Object}) {
+			add(&item.Images, image)
+		}
+		for _, status := range slices.Concat(tree.Objects(pod.Object, "status", "containerStatuses"), tree.Objects(pod.Object, "status", "initContainerStatuses")) {
+			add(&item.Digests, strings.TrimPrefix(tree.Text(status, "imageID"), "docker-pullable://"))
+		}
+	}, scope)
+}

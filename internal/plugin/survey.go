@@ -1,0 +1,183 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/claimed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// surveyed is a pool as the API server has it. Claims may name one that does not exist.
+type surveyed struct {
+	types.NamespacedName
+	// pool and template are nil where they are gone.
+	pool     *snapshot.Pool
+	template *snapshot.Template
+	// status is empty where there is no operator.
+	status  v1alpha1.PoolRolloutStatus
+	members []*snapshot.Sandbox
+}
+
+func (s *surveyed) live() *revision.Template {
+	if s.template == nil {
+		return nil
+	}
+	return &s.template.Revision
+}
+
+// survey is what `check` and `claims` read. It needs no operator, and keeps little of each Sandbox.
+type survey struct {
+	pools map[types.NamespacedName]*surveyed
+	// claimed is by the UID of the claim.
+	claimed map[types.UID]*claimedSandbox
+}
+
+type claimedSandbox struct {
+	*snapshot.Sandbox
+	images []string
+	// volumes is its spec, with only the volumeClaimTemplates.
+	volumes tree.Map
+}
+
+func (p *plugin) survey(ctx context.Context, scope client.InNamespace) (*survey, error) {
+	s := &survey{pools: map[types.NamespacedName]*surveyed{}, claimed: map[types.UID]*claimedSandbox{}}
+	templates := map[types.NamespacedName]*snapshot.Template{}
+	err := p.client.Each(ctx, agentsandbox.Template, func(object *unstructured.Unstructured) {
+		templates[client.ObjectKeyFromObject(object)] = snapshot.TemplateOf(object)
+	}, scope)
+	if err != nil {
+		return nil, err
+	}
+	err = p.client.Each(ctx, agentsandbox.Pool, func(object *unstructured.Unstructured) {
+		row := snapshot.PoolOf(object)
+		pool := s.poolAt(row.Namespace, row.Name)
+		pool.pool, pool.template = row, templates[types.NamespacedName{Namespace: row.Namespace, Name: row.Template}]
+	}, scope)
+	if err != nil {
+		return nil, err
+	}
+	// An operator, where there is one, remembers the older revisions and has asked admission about the members.
+	var rollouts v1alpha1.PoolRolloutList
+	_ = p.client.List(ctx, &rollouts, scope)
+	for _, rollout := range rollouts.Items {
+		s.poolAt(rollout.Namespace, rollout.Name).status = rollout.Status
+	}
+	return s, p.client.Each(ctx, agentsandbox.Sandbox, func(object *unstructured.Unstructured) {
+		switch row, spec := snapshot.SandboxOf(object), tree.Object(object.Object, "spec"); {
+		case row.Claimed:
+			s.claimed[metav1.GetControllerOf(object).UID] = &claimedSandbox{row, revision.Images(spec), tree.Map{"volumeClaimTemplates": spec["volumeClaimTemplates"]}}
+		case row.Pool != "" && !row.Deleting && !row.Lent:
+			pool := s.poolAt(row.Namespace, row.Pool)
+			pool.members = append(pool.members, row)
+		}
+	}, scope)
+}
+
+func (s *survey) poolAt(namespace, name string) *surveyed {
+	key := types.NamespacedName{Namespace: namespace, Name: name}
+	if s.pools[key] == nil {
+		s.pools[key] = &surveyed{NamespacedName: key}
+	}
+	return s.pools[key]
+}
+
+// What a claim's sandbox is doing.
+const (
+	running   = "Running"
+	suspended = "Suspended"
+	expired   = "Expired"
+)
+
+// claimItem is a claim as `claims` prints it.
+type claimItem struct {
+	Namespace string `json:"namespace"`
+	Pool      string `json:"pool"`
+	Claim     string `json:"claim"`
+	Sandbox   string `json:"sandbox"`
+	// Created is that of the sandbox, which may have waited in the pool until Claimed.
+	Created time.Time `json:"created"`
+	Claimed time.Time `json:"claimed"`
+	// Mode is Running, Suspended or Expired. One that has expired has no sandbox, and so no state.
+	Mode  string        `json:"mode"`
+	State claimed.State `json:"state"`
+	// Revision is empty where it is unknown.
+	Revision string   `json:"revision"`
+	Images   []string `json:"images"`
+	// Digests are those that its Pod really runs, as repository@digest.
+	Digests      []string   `json:"digests"`
+	Volumes      []string   `json:"volumes"`
+	ShutdownTime *time.Time `json:"shutdownTime,omitempty"`
+	Note         string     `json:"note,omitempty"`
+
+	uid types.UID
+}
+
+func (c *claimItem) behind() bool { return claimed.Verdict{State: c.State}.Behind() }
+
+// claims judges every claim that has a sandbox, or has expired.
+func (p *plugin) claims(ctx context.Context, s *survey, scope client.InNamespace) (list []*claimItem, err error) {
+	judges := map[*surveyed]*claimed.Judge{}
+	err = p.client.Each(ctx, agentsandbox.Claim, func(object *unstructured.Unstructured) {
+		claim, sandbox := snapshot.ClaimOf(object), cmp.Or(s.claimed[object.GetUID()], &claimedSandbox{})
+		pool := s.poolAt(claim.Namespace, claim.Pool)
+		item := &claimItem{
+			Namespace: claim.Namespace, Pool: claim.Pool, Claim: claim.Name, Claimed: object.GetCreationTimestamp().UTC(), uid: object.GetUID(),
+			Mode: expired, Images: append([]string{}, sandbox.images...), Digests: []string{}, Volumes: []string{},
+		}
+		if at, err := time.Parse(time.RFC3339, tree.Text(object.Object, "spec", "lifecycle", "shutdownTime")); err == nil {
+			item.ShutdownTime = &at
+		}
+		if judges[pool] == nil {
+			judges[pool] = claimed.NewJudge(pool.live(), &pool.status, pool.members)
+		}
+		switch {
+		case pool.pool != nil && pool.pool.Role == v1alpha1.RolePreflight:
+		case claimed.Runs(claim, sandbox.Sandbox):
+			item.describe(sandbox, judges[pool].Of(claim, sandbox.Sandbox))
+			item.Note = item.explain(pool, tree.Object(object.Object, "spec"), sandbox)
+			list = append(list, item)
+		case claim.Expired:
+			list = append(list, item)
+		}
+	}, scope)
+	return list, err
+}
+
+func (c *claimItem) describe(sandbox *claimedSandbox, verdict claimed.Verdict) {
+	c.Sandbox, c.Created, c.State, c.Revision = sandbox.Name, time.Unix(sandbox.Created, 0).UTC(), verdict.State, verdict.Revision
+	if c.Mode = running; sandbox.Suspended {
+		c.Mode = suspended
+	}
+	for _, volume := range tree.Objects(sandbox.volumes, "volumeClaimTemplates") {
+		c.Volumes = append(c.Volumes, tree.Text(volume, "metadata", "name"))
+	}
+}
+
+func (c *claimItem) explain(pool *surveyed, claim tree.Map, sandbox *claimedSandbox) string {
+	switch {
+	case pool.pool == nil:
+		return "its SandboxWarmPool " + pool.Name + " is gone, so there is nothing to compare it with"
+	case pool.template == nil:
+		return "its pool's SandboxTemplate " + pool.pool.Template + " is gone, so there is nothing to compare it with"
+	case c.behind() && sandbox.Suspended:
+		if _, err := revision.Updated(pool.template.Content.Template.Spec, claim, sandbox.volumes); err != nil {
+			return "it cannot be updated: " + err.Error()
+		}
+	}
+	if c.State == claimed.Unknown {
+		return fmt.Sprintf("it matches no revision that is known: see `kubectl sandbox-rollout diff %s -n %s --member %s`", c.Pool, c.Namespace, c.Sandbox)
+	}
+	return ""
+}
