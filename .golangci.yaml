@@ -10,10 +10,12 @@ linters:
       rules:
         pure:
           list-mode: lax
-          files: ['!$test', '**/api/v1alpha1/*.go', '**/internal/{agentsandbox,checksum,claimed,clip,expr,fleet,revision,rollout,settings,snapshot,tree}/*.go']
+          files: ['!$test', '**/api/v1alpha1/*.go', '**/internal/{agentsandbox,calendar,canary,checksum,claimed,clip,expr,fleet,revision,rollout,settings,snapshot,tree}/*.go']
           allow:
             - github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1$
             - github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox$
+            - github.com/sandbox-rollout/sandbox-rollout/internal/calendar$
+            - github.com/sandbox-rollout/sandbox-rollout/internal/canary$
             - github.com/sandbox-rollout/sandbox-rollout/internal/checksum$
             - github.com/sandbox-rollout/sandbox-rollout/internal/clip$
             - github.com/sandbox-rollout/sandbox-rollout/internal/expr$
@@ -41,7 +43,7 @@ linters:
   exclusions:
     generated: strict
     rules:
-      - path-except: '^internal/(agentsandbox|checksum|claimed|clip|expr|fleet|revision|rollout|settings|snapshot|tree)/'
+      - path-except: '^internal/(agentsandbox|calendar|canary|checksum|claimed|clip|expr|fleet|revision|rollout|settings|snapshot|tree)/'
         linters: [forbidigo]
       # Tests and build tools start programs and read files by design.
       - path: '(^test/|^tools/|_test\.go$)'

@@ -25,9 +25,12 @@ cluster: build
 	@go build -o bin/demo ./test/demo
 	@bin/demo -stay
 
-test: test-unit
-	$(E2E)
+test: test-unit build
+	$(MAKE) -j2 -O test-half-1 test-half-2
 	$(E2E) -deckhouse -run 'TestOnDeckhouse|TestAgentSandboxMayArrive|TestAValuesEdit|TestANull|TestTheBundle|TestThePublished'
+
+test-half-%:
+	$(E2E) -half $* -parallel 4
 
 test-unit:
 	@echo "compiling and running the unit tests; the first time takes minutes"

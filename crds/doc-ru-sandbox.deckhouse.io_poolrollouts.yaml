@@ -42,8 +42,7 @@ spec:
                 description: Запускает неудавшуюся выкатку заново. Каждое новое значение
                   действует один раз.
               skipAfter:
-                description: Единственная ревизия, которая пропускает `after`, сохраняя
-                  минимум готовых песочниц.
+                description: ""
               undo:
                 description: Задаётся командой `undo` плагина. Если пул уже проходил
                   эту ревизию, выдержка и одобрение пропускаются.
@@ -54,6 +53,33 @@ spec:
               blockClaimsUntil:
                 description: До этого времени новые заявки отклоняются. Срок продлевается,
                   пока это нужно, поэтому без оператора запрет снимается сам.
+              canary:
+                description: ""
+                properties:
+                  canary:
+                    description: ""
+                    properties:
+                      claims:
+                        description: ""
+                      failed:
+                        description: ""
+                  dueAt:
+                    description: ""
+                  members:
+                    description: ""
+                  stable:
+                    description: ""
+                    properties:
+                      claims:
+                        description: ""
+                      failed:
+                        description: ""
+                  stage:
+                    description: ""
+                  stages:
+                    description: ""
+                  weight:
+                    description: ""
               claimed:
                 description: Подробности о них.
                 properties:
@@ -151,10 +177,9 @@ spec:
                     description: Истинно, пока ревизию задерживают только `approve`
                       или выдержка.
                   until:
-                    description: Когда заканчивается выдержка.
+                    description: ""
               phase:
-                description: Steady, Waiting, Preflight, Rolling, Verifying, Paused
-                  или Failed.
+                description: ""
               preflightLog:
                 description: Конец журнала контейнера, не прошедшего предварительную
                   проверку последнего обновления.

@@ -128,7 +128,7 @@ spec:
                 type: string
               skipAfter:
                 description: SkipAfter names the one revision that skips `after`,
-                  and keeps the floor.
+                  windows, freezes and the canary, and keeps the floor.
                 maxLength: 253
                 type: string
               undo:
@@ -148,6 +148,64 @@ spec:
                   while needed, so the gate opens by itself without us.
                 format: date-time
                 type: string
+              canary:
+                description: Canary is there from the first stage of a canary until
+                  the rollout has succeeded or is replaced.
+                properties:
+                  canary:
+                    description: Canary is the arm of the new revision.
+                    properties:
+                      claims:
+                        description: Claims counts them.
+                        type: integer
+                      failed:
+                        description: Failed counts those whose sandbox restarted,
+                          exited with an error or stopped being Ready.
+                        type: integer
+                    required:
+                    - claims
+                    - failed
+                    type: object
+                  dueAt:
+                    description: DueAt is when the stage's duration is over.
+                    format: date-time
+                    type: string
+                  members:
+                    description: Members counts the canary members that wait for a
+                      claim. The status's other counts leave them out.
+                    type: integer
+                  stable:
+                    description: Stable is the arm of the live template.
+                    properties:
+                      claims:
+                        description: Claims counts them.
+                        type: integer
+                      failed:
+                        description: Failed counts those whose sandbox restarted,
+                          exited with an error or stopped being Ready.
+                        type: integer
+                    required:
+                    - claims
+                    - failed
+                    type: object
+                  stage:
+                    description: Stage counts from 1.
+                    type: integer
+                  stages:
+                    description: Stages is how many there are.
+                    type: integer
+                  weight:
+                    description: Weight is the stage's share of the warm claims, in
+                      percent.
+                    type: integer
+                required:
+                - canary
+                - members
+                - stable
+                - stage
+                - stages
+                - weight
+                type: object
               claimed:
                 description: Claimed says more about those.
                 properties:
@@ -886,6 +944,10 @@ spec:
                         - message
                         - reason
                         type: object
+                      held:
+                        description: Held is true while it waits for a window, or
+                          for a freeze to end.
+                        type: boolean
                       liveAt:
                         description: LiveAt is when the rollout began to replace members.
                         format: date-time
@@ -1058,7 +1120,8 @@ spec:
                   revision:
                     type: string
                   until:
-                    description: Until is when the soak ends.
+                    description: Until is when the soak or the freeze ends, or the
+                      window opens.
                     format: date-time
                     type: string
                 required:
@@ -1066,8 +1129,8 @@ spec:
                 - revision
                 type: object
               phase:
-                description: Phase is Steady, Waiting, Preflight, Rolling, Verifying,
-                  Paused or Failed.
+                description: Phase is Steady, Waiting, Preflight, Canary, Rolling,
+                  Verifying, Paused or Failed.
                 type: string
               preflightLog:
                 description: PreflightLog is the end of the log of the container that

@@ -231,6 +231,64 @@ properties:
               anyOf: [{type: string}, {type: number}]
               description: It also goes on after this long.
               x-doc-default: 10m
+        canary:
+          type: array
+          nullable: true
+          description: Managed or guarded. Stages in which a share of the claims gets the new revision, before the live template changes.
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              weight:
+                anyOf: [{type: number}, {type: string}]
+                description: The share of the warm claims, from 1% to 100%.
+                x-examples: [10%]
+              minClaims:
+                anyOf: [{type: integer}, {type: string}]
+                description: How many claims must get the new revision in this stage.
+                x-doc-default: 10
+              duration:
+                anyOf: [{type: string}, {type: number}]
+                description: How long the stage lasts at least.
+                x-doc-default: 5m
+              timeout:
+                anyOf: [{type: string}, {type: number}]
+                description: With too few claims after this long, the rollout fails as Inconclusive.
+                x-doc-default: an hour more than `duration`
+              steps:
+                type: array
+                nullable: true
+                items: {$ref: "#/definitions/step"}
+                description: Steps that give the verdict at the stage's end, in place of the built-in comparison.
+        windows:
+          type: array
+          nullable: true
+          description: A rollout starts only inside one of these.
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              from:
+                anyOf: [{type: string}, {type: integer}]
+                description: When it opens, such as `"22:00"`.
+              to:
+                anyOf: [{type: string}, {type: integer}]
+                description: When it closes. An earlier time is on the next day.
+              days:
+                type: array
+                nullable: true
+                items: {type: string}
+                description: The days on which it opens, such as `Mon` or `monday`.
+                x-doc-default: every day
+              timeZone:
+                type: string
+                description: A zone such as `Europe/Berlin`.
+                x-doc-default: UTC
+        freezes:
+          type: array
+          nullable: true
+          items: {$ref: "#/definitions/freeze"}
+          description: Times in which no rollout of this pool starts.
         claimed:
           type: object
           nullable: true
@@ -264,6 +322,37 @@ properties:
           nullable: true
           items: {$ref: "#/definitions/step"}
           description: Steps to run after the last member is replaced, before the lock opens.
+  freezes:
+    type: array
+    nullable: true
+    items: {$ref: "#/definitions/freeze"}
+    description: Times in which no rollout of any pool starts.
+  notifications:
+    type: array
+    nullable: true
+    description: Where to send news of rollouts.
+    items:
+      type: object
+      additionalProperties: false
+      properties:
+        secretName:
+          type: string
+          description: A Secret in the module's namespace, with the `url` and, for CloudEvents, a `signingKey`.
+        format:
+          type: string
+          description: "`Slack` or `CloudEvents`."
+        events:
+          type: array
+          nullable: true
+          items: {type: string}
+          description: Any of `Started`, `AwaitingApproval`, `Succeeded`, `Failed` and `RolledBack`.
+          x-doc-default: all
+        pools:
+          type: array
+          nullable: true
+          items: {type: string}
+          description: Only these pools, as `namespace/name`. Either part may hold `*`.
+          x-doc-default: all
   maxConcurrentReplacements:
     anyOf: [{type: integer, minimum: 1, maximum: 2147483647}, {type: string}]
     pattern: '^\s*0*[1-9][0-9]{0,9}\s*$'
@@ -289,6 +378,14 @@ properties:
         description: Labels to add to both, for a Prometheus that selects by them.
         x-examples: [{release: kube-prometheus-stack}]
 definitions:
+  freeze:
+    type: object
+    additionalProperties: false
+    description: A time in which no rollout starts. A date alone is midnight UTC at the start of that day.
+    properties:
+      from: {type: string, description: "When it begins, such as `2027-12-24T00:00:00Z`."}
+      to: {type: string, description: When it ends.}
+      reason: {anyOf: [{type: string}, {type: integer}], description: "Why, for the pools' messages."}
   selector:
     type: object
     additionalProperties: false

@@ -1,5 +1,14 @@
 # `make generate` writes this file from tools/reference/russian.yaml.
 definitions:
+  freeze:
+    description: ""
+    properties:
+      from:
+        description: ""
+      reason:
+        description: ""
+      to:
+        description: ""
   object:
     description: Объект в пространстве имён пула. Не может быть Secret.
     properties:
@@ -112,6 +121,8 @@ definitions:
       timeout:
         description: Сколько может длиться шаг.
 properties:
+  freezes:
+    description: ""
   highAvailability:
     description: Запускать ли в Deckhouse две реплики оператора или одну.
   maxConcurrentReplacements:
@@ -123,6 +134,18 @@ properties:
       labels:
         description: Метки, которые добавляются к обоим объектам, если Prometheus
           выбирает по ним.
+  notifications:
+    description: ""
+    items:
+      properties:
+        events:
+          description: ""
+        format:
+          description: ""
+        pools:
+          description: ""
+        secretName:
+          description: ""
   pools:
     description: Пулы, за которыми следит модуль. Запись с именем пула важнее селектора,
       а более ранний селектор важнее более позднего.
@@ -146,6 +169,20 @@ properties:
               description: Сколько ждать после того, как они прошли ревизию.
         beforeRoll:
           description: Шаги до изменения управляемого шаблона и до замены первой песочницы.
+        canary:
+          description: ""
+          items:
+            properties:
+              duration:
+                description: ""
+              minClaims:
+                description: ""
+              steps:
+                description: ""
+              timeout:
+                description: ""
+              weight:
+                description: ""
         claimed:
           description: Что делать с выданными песочницами, которые работают на старой
             ревизии.
@@ -165,6 +202,8 @@ properties:
         deletionPolicy:
           description: Для управляемого пула. `Delete` или `Keep`. Что происходит
             с пулом и шаблоном, когда запись удалена или модуль отключён.
+        freezes:
+          description: ""
         lock:
           description: Блокировка.
           properties:
@@ -267,6 +306,18 @@ properties:
             данные Secret или ConfigMap, которые читает его шаблон.
         verify:
           description: Шаги после замены последней песочницы, до снятия блокировки.
+        windows:
+          description: ""
+          items:
+            properties:
+              days:
+                description: ""
+              from:
+                description: ""
+              timeZone:
+                description: ""
+              to:
+                description: ""
   restrictSteering:
     description: Требовать ли для `approve`, `promote` и `resume` одноимённый глагол
       RBAC на `poolrollouts`, помимо `patch`.

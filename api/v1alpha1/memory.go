@@ -96,6 +96,8 @@ type Rollout struct {
 	Restart bool `json:"restart,omitempty"`
 	// CheckingRollback is true while a sandbox of the last good revision has yet to boot.
 	CheckingRollback bool `json:"checkingRollback,omitempty"`
+	// Held is true while it waits for a window, or for a freeze to end.
+	Held bool `json:"held,omitempty"`
 	// NeedsPreflight is true until the preflight has passed.
 	NeedsPreflight bool `json:"needsPreflight,omitempty"`
 	// Booted is true once a sandbox of the target has been seen to work.

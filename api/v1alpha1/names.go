@@ -52,13 +52,15 @@ const (
 	CopyOfAnnotation = "sandbox.deckhouse.io/copy-of"
 	// RoleRetired is a template that is deleted once nothing uses it.
 	RoleRetired = "retired"
-	// RolePreflight is a throwaway template or pool.
+	// RolePreflight is a throwaway template or pool, a canary's included.
 	RolePreflight = "preflight"
 
 	// PoolAnnotation names the pool that an object of ours belongs to.
 	PoolAnnotation = "sandbox.deckhouse.io/pool"
 	// SetAsideValue replaces the value of upstream's pool label on a member that is set aside.
 	SetAsideValue = "set-aside"
+	// CanaryValue replaces it on a member of the revision that is on trial.
+	CanaryValue = "canary"
 	// LentFinalizer keeps a deleted member's slot empty while a preflight uses its quota.
 	LentFinalizer = "sandbox.deckhouse.io/lent"
 	// OutdatedLabel is on a SandboxClaim whose sandbox runs an older revision. Its value is the ID of the current one.

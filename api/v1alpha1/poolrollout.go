@@ -55,7 +55,7 @@ type PoolRolloutSpec struct {
 	// Promote names the one revision that skips `after` and the floor.
 	// +kubebuilder:validation:MaxLength=253
 	Promote string `json:"promote,omitempty"`
-	// SkipAfter names the one revision that skips `after`, and keeps the floor.
+	// SkipAfter names the one revision that skips `after`, windows, freezes and the canary, and keeps the floor.
 	// +kubebuilder:validation:MaxLength=253
 	SkipAfter string `json:"skipAfter,omitempty"`
 	// Undo is set by the plugin's `undo`. If the pool has passed that revision before, it skips soak and approval.
@@ -86,6 +86,7 @@ const (
 	PhaseSteady    Phase = "Steady"
 	PhaseWaiting   Phase = "Waiting"
 	PhasePreflight Phase = "Preflight"
+	PhaseCanary    Phase = "Canary"
 	PhaseRolling   Phase = "Rolling"
 	PhaseVerifying Phase = "Verifying"
 	PhasePaused    Phase = "Paused"
@@ -106,6 +107,8 @@ const (
 	ReasonClaimRefused     = "ClaimRefused"
 	ReasonDeadlineExceeded = "ProgressDeadlineExceeded"
 	ReasonStepFailed       = "StepFailed"
+	ReasonCanaryFailed     = "CanaryFailed"
+	ReasonInconclusive     = "Inconclusive"
 	ReasonAborted          = "Aborted"
 	ReasonBreaker          = "Breaker"
 	ReasonPeerFailed       = "PeerFailed"
@@ -117,12 +120,15 @@ const (
 	ReasonPendingDeletion = "PendingDeletion"
 	// ReasonAwaitingApproval is a revision that nothing but `approve` holds back.
 	ReasonAwaitingApproval = "AwaitingApproval"
+	// ReasonOutsideWindow and ReasonFrozen are a rollout that starts by itself later.
+	ReasonOutsideWindow = "OutsideWindow"
+	ReasonFrozen        = "Frozen"
 )
 
 // PoolRolloutStatus is what the module last saw and decided.
 type PoolRolloutStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Phase is Steady, Waiting, Preflight, Rolling, Verifying, Paused or Failed.
+	// Phase is Steady, Waiting, Preflight, Canary, Rolling, Verifying, Paused or Failed.
 	Phase Phase `json:"phase,omitempty"`
 	// Reason says in one word why the phase is Failed or, where a person should know, Waiting.
 	Reason string `json:"reason,omitempty"`
@@ -162,6 +168,8 @@ type PoolRolloutStatus struct {
 	Claimed ClaimedStatus `json:"claimed,omitempty"`
 	// RefusedClaims counts the claims on the pool that agent-sandbox refuses.
 	RefusedClaims int `json:"refusedClaims,omitempty"`
+	// Canary is there from the first stage of a canary until the rollout has succeeded or is replaced.
+	Canary *CanaryStatus `json:"canary,omitempty"`
 	// Members counts the members by what they were built from.
 	Members []MemberKind `json:"members,omitempty"`
 	// BlockClaimsUntil shuts the claim gate. It is renewed while needed, so the gate opens by itself without us.
@@ -201,7 +209,7 @@ type Pending struct {
 	ID string `json:"id"`
 	// Content is the ID of the ControllerRevision that holds its template.
 	Content string `json:"content,omitempty"`
-	// Until is when the soak ends.
+	// Until is when the soak or the freeze ends, or the window opens.
 	Until *metav1.Time `json:"until,omitempty"`
 	// NeedsApproval is true while only `approve` or the soak holds it back.
 	NeedsApproval bool `json:"needsApproval,omitempty"`

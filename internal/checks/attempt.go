@@ -115,7 +115,7 @@ func (a *attempt) probe(ctx context.Context) (found verdict) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	a.variables = expr.Variables{Namespace: a.order.Pool.Namespace, Pool: a.order.Pool.Name, Revision: a.order.Revision}
+	a.variables = expr.Variables{Namespace: a.order.Pool.Namespace, Pool: a.order.Pool.Name, Revision: a.order.Revision, CanaryPool: a.order.SidePool, StableRevision: a.order.LastRevision}
 	if a.order.Sandbox != "" {
 		var err error
 		if a.sandbox, err = a.client.Find(ctx, agentsandbox.Sandbox, a.order.Pool.Namespace, a.order.Sandbox); err != nil {

@@ -76,7 +76,7 @@ func Drop(ctx context.Context, c *kube.Client, pool types.NamespacedName, id str
 
 // DryRun puts an entry's Jobs to the API server as a strict dry run.
 func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool) error {
-	for _, stage := range settings.Stages {
+	for _, stage := range entry.Stages() {
 		for _, step := range entry.Steps(stage) {
 			if step.Job == nil {
 				continue

@@ -22,6 +22,8 @@ type State string
 const (
 	Current  State = "Current"
 	Outdated State = "Outdated"
+	// Canary runs the revision that is on trial, and is on its way to being live.
+	Canary State = "Canary"
 	// Unknown matches no revision that is known. It is never taken for current.
 	Unknown State = "Unknown"
 )
@@ -42,6 +44,8 @@ type Judge struct {
 	// admission holds what a mutating webhook adds to a Sum, as the current members show it. It always has 0.
 	admission []revision.Sum
 	older     map[revision.Sum]string
+	// onTrial is 0 unless a canary has had claims.
+	onTrial revision.Sum
 }
 
 // NewJudge takes the live template, which is nil if it is gone, the status, which is empty where there is no operator, and the members.
@@ -54,6 +58,9 @@ func NewJudge(live *revision.Template, status *v1alpha1.PoolRolloutStatus, membe
 	// Where several have one content, the newest name stands.
 	for _, known := range slices.Backward(rollout.Revisions(status)) {
 		j.older[revision.ParseSum(known.Sum)] = known.Name
+	}
+	if next := status.Memory.Rollout; next != nil && next.Failure == nil && status.Canary != nil {
+		j.onTrial = revision.ParseSum(next.Target.Sum)
 	}
 	ofMembers, seen := revision.Judge{Live: live, Earlier: status.Members}, sets.New[unique.Handle[revision.Built]]()
 	for _, member := range members {
@@ -79,7 +86,9 @@ func (j *Judge) Of(claim *snapshot.Claim, sandbox *snapshot.Sandbox) Verdict {
 		return Verdict{Current, j.live.Name}
 	}
 	for _, added := range j.admission {
-		if name, known := j.older[own-added]; known {
+		if name, known := j.older[own-added]; known && own-added == j.onTrial {
+			return Verdict{Canary, name}
+		} else if known {
 			return Verdict{Outdated, name}
 		}
 	}

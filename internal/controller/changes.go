@@ -134,11 +134,12 @@ func (c *Controller) sandboxChanged(before, after *snapshot.Sandbox) {
 	if c.budget == nil {
 		return
 	}
-	if after == nil {
+	if c.tallySandbox(before, after); after == nil || (before != nil && before.RefHash != after.RefHash) {
 		if name, ok := c.retired[key{Namespace: before.Namespace, Name: before.RefHash}]; ok {
 			c.enqueueRetired(key{Namespace: before.Namespace, Name: name})
 		}
-	} else {
+	}
+	if after != nil {
 		c.noteMarks(after)
 	}
 	if before != nil && after != nil && before.Claimed && (before.Suspended != after.Suspended || before.Sum != after.Sum) {
@@ -165,7 +166,7 @@ func (c *Controller) memberChanged(member *snapshot.Sandbox) {
 	pool := key{Namespace: member.Namespace, Name: member.Pool}
 	if row := c.pools.get(pool); row != nil && row.Role == v1alpha1.RolePreflight {
 		c.enqueue(key{Namespace: pool.Namespace, Name: row.For})
-	} else if t := c.tracked[pool]; t != nil && t.lock != nil && !t.lock.Locked && c.isCurrent(pool, member) {
+	} else if t := c.tracked[pool]; t != nil && (t.state == rollout.Canary || (t.lock != nil && !t.lock.Locked && c.isCurrent(pool, member))) {
 		c.enqueueForChurn(pool)
 	} else {
 		c.enqueue(pool)
@@ -173,17 +174,17 @@ func (c *Controller) memberChanged(member *snapshot.Sandbox) {
 }
 
 func (c *Controller) enqueueForChurn(pool key) {
-	if c.tracked[pool].state == rollout.Steady {
+	if state := c.tracked[pool].state; state == rollout.Steady || state == rollout.Canary {
 		c.enqueueAt(pool, time.Now().Add(churnDelay))
 	} else {
 		c.enqueue(pool)
 	}
 }
 
-// noteMarks finds the Sandboxes that we have set aside or lent, and that no tracked pool would look after.
+// noteMarks finds the Sandboxes that we have set aside, lent or moved, and that no tracked pool would look after.
 func (c *Controller) noteMarks(sandbox *snapshot.Sandbox) {
 	pool := key{Namespace: sandbox.Namespace, Name: sandbox.Pool}
-	switch marked := sandbox.Lent || (sandbox.SetAside() && !sandbox.Deleting); {
+	switch marked := sandbox.Lent || ((sandbox.SetAside() || sandbox.Canary()) && !sandbox.Deleting); {
 	case rollout.Orphan(sandbox) != nil:
 		c.work.Add(item{kind: sandboxItem, key: sandbox.Key()})
 	case marked && sandbox.Pool != "" && c.tracked[pool] == nil:

@@ -16,16 +16,19 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/canary"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/claimed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/notify"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -66,6 +69,7 @@ type Controller struct {
 	recounts, claimedWrites    *rate.Limiter
 	steps                      *checks.Runner
 	configs                    *configwatch.Watcher
+	notifier                   *notify.Notifier
 	wakeTimer                  *time.Timer
 	// lastWrite, in Unix nanoseconds, tells a clean-up that it is getting somewhere.
 	lastWrite atomic.Int64
@@ -102,6 +106,8 @@ type Controller struct {
 
 	// skipped holds, by pool and UID, the writes to claims and their sandboxes that could not be made.
 	skipped map[key]map[string]claimed.Skip
+	// tallies has the pools that are in a canary.
+	tallies map[key]*canary.Tally
 	// wokenAt is when the hook was asked for a run that it has not made yet.
 	wokenAt time.Time
 }
@@ -118,12 +124,13 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		backOff:     workqueue.NewTypedItemExponentialFailureRateLimiter[key](500*time.Millisecond, 30*time.Second),
 		recounts:    rate.NewLimiter(recountsPerSecond, 1),
 		claimedWork: newQueue(time.Second, time.Minute), claimedWrites: rate.NewLimiter(claimedWritesPerSecond, 1), skipped: map[key]map[string]claimed.Skip{},
-		tracked: map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
+		tallies: map[key]*canary.Tally{}, tracked: map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
 		followers: map[key]sets.Set[key]{}, retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
 	c.steps = &checks.Runner{Client: c.Client, Report: c.stepReported}
 	c.configs = configwatch.New(c.ctx, c.Client, c.Namespace, c.Log, func(pools ...key) { c.locked(func() { c.enqueue(pools...) }) })
+	c.notifier = notify.New(c.ctx, c.Log, c.readOwnSecret, func(pools ...key) { c.locked(func() { c.enqueue(pools...) }) })
 	c.templates = newRows(c, agentsandbox.Template, snapshot.TemplateOf, c.templateChanged)
 	c.pools = newRows(c, agentsandbox.Pool, snapshot.PoolOf, c.poolChanged)
 	c.locks = newRows(c, snapshot.SecretKind, snapshot.LockOf, c.lockChanged)
@@ -169,3 +176,15 @@ func (c *Controller) locked(do func()) {
 	defer c.mutex.Unlock()
 	do()
 }
+
+// readOwnSecret returns the data of a Secret in the module's namespace.
+func (c *Controller) readOwnSecret(ctx context.Context, name string) (map[string][]byte, error) {
+	var secret corev1.Secret
+	if err := c.Client.Get(ctx, key{Namespace: c.Namespace, Name: name}, &secret); err != nil {
+		return nil, fmt.Errorf("reading Secret %s/%s: %w", c.Namespace, name, err)
+	}
+	return secret.Data, nil
+}
+
+// Receivers returns how each receiver of notifications is doing.
+func (c *Controller) Receivers() []notify.Health { return c.notifier.Health() }

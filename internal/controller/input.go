@@ -33,6 +33,7 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 	c.locks.replace(in.Locks)
 	if in.Settings != c.settings || in.Unavailable != c.unavailable {
 		c.settings, c.selection, c.unavailable = in.Settings, fleet.Select(in.Settings), in.Unavailable
+		c.notifier.SetReceivers(in.Settings.Notifications)
 		if c.budget != nil {
 			c.budget.SetLimit(c.settings.MaxConcurrentReplacements)
 		}

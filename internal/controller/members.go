@@ -24,7 +24,11 @@ import (
 // moveMember writes a member, and keeps track of that until the informer shows it.
 func (p *pass) moveMember(ctx context.Context, move rollout.MoveMember) error {
 	member := move.Sandbox
-	row, err := p.move(ctx, move)
+	write := p.move
+	if move.Verb == rollout.Join {
+		write = p.join
+	}
+	row, err := write(ctx, move)
 	if kube.Raced(err) {
 		object, readErr := p.Client.Find(ctx, agentsandbox.Sandbox, member.Namespace, member.Name)
 		if err = cmp.Or(readErr, err); object != nil {

@@ -78,7 +78,8 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 		Record: p.recordOf(p.key, t), RecordStored: p.records.get(p.key) != nil,
 		Rollout: p.rollouts.get(p.key), Namespace: p.namespaces.get(key{Name: p.key.Namespace}), Pool: p.pools.get(p.key),
 		Locks: p.locksOf(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,
-		Read: p.read, Checked: t.checked, LockCheck: t.lockCheck, Diagnosis: t.diagnosis,
+		Read: p.read, Checked: t.checked, LockCheck: t.lockCheck, Diagnosis: t.diagnosis, RestartsReadAt: t.restartsReadAt,
+		Receivers: p.settings.Notifications, Delivered: p.notifier.Delivered(p.key),
 		Loading: !p.loaded(), Failed: t.failed, BackingOff: t.failed != nil && now.Before(t.retryAt),
 	}
 	o.Unreadable, o.Unavailable = p.outages()
@@ -112,6 +113,9 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	o.Members = p.judge(p.key, p.sandboxes.members(p.key, p.listed))
 	o.Claimed = p.sandboxes.find(byClaimed, key{Namespace: p.key.Namespace, Name: o.LiveName()})
 	o.Claims, o.ClaimedReport, o.Config = p.claims.find(byPool, p.key), t.claimed, p.configs.Of(p.key)
+	if tally := p.tallies[p.key]; tally != nil {
+		o.Tally, o.ClaimedCanaries = tally.Counts, p.sandboxes.find(byClaimed, p.at(tally.SidePool))
+	}
 	for name := range p.preflightNames[p.key] {
 		if o.Preflights == nil {
 			o.Preflights = map[string]rollout.PreflightObjects{}
@@ -138,7 +142,8 @@ func (c *Controller) preflightObjects(at key) (objects rollout.PreflightObjects)
 		if claimed := c.sandboxes.get(at); claimed != nil && claimed.Claimed && !claimed.Deleting {
 			objects.Sandbox = claimed
 		}
-		for _, sandbox := range c.sandboxes.members(at, nil) {
+		objects.Members = c.sandboxes.members(at, nil)
+		for _, sandbox := range objects.Members {
 			if oldest := objects.Sandbox; !sandbox.Deleting && (oldest == nil || cmp.Or(cmp.Compare(sandbox.Created, oldest.Created), cmp.Compare(sandbox.Name, oldest.Name)) < 0) {
 				objects.Sandbox = sandbox
 			}

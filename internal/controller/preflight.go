@@ -24,7 +24,10 @@ func (p *pass) createPreflight(ctx context.Context, create rollout.CreatePreflig
 	if err != nil {
 		return err
 	}
-	objects, err := managed.NewThrowaway(ctx, p.Client, p.observed.Entry, create.Name, spec)
+	objects := managed.NewSidePool(p.observed.Entry, create.Name, spec, create.SideReplicas)
+	if create.SideReplicas == 0 {
+		objects, err = managed.NewThrowaway(ctx, p.Client, p.observed.Entry, create.Name, spec)
+	}
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (p *pass) readLive() error {
 		do func(context.Context) error
 	}{
 		{rollout.ReadObjects, p.readObjects}, {rollout.ReadLock, p.readLock}, {rollout.ReadCheck, p.check},
-		{rollout.ReadAdmission, p.askAdmission}, {rollout.ReadCause, p.diagnose}, {rollout.ReadMembers, p.readMembers},
+		{rollout.ReadAdmission, p.askAdmission}, {rollout.ReadCause, p.diagnose}, {rollout.ReadRestarts, p.readRestarts}, {rollout.ReadMembers, p.readMembers},
 	} {
 		if p.decision.Reads&read.is == 0 {
 			continue
@@ -97,6 +97,7 @@ func (p *pass) readMembers(ctx context.Context) error {
 	}
 	p.listed = slices.Collect(maps.Values(listed))
 	p.locked(func() {
+		p.tracked.listedAt = version
 		for _, cached := range p.sandboxes.find(byPool, p.key) {
 			if live := listed[cached.UID]; live == nil && cached.Version < version {
 				p.sandboxes.note(cached, version, nil)

@@ -28,11 +28,14 @@ type tracked struct {
 	contents    map[string]settings.Content
 
 	// These are the answers to live reads.
-	checked   rollout.Checked
-	lockCheck rollout.LockCheck
-	diagnosis rollout.Diagnosis
-	admission admission
-	report    v1alpha1.StepReport
+	checked        rollout.Checked
+	lockCheck      rollout.LockCheck
+	diagnosis      rollout.Diagnosis
+	admission      admission
+	restartsReadAt time.Time
+	// listedAt is the resourceVersion of the last list of members.
+	listedAt uint64
+	report   v1alpha1.StepReport
 	// owed are reads to make before the next decision.
 	owed rollout.Reads
 
@@ -87,6 +90,10 @@ func (c *Controller) track(pool key, marked bool) {
 		t.lastEntry = entry
 	}
 
+	c.keepTally(pool, t)
+	if t.record != nil {
+		c.notifier.Set(pool, t.record.Notices)
+	}
 	observed := rollout.Observed{Entry: entry, Pool: c.pools.get(pool), Record: c.recordOf(pool, t)}
 	c.link(pool, observed.TemplateNames())
 	if live := c.templates.get(key{Namespace: pool.Namespace, Name: observed.LiveName()}); entry != nil && entry.TrackConfig && live != nil {
@@ -179,6 +186,8 @@ func (c *Controller) untrack(pool key) {
 	}
 	c.link(pool, nil)
 	delete(c.tracked, pool)
+	delete(c.tallies, pool)
+	c.notifier.Set(pool, nil)
 	delete(c.sandboxes.written, pool)
 	c.enqueueClaimed(pool)
 	c.backOff.Forget(pool)

@@ -9,17 +9,20 @@ type Variables struct {
 	Namespace, Pool, Revision string
 	// Sandbox and Address are those of the preflight sandbox.
 	Sandbox, Address string
+	// CanaryPool begins the names of the canary's sandboxes and Pods. StableRevision is the last good one.
+	CanaryPool, StableRevision string
 }
 
 // Example returns values to check an expression with before the real ones are known.
 func (Variables) Example() Variables {
-	return Variables{Namespace: "a", Pool: "b", Revision: "c", Sandbox: "d", Address: "e"}
+	return Variables{Namespace: "a", Pool: "b", Revision: "c", Sandbox: "d", Address: "e", CanaryPool: "f", StableRevision: "g"}
 }
 
 func (v Variables) pairs() [][2]string {
 	return [][2]string{
 		{"${namespace}", v.Namespace}, {"${pool}", v.Pool}, {"${revision}", v.Revision},
 		{"${sandbox}", v.Sandbox}, {"${address}", v.Address},
+		{"${canaryPool}", v.CanaryPool}, {"${stableRevision}", v.StableRevision},
 	}
 }
 

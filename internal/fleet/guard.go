@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
@@ -17,22 +18,37 @@ func Guard(entry *settings.Pool, pool *snapshot.Pool, source *snapshot.Template)
 		return entry
 	}
 	if pool.Source == "" {
-		if entry.After == nil {
-			return entry
-		}
-		watched := *entry
-		watched.Invalid = fmt.Sprintf("%s.after: the template of a watched pool is live at once, so it cannot wait: guard the pool with the annotation %s, or drop `after`",
-			entry.Path, v1alpha1.SourceAnnotation)
-		return &watched
+		return watched(entry)
 	}
 	if why := whyNotGuarded(pool, source); why != "" {
 		guarded := entry.Guarded(pool.Source, pool.Template, nil)
 		guarded.Invalid = fmt.Sprintf("the annotation %s of SandboxWarmPool %s %s", v1alpha1.SourceAnnotation, pool.Key(), why)
 		return guarded
 	}
-	return entry.Guarded(pool.Source, pool.Template, &settings.Source{
+	guarded := entry.Guarded(pool.Source, pool.Template, &settings.Source{
 		Template: source.Content.Template, Annotation: source.Annotation, ID: source.Revision.Content, Name: source.Revision.NameAs(pool.Template, source.Annotation),
 	})
+	if len(entry.Canary) > 0 && pool.UpdateStrategy == agentsandbox.Recreate {
+		guarded.Invalid = fmt.Sprintf("%s.canary: SandboxWarmPool %s has the updateStrategy Recreate, under which no claim takes a canary member: set OnReplenish, or drop `canary`", entry.Path, pool.Key())
+	}
+	return guarded
+}
+
+// watched refuses what cannot work where the template is live at once.
+func watched(entry *settings.Pool) *settings.Pool {
+	var key string
+	switch {
+	case len(entry.Canary) > 0:
+		key = "canary"
+	case entry.After != nil:
+		key = "after"
+	default:
+		return entry
+	}
+	invalid := *entry
+	invalid.Invalid = fmt.Sprintf("%s.%s: the template of a watched pool is live at once, so it cannot wait: guard the pool with the annotation %s, or drop `%[2]s`",
+		entry.Path, key, v1alpha1.SourceAnnotation)
+	return &invalid
 }
 
 func whyNotGuarded(pool *snapshot.Pool, source *snapshot.Template) string {

@@ -7,7 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
 func TestAnOfferByNameCountsTheLastOfAllOrTheFirstOfAny(t *testing.T) {
@@ -26,4 +28,11 @@ func TestASelectorThatPicksThePreviousStageDoesNotMakeItWaitForItself(t *testing
 	after := &settings.After{Pools: []string{"staging/pool"}, Approval: true}
 	assert.Nil(t, after.For(Key{Namespace: "staging", Name: "pool"}))
 	assert.Equal(t, []Key{{Namespace: "staging", Name: "pool"}}, after.For(Key{Namespace: "prod", Name: "pool"}).Previous)
+}
+
+func TestACanaryNeedsAGuardAndOnReplenish(t *testing.T) {
+	entry, source := &settings.Pool{Canary: []settings.CanaryStage{{Weight: 10}}}, &snapshot.Template{}
+	assert.Contains(t, Guard(entry, &snapshot.Pool{Template: "live"}, nil).Invalid, "canary: the template of a watched pool is live at once")
+	assert.Contains(t, Guard(entry, &snapshot.Pool{Template: "live", Source: "theirs", UpdateStrategy: agentsandbox.Recreate}, source).Invalid, "set OnReplenish")
+	assert.Empty(t, Guard(entry, &snapshot.Pool{Template: "live", Source: "theirs"}, source).Invalid)
 }

@@ -19,7 +19,7 @@ import (
 // Members visits a pool's members, those being deleted included, and returns the list's resourceVersion.
 // A member may carry the pool label with any value. Slots are the ones to try besides agent-sandbox's and ours.
 func (c *Client) Members(ctx context.Context, pool types.NamespacedName, slots []string, visit func(*unstructured.Unstructured, *snapshot.Sandbox)) (uint64, error) {
-	slots = slices.Concat(slots, []string{agentsandbox.Hash(pool.Name), v1alpha1.SetAsideValue})
+	slots = slices.Concat(slots, []string{agentsandbox.Hash(pool.Name), v1alpha1.SetAsideValue, v1alpha1.CanaryValue})
 	slices.Sort(slots)
 	anyOf, err := labels.NewRequirement(agentsandbox.PoolLabel, selection.In, slices.Compact(slots))
 	if err != nil {

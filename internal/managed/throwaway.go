@@ -23,30 +23,37 @@ import (
 // Throwaway is a preflight's objects, which all have one name. Claim is nil unless the entry asks for one.
 type Throwaway struct{ Template, Pool, Claim *unstructured.Unstructured }
 
+func throwawayObject(kind schema.GroupVersionKind, namespace, name string, spec tree.Map) *unstructured.Unstructured {
+	made := kube.Object(kind, namespace, name)
+	made.SetLabels(v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RolePreflight))
+	made.Object["spec"] = spec
+	return made
+}
+
+// NewSidePool returns the objects that build a template's spec as it is.
+func NewSidePool(entry *settings.Pool, name string, spec tree.Map, replicas int) Throwaway {
+	pool := PoolSpec(rollout.WritePool{Template: name, Replicas: &replicas, GracePeriod: entry.ReadinessGracePeriodSeconds})
+	return Throwaway{Template: throwawayObject(agentsandbox.Template, entry.Namespace, name, spec), Pool: throwawayObject(agentsandbox.Pool, entry.Namespace, name, pool)}
+}
+
 // NewThrowaway returns the objects that boot one sandbox of a template's spec. It changes that spec: the Pod
 // loses the labels that would get it a Service's traffic, and stops at once, to free its quota and go with its NetworkPolicy.
 func NewThrowaway(ctx context.Context, c *kube.Client, entry *settings.Pool, name string, spec tree.Map) (Throwaway, error) {
-	object := func(kind schema.GroupVersionKind, spec any) *unstructured.Unstructured {
-		made := kube.Object(kind, entry.Namespace, name)
-		made.SetLabels(v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RolePreflight))
-		made.Object["spec"] = spec
-		return made
-	}
 	tree.Object(spec, "podTemplate", "spec")["terminationGracePeriodSeconds"] = int64(1)
 	if err := keepServicesOff(ctx, c, entry.Namespace, tree.Object(spec, "podTemplate", "metadata", "labels")); err != nil {
 		return Throwaway{}, err
 	}
-	objects, replicas := Throwaway{Template: object(agentsandbox.Template, spec)}, 1
-	if entry.Preflight.Claim != nil {
-		claim, err := runtime.DefaultUnstructuredConverter.ToUnstructured(entry.Preflight.Claim)
-		if err != nil {
-			return Throwaway{}, err
-		}
-		// The claim starts cold, so the Pod has its variables from the start, and no second Pod refills the pool.
-		claim["warmPoolRef"] = tree.Map{"name": name}
-		objects.Claim, replicas = object(agentsandbox.Claim, claim), 0
+	if entry.Preflight.Claim == nil {
+		return NewSidePool(entry, name, spec, 1), nil
 	}
-	objects.Pool = object(agentsandbox.Pool, PoolSpec(rollout.WritePool{Template: name, Replicas: &replicas, GracePeriod: entry.ReadinessGracePeriodSeconds}))
+	claim, err := runtime.DefaultUnstructuredConverter.ToUnstructured(entry.Preflight.Claim)
+	if err != nil {
+		return Throwaway{}, err
+	}
+	// The claim starts cold, so the Pod has its variables from the start, and no second Pod refills the pool.
+	objects := NewSidePool(entry, name, spec, 0)
+	claim["warmPoolRef"] = tree.Map{"name": name}
+	objects.Claim = throwawayObject(agentsandbox.Claim, entry.Namespace, name, claim)
 	return objects, nil
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/hooks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/notify"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
 )
 
@@ -69,6 +70,13 @@ func (s *server) statuses() map[types.NamespacedName]*v1alpha1.PoolRolloutStatus
 	return nil
 }
 
+func (s *server) receivers() []notify.Health {
+	if c := s.controller(); c != nil {
+		return c.Receivers()
+	}
+	return nil
+}
+
 func probe(check func() error) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		if err := check(); err != nil {
@@ -85,7 +93,7 @@ func serve(options Options) (*server, error) {
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", s.runtimeMetrics.Handler())
 	pools := prometheus.NewRegistry()
-	pools.MustRegister(publish.Collector{Statuses: s.statuses, Labels: prometheus.Labels{"module": v1alpha1.ModuleName, "hook": hooks.LockHook}})
+	pools.MustRegister(publish.Collector{Statuses: s.statuses, Receivers: s.receivers, Labels: prometheus.Labels{"module": v1alpha1.ModuleName, "hook": hooks.LockHook}})
 	routes.Handle("GET /metrics/hooks", promhttp.HandlerFor(prometheus.Gatherers{prometheus.GathererFunc(s.hookMetrics.gather), pools}, promhttp.HandlerOpts{}))
 	routes.Handle("GET /healthz", probe(s.alive))
 	routes.Handle("GET /readyz", probe(s.ready))

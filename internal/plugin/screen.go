@@ -73,11 +73,14 @@ func lockState(status *v1alpha1.PoolRolloutStatus) string {
 	return "open"
 }
 
-// checkLines shows the steps, and what a failed preflight printed.
+// checkLines shows the steps, the canary's arms, and what a failed preflight printed.
 func checkLines(status *v1alpha1.PoolRolloutStatus) []string {
 	var lines []string
 	for line := range strings.Lines(status.PreflightLog) {
 		lines = append(lines, "  log: "+clip.Line(strings.TrimSuffix(line, "\n")))
+	}
+	if c := status.Canary; c != nil {
+		lines = append(lines, fmt.Sprintf("  canary: %d claims, %d failed; stable: %d claims, %d failed", c.Canary.Claims, c.Canary.Failed, c.Stable.Claims, c.Stable.Failed))
 	}
 	for _, step := range status.Steps {
 		lines = append(lines, clip.Line(strings.TrimSuffix(fmt.Sprintf("  %s/%s %s: %s", step.Stage, step.Name, step.Result, step.Message), ": ")))

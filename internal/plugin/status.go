@@ -59,14 +59,18 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 			// A status that no operator keeps is no pass.
 			return done && p.checkOperator(ctx) == nil, err
 		}
-		moving := slices.Contains([]v1alpha1.Phase{v1alpha1.PhasePreflight, v1alpha1.PhaseRolling, v1alpha1.PhaseVerifying}, o.rollout.Status.Phase)
+		moving := slices.Contains([]v1alpha1.Phase{v1alpha1.PhasePreflight, v1alpha1.PhaseCanary, v1alpha1.PhaseRolling, v1alpha1.PhaseVerifying}, o.rollout.Status.Phase)
 		return !options.watch || p.format != "" || (o.current && !moving), nil
 	})
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		said := "the API server has not answered"
+		if last != nil {
+			said = summary(last)
+		}
+		err = withCode(exitTimedOut, "pool %s has not rolled out %s within %s: %s", pool, cmp.Or(options.revision, "the latest edit"), options.timeout, said)
+	}
 	if last == nil {
 		return err
-	}
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = withCode(exitTimedOut, "pool %s has not rolled out %s within %s: %s", pool, cmp.Or(options.revision, "the latest edit"), options.timeout, summary(last))
 	}
 	if p.format != "" {
 		err = cmp.Or(err, p.encode(last.rollout))

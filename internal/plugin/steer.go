@@ -46,7 +46,7 @@ func (p *plugin) steeringCommands() []*cobra.Command {
 		return p.approve(ctx, o, revision)
 	})
 	approve.Flags().BoolVar(&allowRefused, "allow-refused-claims", false, "let a revision go live that was stopped because it would refuse some claims")
-	promote := steer("promote", "Roll a revision out without staging, soak or approval", func(ctx context.Context, o *observation) (string, error) {
+	promote := steer("promote", "Skip staging, soak, approval, windows and the canary", func(ctx context.Context, o *observation) (string, error) {
 		return p.promote(ctx, o, revision, now)
 	})
 	promote.Flags().BoolVar(&now, "now", false, "also delete the old members at once, so claims may start cold")
@@ -154,8 +154,13 @@ func (p *plugin) promote(ctx context.Context, o *observation, name string, now b
 	field, done, last := "skipAfter", "takes %s without waiting, and stays full", memory.Requests.SkipAfter
 	if now {
 		field, done, last = "promote", "takes %s at once", memory.Requests.Promote
-		if rollout := memory.Rollout; rollout != nil && rollout.Failure == nil && !rollout.Restart {
-			candidates = append(candidates, candidate{rollout.Target.Name, cmp.Or(rollout.Target.Source, rollout.Target.Fingerprint)})
+	}
+	if rollout := memory.Rollout; rollout != nil && rollout.Failure == nil && !rollout.Restart {
+		target := candidate{rollout.Target.Name, cmp.Or(rollout.Target.Source, rollout.Target.Fingerprint)}
+		if rollout.Held || o.rollout.Status.Phase == v1alpha1.PhaseCanary {
+			candidates = slices.Insert(candidates, 0, target)
+		} else if now {
+			candidates = append(candidates, target)
 		}
 	}
 	chosen, err := choose("promote", o, candidates, name)
@@ -181,7 +186,7 @@ func (p *plugin) promote(ctx context.Context, o *observation, name string, now b
 func (p *plugin) abort(ctx context.Context, o *observation) (string, error) {
 	status := &o.rollout.Status
 	rollout := status.Memory.Rollout
-	if rollout == nil || (status.Phase == v1alpha1.PhaseFailed && !rollout.Restart) || status.Phase == v1alpha1.PhaseWaiting {
+	if rollout == nil || (status.Phase == v1alpha1.PhaseFailed && !rollout.Restart) || (status.Phase == v1alpha1.PhaseWaiting && !rollout.Held) {
 		return "", nothingTo("abort", o)
 	}
 	return "is aborted", p.ask(ctx, o.key(), tree.Map{"abort": token()})

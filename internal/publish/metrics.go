@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/notify"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 )
 
@@ -18,7 +19,8 @@ const MetricPrefix = "d8_sandbox_rollout_"
 // Collector makes the pools' series from their statuses at each scrape, so that a change costs nothing in between.
 // The gauge `locked` is not among them: the hook sets that.
 type Collector struct {
-	Statuses func() map[types.NamespacedName]*v1alpha1.PoolRolloutStatus
+	Statuses  func() map[types.NamespacedName]*v1alpha1.PoolRolloutStatus
+	Receivers func() []notify.Health
 	// Labels are those that the runtime gives a hook's series.
 	Labels prometheus.Labels
 }
@@ -28,6 +30,11 @@ func (Collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect sends every pool's series.
 func (c Collector) Collect(out chan<- prometheus.Metric) {
+	for _, receiver := range c.Receivers() {
+		for name, value := range map[string]float64{"notifications_pending": float64(receiver.Pending), "notifications_failing": map[bool]float64{true: 1}[receiver.Failing]} {
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(MetricPrefix+name, MetricPrefix+name, []string{"secret"}, c.Labels), prometheus.GaugeValue, value, receiver.Receiver)
+		}
+	}
 	descriptions := map[string]*prometheus.Desc{}
 	for pool, status := range c.Statuses() {
 		series(status, func(name string, value float64, pairs ...string) {
@@ -75,6 +82,16 @@ func series(status *v1alpha1.PoolRolloutStatus, add func(name string, value floa
 		}
 		if rollout.RollbackIsBlocked(status) {
 			add("rollback_blocked", 1)
+		}
+	}
+	if canary := status.Canary; canary != nil {
+		add("canary_weight", float64(canary.Weight))
+		for name, arm := range map[string]v1alpha1.Arm{"canary": canary.Canary, "stable": canary.Stable} {
+			add("canary_claims", float64(arm.Claims), "arm", name)
+			add("canary_failed_claims", float64(arm.Failed), "arm", name)
+		}
+		if canary.DueAt != nil {
+			add("canary_due_time_seconds", float64(canary.DueAt.Unix()))
 		}
 	}
 	if status.DeleteAt != nil {

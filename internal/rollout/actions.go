@@ -46,6 +46,8 @@ type Decision struct {
 type RunningStep struct {
 	Step
 	Definition settings.Step
+	// SidePool is the canary's, and LastRevision names the last good revision.
+	SidePool, LastRevision string
 	// Content is that of the target, and LastImages are those of the last good revision.
 	Content, LastImages string
 }
@@ -99,6 +101,8 @@ type (
 	CreatePreflight struct {
 		Name     string
 		Revision v1alpha1.Revision
+		// SideReplicas makes it a canary's side pool of that size. Claims get its sandboxes, so they are the revision exactly.
+		SideReplicas int
 	}
 	// DeletePreflight deletes them. The template stays for as long as a claimed sandbox uses it.
 	DeletePreflight struct{ Name string }
@@ -155,6 +159,8 @@ const (
 	SetAside Verb = "setting aside"
 	PutBack  Verb = "putting back"
 	Delete   Verb = "deleting"
+	// Join moves a member of a canary's side pool into the real one.
+	Join Verb = "moving"
 	// Lend adds a finalizer, and takes away a label that claims insist on.
 	Lend Verb = "lending"
 	// DeleteLent ends its Pod, while the finalizer keeps its slot empty.

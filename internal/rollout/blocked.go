@@ -98,6 +98,9 @@ func (p *pool) wait() State {
 
 // interrupt stops a rollout where it is, and takes our marks off the members.
 func (p *pool) interrupt() {
+	if rollout := p.record.Rollout; rollout != nil && rollout.Canary != nil {
+		rollout.Canary.ClockAt = nil
+	}
 	p.stopStep("the rollout was interrupted")
 	p.stopClock()
 	p.putBack()

@@ -36,6 +36,8 @@ func Decide(group Group) []Decision {
 
 	decisions := make([]Decision, len(pools))
 	for _, p := range pools {
+		p.withdrawCanaries()
+		p.noteNotices()
 		p.decideLock()
 	}
 	for i, p := range pools {
@@ -58,7 +60,9 @@ type pool struct {
 	// live is the template that the pool points at, or would once it exists.
 	live *snapshot.Template
 	// members leaves out those that no claim can get.
-	members  []Member
+	members []Member
+	// canaries are not among those: they fill no slot, and never count toward the floor.
+	canaries []Member
 	replicas int
 
 	state State
@@ -98,7 +102,11 @@ func newPool(group *Group, observed *Observed, peers []*pool) *pool {
 		p.target = &p.live.Revision.Revision
 	}
 	for _, member := range p.Members {
-		if !member.Deleting && !member.Lent {
+		switch {
+		case member.Deleting || member.Lent:
+		case member.Canary():
+			p.canaries = append(p.canaries, member)
+		default:
 			p.members = append(p.members, member)
 		}
 	}
@@ -125,7 +133,7 @@ func (p *pool) builds(revision *v1alpha1.Revision) bool {
 
 // on reports whether every claim on the pool gets the revision.
 func (p *pool) on(revision *v1alpha1.Revision) bool {
-	return p.builds(revision) && p.count(staleFor(revision)) == 0
+	return p.builds(revision) && p.count(staleFor(revision))+len(p.canaries) == 0
 }
 
 func staleFor(revision *v1alpha1.Revision) func(Member) bool {

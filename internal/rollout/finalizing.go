@@ -103,7 +103,7 @@ func (p *pool) deletePool() {
 		p.removal = EmptyPool{}
 		return
 	}
-	if p.move(Delete, p.members...); len(p.members) > 0 {
+	if p.move(Delete, p.members...); len(p.members)+len(p.canaries) > 0 {
 		return
 	}
 	p.retire = p.TemplateNames()
@@ -145,13 +145,13 @@ func MayDeleteTemplate(template *snapshot.Template, use TemplateUse) bool {
 	return retired && template.TrackedBy == "" && !template.Deleting && use == TemplateUse{}
 }
 
-// Orphan returns the write for a Sandbox that we had set aside or lent when an orphaning delete took its pool, or nil.
+// Orphan returns the write for a Sandbox that we had set aside, lent or moved when an orphaning delete took its pool, or nil.
 func Orphan(sandbox *snapshot.Sandbox) *MoveMember {
 	switch {
 	case sandbox.Pool != "" || sandbox.Claimed:
 	case sandbox.Lent && sandbox.Deleting:
 		return &MoveMember{Release, sandbox}
-	case sandbox.Ownerless && !sandbox.Deleting && (sandbox.Lent || sandbox.SetAside()):
+	case sandbox.Ownerless && !sandbox.Deleting && (sandbox.Lent || sandbox.SetAside() || sandbox.Canary()):
 		return &MoveMember{Delete, sandbox}
 	}
 	return nil

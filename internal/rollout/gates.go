@@ -1,13 +1,16 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/calendar"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 )
 
@@ -28,6 +31,8 @@ const (
 	gatePreviousStage gateReason = "PreviousStage"
 	gateSoak          gateReason = "Soak"
 	gateApproval      gateReason = "Approval"
+	gateWindow        gateReason = v1alpha1.ReasonOutsideWindow
+	gateFreeze        gateReason = v1alpha1.ReasonFrozen
 )
 
 // gateOnWork holds back template changes, replacements, new steps and the deadline.
@@ -52,6 +57,39 @@ func (p *pool) pauseIsOver() bool {
 }
 
 func (p *pool) gated() bool { return p.gateOnWork() != nil }
+
+// gateOnStart holds back the start of a rollout to a revision, outside the windows and in a freeze.
+func (p *pool) gateOnStart(revision *v1alpha1.Revision) *gate {
+	at, frozen := calendar.Next(p.now, p.Entry.Opens, p.Entry.Freezes)
+	if (p.skipsWaiting(revision) && !p.restarting()) || p.reached(at) {
+		return nil
+	}
+	held := &gate{reason: gateWindow, until: new(metav1.NewTime(at.Truncate(time.Second))), message: "the next window"}
+	if frozen != nil {
+		held.reason, held.message = gateFreeze, strings.TrimSuffix("the end of a freeze ("+clip.To(clip.Line(frozen.Reason), 200)+")", " ()")
+	}
+	held.message = fmt.Sprintf("%s waits for %s, and starts at %s", revision.Name, held.message, at.UTC().Format(time.RFC3339))
+	return held
+}
+
+// skipsWaiting reports whether a revision needs no window and no canary: it has been promoted, or is a way back.
+func (p *pool) skipsWaiting(revision *v1alpha1.Revision) bool {
+	requests, id := &p.record.Requests, cmp.Or(revision.Source, revision.Fingerprint)
+	if grant := (&v1alpha1.Grant{Source: id}); promoted(requests, grant) || p.undoneTo(requests, grant) {
+		return true
+	}
+	good := p.record.LastGood
+	if good == nil {
+		return false
+	}
+	// A revert in Git makes no request. It is to a revision that first passed before the last good one did.
+	for _, past := range slices.Backward(p.record.History) {
+		if fingerprint := past.Revision.Fingerprint; past.Outcome == v1alpha1.OutcomeSucceeded && (fingerprint == revision.Fingerprint || fingerprint == good.Revision.Fingerprint) {
+			return fingerprint == revision.Fingerprint
+		}
+	}
+	return revision.Fingerprint == good.Revision.Fingerprint
+}
 
 // gateOnOffer holds back a revision that the previous stage has passed.
 func (p *pool) gateOnOffer(offer *v1alpha1.Grant, passedAt time.Time, requests *v1alpha1.Requests) *gate {
@@ -92,7 +130,7 @@ func (p *pool) nextTurn() turn {
 		newest = current
 	}
 	offer, passedAt := p.offer(newest)
-	next := turn{grant: current, requests: p.boundRequests(offer, newest)}
+	next := turn{grant: current, requests: p.boundRequests(offer, newest, current)}
 
 	// A revert to what the pool last passed needs no one's leave.
 	reverted := p.record.LastGood != nil && p.record.LastGood.Revision.Source == source.ID
@@ -141,7 +179,7 @@ func (p *pool) pending() *v1alpha1.Pending {
 	if gate == nil {
 		return nil
 	}
-	unapproved := gate.reason != gatePreviousStage && p.Entry.After.Approval && p.record.Requests.Approve.ID != gate.revision.Source
+	unapproved := (gate.reason == gateSoak || gate.reason == gateApproval) && p.Entry.After.Approval && p.record.Requests.Approve.ID != gate.revision.Source
 	return &v1alpha1.Pending{Revision: gate.revision.Name, ID: gate.revision.Source, Content: p.record.Pending, Until: gate.until, NeedsApproval: unapproved}
 }
 

@@ -58,7 +58,7 @@ func (p *pool) unchanged() bool {
 // that admission has yet to be asked about has the benefit of the doubt, unless asking fails.
 func (p *pool) uniform() bool {
 	live := p.liveRevision()
-	return p.builds(live) && p.count(func(m Member) bool {
+	return p.builds(live) && len(p.canaries) == 0 && p.count(func(m Member) bool {
 		return m.Fingerprint != live.Fingerprint && (m.Fingerprint != "" || p.Failed != nil)
 	}) == 0
 }
@@ -70,6 +70,8 @@ func (p *pool) servingRevision() string {
 	}
 	live, good := p.liveRevision(), p.record.LastGood
 	switch {
+	case p.record.Rollout != nil && p.record.Rollout.State == Canary:
+		return ""
 	case p.state == Unknown && p.secretState().ServingRevision != live.Name:
 		return ""
 	case good != nil && good.Revision.Name == live.Name && good.Revision.Fingerprint != live.Fingerprint:
@@ -88,7 +90,11 @@ func (p *pool) behindSettings() bool {
 		return p.Entry.Revision != "" && p.live != nil && p.Entry.Revision != p.live.Revision.Name
 	}
 	grant := p.nextTurn().grant
-	return grant != nil && p.Checked.Checksum == CheckedChecksum(p.Entry, grant) && p.Checked.Target != nil && !p.builds(p.Checked.Target)
+	if grant == nil || p.Checked.Checksum != CheckedChecksum(p.Entry, grant) || p.Checked.Target == nil {
+		return false
+	}
+	held, _ := p.holdTarget(p.Checked.Target)
+	return !p.builds(cmp.Or(held, p.Checked.Target))
 }
 
 func (p *pool) liveRevision() *v1alpha1.Revision {

@@ -22,7 +22,7 @@ func (r *Record) memory() v1alpha1.Memory {
 		memory.Rollout = &v1alpha1.Rollout{
 			Number: rollout.Number, Target: rollout.Target, StartedAt: rollout.StartedAt, Rules: rollout.Rules, Repair: rollout.Repair,
 			NeedsPreflight: rollout.State == Preflight, Cleared: rollout.State == Applying || rollout.LiveAt != nil, Proven: rollout.State == Verifying,
-			Restart: rollout.Restart != nil, CheckingRollback: rollout.State == CheckingRollback,
+			Held: rollout.Held, Restart: rollout.Restart != nil, CheckingRollback: rollout.State == CheckingRollback,
 			Booted: rollout.Booted, LiveAt: rollout.LiveAt, Probes: rollout.Probes, Failure: rollout.Failure,
 		}
 	}
@@ -57,7 +57,7 @@ func RecordFromStatus(object *snapshot.Rollout, now time.Time) *Record {
 	if old := memory.Rollout; old != nil {
 		record.Rollout = &Rollout{
 			Number: old.Number, State: stateOf(old), Target: old.Target, StartedAt: old.StartedAt, Rules: old.Rules,
-			Repair: old.Repair, Booted: old.Booted, LiveAt: old.LiveAt, Probes: old.Probes, Failure: old.Failure,
+			Held: old.Held, Repair: old.Repair, Booted: old.Booted, LiveAt: old.LiveAt, Probes: old.Probes, Failure: old.Failure,
 		}
 		record.Rollout.RollbackChecked = old.Failure != nil && !old.CheckingRollback
 		if old.Restart {
@@ -81,7 +81,7 @@ func stateOf(old *v1alpha1.Rollout) State {
 	case old.NeedsPreflight:
 		return Preflight
 	case !old.Cleared:
-		return BeforeRoll
+		return Waiting
 	case old.LiveAt == nil:
 		return Applying
 	case old.Proven:

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
@@ -30,6 +31,8 @@ func drawWorld(t *rapid.T) *world {
 		managed, template := rapid.Bool().Draw(t, "managed"), "t"
 		if !managed {
 			template = rapid.SampledFrom([]string{"t", source, liveCopy}).Draw(t, "template")
+		} else {
+			more += rapid.SampledFrom([]string{"", "canary: [{weight: 10%, minClaims: 2, duration: 1s}], ", "canary: [{weight: 50%, minClaims: 1, duration: 0s}, {weight: 20%, minClaims: 1, duration: 2s, timeout: 5m}], "}).Draw(t, "canary")
 		}
 		w.add(name, template, managed, rapid.IntRange(0, 6).Draw(t, "replicas"), more)
 	}
@@ -70,6 +73,7 @@ func TestModel(t *testing.T) {
 				w.editByHand(rapid.SampledFrom(slices.Sorted(maps.Keys(w.templates))).Draw(t, "template"), revisions.Draw(t, "revision"))
 			},
 			func(*rapid.T) { w.restart() },
+			func(*rapid.T) { w.frozen = !w.frozen; w.edit(w.revision) },
 			func(*rapid.T) { w.now = w.now.Add(11 * time.Minute) },
 			func(*rapid.T) { w.readsFail = !w.readsFail },
 			func(t *rapid.T) {
@@ -103,7 +107,7 @@ func TestModel(t *testing.T) {
 			}),
 			member((*site).take),
 			member(func(s *site, b *box) {
-				if b.Ready {
+				if b.Ready && !b.Canary() {
 					s.lost++
 				}
 				b.Ready = false
@@ -136,7 +140,7 @@ func TestModel(t *testing.T) {
 
 // expectAGoodRolloutToEnd holds promise 5, also while claims keep the pools empty.
 func (w *world) expectAGoodRolloutToEnd(drained bool) {
-	w.readsFail, w.doubt = false, nil
+	w.readsFail, w.doubt, w.frozen = false, nil, false
 	for _, s := range w.sites {
 		s.rollout.Spec.Pause = false
 		w.enter(s)
@@ -148,6 +152,12 @@ func (w *world) expectAGoodRolloutToEnd(drained bool) {
 	for i := 0; i < 300 && slices.ContainsFunc(w.sites, func(s *site) bool { return *s.lock != *done || s.stored.Rollout != nil }); i++ {
 		w.settle(1)
 		for _, s := range w.sites {
+			// A canary ends by its claims or, in a pool that has too few, by a person.
+			if s.status().Phase == v1alpha1.PhaseCanary {
+				if w.claimFrom(s, i); i > 30 {
+					s.rollout.Spec.SkipAfter = "last"
+				}
+			}
 			// A watched pool's owner takes over a template that the managed pools have left.
 			wanted := func(m *site) bool {
 				return m.managed && (m.entry.TemplateName == s.pool.Template || (m.pool != nil && m.pool.Template == s.pool.Template))
@@ -164,7 +174,8 @@ func (w *world) expectAGoodRolloutToEnd(drained bool) {
 	for _, s := range w.sites {
 		require.Equal(w.t, done, s.lock, "%s: %s", s.name, s.status().Message)
 		require.False(w.t, s.gauge || s.status().Locked, "the gauge and the status of %s", s.name)
-		require.Zero(w.t, s.setAside()+len(s.preflights))
+		require.Zero(w.t, s.setAside()+len(s.preflights)+s.count((*box).Canary))
+		require.Nil(w.t, s.side)
 	}
 	require.LessOrEqual(w.t, w.templateWrites-writes, 2*len(w.sites), "pools overwrite each other's template")
 }

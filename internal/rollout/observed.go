@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/canary"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -44,6 +45,12 @@ type Observed struct {
 	Members []Member
 	// Claimed holds the claimed sandboxes of the pool's template.
 	Claimed []*snapshot.Sandbox
+	// ClaimedCanaries holds those that the canary has served, and Tally how both arms have fared.
+	ClaimedCanaries []*snapshot.Sandbox
+	Tally           canary.Counts
+	// Receivers are those of all pools. Delivered is what they have taken of this one's notices.
+	Receivers []*settings.Notification
+	Delivered []Delivery
 	// Claims holds those that name the pool.
 	Claims []*snapshot.Claim
 	// ClaimedReport is nil until those have been judged.
@@ -60,10 +67,11 @@ type Observed struct {
 	Report v1alpha1.StepReport
 
 	// These answer Decision.Reads. Read lists the ones that were made just now.
-	Read      Reads
-	Checked   Checked
-	LockCheck LockCheck
-	Diagnosis Diagnosis
+	Read           Reads
+	Checked        Checked
+	LockCheck      LockCheck
+	Diagnosis      Diagnosis
+	RestartsReadAt time.Time
 
 	// Unavailable says why agent-sandbox's kinds cannot be asked for at all.
 	Unavailable string
@@ -134,10 +142,12 @@ type PreflightObjects struct {
 	Pool     *snapshot.Pool
 	Sandbox  *snapshot.Sandbox
 	Claim    *snapshot.Claim
+	// Members is for a canary's side pool, which has more than one.
+	Members []*snapshot.Sandbox
 }
 
-func (o PreflightObjects) complete(entry *settings.Pool) bool {
-	return o.Template != nil && o.Pool != nil && (o.Claim != nil || entry.Preflight.Claim == nil)
+func (o PreflightObjects) complete(withClaim bool) bool {
+	return o.Template != nil && o.Pool != nil && (o.Claim != nil || !withClaim)
 }
 
 // Reads is a set of requests to the API server that a decision rests on.
@@ -157,6 +167,8 @@ const (
 	ReadLock
 	// ReadCause asks why Decision.Unready is not Ready, or why nothing is built from Decision.Unbuilt.
 	ReadCause
+	// ReadRestarts lists the Pods of the claimed sandboxes, and adds their restarts to the tally.
+	ReadRestarts
 )
 
 // Checked answers ReadCheck.

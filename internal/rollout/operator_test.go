@@ -8,12 +8,14 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/canary"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -23,13 +25,16 @@ import (
 // memory is what package controller keeps of a pool. A restart loses it.
 type memory struct {
 	// cached are the members as the informer has them, with our own writes. cachedLost is site.lost as of then.
-	cached     []box
-	cachedLost int
-	checked    Checked
-	diagnosis  Diagnosis
-	report     v1alpha1.StepReport
-	failed     *v1alpha1.Setback
-	backingOff bool
+	cached         []box
+	cachedLost     int
+	checked        Checked
+	diagnosis      Diagnosis
+	report         v1alpha1.StepReport
+	failed         *v1alpha1.Setback
+	backingOff     bool
+	tally          *canary.Tally
+	restartsReadAt time.Time
+	delivered      []Delivery
 	// wantsGauge is the last decision, and gauge what the hook has made of it.
 	wantsGauge, gauge bool
 	read              Reads
@@ -95,7 +100,7 @@ func (w *world) observe(s *site) *Observed {
 	o := &Observed{
 		Key: s.key(), Entry: w.entryOf(s), LastEntry: s.lastEntry, Share: w.budget.Share(s.key()),
 		Record: cmp.Or(s.stored, NewRecord()), RecordStored: s.stored != nil, Rollout: new(s.rollout), Namespace: &snapshot.Namespace{}, Pool: s.pool,
-		GaugeRaised: s.gauge, Report: s.report, Read: s.read, Checked: s.checked, Diagnosis: s.diagnosis, Failed: s.failed, BackingOff: s.backingOff,
+		Receivers: w.receivers, Delivered: s.delivered, GaugeRaised: s.gauge, Report: s.report, Read: s.read, Checked: s.checked, Diagnosis: s.diagnosis, Failed: s.failed, BackingOff: s.backingOff,
 	}
 	if s.entry == nil {
 		o.Doubt = w.doubt
@@ -116,8 +121,9 @@ func (w *world) observe(s *site) *Observed {
 	}
 	o.Preflights = map[string]PreflightObjects{}
 	for name, b := range s.preflights {
-		o.Preflights[name] = PreflightObjects{&snapshot.Template{Revision: revision.Template{Unprobed: w.unprobed}}, &snapshot.Pool{}, new(b.Sandbox), nil}
+		o.Preflights[name] = PreflightObjects{&snapshot.Template{Revision: revision.Template{Unprobed: w.unprobed}}, &snapshot.Pool{}, new(b.Sandbox), nil, nil}
 	}
+	w.observeCanary(s, o)
 	return o
 }
 
@@ -126,7 +132,7 @@ func (w *world) groupOf(s *site) (group []*site) {
 	var groups fleet.Groups
 	tracked := map[fleet.Key]*site{}
 	for _, s := range w.sites {
-		if s.entry != nil || s.stored != nil || s.lock != nil || s.setAside()+len(s.preflights) > 0 {
+		if s.entry != nil || s.stored != nil || s.lock != nil || s.setAside()+len(s.preflights) > 0 || s.side != nil {
 			tracked[s.key()] = s
 			groups.Set(s.key(), (&Observed{Entry: w.entryOf(s), Pool: s.pool, Record: cmp.Or(s.stored, NewRecord())}).TemplateNames())
 		}
@@ -215,6 +221,9 @@ func (w *world) read(s *site, d Decision) {
 	if d.Reads&ReadMembers != 0 {
 		s.watchMembers()
 	}
+	if d.Reads&ReadRestarts != 0 {
+		s.restartsReadAt = w.now
+	}
 	if d.Reads&ReadCheck != 0 {
 		target := revisionOf(w.entryOf(s).TemplateName, d.Grant.Name)
 		target.Source = d.Grant.Source
@@ -275,6 +284,7 @@ func (w *world) execute(s *site, action Action) bool {
 		require.NoError(w.t, err)
 		s.stored, err = DecodeRecord(string(text))
 		require.NoError(w.t, err, "%s", text)
+		s.followStage()
 	case SaveStatus:
 		s.rollout.Status, s.rollout.Gated = *action.Status.DeepCopy(), action.Gated
 	case WriteTemplate:
@@ -295,10 +305,19 @@ func (w *world) execute(s *site, action Action) bool {
 		s.pool = new(*cmp.Or(s.pool, &snapshot.Pool{Meta: snapshot.Meta{Name: s.name, UID: "again"}, Replicas: 1, UpdateStrategy: agentsandbox.OnReplenish}))
 		s.pool.Template, s.pool.Role, s.pool.GracePeriod = action.Template, v1alpha1.RoleManaged, action.GracePeriod
 	case CreatePreflight:
+		if action.SideReplicas > 0 {
+			s.side = &sidePool{name: action.Name, revision: action.Revision.Name, replicas: action.SideReplicas}
+			break
+		}
 		s.preflights[action.Name] = w.build(action.Name, action.Revision.Name)
 	case DeletePreflight:
-		delete(s.preflights, action.Name)
+		if delete(s.preflights, action.Name); s.side != nil && s.side.name == action.Name {
+			s.side = nil
+		}
 	case MoveMember:
+		if action.Verb == Join {
+			return w.join(s, action.Sandbox)
+		}
 		return w.move(s, action)
 	case EmptyPool, DeletePool:
 		require.True(w.t, s.managed && s.observed.Entry == nil && s.observed.Doubt == nil, "promise 9: %s is not to be deleted", s.name)
@@ -354,7 +373,13 @@ func (w *world) move(s *site, move MoveMember) bool {
 	}
 	b, seen := s.members[i], s.observed
 	if b.Version++; move.Verb == PutBack {
+		require.False(w.t, b.Canary(), "a canary member was put in a slot")
 		b.Slot = "slot"
+		return true
+	}
+	if b.Canary() {
+		require.Equal(w.t, Delete, move.Verb)
+		s.remove(b)
 		return true
 	}
 	if seen.Entry == nil {

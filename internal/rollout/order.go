@@ -20,7 +20,10 @@ type effects struct {
 	handsBackPool         bool
 	preflightWanted       string
 	preflightOf           *v1alpha1.Revision
-	moves                 []Action
+	// sideReplicas is set where that is a canary's side pool.
+	sideReplicas int
+	awaitsGauge  bool
+	moves        []Action
 	// stopped is the ID of a step.
 	stopped string
 	// removal is EmptyPool or DeletePool.
@@ -82,7 +85,7 @@ func (p *pool) decision() Decision {
 	default:
 		d.Status, d.Step = p.status(), p.runningStep()
 		d.Actions = p.actions(lock, d.Status)
-		d.AwaitsGauge = (p.template != nil && !p.mayWriteTemplate()) || (p.pool != nil && !p.mayWritePool())
+		d.AwaitsGauge = p.awaitsGauge || (p.template != nil && !p.mayWriteTemplate()) || (p.pool != nil && !p.mayWritePool())
 	}
 	if len(p.moves) > maxMoves {
 		d.Request.InFlight = max(d.Request.InFlight, p.count(Member.SetAside))
@@ -141,8 +144,8 @@ func (p *pool) afterStatus() (actions []Action) {
 	}
 	actions = append(actions, p.moves[:min(len(p.moves), maxMoves)]...)
 	// A preflight takes the share of the members that have just been put back.
-	if name := p.preflightWanted; name != "" && len(p.moves) <= maxMoves && !p.Preflights[name].complete(p.Entry) {
-		actions = append(actions, CreatePreflight{name, *p.preflightOf})
+	if name := p.preflightWanted; name != "" && len(p.moves) <= maxMoves && !p.Preflights[name].complete(p.Entry.Preflight.Claim != nil && p.sideReplicas == 0) {
+		actions = append(actions, CreatePreflight{name, *p.preflightOf, p.sideReplicas})
 	}
 	if p.pauseIsOver() && !p.lettingGo() {
 		actions = append(actions, EndPause{})

@@ -51,7 +51,7 @@ func (p *pool) preflight() State {
 		var passed bool
 		if passed, failure = p.runSteps(v1alpha1.StagePreflight, v1alpha1.PhasePreflight, sandbox.Name); passed {
 			p.record.Rollout.Booted = true
-			return BeforeRoll
+			return Waiting
 		}
 	} else if claim := p.Preflights[name].Claim; claim != nil && claim.Refusal != "" {
 		failure = &v1alpha1.Failure{Reason: v1alpha1.ReasonClaimRefused, Message: "agent-sandbox refuses the preflight's claim (" + claim.Refusal + "): correct the template, or preflight.claim"}

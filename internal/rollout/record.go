@@ -54,6 +54,9 @@ type Record struct {
 	RequestsOn string   `json:"requestsOn,omitempty"`
 	Deletion   Deletion `json:"deletion,omitzero"`
 
+	// Notices wait to be sent. Announced is the source whose wait for approval has had one.
+	Notices   []Notice `json:"notices,omitempty"`
+	Announced string   `json:"announced,omitempty"`
 	// Rollouts counts those begun, and Totals those ended, by outcome.
 	Rollouts int                `json:"rollouts,omitempty"`
 	Totals   map[string]int     `json:"totals,omitempty"`
@@ -75,6 +78,9 @@ type Rollout struct {
 	Recreates bool `json:"recreates,omitempty"`
 	// Restart is set for one that replaces the members created before that time with the same revision, while the lock is open.
 	Restart *metav1.Time `json:"restart,omitempty"`
+	// Held is true while one that began outside a window, or in a freeze, has replaced nothing.
+	Held   bool       `json:"held,omitempty"`
+	Canary *CanaryRun `json:"canary,omitempty"`
 	// RollbackChecked is true once the last good revision has been seen to boot again.
 	RollbackChecked bool `json:"rollbackChecked,omitempty"`
 	// Booted is true once a sandbox of the target has been seen to work.
@@ -131,7 +137,7 @@ func DecodeRecord(text string) (*Record, error) {
 
 func (r *Rollout) valid() bool {
 	switch r.State {
-	case Preflight, BeforeRoll, Applying:
+	case Preflight, Waiting, BeforeRoll, Canary, Applying:
 		return r.Failure == nil
 	case Rolling, Verifying:
 		return r.Failure == nil && r.LiveAt != nil
@@ -146,6 +152,9 @@ func (r *Record) clone() *Record {
 	clone.Steps = slices.Clone(r.Steps)
 	if r.Rollout != nil {
 		clone.Rollout = new(*r.Rollout)
+		if r.Rollout.Canary != nil {
+			clone.Rollout.Canary = new(*r.Rollout.Canary)
+		}
 	}
 	if r.Step != nil {
 		clone.Step = new(*r.Step)

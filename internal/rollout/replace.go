@@ -95,7 +95,7 @@ func (p *pool) putBack() {
 func (p *pool) unfilled() int {
 	empty := p.replicas
 	for _, member := range p.Members {
-		if !member.SetAside() {
+		if !member.SetAside() && !member.Canary() {
 			empty--
 		}
 	}

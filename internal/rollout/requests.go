@@ -24,7 +24,8 @@ func (p *pool) noteRequests() {
 		p.record.Restarted = seen.RestartedAt
 	}
 	if live := p.liveRevision(); !p.Entry.OwnsTemplate() && live != nil {
-		seen.Promote = p.bind(seen.Promote, "promote", p.spec.Promote, &v1alpha1.Grant{Name: live.Name, Source: live.Fingerprint})
+		grant := &v1alpha1.Grant{Name: live.Name, Source: live.Fingerprint}
+		seen.Promote, seen.SkipAfter = p.bind(seen.Promote, "promote", p.spec.Promote, grant), p.bind(seen.SkipAfter, "skipAfter", p.spec.SkipAfter, grant)
 	}
 	if p.spec.Approve+p.spec.AllowRefusedClaims+p.spec.Promote+p.spec.SkipAfter+p.spec.Undo != "" {
 		p.record.RequestsOn = p.Rollout.UID

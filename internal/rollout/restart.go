@@ -33,10 +33,7 @@ func (p *pool) askForRestart(cause string) {
 func (p *pool) restartIsDue() bool { return !p.record.Requests.RestartedAt.Equal(p.record.Restarted) }
 
 func (p *pool) startRestart(before *metav1.Time) {
-	p.start()
-	rollout := p.record.Rollout
-	rollout.Restart, rollout.Repair = before, false
-	rollout.State = p.firstState(false)
+	p.begin(before)
 	p.record.Restarted = p.record.Requests.RestartedAt
 }
 

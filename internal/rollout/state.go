@@ -24,8 +24,12 @@ const (
 
 	// Preflight: a throwaway sandbox of the target boots, and is checked.
 	Preflight State = "Preflight"
+	// Waiting: a window or a freeze holds the rollout back, if it did when that began.
+	Waiting State = "Waiting"
 	// BeforeRoll: those steps run.
 	BeforeRoll State = "BeforeRoll"
+	// Canary: a share of the claims gets the target, if the entry asks for that.
+	Canary State = "Canary"
 	// Applying: the template and the pool are written.
 	Applying State = "Applying"
 	// Rolling: stale members are replaced.
@@ -44,8 +48,10 @@ const (
 // see there for the first three, and resume for a new target, a retry, an abort and a peer's failure.
 var transitions = map[State][]State{
 	Steady:           {Renewing},
-	Preflight:        {BeforeRoll, Failed},
-	BeforeRoll:       {Applying, Failed},
+	Preflight:        {Waiting, Failed},
+	Waiting:          {BeforeRoll},
+	BeforeRoll:       {Canary, Failed},
+	Canary:           {Applying, Failed},
 	Applying:         {Rolling},
 	Rolling:          {Verifying, Applying, Failed},
 	Verifying:        {Steady, Rolling, Failed},
@@ -99,6 +105,10 @@ func (p *pool) step() State {
 		return p.renew()
 	case Preflight:
 		return p.preflight()
+	case Waiting:
+		return p.awaitWindow()
+	case Canary:
+		return p.tryCanary()
 	case BeforeRoll:
 		return p.beforeRoll()
 	case Applying:

@@ -62,7 +62,7 @@ func (p *pool) status() *v1alpha1.PoolRolloutStatus {
 	lock := p.lockState()
 	status := &v1alpha1.PoolRolloutStatus{
 		ObservedGeneration: 1, Locked: lock.Locked, Revision: lock.Revision, TargetRevision: lock.TargetRevision,
-		Pending: p.pending(), DeleteAt: p.record.Deletion.At,
+		Pending: p.pending(), Canary: p.canaryStatus(), DeleteAt: p.record.Deletion.At,
 		Steps: p.record.Steps, History: p.record.History, Memory: p.memory(), Conditions: slices.Clone(p.before.Conditions),
 	}
 	if p.Rollout != nil {
@@ -105,8 +105,14 @@ func (p *pool) completeReport(status *v1alpha1.PoolRolloutStatus) report {
 	if gate := p.gateOnWork(); gate != nil && !failed && p.state != Finalizing {
 		said.say(v1alpha1.PhasePaused, "%s: %s", gate.message, said.message)
 	}
-	if p.waiting != nil && p.waiting.reason == gateApproval && said.phase == v1alpha1.PhaseWaiting {
+	switch {
+	case said.phase == v1alpha1.PhasePaused:
+		said.reason = ""
+	case p.waiting == nil || said.phase != v1alpha1.PhaseWaiting:
+	case p.waiting.reason == gateApproval:
 		said.reason = v1alpha1.ReasonAwaitingApproval
+	case p.waiting.reason == gateWindow || p.waiting.reason == gateFreeze:
+		said.reason = string(p.waiting.reason)
 	}
 	if p.Failed != nil {
 		said.message += "; " + p.Failed.Message
@@ -265,6 +271,9 @@ func withoutCounts(status *v1alpha1.PoolRolloutStatus) *v1alpha1.PoolRolloutStat
 	kept.Replicas, kept.UpdatedReplicas, kept.StaleReplicas, kept.ReadyReplicas = 0, 0, 0, 0
 	kept.SetAsideReplicas, kept.Floor, kept.OutdatedClaims, kept.RefusedClaims = 0, 0, 0, 0
 	kept.Claimed, kept.Members = v1alpha1.ClaimedStatus{}, slices.Clone(kept.Members)
+	if canary := kept.Canary; canary != nil {
+		kept.Canary = &v1alpha1.CanaryStatus{Stage: canary.Stage}
+	}
 	for i := range kept.Members {
 		kept.Members[i].Count, kept.Members[i].Ready = 0, 0
 	}

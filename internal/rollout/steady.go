@@ -1,6 +1,10 @@
 package rollout
 
-import "github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+import (
+	"cmp"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+)
 
 // steady looks after a pool that is on its target.
 func (p *pool) steady() State {
@@ -33,7 +37,7 @@ func (p *pool) pass() {
 	if p.urgent() {
 		p.record.Requests.Promote.Spent = true
 	}
-	if holds(p.record.Requests.SkipAfter, p.target.Source) {
+	if holds(p.record.Requests.SkipAfter, cmp.Or(p.target.Source, p.target.Fingerprint)) {
 		p.record.Requests.SkipAfter.Spent = true
 	}
 }

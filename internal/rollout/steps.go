@@ -17,9 +17,12 @@ func stepChecksum(stage v1alpha1.Stage, step settings.Step) string {
 func (p *pool) listSteps() {
 	var list []v1alpha1.StepStatus
 	running := false
-	for _, stage := range settings.Stages {
+	for _, stage := range p.Entry.Stages() {
 		if p.record.Rollout.Repair {
 			break
+		}
+		if settings.IsCanary(stage) && p.record.Rollout.Canary == nil && !p.runsCanary() {
+			continue
 		}
 		for _, step := range p.Entry.Steps(stage) {
 			status := v1alpha1.StepStatus{Stage: stage, Name: step.Name, Result: v1alpha1.ResultPending, Checksum: stepChecksum(stage, step)}
@@ -133,7 +136,10 @@ func (p *pool) runningStep() *RunningStep {
 	}
 	step := &RunningStep{Step: *p.record.Step, Definition: p.definition(&p.record.Steps[i]), Content: p.target.Content}
 	if good := p.record.LastGood; good != nil {
-		step.LastImages = good.Revision.Images
+		step.LastRevision, step.LastImages = good.Revision.Name, good.Revision.Images
+	}
+	if run := p.record.Rollout.Canary; run != nil {
+		step.SidePool = run.SidePool
 	}
 	return step
 }

@@ -3,11 +3,13 @@ package rollout
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
 // recheckInterval is how often an entry that the API server refuses is put to it again.
@@ -47,6 +49,11 @@ func (p *pool) findTarget() (blocked *blocker, found bool) {
 	}
 	if p.waiting = next.gate; next.grant == nil {
 		return &blocker{message: next.gate.message}, true
+	}
+	if held, gate := p.holdTarget(p.Checked.Target); held != nil && seed == nil {
+		gate.revision = &v1alpha1.Grant{Source: next.grant.Source, Name: next.grant.Name, Content: p.Checked.Target.Content}
+		p.target, p.waiting = held, gate
+		return nil, true
 	}
 	p.target, p.record.Granted = p.Checked.Target, new(*next.grant)
 	if p.record.Granted.Content = p.target.Content; seed != nil {
@@ -127,11 +134,13 @@ func (p *pool) resume() State {
 			p.conclude(v1alpha1.OutcomeSuperseded, "superseded by "+p.target.Name)
 		}
 		p.start()
+	case rollout.Failure != nil && p.waiting != nil && (p.waiting.reason == gateWindow || p.waiting.reason == gateFreeze):
+	// The revision that waits takes its place, so it is not tried again.
 	case rollout.Failure != nil && (p.retries(rollout) || rollout.Target.Digest != p.target.Digest):
 		p.start()
-	case rollout.State == Preflight || rollout.State == BeforeRoll:
+	case slices.Contains([]State{Preflight, Waiting, BeforeRoll, Canary}, rollout.State):
 		if rollout.Rules != p.Entry.Rules {
-			rollout.State = p.firstState(rollout.Repair)
+			rollout.State, rollout.Canary = p.firstState(rollout.Repair), nil
 		}
 	}
 	p.followPeers()
@@ -160,7 +169,10 @@ func (p *pool) needsNoRollout() bool {
 	return !p.Record.Locked && (lastGood == nil || lastGood.Revision.Fingerprint == p.target.Fingerprint) && p.on(p.target) && p.peerFailure() == nil
 }
 
-func (p *pool) start() {
+func (p *pool) start() { p.begin(nil) }
+
+// begin starts a rollout or, given a time, a restart of the members from before it.
+func (p *pool) begin(restart *metav1.Time) {
 	record := p.record
 	p.stopStep("a new rollout began")
 	if good := record.LastGood; good != nil && len(record.History) == 0 {
@@ -169,12 +181,15 @@ func (p *pool) start() {
 			Revision: good.Revision, Outcome: v1alpha1.OutcomeSucceeded, Message: "the pool was found on it", StartedAt: good.At, FinishedAt: good.At,
 		}}
 	}
-	record.Rollouts, record.Rollout = record.Rollouts+1, nil
-	repair := record.LastGood != nil && record.LastGood.Revision.Fingerprint == p.target.Fingerprint
-	record.Rollout = &Rollout{Number: record.Rollouts, State: p.firstState(repair), Target: *p.target, StartedAt: *p.stamp(), Repair: repair}
+	record.Rollouts++
+	repair := restart == nil && record.LastGood != nil && record.LastGood.Revision.Fingerprint == p.target.Fingerprint
+	record.Rollout = &Rollout{Number: record.Rollouts, Target: *p.target, StartedAt: *p.stamp(), Repair: repair, Restart: restart}
+	record.Rollout.State, record.Rollout.Held = p.firstState(repair), p.startsHeld()
 	record.Rollout.Recreates = repair && p.managed() && p.Pool == nil
 	record.Steps = nil
-	p.restartClock()
+	if p.restartClock(); !record.Rollout.Held {
+		p.notifyOfStart()
+	}
 }
 
 // firstState skips the preflight for a return to the last good revision.
@@ -184,7 +199,7 @@ func (p *pool) firstState(repair bool) State {
 	if !repair && (tracked || p.Entry.RunsPreflight(p.Pool != nil)) {
 		return Preflight
 	}
-	return BeforeRoll
+	return Waiting
 }
 
 const historyLength = 10
@@ -206,4 +221,10 @@ func (p *pool) conclude(outcome, message string) {
 	maps.Copy(totals, record.Totals)
 	totals[outcome]++
 	record.History, record.Totals = history, totals
+	switch outcome {
+	case v1alpha1.OutcomeSucceeded, v1alpha1.OutcomeRecreated:
+		p.notify(settings.Succeeded, rollout.Target.Name, message)
+	case v1alpha1.OutcomeFailed, v1alpha1.OutcomeAborted:
+		p.notify(settings.Failed, rollout.Target.Name, message)
+	}
 }

@@ -10,7 +10,7 @@ import (
 
 // verify runs the steps that follow the last replacement. When they have passed, the rollout has succeeded.
 func (p *pool) verify() State {
-	if !p.builds(p.target) || p.count(p.old) > 0 {
+	if !p.builds(p.target) || p.count(p.old)+len(p.canaries) > 0 {
 		return Rolling
 	}
 	p.noteEdition()

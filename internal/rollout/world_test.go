@@ -57,9 +57,12 @@ type site struct {
 	members    []*box
 	claimed    []*box
 	preflights map[string]*box
-	rollout    snapshot.Rollout
-	stored     *Record
-	lock       *snapshot.LockState
+	side       *sidePool
+	// stage is the canary's, as it really goes.
+	stage   stageCount
+	rollout snapshot.Rollout
+	stored  *Record
+	lock    *snapshot.LockState
 
 	// lost counts the Ready members that others have taken or asked for.
 	lost int
@@ -90,6 +93,9 @@ type world struct {
 
 	cachedTemplates map[string]*snapshot.Template
 	budget          *fleet.Budget
+	// frozen gives every entry a freeze that does not end.
+	frozen    bool
+	receivers []*settings.Notification
 	// readsFail makes every live read fail.
 	readsFail bool
 }
@@ -159,6 +165,9 @@ func (w *world) enter(s *site) {
 	text := "namespace: ns, name: " + s.name + ", " + s.more
 	if s.managed {
 		text = "template: t, " + text
+	}
+	if w.frozen {
+		text = "freezes: [{from: 2000-01-01, to: 2100-01-01}], " + text
 	}
 	s.entry = parse(w.t, w.revision, text)[0]
 	s.lastEntry = s.entry
@@ -232,7 +241,10 @@ func (w *world) refill() {
 		if w.liveOf(s) == "" {
 			continue
 		}
-		inSlot := slices.DeleteFunc(slices.Clone(s.members), func(b *box) bool { return b.SetAside() })
+		inSlot := slices.DeleteFunc(slices.Clone(s.members), func(b *box) bool { return b.SetAside() || b.Canary() })
+		for s.side != nil && len(s.side.members) < s.side.replicas {
+			s.side.members = append(s.side.members, w.build(s.side.name, s.side.revision))
+		}
 		for range s.pool.Replicas - len(inSlot) {
 			s.members = append(s.members, w.build(s.pool.Template, w.liveOf(s)))
 		}
@@ -250,7 +262,7 @@ func (w *world) refill() {
 
 // take removes a member by someone else's doing.
 func (s *site) take(b *box) {
-	if b.Ready {
+	if b.Ready && !b.Canary() {
 		s.lost++
 	}
 	s.remove(b)
@@ -270,7 +282,7 @@ func (w *world) boot(b *box) {
 
 func (w *world) bootAll() {
 	for _, s := range w.sites {
-		for _, b := range slices.Concat(s.members, s.claimed, slices.Collect(maps.Values(s.preflights))) {
+		for _, b := range slices.Concat(s.members, s.claimed, cmp.Or(s.side, &sidePool{}).members, slices.Collect(maps.Values(s.preflights))) {
 			w.boot(b)
 		}
 	}
@@ -285,6 +297,7 @@ func (w *world) claimFrom(s *site, choice int) {
 	if len(s.members) > 0 {
 		b = s.members[choice%len(s.members)]
 		s.take(b)
+		w.serveWarm(s, b)
 	}
 	s.claimed = append(s.claimed[max(0, len(s.claimed)-10):], b)
 }
@@ -308,7 +321,7 @@ func (s *site) count(test func(*box) bool) (n int) {
 	return n
 }
 
-func (s *site) ready() int    { return s.count(func(b *box) bool { return b.Ready }) }
+func (s *site) ready() int    { return s.count(func(b *box) bool { return b.Ready && !b.Canary() }) }
 func (s *site) setAside() int { return s.count(func(b *box) bool { return b.SetAside() }) }
 
 // loseStatus is a PoolRollout that is deleted, or comes back from a backup.

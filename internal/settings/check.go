@@ -32,7 +32,10 @@ func (ps *problems) checkPool(pool *Pool) {
 		ps.add(at("lock.blockClaims"), "would never let go in Observe mode, where only claims take stale members away: drop one of the two")
 	}
 	ps.checkStrategy(at("strategy"), pool.Strategy)
+	ps.checkCanary(pool)
 	ps.checkSteps(pool)
+	ps.checkFreezes(at("freezes"), pool.Freezes)
+	pool.Opens = ps.readWindows(at("windows"), pool.Windows)
 
 	if pool.Managed() {
 		ps.checkName(at("templateName"), cmp.Or(pool.TemplateName, pool.Template), validation.IsDNS1123Subdomain)

@@ -34,6 +34,14 @@ func (ps *problems) decode(path string, value any, into reflect.Value) {
 	case *time.Duration:
 		*target = ps.duration(path, value)
 		return
+	case *time.Time:
+		*target = ps.moment(path, value)
+		return
+	case *Percent:
+		// What is no number is 0, which its check refuses.
+		number, _ := strconv.Atoi(strings.TrimRight(strings.TrimSpace(fmt.Sprint(value)), " %"))
+		*target = Percent(number)
+		return
 	case *intstr.IntOrString:
 		*target = ps.countOrPercent(path, value)
 		return

@@ -10,6 +10,7 @@ import (
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/calendar"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -22,9 +23,11 @@ const defaultMaxConcurrentReplacements = 200
 
 // document is the top level. Templates and entries are decoded one by one, so that each has its own problems.
 type document struct {
-	Templates                 tree.Map `json:"templates"`
-	Pools                     []any    `json:"pools"`
-	MaxConcurrentReplacements *int     `json:"maxConcurrentReplacements"`
+	Templates                 tree.Map          `json:"templates"`
+	Pools                     []any             `json:"pools"`
+	MaxConcurrentReplacements *int              `json:"maxConcurrentReplacements"`
+	Freezes                   []calendar.Freeze `json:"freezes"`
+	Notifications             []any             `json:"notifications"`
 	// The chart alone reads these. They are here so that their keys are checked.
 	RestrictSteering bool       `json:"restrictSteering"`
 	HighAvailability bool       `json:"highAvailability"`
@@ -55,15 +58,18 @@ func Parse(text []byte) (*Settings, error) {
 	if limit := doc.MaxConcurrentReplacements; limit != nil && *limit == 0 && len(top) == 0 {
 		top.add("maxConcurrentReplacements", "must be at least 1; to stop a rollout, pause it")
 	}
+	top.checkFreezes("freezes", doc.Freezes)
+	top.tooMany("notifications", len(doc.Notifications), maxNotifications)
 	if len(top) > 0 {
 		return nil, Unreadable(top)
 	}
 
-	p := parser{templates: map[string]*parsedTemplate{}, found: map[*Pool]problems{}, rendered: map[string]error{}}
+	p := parser{freezes: doc.Freezes, templates: map[string]*parsedTemplate{}, found: map[*Pool]problems{}, rendered: map[string]error{}}
 	s := &Settings{MaxConcurrentReplacements: defaultMaxConcurrentReplacements}
 	if doc.MaxConcurrentReplacements != nil {
 		s.MaxConcurrentReplacements = *doc.MaxConcurrentReplacements
 	}
+	s.Notifications, s.Problems = parseNotifications(doc.Notifications)
 	for _, key := range slices.Sorted(maps.Keys(doc.Templates)) {
 		p.templates[key] = parseTemplate("templates."+key, doc.Templates[key])
 		s.Problems = append(s.Problems, p.templates[key].problems...)
@@ -104,6 +110,8 @@ type parser struct {
 	found     map[*Pool]problems
 	// rendered spares a fleet from merging the same overrides for every pool.
 	rendered map[string]error
+	// freezes are those of all pools.
+	freezes []calendar.Freeze
 	// selects is true if any entry has a selector.
 	selects bool
 }
@@ -159,6 +167,13 @@ func (p *parser) parsePool(path string, raw any) *Pool {
 	pool.OwnChecksum = checksum.Of(raw)
 	pool.Checksum = pool.OwnChecksum
 	pool.Rules = checksum.Of(pool.Strategy, pool.Preflight, pool.BeforeRoll, pool.Verify)
+	// An entry that has neither keeps the checksums that are stored for it.
+	if len(pool.Canary) > 0 {
+		pool.Rules = checksum.Of(pool.Rules, pool.Canary)
+	}
+	if len(p.freezes) > 0 {
+		pool.Freezes, pool.Checksum = slices.Concat(pool.Freezes, p.freezes), checksum.Of(pool.Checksum, p.freezes)
+	}
 
 	if template := p.templates[pool.Template]; template != nil && pool.Managed() {
 		pool.Source = template.source
@@ -194,7 +209,8 @@ func setDefaults(pool *Pool) {
 	if pull := pool.PrePull; pull != nil {
 		pool.BeforeRoll = slices.Insert(pool.BeforeRoll, 0, Step{Name: prePullStep, Timeout: cmp.Or(pull.Timeout, defaultPrePullTimeout), PrePull: pull})
 	}
-	for _, steps := range [][]Step{pool.Preflight.Steps, pool.BeforeRoll, pool.Verify} {
+	for _, stage := range pool.Stages() {
+		steps := pool.Steps(stage)
 		for i := range steps {
 			steps[i].setDefaults(pool.Strategy.Deadline())
 		}

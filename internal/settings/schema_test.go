@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -35,7 +36,7 @@ func TestTheSchemaHasTheKeysOfTheTypesAndDescribesEach(t *testing.T) {
 			compare(at, schema, of.Elem())
 		case of.Kind() == reflect.Slice:
 			compare(at+"[]", tree.Object(schema, "items"), of.Elem())
-		case of.Kind() == reflect.Struct && of != reflect.TypeFor[intstr.IntOrString]():
+		case of.Kind() == reflect.Struct && of != reflect.TypeFor[intstr.IntOrString]() && of != reflect.TypeFor[time.Time]():
 			properties := tree.Object(schema, "properties")
 			assert.Equal(t, slices.Sorted(maps.Keys(tree.Fields(of))), slices.Sorted(maps.Keys(properties)), at)
 			for key, field := range tree.Fields(of) {
@@ -46,5 +47,6 @@ func TestTheSchemaHasTheKeysOfTheTypesAndDescribesEach(t *testing.T) {
 	}
 	compare("", root, reflect.TypeFor[document]())
 	compare("templates", tree.Object(root, "properties", "templates", "additionalProperties"), reflect.TypeFor[Template]())
+	compare("notifications", tree.Object(root, "properties", "notifications"), reflect.TypeFor[[]Notification]())
 	compare("pools", tree.Object(root, "properties", "pools"), reflect.TypeFor[[]Pool]())
 }

@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -94,7 +95,13 @@ type Analysis struct {
 }
 
 // Stages lists the points of a rollout at which steps run, in order.
-var Stages = []v1alpha1.Stage{v1alpha1.StagePreflight, v1alpha1.StageBeforeRoll, v1alpha1.StageVerify}
+func (p *Pool) Stages() []v1alpha1.Stage {
+	stages := []v1alpha1.Stage{v1alpha1.StagePreflight, v1alpha1.StageBeforeRoll}
+	for i := range p.Canary {
+		stages = append(stages, CanaryStep(i))
+	}
+	return append(stages, v1alpha1.StageVerify)
+}
 
 // Steps returns the steps of a stage.
 func (p *Pool) Steps(stage v1alpha1.Stage) []Step {
@@ -103,6 +110,11 @@ func (p *Pool) Steps(stage v1alpha1.Stage) []Step {
 		return p.Preflight.Steps
 	case v1alpha1.StageBeforeRoll:
 		return p.BeforeRoll
+	}
+	for i, canary := range p.Canary {
+		if stage == CanaryStep(i) {
+			return canary.Steps
+		}
 	}
 	return p.Verify
 }
@@ -145,10 +157,12 @@ func (ps *problems) checkSteps(pool *Pool) {
 			}
 		}
 	}
-	for _, stage := range Stages {
+	for n, stage := range pool.Stages() {
 		path := pool.Path + "." + string(stage)
 		if stage == v1alpha1.StagePreflight {
 			path += ".steps"
+		} else if IsCanary(stage) {
+			path = fmt.Sprintf("%s.canary[%d].steps", pool.Path, n-slices.Index(pool.Stages(), CanaryStep(0)))
 		}
 		steps := pool.Steps(stage)
 		if len(steps) > maxSteps {

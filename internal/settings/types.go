@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/calendar"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -19,6 +20,7 @@ type Settings struct {
 	// Pools holds the entries in their order, the invalid ones included.
 	Pools                     []*Pool
 	MaxConcurrentReplacements int
+	Notifications             []*Notification
 	// Problems lists everything that is wrong, each once.
 	Problems []Problem
 }
@@ -68,18 +70,24 @@ type Pool struct {
 	DeletionDelay               *time.Duration `json:"deletionDelay,omitempty"`
 	Overrides                   tree.Map       `json:"overrides,omitempty"`
 
-	After       *After    `json:"after,omitempty"`
-	TrackConfig bool      `json:"trackConfig,omitempty"`
-	PrePull     *PrePull  `json:"prePull,omitempty"`
-	Claimed     Claimed   `json:"claimed,omitzero"`
-	Revision    string    `json:"revision,omitempty"`
-	Mode        string    `json:"mode,omitempty" enum:"Roll Observe"`
-	Strategy    Strategy  `json:"strategy,omitzero"`
-	Lock        Lock      `json:"lock,omitzero"`
-	Preflight   Preflight `json:"preflight,omitzero"`
-	BeforeRoll  []Step    `json:"beforeRoll,omitempty"`
-	Verify      []Step    `json:"verify,omitempty"`
+	After       *After        `json:"after,omitempty"`
+	TrackConfig bool          `json:"trackConfig,omitempty"`
+	PrePull     *PrePull      `json:"prePull,omitempty"`
+	Claimed     Claimed       `json:"claimed,omitzero"`
+	Canary      []CanaryStage `json:"canary,omitempty"`
+	Windows     []Window      `json:"windows,omitempty"`
+	// Freezes also holds those of all pools, once the settings have been read.
+	Freezes    []calendar.Freeze `json:"freezes,omitempty"`
+	Revision   string            `json:"revision,omitempty"`
+	Mode       string            `json:"mode,omitempty" enum:"Roll Observe"`
+	Strategy   Strategy          `json:"strategy,omitzero"`
+	Lock       Lock              `json:"lock,omitzero"`
+	Preflight  Preflight         `json:"preflight,omitzero"`
+	BeforeRoll []Step            `json:"beforeRoll,omitempty"`
+	Verify     []Step            `json:"verify,omitempty"`
 
+	// Opens is Windows, as read.
+	Opens []calendar.Window `json:"-"`
 	// Path is the entry's place in the settings.
 	Path string `json:"-"`
 	// Invalid says why the entry cannot be applied. Only its identity and lock are then reliable.

@@ -30,6 +30,8 @@ type Sandbox struct {
 	Claimed, Ready   bool
 	// Suspended is true while it is meant to have no Pod, and agent-sandbox has seen that it has none.
 	Suspended bool
+	// Broken is true while a claimed sandbox is not Ready, although nobody has ended or suspended it.
+	Broken bool
 	// Troubled is true when agent-sandbox's conditions say more than "still starting".
 	Troubled bool
 	// Gated is true while a scheduling gate holds its Pod, as in the queue of a batch scheduler.
@@ -43,6 +45,9 @@ func shared(text string) string { return unique.Make(text).Value() }
 
 // SetAside reports whether a member fills none of its pool's slots by our doing.
 func (s *Sandbox) SetAside() bool { return s.Slot == v1alpha1.SetAsideValue }
+
+// Canary reports whether a member is of the revision on trial. It fills no slot either.
+func (s *Sandbox) Canary() bool { return s.Slot == v1alpha1.CanaryValue }
 
 // SandboxOf makes a Sandbox's row.
 func SandboxOf(object *unstructured.Unstructured) *Sandbox {
@@ -83,6 +88,7 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 		return row
 	}
 	reason, message := tree.Text(ready, "reason"), tree.Text(ready, "message")
+	row.Broken = row.Claimed && !row.Deleting && spec["operatingMode"] != "Suspended" && reason != "SandboxExpired" && Condition(object, "Finished")["reason"] != "PodSucceeded"
 	scheduling := Condition(object, "PodScheduled")["reason"]
 	row.Gated = scheduling == "SchedulingGated" ||
 		(scheduling == nil && len(tree.Objects(spec, "podTemplate", "spec", "schedulingGates")) > 0)

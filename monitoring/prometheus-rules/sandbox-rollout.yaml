@@ -2,7 +2,9 @@
 - name: d8.sandbox-rollout
   rules:
     - alert: SandboxPoolLocked
-      expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_locked[2m])) == 1
+      expr: >-
+        max by (namespace, pool) (last_over_time(d8_sandbox_rollout_locked[2m])) == 1
+        unless on (namespace, pool) last_over_time(d8_sandbox_rollout_phase{phase="Canary"}[2m])
       for: 15m
       labels:
         severity: warning
@@ -18,6 +20,22 @@
           2. If it is paused: `kubectl sandbox-rollout resume {{ $labels.pool }} -n {{ $labels.namespace }}`
           3. To give the revision up, revert it where it came from: the ModuleConfig, or the team's SandboxTemplate.
           4. If its mode is Observe, nothing replaces its members: set `mode: Roll`, or wait for claims to use them up.
+    - alert: SandboxCanaryOverdue
+      expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_canary_due_time_seconds[2m])) < time()
+      for: 30m
+      labels:
+        severity: warning
+        severity_level: "6"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: A canary stage of warm pool {{ $labels.namespace }}/{{ $labels.pool }} is 30 minutes past its duration.
+        description: |
+          It has had too few claims, or a step is still running. The lock stays closed meanwhile.
+
+          1. See what it waits for: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
+          2. To roll out without a verdict: `kubectl sandbox-rollout promote {{ $labels.pool }} -n {{ $labels.namespace }}`
+          3. To give the revision up: `kubectl sandbox-rollout abort {{ $labels.pool }} -n {{ $labels.namespace }}`
     - alert: SandboxRolloutFailed
       expr: max by (namespace, pool, reason) (last_over_time(d8_sandbox_rollout_phase{phase="Failed", reason!="InvalidSettings"}[2m])) == 1
       labels:
@@ -141,6 +159,21 @@
 
           1. List the errors: `kubectl get moduleconfig sandbox-rollout -o yaml | kubectl sandbox-rollout validate -f -`
           2. Correct them: `kubectl edit moduleconfig sandbox-rollout`
+    - alert: SandboxRolloutNotificationsFailing
+      expr: max by (secret) (last_over_time(d8_sandbox_rollout_notifications_failing[2m])) == 1
+      for: 15m
+      labels:
+        severity: warning
+        severity_level: "7"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: A receiver of sandbox-rollout's notifications does not take them.
+        description: |
+          Rollouts go on, and the notifications wait.
+
+          1. Read the cause: `kubectl -n d8-sandbox-rollout logs -l app=sandbox-rollout | grep notification`
+          2. Correct the `url`: `kubectl -n d8-sandbox-rollout edit secret {{ $labels.secret }}`
     - alert: SandboxRolloutAbsent
       expr: absent_over_time(d8_sandbox_rollout_settings_problems[2m])
       for: 3m

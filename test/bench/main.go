@@ -27,6 +27,7 @@ var benchmarks = []struct {
 	{name: "roll", run: func(b bench) { b.roll(thisCheckout, 12, 200) }},
 	{name: "roll-released", run: func(b bench) { b.roll(released, 200) }},
 	{name: "claims", run: bench.claims},
+	{name: "canary", run: bench.canary},
 	{name: "fleet-1000", run: func(b bench) { b.fleet(50) }},
 	{"suspended", bench.suspended, cluster.Options{OnlyAPIServer: true}},
 	{"fleet-10000", func(b bench) { b.scale(50) }, cluster.Options{OnlyAPIServer: true}},

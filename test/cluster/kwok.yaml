@@ -190,6 +190,29 @@ spec:
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata:
+  name: flawed
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - {key: '.metadata.deletionTimestamp', operator: DoesNotExist}
+      - {key: '.spec.containers[0].image | split(":") | last', operator: In, values: [flawed]}
+      - {key: '.metadata.labels["agents.x-k8s.io/claim-uid"]', operator: Exists}
+      - {key: '.status.containerStatuses[0].ready | tostring', operator: In, values: ["true"]}
+  delay:
+    durationMilliseconds: 2000
+  next:
+    statusTemplate: |
+      conditions:
+        - {type: Ready, status: "False", lastTransitionTime: {{ Now | Quote }}}
+      containerStatuses:
+      {{ range .spec.containers }}
+        - {name: {{ .name | Quote }}, image: {{ .image | Quote }}, ready: false, restartCount: 1, state: {waiting: {reason: CrashLoopBackOff}}}
+      {{ end }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
   name: job-succeeds
 spec:
   resourceRef: {apiGroup: v1, kind: Pod}

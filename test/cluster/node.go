@@ -19,6 +19,8 @@ const (
 	// TagDies is Ready for a second, and then in a crash loop.
 	TagDies = "dies"
 
+	// TagFlawed boots well, and crashes two seconds after it has been claimed.
+	TagFlawed = "flawed"
 	// BootAnnotation on a Pod is how long it takes to boot or, in a Job, to run. The default is half a second.
 	BootAnnotation = "kwok.x-k8s.io/boot"
 	// NodeName is the only node.

@@ -170,9 +170,10 @@ func (t *Tools) say(format string, args ...any) {
 const ReleasedCommit = "d79353a"
 
 // Released returns a folder with that release's source, and its programs in bin/. It needs the repository's history.
+// It is built with this checkout's libraries, which Go has compiled already.
 func (t *Tools) Released(ctx context.Context) (string, error) {
 	return t.cached(ctx, "released-"+ReleasedCommit, "building release "+ReleasedCommit, func(dir string) *exec.Cmd {
-		const script = `mkdir "$0" && git archive --output "$0/source.tar" "$1" && tar -C "$0" -xf "$0/source.tar" && make -C "$0" build`
+		const script = `mkdir "$0" && git archive --output "$0/source.tar" "$1" && tar -C "$0" -xf "$0/source.tar" && cp go.mod go.sum "$0" && make -C "$0" build`
 		command := exec.CommandContext(ctx, "sh", "-c", script, dir, ReleasedCommit)
 		command.Dir = t.Root
 		return command

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -121,6 +122,7 @@ func (d *demo) show() {
 
 	d.edit("rev-2", scene.Tag)
 	d.watch("3. The values are reverted.", func() bool { return !d.Witness.Status(ours, pool).Locked && d.gauge() == "0" })
+	results = append(results, d.showCanary())
 	if d.Record(); kept < replicas {
 		d.Must(errors.New("the bad revision cost the pool a member"))
 	}
@@ -132,6 +134,23 @@ func (d *demo) show() {
 		fmt.Printf("%-36v%-18v%v\n", row[:]...)
 	}
 	fmt.Println("\nThe witness replayed every change that the API server made, and no promise was broken.")
+}
+
+// showCanary gives both pools a revision that passes the preflight.
+func (d *demo) showCanary() [3]any {
+	d.Terms.CanaryPercent = 25
+	tree.Objects(d.settings, "pools")[0]["canary"] = []any{scene.YAML("{weight: 25%%, minClaims: 2, duration: 5s}")}
+	d.AwaitFull(theirs, pool, replicas)
+	stopOurs, stopTheirs := d.Stream(ours, pool, time.Second), d.Stream(theirs, pool, time.Second)
+	d.edit("rev-4", cluster.TagFlawed)
+	d.watch("4. rev-4 boots well, and crashes on real work. A canary gives it a quarter of the claims.", func() bool {
+		return d.Witness.Status(ours, pool).Reason == v1alpha1.ReasonCanaryFailed
+	})
+	got := func(served []scene.Served) string {
+		flawed := slices.DeleteFunc(slices.Clone(served), func(one scene.Served) bool { return witness.Marker(one.Sandbox) != "rev-4" })
+		return fmt.Sprintf("%d of %d", len(flawed), len(served))
+	}
+	return [3]any{"flawed revision: claims that got it", got(stopOurs()), got(stopTheirs()) + ", and all later ones"}
 }
 
 func coldOf(served []scene.Served) string {

@@ -114,7 +114,7 @@ func TestASuspendedSandboxGetsWhatAColdClaimWouldAndFollowsAnUndo(t *testing.T) 
 	s.terms.UpdatesSuspended = true
 	const entry = "replicas: 0, claimed: {updateSuspended: true, mark: true}"
 	template := func(name string) scene.Spec {
-		return pinned().With("envVarsInjectionPolicy: Allowed").WithContainer("ports: [{containerPort: 80}], workingDir: /%s", name)
+		return pinned().With("envVarsInjectionPolicy: Allowed").WithContainer("{ports: [{containerPort: 80}], workingDir: /%s}", name)
 	}
 	s.manage(revision("rev-1", template("one")), entry)
 	s.awaitOpen("pool", "rev-1")

@@ -22,7 +22,10 @@ import (
 func TestTheLockAlertFiresAndResolvesAndEveryPanelHasData(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 1")
-	s.manage(revision("rev-2", nil), "replicas: 1, verify: [{name: go, timeout: 9m, "+gate+"}]")
+	// The arms of a canary that was ended early stay until the rollout ends.
+	s.manage(revision("rev-2", nil), "replicas: 1, canary: [{weight: 10%}], verify: [{name: go, timeout: 9m, "+gate+"}]")
+	s.awaitPhase("pool", v1alpha1.PhaseCanary, "")
+	s.ask("pool", "skipAfter: rev-2")
 	firing := fmt.Sprintf(`ALERTS{alertname="SandboxPoolLocked", alertstate="firing", namespace=%q, pool="pool"}`, s.ns)
 	s.poll("the alert to fire", func() bool { return s.hasData(firing) })
 

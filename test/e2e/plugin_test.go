@@ -92,7 +92,7 @@ func TestCheckAndDiffExplainAPoolThatIsInNoSettings(t *testing.T) {
 	result := s.run(s.pluginCommand("check -o json"))
 	assert.Equal(t, 2, result.code)
 	assert.JSONEq(t, fmt.Sprintf(`{"items": [{"namespace": %q, "pool": "pool", "template": "agent", "revision": "rev-2",
-		"members": 2, "stale": 2, "staleRevisions": ["rev-1"]}]}`, s.ns), result.out)
+		"members": 2, "stale": 2, "staleRevisions": ["rev-1"], "claims": 0, "outdatedClaims": 0}]}`, s.ns), result.out)
 	assert.Contains(t, s.plugin("diff pool"), "- value: rev-1 + value: rev-2")
 }
 
@@ -178,12 +178,13 @@ func TestImportOfALivePoolAdoptsItAndReplacesNothing(t *testing.T) {
 func TestThePluginSaysWhatIsWrongInOneLine(t *testing.T) {
 	s := together(t)
 	s.givenWatched(plain(), 0, "")
-	for _, verb := range []string{"status", "history", "diff", "undo", "claims", "pause", "resume", "approve", "promote", "abort", "retry", "restart"} {
+	for _, verb := range []string{"status", "history", "diff", "undo", "pause", "resume", "approve", "promote", "abort", "retry", "restart"} {
 		s.expectRefusal(s.pluginCommand(verb+" absent"), "/absent is not in the settings")
 	}
 	s.as("view")
 	for line, saying := range map[string]string{
-		"import absent":            "does not exist",
+		"claims absent": "no claim names it",
+"import absent":            "does not exist",
 		"undo pool":                "is watched",
 		"status":                   "the usage is",
 		"list -o wide":             "choose json or yaml",

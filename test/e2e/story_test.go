@@ -46,13 +46,14 @@ type story struct {
 
 // together begins a story that runs beside the others.
 func together(t *testing.T) *story {
+skipOtherHalf(t)
 	t.Parallel()
 	return alone(t)
 }
 
 // alone begins a story that may stop the operator, or change what all pools share.
 func alone(t *testing.T) *story {
-	if !shared.Simulated() {
+	if skipOtherHalf(t); !shared.Simulated() {
 		t.Skip("needs the simulated node")
 	}
 	return begin(t, shared)
@@ -64,7 +65,7 @@ func apart(t *testing.T, options cluster.Options) *story {
 }
 
 func apartWith(t *testing.T, options cluster.Options, install func(*stage) error) *story {
-	if !shared.Simulated() {
+	if skipOtherHalf(t); !shared.Simulated() {
 		t.Skip("needs a local cluster")
 	}
 	t.Parallel()
@@ -161,6 +162,13 @@ func (s *story) describe() string {
 func (s *story) must(err error) {
 	s.Helper()
 	require.NoError(s, err)
+}
+
+// skipOtherHalf splits the tests by name. Those that run alone mostly wait, so two clusters finish them in half the time.
+func skipOtherHalf(t *testing.T) {
+if *half != 0 && int(crc32.ChecksumIEEE([]byte(t.Name())))%2 != *half-1 {
+t.Skip("it is in the other half")
+}
 }
 
 func needsSlow(t *testing.T) {

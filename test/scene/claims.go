@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -46,7 +47,8 @@ func Claim(ctx context.Context, c *kube.Client, w *witness.Witness, namespace, p
 					served.Warm = witness.Ready(sandbox) && sandbox.GetLabels()["agents.x-k8s.io/launch-type"] == "warm"
 				}
 				served.Sandbox = sandbox
-				return witness.Ready(sandbox)
+				// One that fails its work may be Ready for too short a time to be seen so.
+				return witness.Ready(sandbox) || strings.Contains(fmt.Sprint(sandbox.Object["status"]), "CrashLoopBackOff")
 			}
 		}
 		return false

@@ -47,6 +47,7 @@ type Stand struct {
 	*cluster.Cluster
 	Operator *cluster.Operator
 	Witness  *witness.Witness
+	Terms    witness.Terms
 	Ctx      context.Context
 	cancel   context.CancelCauseFunc
 }
@@ -67,7 +68,7 @@ func WithCluster(ctx context.Context, tools *cluster.Tools, options cluster.Opti
 		return err
 	}
 	defer c.Stop()
-	s := &Stand{Cluster: c, Witness: witness.New(c.Client)}
+	s := &Stand{Cluster: c, Witness: witness.New(c.Client), Terms: witness.Terms{Unfinished: true}}
 	s.Ctx, s.cancel = context.WithCancelCause(ctx)
 	defer s.cancel(nil)
 	script(s)
@@ -147,7 +148,7 @@ func (s *Stand) AwaitOpen(namespace, pool, revision string) {
 
 // Record replays what has happened, and fails the script if a promise was broken.
 func (s *Stand) Record() *witness.Record {
-	record, err := s.Witness.Replay(s.Ctx, s.Operator.Proxy, witness.Terms{Unfinished: true})
+	record, err := s.Witness.Replay(s.Ctx, s.Operator.Proxy, s.Terms)
 	if s.Must(err); err != nil {
 		return &witness.Record{}
 	}

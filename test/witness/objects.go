@@ -71,9 +71,14 @@ func PoolOf(sandbox *unstructured.Unstructured) string {
 	return owner.Name
 }
 
-// SetAside reports whether a member's pool does not count it.
+// Canary reports whether a member has been moved in from a side pool.
+func Canary(sandbox *unstructured.Unstructured) bool {
+	return sandbox.GetLabels()[agentsandbox.PoolLabel] == v1alpha1.CanaryValue
+}
+
+// SetAside reports whether a member's pool no longer counts it.
 func SetAside(sandbox *unstructured.Unstructured) bool {
-	return sandbox.GetLabels()[agentsandbox.PoolLabel] != agentsandbox.Hash(PoolOf(sandbox))
+	return !Canary(sandbox) && sandbox.GetLabels()[agentsandbox.PoolLabel] != agentsandbox.Hash(PoolOf(sandbox))
 }
 
 // Ready reports whether an object's Ready condition is true.

@@ -1,7 +1,9 @@
 package witness
 
 import (
+	"math"
 	"net/http"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,8 +17,9 @@ import (
 )
 
 type member struct {
-	signature    string
-	ready, aside bool
+	signature string
+	// A canary member is never ready, because it does not count toward the floor.
+	ready, aside, canary bool
 }
 
 type pool struct {
@@ -26,6 +29,10 @@ type pool struct {
 	members  map[string]member
 	// losses are the times at which others took a Ready member, or asked for one more.
 	losses []time.Time
+
+	// sidePool is the canary's. served counts the warm claims since that was made, and canaryClaims those that it has served.
+	sidePool             string
+	served, canaryClaims int
 
 	locked bool
 	// promised is the signature that an open lock vouches for, and empty while it vouches for none.
@@ -61,8 +68,11 @@ func (w *world) sandboxChanged(before *unstructured.Unstructured) []*pool {
 	}
 	var is member
 	if delete(p.members, sandbox.GetName()); isMember {
-		is = member{signature: Signature(sandbox), ready: Ready(sandbox), aside: SetAside(sandbox)}
+		is = member{signature: Signature(sandbox), ready: Ready(sandbox) && !Canary(sandbox), aside: SetAside(sandbox), canary: Canary(sandbox)}
 		p.members[sandbox.GetName()] = is
+	}
+	if owner := metav1.GetControllerOf(sandbox); owner != nil && owner.Kind == agentsandbox.Claim.Kind {
+		w.checkCanary(p, was)
 	}
 	w.inFlight += one(is.aside) - one(was.aside)
 
@@ -86,6 +96,14 @@ func one(counts bool) int {
 		return 1
 	}
 	return 0
+}
+
+// checkCanary holds the bound over all of a canary's stages, so a test with several gives the heaviest weight.
+func (w *world) checkCanary(p *pool, claimed member) {
+	p.served, p.canaryClaims = p.served+1, p.canaryClaims+one(claimed.canary)
+	if most := math.Ceil(float64(w.terms.CanaryPercent*(p.served+p.replicas)) / 100); float64(p.canaryClaims) > most {
+		w.broke(4, "%d of the last %d claims on %s got its canary, and the bound is %.0f", p.canaryClaims, p.served, p.key, most)
+	}
 }
 
 // usualLag is how long the operator may take to hear of a claim, on a machine that runs many tests at once.
@@ -140,7 +158,11 @@ func (w *world) templateChanged(before *unstructured.Unstructured) (touched []*p
 func (w *world) poolChanged(before *unstructured.Unstructured) []*pool {
 	object := w.event.Object
 	ours := w.checkOwner("sandboxwarmpools", before)
-	if isPreflight(object) {
+	if name, _, isSide := strings.Cut(object.GetName(), "-canary-"); isSide && isPreflight(object) {
+		if p := w.pool(object.GetNamespace(), name); p.sidePool != object.GetName() {
+			p.sidePool, p.served, p.canaryClaims = object.GetName(), 0, 0
+		}
+	} else if isPreflight(object) {
 		w.inFlight += one(before == nil) - one(w.event.Deleted)
 	}
 	p := w.pool(object.GetNamespace(), object.GetName())
@@ -172,7 +194,7 @@ func (w *world) checkEnd() {
 		switch phase := v1alpha1.Phase(tree.Text(object.Object, "status", "phase")); {
 		case phase == v1alpha1.PhaseFailed && tree.Text(object.Object, "status", "message") == "":
 			w.broke(5, "%s has failed, and does not say why", p.key)
-		case phase == v1alpha1.PhasePreflight || phase == v1alpha1.PhaseRolling || phase == v1alpha1.PhaseVerifying:
+		case phase == v1alpha1.PhasePreflight || phase == v1alpha1.PhaseCanary || phase == v1alpha1.PhaseRolling || phase == v1alpha1.PhaseVerifying:
 			w.broke(5, "the rollout of %s has not ended: %s", p.key, tree.Text(object.Object, "status", "message"))
 		}
 	}

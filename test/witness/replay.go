@@ -28,6 +28,8 @@ type Terms struct {
 	Adopts bool
 	// UpdatesSuspended lets it patch a claimed sandbox while that is suspended.
 	UpdatesSuspended bool
+	// CanaryPercent is the weight of a canary.
+	CanaryPercent int
 	// Unfinished lets a rollout be under way at the end.
 	Unfinished bool
 	// WatchLag is how late the operator may hear of a claim, where that is more than usual.

@@ -29,6 +29,25 @@ tests:
       - {expr: *firing, eval_time: 4m, exp_samples: []}
       - {expr: *firing, eval_time: 6m, exp_samples: [{labels: '{alertname="SandboxClaimsOutdated", pool="b"}', value: 1}]}
       - {expr: *firing, eval_time: 13m, exp_samples: []}
+  # A canary's time does not count toward SandboxPoolLocked.
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x70}
+      - {series: 'd8_sandbox_rollout_locked{namespace="a", pool="b"}', values: 1x70}
+      - {series: 'd8_sandbox_rollout_phase{namespace="a", pool="b", phase="Canary"}', values: 1x40 stale}
+      - {series: 'd8_sandbox_rollout_canary_due_time_seconds{namespace="a", pool="b"}', values: 300x40 stale}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 30m, exp_samples: []}
+      - {expr: *firing, eval_time: 38m, exp_samples: [{labels: '{alertname="SandboxCanaryOverdue", pool="b"}', value: 1}]}
+      - {expr: *firing, eval_time: 50m, exp_samples: []}
+      - {expr: *firing, eval_time: 60m, exp_samples: [{labels: '{alertname="SandboxPoolLocked", pool="b"}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'd8_sandbox_rollout_notifications_failing{secret="slack"}', values: 1x20 0x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 14m, exp_samples: []}
+      - {expr: *firing, eval_time: 15m, exp_samples: [{labels: '{alertname="SandboxRolloutNotificationsFailing"}', value: 1}]}
   # A pool that is deleted takes its alerts with it.
   - interval: 1m
     input_series:

@@ -1,0 +1,97 @@
+package canary
+
+import (
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// Counts is what a canary has seen. It is stored in the pool's record.
+type Counts struct {
+	// SidePool builds the canary members. Its template has its name.
+	SidePool string `json:"sidePool"`
+	// Attempt counts the stages that have begun, and Served the warm claims in the last of them.
+	Attempt int          `json:"attempt,omitempty"`
+	Served  int          `json:"served,omitempty"`
+	Canary  v1alpha1.Arm `json:"canary"`
+	Stable  v1alpha1.Arm `json:"stable"`
+}
+
+// Tally follows a pool's Sandboxes event by event, because a claim may be gone before the next decision.
+// It never counts a claim twice, so the bound holds. It misses the stable ones that were served while no operator ran.
+type Tally struct {
+	Counts
+	pool string
+	// since is the resourceVersion of the Sandboxes at the stage's start. The watch may still bring older events.
+	since   uint64
+	claimed map[string]*watched
+	// excused counts the stored failures that may show again in the sandboxes from before the tally.
+	excused map[*v1alpha1.Arm]int
+}
+
+type watched struct {
+	arm             *v1alpha1.Arm
+	failed, earlier bool
+}
+
+// NewTally goes on from the stored counts. The sandboxes are the claimed ones of both arms, which those may include already.
+func NewTally(pool string, stored Counts, since uint64, sandboxes []*snapshot.Sandbox) *Tally {
+	t := &Tally{Counts: stored, pool: pool, since: since, claimed: map[string]*watched{}}
+	t.Canary, t.Stable = v1alpha1.Arm{}, v1alpha1.Arm{}
+	for _, sandbox := range sandboxes {
+		t.watch(sandbox)
+	}
+	t.Canary = v1alpha1.Arm{Claims: max(t.Canary.Claims, stored.Canary.Claims), Failed: stored.Canary.Failed}
+	t.Stable = v1alpha1.Arm{Claims: max(t.Stable.Claims, stored.Stable.Claims), Failed: stored.Stable.Failed}
+	t.excused = map[*v1alpha1.Arm]int{&t.Canary: stored.Canary.Failed, &t.Stable: stored.Stable.Failed}
+	for _, sandbox := range sandboxes {
+		if t.claimed[sandbox.UID].earlier = true; sandbox.Broken {
+			t.Fail(sandbox.UID)
+		}
+	}
+	return t
+}
+
+// Begin starts the count of a stage.
+func (t *Tally) Begin(attempt int, since uint64) { t.Attempt, t.Served, t.since = attempt, 0, since }
+
+func (t *Tally) watch(sandbox *snapshot.Sandbox) {
+	arm := &t.Stable
+	if sandbox.Template == t.SidePool {
+		arm = &t.Canary
+	}
+	arm.Claims++
+	t.claimed[sandbox.UID] = &watched{arm: arm}
+}
+
+// Note takes a change of any Sandbox in the pool's namespace. Either row may be nil. It reports whether a count has changed.
+func (t *Tally) Note(before, after *snapshot.Sandbox) bool {
+	was := t.Counts
+	switch {
+	case after == nil:
+		delete(t.claimed, before.UID)
+	case !after.Claimed:
+	case t.claimed[after.UID] != nil:
+		if before != nil && before.Ready && after.Broken {
+			t.Fail(after.UID)
+		}
+	case after.Template == t.SidePool || (before != nil && before.Pool == t.pool):
+		if t.watch(after); after.Version > t.since {
+			t.Served++
+		}
+	}
+	return t.Counts != was
+}
+
+// Fail counts a sandbox as failed, once, if it is in one of the arms.
+func (t *Tally) Fail(uid string) {
+	sandbox := t.claimed[uid]
+	switch {
+	case sandbox == nil || sandbox.failed:
+		return
+	case sandbox.earlier && t.excused[sandbox.arm] > 0:
+		t.excused[sandbox.arm]--
+	default:
+		sandbox.arm.Failed = min(sandbox.arm.Failed+1, sandbox.arm.Claims)
+	}
+	sandbox.failed = true
+}

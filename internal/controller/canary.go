@@ -1,0 +1,85 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/canary"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// keepTally starts, moves on or ends the count of a pool's canary, as its stored record says.
+func (c *Controller) keepTally(pool key, t *tracked) {
+	var run *rollout.CanaryRun
+	if t.record != nil && t.record.Rollout != nil && t.record.Rollout.State == rollout.Canary {
+		run = t.record.Rollout.Canary
+	}
+	switch tally := c.tallies[pool]; {
+	case run == nil || !c.loaded():
+		delete(c.tallies, pool)
+	case tally == nil || tally.SidePool != run.SidePool:
+		claimed := c.sandboxes.find(byClaimed, key{Namespace: pool.Namespace, Name: run.SidePool})
+		for _, claim := range c.claims.find(byPool, pool) {
+			sandbox := c.sandboxes.get(key{Namespace: pool.Namespace, Name: claim.Sandbox})
+			// One that is named as its claim has started cold.
+			if sandbox != nil && sandbox.Claimed && sandbox.Name != claim.Name && sandbox.Template != run.SidePool && sandbox.Created > run.Since.Unix() {
+				claimed = append(claimed, sandbox)
+			}
+		}
+		c.tallies[pool] = canary.NewTally(pool.Name, run.Counts, t.listedAt, claimed)
+	case tally.Attempt != run.Attempt:
+		tally.Begin(run.Attempt, t.listedAt)
+	}
+}
+
+func (c *Controller) tallySandbox(before, after *snapshot.Sandbox) {
+	for pool, tally := range c.tallies {
+		if pool.Namespace == cmp.Or(after, before).Namespace && tally.Note(before, after) {
+			c.enqueueForChurn(pool)
+		}
+	}
+}
+
+// readRestarts finds the restarts that were too quick to show in a Sandbox.
+func (p *pass) readRestarts(ctx context.Context) error {
+	var restarted []string
+	err := p.Client.Each(ctx, corev1.SchemeGroupVersion.WithKind("Pod"), func(pod *unstructured.Unstructured) {
+		owner := metav1.GetControllerOf(pod)
+		if owner != nil && slices.ContainsFunc(tree.Objects(pod.Object, "status", "containerStatuses"), func(status tree.Map) bool { return tree.Get[int64](status, "restartCount") > 0 }) {
+			restarted = append(restarted, string(owner.UID))
+		}
+	}, client.InNamespace(p.key.Namespace), client.HasLabels{agentsandbox.ClaimLabel}, client.MatchingLabels{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash(p.observed.LiveName())})
+	if err != nil {
+		return err
+	}
+	p.locked(func() {
+		if p.tracked.restartsReadAt = time.Now(); p.tallies[p.key] != nil {
+			for _, uid := range restarted {
+				p.tallies[p.key].Fail(uid)
+			}
+		}
+	})
+	return nil
+}
+
+// join makes the pool the controller of a side pool's member. With another value of the pool label, it fills no slot.
+func (p *pass) join(ctx context.Context, move rollout.MoveMember) (*snapshot.Sandbox, error) {
+	object, owners := objectOf(agentsandbox.Sandbox, &move.Sandbox.Meta), kube.OwnedBy(agentsandbox.Pool, p.key.Name, p.observed.Pool.UID)
+	owners[0].Controller = new(true)
+	if err := p.Client.PatchExactly(ctx, object, kube.Metadata{Labels: map[string]*string{agentsandbox.PoolLabel: new(v1alpha1.CanaryValue)}, OwnerReferences: &owners}); err != nil {
+		return nil, err
+	}
+	return snapshot.SandboxOf(object), nil
+}
