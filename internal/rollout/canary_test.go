@@ -25,8 +25,8 @@ func TestACanaryGetsItsShareThroughRestartsAndALostStatus(t *testing.T) {
 		w.serve(200)
 		w.restart()
 		w.loseStatus(w.site)
+		w.run()
 	}
-	w.run()
 	assert.InDelta(t, 100, w.stage.canary, 2)
 	assert.Equal(t, []any{"first", snapshot.LockState{Locked: true, Revision: "first", TargetRevision: "second"}, 10}, []any{w.live(), *w.lock, w.status().ReadyReplicas})
 	assert.Equal(t, 1000, w.status().Canary.Canary.Claims+w.status().Canary.Stable.Claims)

@@ -70,7 +70,7 @@ func (p *pool) servingRevision() string {
 	}
 	live, good := p.liveRevision(), p.record.LastGood
 	switch {
-	case p.record.Rollout != nil && p.record.Rollout.State == Canary:
+	case p.record.Rollout != nil && p.record.Rollout.State == Canary && p.state != Blocked && p.state != Finalizing:
 		return ""
 	case p.state == Unknown && p.secretState().ServingRevision != live.Name:
 		return ""

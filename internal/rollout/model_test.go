@@ -165,7 +165,7 @@ func (w *world) expectAGoodRolloutToEnd(drained bool) {
 			if !s.managed && s.pool.Source == "" && w.liveOf(s) != "last" && !slices.ContainsFunc(w.sites, wanted) {
 				w.editByHand(s.pool.Template, "last")
 			}
-			for drained && len(s.members) > 0 {
+			for drained && len(s.members) > 0 && w.liveOf(s) != "" {
 				w.claimFrom(s, 0)
 			}
 		}

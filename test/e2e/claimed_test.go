@@ -109,12 +109,12 @@ func TestClaimsAreMarkedOnlyForARevisionThatHasPassed(t *testing.T) {
 	s.awaitMarked(old.Claim, false)
 }
 
-func TestASuspendedSandboxGetsWhatAColdClaimWouldAndFollowsAnUndo(t *testing.T) {
+func TestASuspendedSandboxGetsWhatAColdClaimWouldAndFollowsARevert(t *testing.T) {
 	s := together(t)
 	s.terms.UpdatesSuspended = true
 	const entry = "replicas: 0, claimed: {updateSuspended: true, mark: true}"
 	template := func(name string) scene.Spec {
-		return pinned().With("envVarsInjectionPolicy: Allowed").WithContainer("{ports: [{containerPort: 80}], workingDir: /%s}", name)
+		return pinned().With("envVarsInjectionPolicy: Allowed").WithContainer("{ports: [{containerPort: 80}], resources: {requests: {cpu: 1m}}, workingDir: /%s}", name)
 	}
 	s.manage(revision("rev-1", template("one")), entry)
 	s.awaitOpen("pool", "rev-1")
@@ -132,7 +132,7 @@ func TestASuspendedSandboxGetsWhatAColdClaimWouldAndFollowsAnUndo(t *testing.T) 
 	s.awaitMarked("awake", true)
 	s.awaitMarked("asleep", false)
 
-	s.plugin("undo pool")
+	s.manage(revision("rev-1", template("one")), entry)
 	s.awaitUpdated("asleep", "rev-1")
 	s.awaitMarked("awake", false)
 

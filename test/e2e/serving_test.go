@@ -83,7 +83,7 @@ func TestThePluginsPreflightGivesAVerdictAndCleansUp(t *testing.T) {
 	const config = `
 ---
 {apiVersion: deckhouse.io/v1alpha1, kind: ModuleConfig, metadata: {name: sandbox-rollout}, spec: {version: 1, settings: {pools: [
-  {selector: {}, preflight: {claim: {}, steps: [{name: shell, exec: {command: [sh, -c, 'test "$0" = 1.36', '${revision}']}}]}}]}}}`
+  {selector: {}, preflight: {claim: {}, steps: [{name: shell, timeout: 4s, exec: {command: [sh, -c, 'test "$0" = 1.36', '${revision}']}}]}}]}}}`
 	preflight := func(tag, more string) *exec.Cmd {
 		command := s.pluginCommand("preflight -f - --detailed-exit-code --as team")
 		command.Stdin = strings.NewReader(s.helm("template CHART --set-string image.tag="+tag) + more)
@@ -92,7 +92,7 @@ func TestThePluginsPreflightGivesAVerdictAndCleansUp(t *testing.T) {
 	for _, c := range []struct {
 		tag, more, says string
 		code            int
-	}{{"1.36", config, "preflight/shell Successful", 0}, {"1.37", config, "exited with 1", 3}, {"missing", "", "cannot pull image", 3}} {
+	}{{"1.36", config, "preflight/shell Successful", 0}, {"1.37", config, "exit status 1", 3}, {"missing", "", "cannot pull image", 3}} {
 		result := s.run(preflight(c.tag, c.more))
 		assert.Equal(t, c.code, result.code, result.err)
 		assert.Contains(t, result.out, c.says)
