@@ -42,7 +42,8 @@ spec:
                 description: Запускает неудавшуюся выкатку заново. Каждое новое значение
                   действует один раз.
               skipAfter:
-                description: ""
+                description: Ревизия, которая пропускает `after`, окна, заморозки
+                  и canary, сохраняя нижнюю границу пула.
               undo:
                 description: Задаётся командой `undo` плагина. Если пул уже проходил
                   эту ревизию, выдержка и одобрение пропускаются.
@@ -54,32 +55,36 @@ spec:
                 description: До этого времени новые заявки отклоняются. Срок продлевается,
                   пока это нужно, поэтому без оператора запрет снимается сам.
               canary:
-                description: ""
+                description: Присутствует с первого этапа canary, пока обновление
+                  не завершится успешно или не будет заменено.
                 properties:
                   canary:
-                    description: ""
+                    description: Группа новой ревизии.
                     properties:
                       claims:
-                        description: ""
+                        description: Число заявок.
                       failed:
-                        description: ""
+                        description: Число заявок, чья песочница перезапустилась,
+                          завершилась с ошибкой или перестала быть Ready.
                   dueAt:
-                    description: ""
+                    description: Когда истекает длительность этапа.
                   members:
-                    description: ""
+                    description: Число песочниц canary, ожидающих заявки. В остальные
+                      счётчики статуса они не входят.
                   stable:
-                    description: ""
+                    description: Группа действующего шаблона.
                     properties:
                       claims:
-                        description: ""
+                        description: Число заявок.
                       failed:
-                        description: ""
+                        description: Число заявок, чья песочница перезапустилась,
+                          завершилась с ошибкой или перестала быть Ready.
                   stage:
-                    description: ""
+                    description: Номер этапа, начиная с 1.
                   stages:
-                    description: ""
+                    description: Число этапов.
                   weight:
-                    description: ""
+                    description: Доля тёплых заявок на этапе, в процентах.
               claimed:
                 description: Подробности о них.
                 properties:
@@ -177,12 +182,26 @@ spec:
                     description: Истинно, пока ревизию задерживают только `approve`
                       или выдержка.
                   until:
-                    description: ""
+                    description: Когда закончится выдержка или заморозка либо откроется
+                      окно.
               phase:
-                description: ""
+                description: 'Фаза: Steady, Waiting, Preflight, Canary, Rolling, Verifying,
+                  Paused или Failed.'
               preflightLog:
                 description: Конец журнала контейнера, не прошедшего предварительную
                   проверку последнего обновления.
+              promotion:
+                description: Последний образ предыдущей стадии, записанный в Git или
+                  Argo CD.
+                properties:
+                  arrived:
+                    description: Равно true, когда образ появился в шаблоне пула.
+                  commit:
+                    description: Коммит ветки, в которой есть образ.
+                  image:
+                    description: Образ, который прошёл предыдущую стадию.
+                  pullRequest:
+                    description: Адрес pull request.
               readyReplicas:
                 description: Число готовых песочниц пула, включая отложенные.
               reason:

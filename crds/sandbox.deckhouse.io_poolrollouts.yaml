@@ -1047,6 +1047,10 @@ spec:
                     description: Settings is the checksum of the entry, with its template,
                       that this status answers.
                     type: string
+                  shard:
+                    description: Shard is that of the operator which wrote this status.
+                      The default one has no name.
+                    type: string
                   source:
                     description: Source identifies the content of a guarded pool's
                       source template that this status answers.
@@ -1136,6 +1140,26 @@ spec:
                 description: PreflightLog is the end of the log of the container that
                   failed the latest rollout's preflight.
                 type: string
+              promotion:
+                description: Promotion is the last image of the previous stage that
+                  was written to Git or Argo CD.
+                properties:
+                  arrived:
+                    description: Arrived is true once the pool's template has had
+                      the image.
+                    type: boolean
+                  commit:
+                    description: Commit is that of the branch which has the image.
+                    type: string
+                  image:
+                    description: Image is the one that the previous stage has passed.
+                    type: string
+                  pullRequest:
+                    description: PullRequest is the URL of the pull request.
+                    type: string
+                required:
+                - image
+                type: object
               readyReplicas:
                 description: ReadyReplicas counts the Ready members, those set aside
                   included.

@@ -43,10 +43,6 @@ rules:
     resources: [moduleconfigs]
     resourceNames: [sandbox-rollout]
     verbs: [get, list, watch]
-  # Locks live in the pools' namespaces, and RBAC cannot select by label.
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [""]
     resources: [namespaces, configmaps]
     verbs: [get, list, watch]
@@ -60,27 +56,36 @@ rules:
   - apiGroups: [""]
     resources: [pods/log, persistentvolumeclaims]
     verbs: [get]
-  # Only in dry runs, to see why agent-sandbox cannot create a Pod.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [create]
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create, patch]
   # Steps.
-  - apiGroups: [""]
-    resources: [pods/exec]
-    verbs: [get, create]
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [get]
   # prePull.
-  - apiGroups: [apps]
-    resources: [daemonsets]
-    verbs: [create, delete]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [get]
+  - apiGroups: [argoproj.io]
+    resources: [analysistemplates, clusteranalysistemplates]
+    verbs: [get]
+  # Only an Application that names the pool in an annotation is written.
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [get, update]
+  # Locks live in the pools' namespaces, and RBAC cannot select by label.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # Only in dry runs, to see why agent-sandbox cannot create a Pod.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  # The steps exec, job and analysisTemplate, and prePull.
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, create, patch, delete]
@@ -88,11 +93,21 @@ rules:
     resources: [networkpolicies]
     verbs: [get, list, create, patch, delete]
   - apiGroups: [argoproj.io]
-    resources: [analysistemplates, clusteranalysistemplates]
-    verbs: [get]
-  - apiGroups: [argoproj.io]
     resources: [analysisruns]
     verbs: [get, list, create, patch, delete]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [create, delete]
+  # The step apply.
+  - apiGroups: [""]
+    resources: [services, configmaps]
+    verbs: [create, patch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, create, patch]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [podmonitors, servicemonitors]
+    verbs: [get, create, patch]
   - apiGroups: [deckhouse.io]
     resources: [moduleconfigs/status]
     resourceNames: [sandbox-rollout]
@@ -163,7 +178,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sandbox-rollout
 subjects:
   - {kind: ServiceAccount, name: sandbox-rollout, namespace: "d8-sandbox-rollout"}
 ---
-# The plugin reads the lease to tell a status that is current from one that no operator keeps.
+# The plugin reads the lease, or a shard's, to tell a status that is current from one that no operator keeps.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -173,7 +188,6 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [sandbox-rollout]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

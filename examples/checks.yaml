@@ -40,6 +40,10 @@ spec:
                           image: public.ecr.aws/docker/library/busybox:1.36
                           command: [sh, -c, 'wget -qO- "http://$SANDBOX_ADDRESS:8080/revision" | grep -Fx "$TARGET_REVISION"']
         beforeRoll:
+          - name: settings
+            apply:
+              objects:
+                - {apiVersion: v1, kind: ConfigMap, metadata: {name: agent-settings}, data: {mode: fast}}
           - name: nothing-else-has-failed
             prometheus:
               address: http://prometheus.monitoring:9090

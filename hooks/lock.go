@@ -41,7 +41,8 @@ func registerLock(m *Module) {
 			{Name: pools, FilterFunc: filterPool, WaitForSynchronization: new(false)},
 			{
 				Name: locks, ApiVersion: "v1", Kind: "Secret", FilterFunc: filterLock, WaitForSynchronization: new(false),
-				LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1alpha1.LockLabel, Operator: metav1.LabelSelectorOpExists}}},
+				LabelSelector:     &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1alpha1.LockLabel, Operator: metav1.LabelSelectorOpExists}}},
+				NamespaceSelector: m.lockNamespaces(),
 			},
 		},
 	}
@@ -90,7 +91,10 @@ func (m *Module) handleLock(ctx context.Context, input *gohook.HookInput) error 
 		}
 		input.MetricsCollector.Set(publish.MetricPrefix+"locked", gauge, map[string]string{"namespace": pool.Namespace, "pool": pool.Name}, seriesGroup)
 	}
-	input.MetricsCollector.Set(publish.MetricPrefix+"settings_problems", float64(len(in.Settings.Problems)), map[string]string{}, seriesGroup)
+	// An alert takes the lack of this series for the default operator being down.
+	if m.Shard == "" {
+		input.MetricsCollector.Set(publish.MetricPrefix+"settings_problems", float64(len(in.Settings.Problems)), map[string]string{}, seriesGroup)
+	}
 	return nil
 }
 

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	kemtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
+
 	sdkpkg "github.com/deckhouse/module-sdk/pkg"
 	gohook "github.com/flant/addon-operator/pkg/module_manager/go_hook"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -144,6 +146,15 @@ func (m *Module) bind(ctx context.Context, c *controller.Controller, input *goho
 		c.WakeAfter(10 * time.Second)
 	}
 	return watching, ""
+}
+
+// lockNamespaces is for --watch-namespaces, which has no right to watch other Secrets. A shard's bindings are for
+// the whole cluster: by label, the runtime would start one namespace at a time, and only log a list that fails.
+func (m *Module) lockNamespaces() *kemtypes.NamespaceSelector {
+	if len(m.Scope) == 0 {
+		return nil
+	}
+	return &kemtypes.NamespaceSelector{NameSelector: &kemtypes.NameSelector{MatchNames: m.Scope}}
 }
 
 func (m *Module) warnOnce(message string) string {

@@ -41,6 +41,26 @@ properties:
             pullPolicy:
               type: string
               description: "`Always`, `IfNotPresent` or `Never`."
+            follow:
+              type: object
+              nullable: true
+              additionalProperties: false
+              description: Takes the tag and the digest from the registry. Each new image is a revision, named after its tag. Setting `digest` suspends this.
+              properties:
+                semver:
+                  anyOf: [{type: string}, {type: number}]
+                  description: Follows the highest tag in this range.
+                  x-examples: [">=1.4 <2"]
+                tag:
+                  anyOf: [{type: string}, {type: number}]
+                  description: Follows the digest of this one tag, in place of `semver`.
+                interval:
+                  anyOf: [{type: string}, {type: number}]
+                  description: How often the registry is asked.
+                  x-doc-default: 5m
+                secretName:
+                  type: string
+                  description: A pull secret in the module's namespace.
         spec:
           type: object
           additionalProperties: true
@@ -106,7 +126,7 @@ properties:
           type: object
           nullable: true
           additionalProperties: false
-          description: Managed or guarded. Makes the pool take a revision only after others have passed it.
+          description: Managed, guarded, or with `git` or `argoCD`. Makes the pool take a revision only after others have passed it.
           properties:
             pools:
               type: array
@@ -125,6 +145,62 @@ properties:
               anyOf: [{type: boolean}, {type: string}]
               description: Also waits for `kubectl sandbox-rollout approve`.
               x-doc-default: false
+        git:
+          type: object
+          nullable: true
+          additionalProperties: false
+          description: Watched or guarded, with `after`. Writes the image that the previous stage has passed to a repository.
+          properties:
+            repo:
+              type: string
+              description: Its address, over HTTPS, HTTP, SSH or the Git protocol.
+              x-examples: ["https://example.com/org/deploy.git"]
+            branch:
+              anyOf: [{type: string}, {type: integer}]
+              description: The branch that is applied to the cluster.
+              x-doc-default: main
+            secretName:
+              type: string
+              description: A Secret in the module's namespace, with `username` and `password`, or `identity` and `known_hosts`.
+            pullRequest:
+              type: object
+              nullable: true
+              additionalProperties: false
+              description: Opens a pull request, in place of pushing to the branch.
+              properties:
+                provider: {type: string, description: "`GitHub`, `GitLab` or `Gitea`."}
+                url: {type: string, description: The address of its API., x-doc-default: on the repository's host}
+            updates:
+              type: array
+              nullable: true
+              description: The values to change.
+              items:
+                type: object
+                additionalProperties: false
+                properties:
+                  file: {type: string, description: A YAML file's path from the repository's root.}
+                  key: {type: string, description: "A key that the file has, such as `agent.image.tag` or `containers[0].image`."}
+                  value: {type: string, description: "What to set it to: `Tag`, `ImageAndTag`, `Digest` or `ImageAndDigest`."}
+                  kustomizeImage: {type: string, description: "The `name` of an item of a kustomization's `images`, in place of `key`."}
+        argoCD:
+          type: object
+          nullable: true
+          additionalProperties: false
+          description: Watched or guarded, with `after`. The Argo CD Application to sync after a promotion. Its health becomes part of the pool's.
+          properties:
+            namespace: {type: string, description: The Application's namespace.}
+            name: {type: string, description: Its name.}
+            updates:
+              type: array
+              nullable: true
+              description: Without `git`, what to set in the Application itself.
+              items:
+                type: object
+                additionalProperties: false
+                properties:
+                  helmParameter: {type: string, description: A Helm parameter's name.}
+                  value: {type: string, description: "What to set it to: `Tag`, `ImageAndTag`, `Digest` or `ImageAndDigest`."}
+                  kustomizeImage: {type: string, description: "The image's name in the manifests, in place of `helmParameter`."}
         revision:
           anyOf: [{type: string}, {type: number}]
           description: Watched or guarded. The pool stays locked until its team applies this revision.
@@ -366,6 +442,13 @@ properties:
     type: boolean
     description: On Deckhouse, whether to run two replicas of the operator or one.
     x-doc-default: Deckhouse's own setting
+  shards:
+    type: array
+    nullable: true
+    maxItems: 100
+    items: {type: string, pattern: '^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$'}
+    description: On Deckhouse, more operators to run. Each serves the namespaces whose label `sandbox.deckhouse.io/shard` has its name.
+    x-examples: [[east, west]]
   monitoring:
     type: object
     nullable: true
@@ -410,7 +493,7 @@ definitions:
   step:
     type: object
     additionalProperties: false
-    description: One check, with exactly one of `fields`, `exec`, `job`, `prometheus` and `analysisTemplate`.
+    description: One step, with exactly one of `fields`, `exec`, `job`, `prometheus`, `analysisTemplate` and `apply`.
     properties:
       name:
         anyOf: [{type: string}, {type: integer}]
@@ -519,6 +602,16 @@ definitions:
             anyOf: [{type: boolean}, {type: string}]
             description: Accepts any certificate, as Deckhouse's Prometheus needs. The Secret's `ca.crt` is then not used.
             x-doc-default: false
+      apply:
+        type: object
+        additionalProperties: false
+        description: Creates or updates objects in the pool's namespace, which the pool then owns.
+        properties:
+          objects:
+            type: array
+            nullable: true
+            items: {type: object, additionalProperties: true}
+            description: Services, ConfigMaps, PodDisruptionBudgets, NetworkPolicies, PodMonitors or ServiceMonitors.
       analysisTemplate:
         type: object
         additionalProperties: false

@@ -1,14 +1,15 @@
 # `make generate` writes this file from tools/reference/russian.yaml.
 definitions:
   freeze:
-    description: ""
+    description: Период, в который обновления не начинаются. Дата без времени означает
+      полночь UTC в начале этого дня.
     properties:
       from:
-        description: ""
+        description: Начало периода, например `2027-12-24T00:00:00Z`.
       reason:
-        description: ""
+        description: Причина, для сообщений пулов.
       to:
-        description: ""
+        description: Конец периода.
   object:
     description: Объект в пространстве имён пула. Не может быть Secret.
     properties:
@@ -34,8 +35,8 @@ definitions:
       matchLabels:
         description: Метки, которые должны присутствовать все, с этими значениями.
   step:
-    description: Одна проверка, ровно с одним из `fields`, `exec`, `job`, `prometheus`
-      и `analysisTemplate`.
+    description: Один шаг, ровно с одним из ключей `fields`, `exec`, `job`, `prometheus`,
+      `analysisTemplate` и `apply`.
     properties:
       analysisTemplate:
         description: Анализ Argo Rollouts, который должен завершиться успешно.
@@ -51,6 +52,13 @@ definitions:
               с `--instance-id`.
           name:
             description: AnalysisTemplate в пространстве имён пула.
+      apply:
+        description: Создаёт или обновляет объекты в пространстве имён пула. Их владельцем
+          становится пул.
+        properties:
+          objects:
+            description: Объекты Service, ConfigMap, PodDisruptionBudget, NetworkPolicy,
+              PodMonitor или ServiceMonitor.
       exec:
         description: Команда в пробной песочнице, которая должна завершиться с кодом
           0.
@@ -122,7 +130,7 @@ definitions:
         description: Сколько может длиться шаг.
 properties:
   freezes:
-    description: ""
+    description: Периоды, в которые не начинается обновление ни одного пула.
   highAvailability:
     description: Запускать ли в Deckhouse две реплики оператора или одну.
   maxConcurrentReplacements:
@@ -135,17 +143,20 @@ properties:
         description: Метки, которые добавляются к обоим объектам, если Prometheus
           выбирает по ним.
   notifications:
-    description: ""
+    description: Куда отправлять сообщения об обновлениях.
     items:
       properties:
         events:
-          description: ""
+          description: Любые из `Started`, `AwaitingApproval`, `Succeeded`, `Failed`
+            и `RolledBack`.
         format:
-          description: ""
+          description: '`Slack` или `CloudEvents`.'
         pools:
-          description: ""
+          description: Только эти пулы, в виде `namespace/name`. Обе части могут содержать
+            `*`.
         secretName:
-          description: ""
+          description: Secret в пространстве имён модуля с ключом `url` и, для CloudEvents,
+            `signingKey`.
   pools:
     description: Пулы, за которыми следит модуль. Запись с именем пула важнее селектора,
       а более ранний селектор важнее более позднего.
@@ -155,8 +166,8 @@ properties:
           description: Для управляемого пула. Взять под управление существующие пул
             и шаблон, если их не отслеживает Argo CD или Flux.
         after:
-          description: Для управляемых и защищённых пулов. Пул получает ревизию только
-            после того, как её прошли другие.
+          description: Для управляемых и защищённых пулов, а также пулов с `git` или
+            `argoCD`. Пул получает ревизию только после того, как её прошли другие.
           properties:
             approval:
               description: Ждать также `kubectl sandbox-rollout approve`.
@@ -167,22 +178,46 @@ properties:
               description: '`All` (все) или `Any` (любой из них).'
             soak:
               description: Сколько ждать после того, как они прошли ревизию.
+        argoCD:
+          description: Для наблюдаемых и защищённых пулов с `after`. Application в
+            Argo CD, который синхронизируется после продвижения. Его состояние входит
+            в состояние пула.
+          properties:
+            name:
+              description: Его имя.
+            namespace:
+              description: Пространство имён Application.
+            updates:
+              description: Что задать в самом Application, если нет `git`.
+              items:
+                properties:
+                  helmParameter:
+                    description: Имя параметра Helm.
+                  kustomizeImage:
+                    description: Имя образа в манифестах, вместо `helmParameter`.
+                  value:
+                    description: 'Что записать: `Tag`, `ImageAndTag`, `Digest` или
+                      `ImageAndDigest`.'
         beforeRoll:
           description: Шаги до изменения управляемого шаблона и до замены первой песочницы.
         canary:
-          description: ""
+          description: Для управляемых и защищённых пулов. Этапы, на которых часть
+            заявок получает новую ревизию до изменения действующего шаблона.
           items:
             properties:
               duration:
-                description: ""
+                description: Наименьшая длительность этапа.
               minClaims:
-                description: ""
+                description: Сколько заявок должно получить новую ревизию на этом
+                  этапе.
               steps:
-                description: ""
+                description: Шаги, которые выносят решение в конце этапа вместо встроенного
+                  сравнения.
               timeout:
-                description: ""
+                description: Если за это время заявок слишком мало, обновление завершается
+                  с причиной Inconclusive.
               weight:
-                description: ""
+                description: Доля тёплых заявок, от 1% до 100%.
         claimed:
           description: Что делать с выданными песочницами, которые работают на старой
             ревизии.
@@ -203,7 +238,40 @@ properties:
           description: Для управляемого пула. `Delete` или `Keep`. Что происходит
             с пулом и шаблоном, когда запись удалена или модуль отключён.
         freezes:
-          description: ""
+          description: Периоды, в которые не начинается обновление этого пула.
+        git:
+          description: Для наблюдаемых и защищённых пулов с `after`. Записывает в
+            репозиторий образ, который прошёл предыдущую стадию.
+          properties:
+            branch:
+              description: Ветка, которая применяется к кластеру.
+            pullRequest:
+              description: Открывает pull request вместо записи в ветку.
+              properties:
+                provider:
+                  description: '`GitHub`, `GitLab` или `Gitea`.'
+                url:
+                  description: Адрес его API.
+            repo:
+              description: 'Его адрес: HTTPS, HTTP, SSH или протокол Git.'
+            secretName:
+              description: Secret в пространстве имён модуля с ключами `username`
+                и `password` или `identity` и `known_hosts`.
+            updates:
+              description: Значения, которые нужно изменить.
+              items:
+                properties:
+                  file:
+                    description: Путь к файлу YAML от корня репозитория.
+                  key:
+                    description: Ключ, который уже есть в файле, например `agent.image.tag`
+                      или `containers[0].image`.
+                  kustomizeImage:
+                    description: Поле `name` элемента списка `images` в kustomization,
+                      вместо `key`.
+                  value:
+                    description: 'Что записать: `Tag`, `ImageAndTag`, `Digest` или
+                      `ImageAndDigest`.'
         lock:
           description: Блокировка.
           properties:
@@ -307,20 +375,24 @@ properties:
         verify:
           description: Шаги после замены последней песочницы, до снятия блокировки.
         windows:
-          description: ""
+          description: Обновление начинается только в одном из этих окон.
           items:
             properties:
               days:
-                description: ""
+                description: Дни, в которые окно открывается, например `Mon` или `monday`.
               from:
-                description: ""
+                description: Время открытия окна, например `"22:00"`.
               timeZone:
-                description: ""
+                description: Часовой пояс, например `Europe/Berlin`.
               to:
-                description: ""
+                description: Время закрытия окна. Более раннее время относится к следующему
+                  дню.
   restrictSteering:
     description: Требовать ли для `approve`, `promote` и `resume` одноимённый глагол
       RBAC на `poolrollouts`, помимо `patch`.
+  shards:
+    description: Дополнительные операторы в Deckhouse. Каждый обслуживает пространства
+      имён, у которых метка `sandbox.deckhouse.io/shard` равна его имени.
   templates:
     additionalProperties:
       properties:
@@ -331,6 +403,18 @@ properties:
               description: Контейнер, который нужно изменить, вместо первого.
             digest:
               description: Дайджест в виде `sha256:…`.
+            follow:
+              description: Берёт тег и дайджест из реестра. Каждый новый образ становится
+                ревизией, названной по тегу. Параметр `digest` приостанавливает отслеживание.
+              properties:
+                interval:
+                  description: Как часто опрашивается реестр.
+                secretName:
+                  description: Secret для доступа к реестру в пространстве имён модуля.
+                semver:
+                  description: Отслеживает наибольший тег в этом диапазоне.
+                tag:
+                  description: Отслеживает дайджест одного этого тега, вместо `semver`.
             pullPolicy:
               description: '`Always`, `IfNotPresent` или `Never`.'
             repository:

@@ -2,6 +2,7 @@
 {{- $deckhouse := include "sandbox-rollout.onDeckhouse" . }}
 {{- $namespace := include "sandbox-rollout.namespace" . }}
 {{- $clusterRole := ternary "sandbox-rollout" "d8:sandbox-rollout" (empty $deckhouse) | quote }}
+{{- $watched := .Values.sandboxRollout.internal.watchNamespaces }}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -41,10 +42,6 @@ rules:
     resources: [moduleconfigs]
     resourceNames: [sandbox-rollout]
     verbs: [get, list, watch]
-  # Locks live in the pools' namespaces, and RBAC cannot select by label.
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [""]
     resources: [namespaces, configmaps]
     verbs: [get, list, watch]
@@ -58,39 +55,27 @@ rules:
   - apiGroups: [""]
     resources: [pods/log, persistentvolumeclaims]
     verbs: [get]
-  # Only in dry runs, to see why agent-sandbox cannot create a Pod.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [create]
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create, patch]
   # Steps.
-  - apiGroups: [""]
-    resources: [pods/exec]
-    verbs: [get, create]
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [get]
   # prePull.
-  - apiGroups: [apps]
-    resources: [daemonsets]
-    verbs: [create, delete]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [get]
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [get, list, create, patch, delete]
-  - apiGroups: [networking.k8s.io]
-    resources: [networkpolicies]
-    verbs: [get, list, create, patch, delete]
   - apiGroups: [argoproj.io]
     resources: [analysistemplates, clusteranalysistemplates]
     verbs: [get]
+  # Only an Application that names the pool in an annotation is written.
   - apiGroups: [argoproj.io]
-    resources: [analysisruns]
-    verbs: [get, list, create, patch, delete]
+    resources: [applications]
+    verbs: [get, update]
+  {{- if not $watched }}
+  {{- include "sandbox-rollout.poolRules" . }}
+  {{- end }}
   {{- if not $deckhouse }}
   - apiGroups: [deckhouse.io]
     resources: [moduleconfigs/status]
@@ -149,6 +134,11 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
+  {{- if $watched }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  {{- end }}
   {{- if not $deckhouse }}
   - apiGroups: [monitoring.coreos.com]
     resources: [prometheusrules, podmonitors]
@@ -164,4 +154,63 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sandbox-rollout}
 subjects:
   - {kind: ServiceAccount, name: sandbox-rollout, namespace: {{ $namespace }}}
+{{- range $watched }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sandbox-rollout-pools
+  namespace: {{ quote . }}
+  labels: {{ include "sandbox-rollout.labels" $ }}
+rules:
+  {{- include "sandbox-rollout.poolRules" $ }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sandbox-rollout-pools
+  namespace: {{ quote . }}
+  labels: {{ include "sandbox-rollout.labels" $ }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sandbox-rollout-pools}
+subjects:
+  - {kind: ServiceAccount, name: sandbox-rollout, namespace: {{ $namespace }}}
+{{- end }}
+{{- end }}
+
+{{- /* These are for the pools' namespaces: all of them, or those of --watch-namespaces. */}}
+{{- define "sandbox-rollout.poolRules" }}
+  # Locks live in the pools' namespaces, and RBAC cannot select by label.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # Only in dry runs, to see why agent-sandbox cannot create a Pod.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  # The steps exec, job and analysisTemplate, and prePull.
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [argoproj.io]
+    resources: [analysisruns]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [create, delete]
+  # The step apply.
+  - apiGroups: [""]
+    resources: [services, configmaps]
+    verbs: [create, patch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, create, patch]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [podmonitors, servicemonitors]
+    verbs: [get, create, patch]
 {{- end }}

@@ -1,6 +1,6 @@
 {{- if include "sandbox-rollout.installsOperator" . }}
 ---
-# The plugin reads the lease to tell a status that is current from one that no operator keeps.
+# The plugin reads the lease, or a shard's, to tell a status that is current from one that no operator keeps.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -10,7 +10,6 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [sandbox-rollout]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -9,6 +9,8 @@ type Memory struct {
 	Settings string `json:"settings,omitempty"`
 	// Source identifies the content of a guarded pool's source template that this status answers.
 	Source string `json:"source,omitempty"`
+	// Shard is that of the operator which wrote this status. The default one has no name.
+	Shard string `json:"shard,omitempty"`
 	// Checked is the API server's verdict on a managed entry.
 	Checked *Checked `json:"checked,omitempty"`
 	// Live is the template that the pool points at, as last read.

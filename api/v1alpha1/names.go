@@ -85,6 +85,20 @@ const (
 	GateLabel = "sandbox.deckhouse.io/block-claims"
 )
 
+// Registries, Git and shards.
+const (
+	// ImagesName is the ConfigMap in the module's namespace that holds what `image.follow` has found.
+	ImagesName = "sandbox-rollout-images"
+	// AuthorizedPoolsAnnotation lists, on an Argo CD Application, the pools that may write it: namespace/name, with commas between.
+	AuthorizedPoolsAnnotation = "sandbox.deckhouse.io/authorized-pools"
+	// AppliedAnnotation names the pool whose `apply` step has made an object.
+	AppliedAnnotation = "sandbox.deckhouse.io/applied-for"
+	// ShardLabel names the shard that is to serve a namespace. A shard's Deployment and Pods have it too.
+	ShardLabel = "sandbox.deckhouse.io/shard"
+	// ShardsName is the ConfigMap in the module's namespace that says who serves what.
+	ShardsName = "sandbox-rollout-shards"
+)
+
 // ModuleLabels returns the labels of everything that the module creates, plus the given pairs.
 // `heritage: deckhouse` is not among them: Deckhouse would refuse everyone else's writes to the object.
 func ModuleLabels(pairs ...string) map[string]string {

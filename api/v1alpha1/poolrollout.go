@@ -112,6 +112,7 @@ const (
 	ReasonAborted          = "Aborted"
 	ReasonBreaker          = "Breaker"
 	ReasonPeerFailed       = "PeerFailed"
+	ReasonPromotionFailed  = "PromotionFailed"
 )
 
 // Why a pool is Waiting, where a person should know.
@@ -143,6 +144,8 @@ type PoolRolloutStatus struct {
 	TargetRevision string `json:"targetRevision,omitempty"`
 	// Pending is a revision that waits for its turn.
 	Pending *Pending `json:"pending,omitempty"`
+	// Promotion is the last image of the previous stage that was written to Git or Argo CD.
+	Promotion *Promotion `json:"promotion,omitempty"`
 	// DeleteAt is when the pool will be deleted, unless its entry returns to the settings.
 	DeleteAt *metav1.Time `json:"deleteAt,omitempty"`
 
@@ -213,6 +216,18 @@ type Pending struct {
 	Until *metav1.Time `json:"until,omitempty"`
 	// NeedsApproval is true while only `approve` or the soak holds it back.
 	NeedsApproval bool `json:"needsApproval,omitempty"`
+}
+
+// Promotion is an image on its way to the pool's template.
+type Promotion struct {
+	// Image is the one that the previous stage has passed.
+	Image string `json:"image"`
+	// Commit is that of the branch which has the image.
+	Commit string `json:"commit,omitempty"`
+	// PullRequest is the URL of the pull request.
+	PullRequest string `json:"pullRequest,omitempty"`
+	// Arrived is true once the pool's template has had the image.
+	Arrived bool `json:"arrived,omitempty"`
 }
 
 // MemberKind counts members that were built alike.

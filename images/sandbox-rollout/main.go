@@ -9,10 +9,13 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	_ "golang.org/x/crypto/x509roots/fallback" // The image has no certificates of its own.
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 	"k8s.io/klog/v2"
@@ -46,6 +49,12 @@ func command(out io.Writer, log *slog.Logger) *cobra.Command {
 	root := &cobra.Command{
 		Use: "sandbox-rollout", Short: "Rolls agent-sandbox warm pools to a new revision without draining them",
 		Version: version.String(), SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRun: func(*cobra.Command, []string) {
+			for i, namespace := range options.WatchNamespaces {
+				options.WatchNamespaces[i] = strings.TrimSpace(namespace)
+			}
+			options.WatchNamespaces = slices.Compact(slices.Sorted(slices.Values(options.WatchNamespaces)))
+		},
 	}
 	root.PersistentFlags().StringVar(&options.Namespace, "namespace", v1alpha1.DefaultNamespace, "the operator's own namespace, which may hold no other Helm release")
 
@@ -66,7 +75,7 @@ func command(out io.Writer, log *slog.Logger) *cobra.Command {
 			if image == "" {
 				return errors.New("this binary was not built with a published image: pass the one from `make publish` as --image")
 			}
-			text, err := chart.Manifests(options.Namespace, image)
+			text, err := chart.Manifests(options.Install, image)
 			if err == nil {
 				_, err = out.Write(text)
 			}
@@ -74,6 +83,11 @@ func command(out io.Writer, log *slog.Logger) *cobra.Command {
 		},
 	}
 	manifests.Flags().StringVar(&image, "image", version.OperatorImage(), "the operator's image")
+
+	for _, flags := range []*pflag.FlagSet{start.Flags(), manifests.Flags()} {
+		flags.StringVar(&options.Shard, "shard", "", "serve only the namespaces labelled "+v1alpha1.ShardLabel+" with this name")
+		flags.StringSliceVar(&options.WatchNamespaces, "watch-namespaces", nil, "serve only these namespaces, with no rights on other namespaces' Secrets")
+	}
 
 	uninstall := &cobra.Command{
 		Use: "uninstall", Short: "Remove the operator and its locks, and keep every pool and sandbox", Args: cobra.NoArgs,

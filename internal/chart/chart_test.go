@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
@@ -94,7 +96,7 @@ func TestDeckhousesOtherModulesGetTheirKinds(t *testing.T) {
 func TestTheEmbeddedChartRendersNothingThatManifestsPrints(t *testing.T) {
 	embedded := rendered(t, "sandboxRollout: {internal: {namespace: ours}}")
 	require.Contains(t, embedded, "ClusterRole d8:sandbox-rollout:edit")
-	printed, err := Operator("ours", false)
+	printed, err := Operator(Install{Namespace: "ours"}, false)
 	require.NoError(t, err)
 	var kinds []string
 	for _, object := range printed {
@@ -105,4 +107,37 @@ func TestTheEmbeddedChartRendersNothingThatManifestsPrints(t *testing.T) {
 	for _, object := range slices.AppendSeq(printed, maps.Values(embedded)) {
 		assert.NotContains(t, object.GetLabels(), "heritage", object.GetName())
 	}
+}
+
+func TestEachShardIsADeploymentOfItsOwn(t *testing.T) {
+	objects := onDeckhouse(t, "enabledModules: [vertical-pod-autoscaler]", `shards: [east, "1", east]`)
+	for _, shard := range []string{"east", "1"} {
+		spec := tree.Object(objects["Deployment sandbox-rollout-shard-"+shard].Object, "spec")
+		assert.Subset(t, tree.Objects(spec, "template", "spec", "containers")[0]["args"], []any{"--shard", shard, "--platform=deckhouse"})
+		assert.Equal(t, shard, tree.Text(spec, "selector", "matchLabels", v1alpha1.ShardLabel))
+		assert.Contains(t, objects, "VerticalPodAutoscaler sandbox-rollout-shard-"+shard)
+	}
+	assert.NotContains(t, fmt.Sprint(objects["Deployment sandbox-rollout"]), "shard")
+
+	text, err := Manifests(Install{Namespace: "ours", Shard: "east"}, "image")
+	require.NoError(t, err)
+	printed, err := kube.Objects(text)
+	require.NoError(t, err)
+	require.Len(t, printed, 1, "deleting a shard's manifests must leave the rest")
+	assert.Equal(t, "sandbox-rollout-shard-east", printed[0].GetName())
+}
+
+func TestANarrowInstallHasNoClusterWideRightsOnSecretsJobsOrExec(t *testing.T) {
+	printed, err := Operator(Install{Namespace: "ours", WatchNamespaces: []string{"a", "true"}}, false)
+	require.NoError(t, err)
+	var roles []string
+	for _, object := range printed {
+		if rules := fmt.Sprint(object.Object["rules"]); object.GetKind() == "ClusterRole" {
+			assert.NotRegexp(t, "secrets|jobs|exec", rules)
+		} else if strings.Contains(rules, "pods/exec") {
+			roles = append(roles, object.GetNamespace())
+		}
+	}
+	assert.Equal(t, []string{"a", "true"}, roles)
+	assert.ErrorContains(t, Install{Namespace: "ours", Shard: "east", WatchNamespaces: roles}.Check(), "drop one of the two")
 }

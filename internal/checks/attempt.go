@@ -141,6 +141,8 @@ func (a *attempt) probe(ctx context.Context) (found verdict) {
 		return a.prometheus(ctx)
 	case a.step.AnalysisTemplate != nil:
 		return a.analysis(ctx)
+	case a.step.Apply != nil:
+		return a.apply(ctx)
 	case a.step.PrePull != nil:
 		return a.prePull(ctx)
 	case len(a.step.Fields) > 0:

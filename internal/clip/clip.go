@@ -29,3 +29,14 @@ func Lines(text string) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// Error fits a server's error on one line, without the secrets that it may have echoed.
+func Error(err error, secrets ...string) string {
+	text := err.Error()
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	return To(strings.TrimSpace(Line(text)), 1000)
+}

@@ -27,7 +27,7 @@ func (c *Controller) keepTally(pool key, t *tracked) {
 		run = t.record.Rollout.Canary
 	}
 	switch tally := c.tallies[pool]; {
-	case run == nil || !c.loaded():
+	case run == nil || !c.loadedIn(pool.Namespace):
 		delete(c.tallies, pool)
 	case tally == nil || tally.SidePool != run.SidePool:
 		claimed := c.sandboxes.find(byClaimed, key{Namespace: pool.Namespace, Name: run.SidePool})

@@ -111,7 +111,7 @@ func (c *Controller) recordChanged(at key, _, after *snapshot.Record) {
 }
 
 func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace) {
-	if !c.loaded() {
+	if c.noteShardLabel(at.Name, after); !c.loaded() {
 		return
 	}
 	if before == nil || after == nil {
@@ -227,18 +227,29 @@ func (c *Controller) everythingChanged() {
 
 // startBudget counts the replacements that an earlier operator left under way.
 func (c *Controller) startBudget() {
+	c.budget = fleet.NewBudget(c.inFlight(c.serves))
+	c.setQuota(c.sharding.agreed.Quota(c.Shard, c.settings.MaxConcurrentReplacements))
+	c.wakeSharding()
+}
+
+// inFlight counts the replacements that are under way in some namespaces, and looks after the Sandboxes that bear our marks there.
+func (c *Controller) inFlight(in func(namespace string) bool) map[key]int {
 	inFlight := map[key]int{}
 	for pool, names := range c.preflightNames {
-		inFlight[pool] = len(names)
+		if in(pool.Namespace) {
+			inFlight[pool] = len(names)
+		}
 	}
-	for _, store := range c.sandboxes.indexed {
+	for _, store := range c.sandboxes.all() {
 		for _, object := range store.List() {
 			sandbox := object.(cached[*snapshot.Sandbox]).row
+			if !in(sandbox.Namespace) {
+				continue
+			}
 			if c.noteMarks(sandbox); sandbox.SetAside() && sandbox.Pool != "" && !sandbox.Deleting {
 				inFlight[key{Namespace: sandbox.Namespace, Name: sandbox.Pool}]++
 			}
 		}
 	}
-	c.budget = fleet.NewBudget(inFlight)
-	c.budget.SetLimit(c.settings.MaxConcurrentReplacements)
+	return inFlight
 }

@@ -72,7 +72,7 @@ func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *sn
 	template = &snapshot.Template{}
 	c.locked(func() {
 		t := c.tracked[pool]
-		if unreadable, _ := c.outages(); !c.loaded() || unreadable != "" || (t != nil && t.entry != nil && t.status == nil) {
+		if unreadable, _ := c.outages(); !c.loadedIn(pool.Namespace) || unreadable != "" || (t != nil && t.entry != nil && t.status == nil) {
 			return
 		}
 		o = &claimed.Observed{Now: time.Now(), Status: &v1alpha1.PoolRolloutStatus{}, Members: c.sandboxes.members(pool, nil)}
@@ -98,7 +98,7 @@ func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *sn
 // writeClaimed makes one write in its turn, unless the template has changed meanwhile. A failure holds up only that object.
 func (c *Controller) writeClaimed(pool key, uid string, template *snapshot.Template, write func(context.Context) error) {
 	var live *snapshot.Template
-	if c.locked(func() { live = cmp.Or(c.liveTemplate(pool), template) }); live.Revision.Digest != template.Revision.Digest || c.claimedWrites.Wait(c.ctx) != nil {
+	if c.locked(func() { live = cmp.Or(c.liveTemplate(pool), template) }); live.Revision.Digest != template.Revision.Digest || !c.serves(pool.Namespace) || c.claimedWrites.Wait(c.ctx) != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, requestTimeout)

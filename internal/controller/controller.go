@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -27,8 +27,10 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/claimed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/follow"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/notify"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/promote"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -49,6 +51,8 @@ type Options struct {
 	Client *kube.Client
 	Scope  fleet.Scope
 	Log    *slog.Logger
+	// Shard is empty for the default operator.
+	Shard string
 	// Namespace is the module's own.
 	Namespace string
 	// WakeHook asks for a run of the hook, and RecordEvent records an Event. Neither may block.
@@ -70,6 +74,9 @@ type Controller struct {
 	steps                      *checks.Runner
 	configs                    *configwatch.Watcher
 	notifier                   *notify.Notifier
+	promoter                   *promote.Promoter
+	follower                   *follow.Follower
+	sharding                   sharding
 	wakeTimer                  *time.Timer
 	// lastWrite, in Unix nanoseconds, tells a clean-up that it is getting somewhere.
 	lastWrite atomic.Int64
@@ -89,9 +96,13 @@ type Controller struct {
 	rollouts   *rows[*snapshot.Rollout]
 	records    *rows[*snapshot.Record]
 	namespaces *rows[*snapshot.Namespace]
+	configMaps *rows[*snapshot.ConfigMap]
 	sandboxes  sandboxes
 	claims     indexed[*snapshot.Claim]
 	sources    []*source
+	// informed is true once those of Sandboxes and claims have been started.
+	informed bool
+	apart    map[string]*apart
 
 	tracked map[key]*tracked
 	groups  fleet.Groups
@@ -124,13 +135,14 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		backOff:     workqueue.NewTypedItemExponentialFailureRateLimiter[key](500*time.Millisecond, 30*time.Second),
 		recounts:    rate.NewLimiter(recountsPerSecond, 1),
 		claimedWork: newQueue(time.Second, time.Minute), claimedWrites: rate.NewLimiter(claimedWritesPerSecond, 1), skipped: map[key]map[string]claimed.Skip{},
-		tallies: map[key]*canary.Tally{}, tracked: map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
+		tallies: map[key]*canary.Tally{}, sharding: sharding{wake: make(chan struct{}, 1), labels: map[string]string{}},
+		sandboxes: sandboxes{written: map[key]map[string]ownWrite{}}, apart: map[string]*apart{},
+		tracked: map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
 		followers: map[key]sets.Set[key]{}, retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
-	c.steps = &checks.Runner{Client: c.Client, Report: c.stepReported}
-	c.configs = configwatch.New(c.ctx, c.Client, c.Namespace, c.Log, func(pools ...key) { c.locked(func() { c.enqueue(pools...) }) })
-	c.notifier = notify.New(c.ctx, c.Log, c.readOwnSecret, func(pools ...key) { c.locked(func() { c.enqueue(pools...) }) })
+	c.startOutsideWork()
+	c.configMaps = newRows(c, snapshot.ConfigMapKind, snapshot.ConfigMapOf, c.configMapChanged)
 	c.templates = newRows(c, agentsandbox.Template, snapshot.TemplateOf, c.templateChanged)
 	c.pools = newRows(c, agentsandbox.Pool, snapshot.PoolOf, c.poolChanged)
 	c.locks = newRows(c, snapshot.SecretKind, snapshot.LockOf, c.lockChanged)
@@ -141,7 +153,14 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.startInformers()
+	if c.startInformers(); module == rollout.Running {
+		c.workers.Go(c.keepAgreeing)
+		c.workers.Go(func() { wait.UntilWithContext(c.ctx, c.watchLeases, downInterval) })
+	} else {
+		// A clean-up comes after the shards have stopped, and is for their pools too.
+		c.sharding.served.Store(&served{})
+		c.informOfNamespaces()
+	}
 	// Closing is one small write, so many run at once. A request that hangs gives up its place to the next.
 	c.workers.Go(func() { c.closing.serve(c.ctx, 32, 250*time.Millisecond, c.guarded(c.closeLocks)) })
 	c.workers.Go(func() { c.work.serve(c.ctx, 8, time.Second, c.guarded(c.reconcile)) })
@@ -157,7 +176,7 @@ func (c *Controller) Stop() {
 	c.workers.Wait()
 }
 
-// guarded keeps a bug that one pool sets off from stopping the others.
+// guarded keeps a bug that one pool sets off from stopping the others, and turns away work on a namespace that is not ours.
 func (c *Controller) guarded(handle func(item) error) func(item) error {
 	return func(it item) (err error) {
 		defer func() {
@@ -166,6 +185,9 @@ func (c *Controller) guarded(handle func(item) error) func(item) error {
 				c.Log.Error("bug: please report this", "object", it.key.String(), "panic", cause, "stack", string(debug.Stack()))
 			}
 		}()
+		if !c.serves(it.key.Namespace) {
+			return nil
+		}
 		return handle(it)
 	}
 }
@@ -176,15 +198,3 @@ func (c *Controller) locked(do func()) {
 	defer c.mutex.Unlock()
 	do()
 }
-
-// readOwnSecret returns the data of a Secret in the module's namespace.
-func (c *Controller) readOwnSecret(ctx context.Context, name string) (map[string][]byte, error) {
-	var secret corev1.Secret
-	if err := c.Client.Get(ctx, key{Namespace: c.Namespace, Name: name}, &secret); err != nil {
-		return nil, fmt.Errorf("reading Secret %s/%s: %w", c.Namespace, name, err)
-	}
-	return secret.Data, nil
-}
-
-// Receivers returns how each receiver of notifications is doing.
-func (c *Controller) Receivers() []notify.Health { return c.notifier.Health() }

@@ -2,6 +2,8 @@ package controller
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,8 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +24,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
 )
@@ -29,7 +34,13 @@ const unreadableAfter = 30 * time.Second
 
 // source is the state of one informer.
 type source struct {
-	kind   schema.GroupVersionKind
+	kind schema.GroupVersionKind
+	// only is the namespace of one that is for that alone. It is late if the operator was at work before it started.
+	only string
+	late bool
+	// leftOut lists the namespaces that one for all is not for. It may be nil.
+	leftOut func() sets.Set[string]
+
 	synced bool
 	// absent is true while the kind's CRD is missing.
 	absent       bool
@@ -48,21 +59,34 @@ func (c cached[R]) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Namespace: meta.Namespace, Name: meta.Name, ResourceVersion: meta.ResourceVersion()}
 }
 
+// startInformers starts all but those of Sandboxes and claims, which wait until it is known which namespaces are ours.
 func (c *Controller) startInformers() {
 	feed(c, c.namespaces, snapshot.NamespaceKind)
-	c.sandboxes = sandboxes{written: map[key]map[string]ownWrite{}}
 	for _, namespace := range c.Scope.Namespaces() {
 		in := client.InNamespace(namespace)
 		feed(c, c.rollouts, v1alpha1.PoolRolloutKind, in)
 		feed(c, c.records, store.Kind, in, client.HasLabels{v1alpha1.RecordLabel})
-		c.sandboxes.indexed = append(c.sandboxes.indexed, inform(c, agentsandbox.Sandbox, snapshot.SandboxOf, sandboxIndexes, c.sandboxChanged, in))
-		c.claims = append(c.claims, inform(c, agentsandbox.Claim, snapshot.ClaimOf, claimIndexes, c.claimChanged, in))
 	}
+	if c.module == rollout.Running {
+		feed(c, c.configMaps, snapshot.ConfigMapKind, client.InNamespace(c.Namespace), client.MatchingLabels(v1alpha1.ModuleLabels()))
+	}
+}
+
+// options keeps the API server from sending what is left out.
+func (s *source) options(given []client.ListOption) []client.ListOption {
+	if s.leftOut == nil {
+		return given
+	}
+	var terms []fields.Selector
+	for _, namespace := range sets.List(s.leftOut()) {
+		terms = append(terms, fields.OneTermNotEqualSelector("metadata.namespace", namespace))
+	}
+	return append(slices.Clip(given), client.MatchingFieldsSelector{Selector: fields.AndSelectors(terms...)})
 }
 
 // feed fills a cache from an informer.
 func feed[R row](c *Controller, into *rows[R], kind schema.GroupVersionKind, options ...client.ListOption) {
-	inform(c, kind, into.rowOf, nil, func(before, after R) {
+	inform(c.ctx, c, &source{kind: kind}, into.rowOf, nil, func(before, after R) {
 		var none R
 		if after == none {
 			into.seenGone(before.Metadata().Key())
@@ -73,17 +97,22 @@ func feed[R row](c *Controller, into *rows[R], kind schema.GroupVersionKind, opt
 }
 
 // inform runs an informer that keeps rows. It calls changed under the mutex, with a zero R for what does not exist.
-func inform[R row](c *Controller, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) R,
+func inform[R row](ctx context.Context, c *Controller, s *source, rowOf func(*unstructured.Unstructured) R,
 	indexes cache.Indexers, changed func(before, after R), options ...client.ListOption,
 ) cache.Indexer {
-	s := &source{kind: kind}
 	c.sources = append(c.sources, s)
 	informer := cache.NewSharedIndexInformer(&cache.ListWatch{
-		ListFunc: func(metav1.ListOptions) (runtime.Object, error) { return list(c, s, rowOf, options) },
+		ListFunc: func(metav1.ListOptions) (runtime.Object, error) { return list(ctx, c, s, rowOf, s.options(options)) },
 		WatchFunc: func(raw metav1.ListOptions) (watch.Interface, error) {
-			stream, err := c.Client.Watch(c.ctx, kube.List(kind), append([]client.ListOption{&client.ListOptions{Raw: &raw}}, options...)...)
-			c.noteAttempt(s, err)
-			return stream, err
+			stream, err := c.Client.Watch(ctx, kube.List(s.kind), append([]client.ListOption{&client.ListOptions{Raw: &raw}}, s.options(options)...)...)
+			if c.noteAttempt(s, err); err != nil || s.leftOut == nil {
+				return stream, err
+			}
+			// A namespace that leaves is sent until the next watch.
+			return watch.Filter(stream, func(event watch.Event) (watch.Event, bool) {
+				object, ok := event.Object.(*unstructured.Unstructured)
+				return event, !ok || !c.sandboxes.isApart(object.GetNamespace())
+			}), nil
 		},
 	}, &unstructured.Unstructured{}, 0, indexes)
 
@@ -108,12 +137,15 @@ func inform[R row](c *Controller, kind schema.GroupVersionKind, rowOf func(*unst
 	handler, _ := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: func(after any) { handle(nil, after) }, UpdateFunc: handle, DeleteFunc: func(before any) { handle(before, nil) },
 	})
-	go informer.Run(c.ctx.Done())
+	go informer.Run(ctx.Done())
 	go func() {
-		if cache.WaitForCacheSync(c.ctx.Done(), handler.HasSynced) {
+		if cache.WaitForCacheSync(ctx.Done(), handler.HasSynced) {
 			c.locked(func() {
-				s.synced = true
-				c.everythingChanged()
+				// A shard that starts has two informers for each namespace, and nothing to decide before the last.
+				if s.synced = true; s.only == "" || c.loadedIn(s.only) {
+					c.everythingChanged()
+					c.wakeSharding()
+				}
 			})
 		}
 	}()
@@ -122,11 +154,11 @@ func inform[R row](c *Controller, kind schema.GroupVersionKind, rowOf func(*unst
 
 // list reads a page at a time and keeps only its rows, where an informer would hold every whole object at once.
 // It retries by itself, because the informer's back-off would grow to a minute, and no pool rolls meanwhile.
-func list[R row](c *Controller, s *source, rowOf func(*unstructured.Unstructured) R, options []client.ListOption) (runtime.Object, error) {
+func list[R row](ctx context.Context, c *Controller, s *source, rowOf func(*unstructured.Unstructured) R, options []client.ListOption) (runtime.Object, error) {
 	for wait := time.Second; ; wait = min(2*wait, 4*time.Second) {
 		all := &internalversion.List{}
 		var err error
-		all.ResourceVersion, err = c.Client.EachAsOf(c.ctx, s.kind, func(object *unstructured.Unstructured) {
+		all.ResourceVersion, err = c.Client.EachAsOf(ctx, s.kind, func(object *unstructured.Unstructured) {
 			all.Items = append(all.Items, cached[R]{rowOf(object)})
 		}, options...)
 		c.locked(func() {
@@ -140,8 +172,8 @@ func list[R row](c *Controller, s *source, rowOf func(*unstructured.Unstructured
 		}
 		c.noteAttempt(s, err)
 		select {
-		case <-c.ctx.Done():
-			return nil, c.ctx.Err()
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		case <-time.After(wait):
 		}
 	}
@@ -153,7 +185,7 @@ func (c *Controller) noteAttempt(s *source, err error) {
 	defer c.mutex.Unlock()
 	was := s.unreadable
 	switch {
-	case c.ctx.Err() != nil:
+	case errors.Is(err, context.Canceled):
 	case err == nil || kube.Absent(err):
 		s.failingSince, s.unreadable = time.Time{}, ""
 	case s.failingSince.IsZero():
@@ -168,9 +200,12 @@ func (c *Controller) noteAttempt(s *source, err error) {
 	}
 }
 
-// loaded reports whether every cache has been filled.
-func (c *Controller) loaded() bool {
-	return c.settings != nil && !slices.ContainsFunc(c.sources, func(s *source) bool { return !s.synced && !s.absent })
+// loaded reports whether the caches that the operator started with have been filled.
+func (c *Controller) loaded() bool { return c.loadedIn("") }
+
+// loadedIn also asks for those of a namespace that has come to it since.
+func (c *Controller) loadedIn(namespace string) bool {
+	return c.settings != nil && c.informed && !slices.ContainsFunc(c.sources, func(s *source) bool { return !s.synced && !s.absent && (!s.late || s.only == namespace) })
 }
 
 // outages returns why a cache cannot be trusted, and why agent-sandbox cannot be asked at all. Either may be empty.

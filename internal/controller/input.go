@@ -33,10 +33,10 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 	c.locks.replace(in.Locks)
 	if in.Settings != c.settings || in.Unavailable != c.unavailable {
 		c.settings, c.selection, c.unavailable = in.Settings, fleet.Select(in.Settings), in.Unavailable
-		c.notifier.SetReceivers(in.Settings.Notifications)
-		if c.budget != nil {
-			c.budget.SetLimit(c.settings.MaxConcurrentReplacements)
-		}
+		c.setOutsideSettings()
+		c.setQuota(min(c.sharding.quota, c.settings.MaxConcurrentReplacements))
+		c.wakeSharding()
+		c.warnOfEntriesOutOfScope()
 		c.everythingChanged()
 	}
 
@@ -53,6 +53,14 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 		}
 	}
 	return locked
+}
+
+func (c *Controller) warnOfEntriesOutOfScope() {
+	for pool, entry := range c.selection.Named {
+		if !c.Scope.Contains(pool.Namespace) {
+			c.Log.Warn("the entry is ignored: add its namespace to --watch-namespaces", "entry", entry.Path, "pool", pool.String())
+		}
+	}
 }
 
 // gaugeOf returns nil for a pool that has neither a lock nor a decision.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
@@ -62,7 +63,12 @@ func (p *pass) writePool(ctx context.Context, want rollout.WritePool) error {
 		edited, _ = p.Client.Find(ctx, agentsandbox.Pool, p.key.Namespace, p.key.Name)
 	}
 	object, err := managed.PutPool(ctx, p.Client, p.key, p.observed.Pool, want)
-	if err = answered(ctx, p.pools, object, err); err != nil || !want.Undoes {
+	if err = answered(ctx, p.pools, object, err); err == nil && p.observed.Pool == nil {
+		if err := checks.HandToPool(ctx, p.Client, p.observed.Entry, string(object.GetUID())); err != nil {
+			p.Log.Warn("the applied objects belong to the PoolRollout until the next rollout", "pool", p.key.String(), "error", err.Error())
+		}
+	}
+	if err != nil || !want.Undoes {
 		return err
 	}
 	if p.observed.Pool == nil {

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -80,7 +79,8 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 		Locks: p.locksOf(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,
 		Read: p.read, Checked: t.checked, LockCheck: t.lockCheck, Diagnosis: t.diagnosis, RestartsReadAt: t.restartsReadAt,
 		Receivers: p.settings.Notifications, Delivered: p.notifier.Delivered(p.key),
-		Loading: !p.loaded(), Failed: t.failed, BackingOff: t.failed != nil && now.Before(t.retryAt),
+		Promoted: p.promoter.Report(p.key), Shard: p.Shard,
+		Loading: !p.loadedIn(p.key.Namespace), Failed: t.failed, BackingOff: t.failed != nil && now.Before(t.retryAt),
 	}
 	o.Unreadable, o.Unavailable = p.outages()
 	o.Unreadable = cmp.Or(o.Unreadable, t.recordError)
@@ -90,24 +90,8 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	if p.budget != nil {
 		o.Share = p.budget.Share(p.key)
 	}
-	switch entry := t.entry; {
-	case entry == nil:
+	if o.Offer = rollout.OfferTo(t.entry, p.recordOfPrevious); t.entry == nil {
 		o.Doubt = p.doubtAbout(p.key)
-	case entry.After == nil || entry.Invalid != "":
-	case entry.Guard != "":
-		o.Offer = fleet.OfferByName(entry.After, func(previous key) (at time.Time) {
-			if t := p.Controller.tracked[previous]; t != nil {
-				at = p.recordOf(previous, t).PassedAt(entry.Source.Name)
-			}
-			return at
-		})
-	case entry.Managed():
-		o.Offer = fleet.OfferTo(entry, func(previous key) *v1alpha1.Passed {
-			if t := p.Controller.tracked[previous]; t != nil {
-				return p.recordOf(previous, t).LastGood
-			}
-			return nil
-		})
 	}
 
 	o.Members = p.judge(p.key, p.sandboxes.members(p.key, p.listed))

@@ -105,3 +105,12 @@ func (q *queue) longestRunning() (it item, took time.Duration) {
 	}
 	return it, took
 }
+
+func (q *queue) runsAny(such func(item) bool) bool {
+	for running := range q.running.Range {
+		if such(running.(item)) {
+			return true
+		}
+	}
+	return false
+}

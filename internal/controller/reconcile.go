@@ -106,6 +106,7 @@ func (c *Controller) decideAndAsk(group []*pass) (settled bool) {
 			settled = false
 		} else if c.budget != nil {
 			c.enqueue(c.budget.Ask(p.key, p.decision.Request)...)
+			p.noteRequest()
 			// A share that has grown can be used at once. One that has shrunk is still reserved.
 			settled = settled && (c.budget.Share(p.key).Size <= p.observed.Share.Size)
 		}
@@ -154,6 +155,7 @@ func (p *pass) execute(group []*pass) (err error) {
 	}
 	if p.budget != nil && (err == nil || p.observed.BackingOff) {
 		p.enqueue(p.budget.Settle(p.key, d.Request)...)
+		p.noteRequest()
 	}
 	return nil
 }

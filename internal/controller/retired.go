@@ -41,7 +41,7 @@ func (c *Controller) deleteIfUnused(at key) error {
 	var template *snapshot.Template
 	var use rollout.TemplateUse
 	c.locked(func() {
-		if c.loaded() {
+		if c.loadedIn(at.Namespace) {
 			template, use.Pools = c.templates.get(at), len(c.groups.Pools(at))
 		}
 		// A clean-up cannot wait for the informer.

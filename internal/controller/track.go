@@ -10,7 +10,6 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -63,7 +62,7 @@ type tracked struct {
 
 // track brings what is kept of a pool up to date, and queues its group. A pool that is nothing to us is left alone, unless it is marked.
 func (c *Controller) track(pool key, marked bool) {
-	if c.settings == nil || !c.Scope.Contains(pool.Namespace) {
+	if c.settings == nil || !c.serves(pool.Namespace) {
 		return
 	}
 	entry, t := c.entryOf(pool), c.tracked[pool]
@@ -91,16 +90,9 @@ func (c *Controller) track(pool key, marked bool) {
 	}
 
 	c.keepTally(pool, t)
-	if t.record != nil {
-		c.notifier.Set(pool, t.record.Notices)
-	}
 	observed := rollout.Observed{Entry: entry, Pool: c.pools.get(pool), Record: c.recordOf(pool, t)}
 	c.link(pool, observed.TemplateNames())
-	if live := c.templates.get(key{Namespace: pool.Namespace, Name: observed.LiveName()}); entry != nil && entry.TrackConfig && live != nil {
-		c.configs.Set(pool, revision.ConfigOf(live.Content.Template.Spec))
-	} else {
-		c.configs.Forget(pool)
-	}
+	c.keepOutsideWork(pool, t, observed.LiveName())
 	c.enqueue(pool)
 	c.closing.Add(item{key: pool})
 }
@@ -111,7 +103,7 @@ func (c *Controller) entryOf(pool key) *settings.Pool {
 	if row != nil {
 		source = c.templates.get(key{Namespace: pool.Namespace, Name: row.Source})
 	}
-	return fleet.Guard(c.selection.Entry(pool, row, c.namespaces.get(key{Name: pool.Namespace})), row, source)
+	return fleet.Guard(c.selection.Entry(pool, row, c.namespaces.get(key{Name: pool.Namespace})).Resolved(c.images()), row, source)
 }
 
 func sourceID(entry *settings.Pool) string { return cmp.Or(entry.Source, &settings.Source{}).ID }
@@ -164,6 +156,19 @@ func (c *Controller) recordOf(pool key, t *tracked) *rollout.Record {
 	return rollout.NewRecord()
 }
 
+// recordOfPrevious is for `after`. The pool may be another operator's.
+func (c *Controller) recordOfPrevious(pool key) *rollout.Record {
+	t := c.tracked[pool]
+	if t == nil && c.serves(pool.Namespace) {
+		return rollout.NewRecord()
+	}
+	if t == nil {
+		t = &tracked{}
+		t.decode(c.records.get(pool))
+	}
+	return c.recordOf(pool, t)
+}
+
 // link sets a pool's templates. The pools that it leaves behind may have been waiting for that.
 func (c *Controller) link(pool key, templates []string) {
 	if slices.Equal(c.groups.Templates(pool), templates) {
@@ -184,12 +189,21 @@ func (c *Controller) untrack(pool key) {
 	if t.record = nil; t.entry != nil {
 		return
 	}
+	c.stopOutsideWork(pool)
+	c.drop(pool)
+	c.enqueueClaimed(pool)
+}
+
+// drop forgets what is in memory of a pool, and has its gauge removed.
+func (c *Controller) drop(pool key) {
+	c.follow(pool, c.tracked[pool].entry, nil)
 	c.link(pool, nil)
 	delete(c.tracked, pool)
 	delete(c.tallies, pool)
-	c.notifier.Set(pool, nil)
 	delete(c.sandboxes.written, pool)
-	c.enqueueClaimed(pool)
+	if c.budget != nil {
+		c.enqueue(c.budget.Found(pool, 0)...)
+	}
 	c.backOff.Forget(pool)
 	c.wakeHook()
 }

@@ -27,6 +27,25 @@ func NewBudget(inFlight map[Key]int) *Budget {
 // Share returns a pool's share.
 func (b *Budget) Share(pool Key) Share { return b.shares[pool] }
 
+// Total returns the request of some pools together, and what they may have started.
+func (b *Budget) Total(of func(Key) bool) (request Request, reserved int) {
+	for key, pool := range b.pools {
+		if !of(key) {
+			continue
+		}
+		if request.Want == 0 || (pool.Want > 0 && pool.Priority < request.Priority) {
+			request.Priority = pool.Priority
+		}
+		request.Want, reserved = request.Want+pool.Want, reserved+pool.Reserved
+	}
+	return request, reserved
+}
+
+// Found counts the replacements of a pool that another operator has handed over. With 0, it forgets one that we have.
+func (b *Budget) Found(pool Key, inFlight int) []Key {
+	return b.set(pool, reservation{Request{InFlight: inFlight, Want: inFlight, Priority: PriorityRollout}, inFlight})
+}
+
 // SetLimit changes maxConcurrentReplacements.
 func (b *Budget) SetLimit(limit int) []Key {
 	b.limit = limit

@@ -40,7 +40,7 @@ func watched(entry *settings.Pool) *settings.Pool {
 	switch {
 	case len(entry.Canary) > 0:
 		key = "canary"
-	case entry.After != nil:
+	case entry.After != nil && !entry.Promotes():
 		key = "after"
 	default:
 		return entry

@@ -1,6 +1,10 @@
 package fleet
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -14,6 +18,9 @@ type Offer struct {
 	PassedAt time.Time
 	// Behind names its pools that have yet to pass the template in the settings.
 	Behind []string
+	// Image is for a pool with `git` or `argoCD`: the one that the previous stage is on, and since when.
+	Image         string
+	ImagePassedAt time.Time
 }
 
 // OfferTo returns the offer to an entry with `after`. With All the pools must agree, and the last to pass counts.
@@ -56,7 +63,7 @@ func OfferTo(entry *settings.Pool, lastGood func(Key) *v1alpha1.Passed) Offer {
 }
 
 // OfferByName returns the offer to a pool whose revisions are not from the settings, so that the previous stage can only
-// have passed one of the same name. The function says when a pool did that, and gives the zero time if it has not.
+// have passed one of the same name or image. The function says when a pool did that, and gives the zero time if it has not.
 func OfferByName(after *settings.After, passedAt func(Key) time.Time) (offer Offer) {
 	anyOne := after.Require == settings.Any
 	for _, key := range after.Previous {
@@ -70,4 +77,27 @@ func OfferByName(after *settings.After, passedAt func(Key) time.Time) (offer Off
 		offer.PassedAt = time.Time{}
 	}
 	return offer
+}
+
+// PassedImage returns the image of the first container that the previous stage is on, and since when. With All its pools
+// must agree, and the last to pass counts. With Any it is the newest image, and the first to pass it counts.
+func PassedImage(after *settings.After, lastGood func(Key) *v1alpha1.Passed) (image string, at time.Time) {
+	passedAt, anyOne := map[string]time.Time{}, after.Require == settings.Any
+	for _, key := range after.Previous {
+		passed := cmp.Or(lastGood(key), &v1alpha1.Passed{})
+		first, _, _ := strings.Cut(passed.Revision.Images, " ")
+		if known, ok := passedAt[first]; !ok || passed.At.Time.Before(known) == anyOne {
+			passedAt[first] = passed.At.Time
+		}
+	}
+	if len(passedAt) > 1 && !anyOne {
+		return "", at
+	}
+	for _, candidate := range slices.Sorted(maps.Keys(passedAt)) {
+		if candidate != "" && (image == "" || passedAt[candidate].After(at)) {
+			image, at = candidate, passedAt[candidate]
+		}
+	}
+	// Its time was cut to the second, and a soak may not end early.
+	return image, at.Add(time.Second)
 }

@@ -17,6 +17,8 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -30,10 +32,13 @@ const oldChecksumName, oldLedgerName = "sandbox-rollout-checksum", "sandbox-roll
 
 // Migrate takes `heritage: deckhouse` off the objects that the first release gave it to, pools that have since left
 // the settings included, and deletes a ConfigMap that it kept. It returns when that is done, or the context ends.
-func Migrate(ctx context.Context, c *kube.Client, namespace string, log *slog.Logger) {
+func Migrate(ctx context.Context, c *kube.Client, install chart.Install, log *slog.Logger) {
 	// It fails only with the context.
 	_ = wait.PollUntilContextCancel(ctx, time.Minute, true, func(ctx context.Context) (bool, error) {
-		err := errors.Join(removeHeritage(ctx, c, namespace), c.Remove(ctx, snapshot.ConfigMapKind, namespace, oldLedgerName))
+		err := c.Remove(ctx, snapshot.ConfigMapKind, install.Namespace, oldLedgerName)
+		for _, in := range fleet.Scope(install.WatchNamespaces).Namespaces() {
+			err = errors.Join(err, removeHeritage(ctx, c, install.Namespace, in))
+		}
 		if err != nil && ctx.Err() == nil {
 			log.Warn("will try again to tidy up after the first release", "error", err.Error())
 		}
@@ -41,7 +46,7 @@ func Migrate(ctx context.Context, c *kube.Client, namespace string, log *slog.Lo
 	})
 }
 
-func removeHeritage(ctx context.Context, c *kube.Client, namespace string) (errs error) {
+func removeHeritage(ctx context.Context, c *kube.Client, namespace, in string) (errs error) {
 	named := func(name string) []client.ListOption {
 		return []client.ListOption{client.InNamespace(namespace), client.MatchingFields{"metadata.name": name}}
 	}
@@ -63,7 +68,7 @@ func removeHeritage(ctx context.Context, c *kube.Client, namespace string) (errs
 		list := &metav1.PartialObjectMetadataList{}
 		list.SetGroupVersionKind(where.kind)
 		labelled := client.MatchingLabels(v1alpha1.ModuleLabels("heritage", "deckhouse"))
-		if err := c.List(ctx, list, append(where.only, labelled)...); err != nil && !kube.Absent(err) {
+		if err := c.List(ctx, list, append([]client.ListOption{client.InNamespace(in), labelled}, where.only...)...); err != nil && !kube.Absent(err) {
 			errs = errors.Join(errs, fmt.Errorf("listing %s objects: %w", where.kind.Kind, err))
 		}
 		for i := range list.Items {

@@ -17,6 +17,7 @@ import (
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -25,19 +26,19 @@ import (
 var deploymentKind = appsv1.SchemeGroupVersion.WithKind("Deployment")
 
 // Prepare checks that the operator can run here, and creates its namespace and CRDs where Deckhouse does not.
-func Prepare(ctx context.Context, c *kube.Client, namespace string, onDeckhouse bool) error {
+func Prepare(ctx context.Context, c *kube.Client, install chart.Install, onDeckhouse bool) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if err := checkReachable(ctx, c); err != nil {
 		return err
 	}
-	if err := checkRights(ctx, c, namespace, onDeckhouse); err != nil || onDeckhouse {
+	if err := checkRights(ctx, c, install, onDeckhouse); err != nil || onDeckhouse {
 		return err
 	}
-	if err := checkAlone(ctx, c, namespace); err != nil {
+	if err := checkAlone(ctx, c, install.Namespace); err != nil {
 		return err
 	}
-	return ensure(ctx, c, namespace)
+	return ensure(ctx, c, install.Namespace)
 }
 
 // keepInterval is how often our namespace and CRDs are looked for. RBAC lets us get them, but not watch them.

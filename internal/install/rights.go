@@ -19,12 +19,12 @@ import (
 )
 
 // checkRights asks for everything in the shipped roles, but for what only an optional neighbour needs.
-func checkRights(ctx context.Context, c *kube.Client, namespace string, onDeckhouse bool) error {
+func checkRights(ctx context.Context, c *kube.Client, install chart.Install, onDeckhouse bool) error {
 	clientset, err := kubernetes.NewForConfig(c.Config)
 	if err != nil {
 		return err
 	}
-	wanted, err := rights(namespace, onDeckhouse)
+	wanted, err := rights(install, onDeckhouse)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func checkRights(ctx context.Context, c *kube.Client, namespace string, onDeckho
 			if err == nil && !review.Status.Allowed {
 				mutex.Lock()
 				defer mutex.Unlock()
-				missing = append(missing, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Subresource, "/"))
+				missing = append(missing, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Subresource, "/")+strings.TrimSuffix(" in "+right.Namespace, " in "))
 			}
 			return err
 		})
@@ -60,8 +60,8 @@ func checkRights(ctx context.Context, c *kube.Client, namespace string, onDeckho
 	return nil
 }
 
-func rights(namespace string, onDeckhouse bool) ([]authorizationv1.ResourceAttributes, error) {
-	objects, err := chart.Operator(namespace, onDeckhouse)
+func rights(install chart.Install, onDeckhouse bool) ([]authorizationv1.ResourceAttributes, error) {
+	objects, err := chart.Operator(install, onDeckhouse)
 	var all []authorizationv1.ResourceAttributes
 	for _, object := range objects {
 		var role rbacv1.Role

@@ -2,9 +2,11 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -20,6 +22,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
@@ -58,21 +61,41 @@ func Uninstall(ctx context.Context, c *kube.Client, namespace string, log *slog.
 }
 
 func stopOperator(ctx context.Context, c *kube.Client, namespace string) error {
-	if err := c.Remove(ctx, deploymentKind, namespace, v1alpha1.ModuleName); err != nil {
+	shards, err := shardsOf(ctx, c, namespace)
+	for _, shard := range shards {
+		err = errors.Join(err, c.Remove(ctx, deploymentKind, namespace, lease.Name(shard)))
+	}
+	if err != nil {
 		return err
 	}
-	err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		var pods corev1.PodList
 		if err := c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName}); err != nil || len(pods.Items) > 0 {
 			return false, err
 		}
-		running, _, err := lease.Leads(ctx, c, namespace)
-		return !running, err
+		for _, shard := range shards {
+			if running, _, err := lease.Leads(ctx, c, namespace, shard); running || err != nil {
+				return false, err
+			}
+		}
+		return true, nil
 	})
 	if err != nil {
 		return fmt.Errorf("an operator still runs in namespace %s, and would make the locks again: stop it first (%w)", namespace, err)
 	}
 	return nil
+}
+
+// shardsOf names the default operator, and each shard that has a Deployment or a lease.
+func shardsOf(ctx context.Context, c *kube.Client, namespace string) (shards []string, err error) {
+	for _, kind := range []schema.GroupVersionKind{deploymentKind, lease.Kind} {
+		err = errors.Join(err, c.Each(ctx, kind, func(object *unstructured.Unstructured) {
+			if shard, ok := strings.CutPrefix(object.GetName(), lease.ShardPrefix); ok {
+				shards = append(shards, shard)
+			}
+		}, client.InNamespace(namespace)))
+	}
+	return append(shards, fleet.DefaultShard), err
 }
 
 // leftovers lists what the chart and the manifests made. A namespace that was the user's choice stays.
@@ -89,7 +112,20 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 		kube.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
 		kube.Object(snapshot.SecretKind, namespace, moduleconfig.LastGoodName),
 		kube.Object(snapshot.SecretKind, namespace, configwatch.KeyName),
-		kube.Object(lease.Kind, namespace, v1alpha1.ModuleName),
+		kube.Object(snapshot.ConfigMapKind, namespace, v1alpha1.ImagesName),
+		kube.Object(snapshot.ConfigMapKind, namespace, v1alpha1.ShardsName),
+	}
+	shards, err := shardsOf(ctx, c, namespace)
+	for _, shard := range shards {
+		objects = append(objects, kube.Object(lease.Kind, namespace, lease.Name(shard)))
+	}
+	// These are from --watch-namespaces.
+	for _, kind := range []string{"RoleBinding", "Role"} {
+		err = errors.Join(err, c.Each(ctx, rbacv1.SchemeGroupVersion.WithKind(kind), func(object *unstructured.Unstructured) { objects = append(objects, object) },
+			client.MatchingLabels(v1alpha1.ModuleLabels()), client.MatchingFields{"metadata.name": "sandbox-rollout-pools"}))
+	}
+	if err != nil {
+		return nil, err
 	}
 	for _, kind := range []string{"ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy"} {
 		for _, name := range []string{"claim-gate", "requester", "steering"} {
@@ -107,7 +143,7 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 	if err != nil {
 		return nil, err
 	}
-	shipped, err := chart.Operator(namespace, false)
+	shipped, err := chart.Operator(chart.Install{Namespace: namespace}, false)
 	slices.Reverse(shipped)
 	shipped = slices.DeleteFunc(shipped, func(o *unstructured.Unstructured) bool {
 		return o.GetKind() == "Namespace" && namespace != v1alpha1.DefaultNamespace

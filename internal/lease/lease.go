@@ -17,14 +17,24 @@ const (
 	Duration = 15 * time.Second
 	// RenewPeriod is how often the leader renews the lease.
 	RenewPeriod = 2 * time.Second
+	// ShardPrefix begins the name of a shard's lease.
+	ShardPrefix = v1alpha1.ModuleName + "-shard-"
 )
 
 // Kind is that of the operator's lease.
 var Kind = coordinationv1.SchemeGroupVersion.WithKind("Lease")
 
-// Leads reports whether an operator holds the lease. Where there is no lease, known is false.
-func Leads(ctx context.Context, c *kube.Client, namespace string) (leads, known bool, err error) {
-	lease, err := c.Find(ctx, Kind, namespace, v1alpha1.ModuleName)
+// Name is that of a shard's lease and Deployment, or of the default operator's.
+func Name(shard string) string {
+	if shard == "" {
+		return v1alpha1.ModuleName
+	}
+	return ShardPrefix + shard
+}
+
+// Leads reports whether an operator holds a shard's lease. Where there is no lease, known is false.
+func Leads(ctx context.Context, c *kube.Client, namespace, shard string) (leads, known bool, err error) {
+	lease, err := c.Find(ctx, Kind, namespace, Name(shard))
 	if lease == nil {
 		return false, false, err
 	}
@@ -34,6 +44,6 @@ func Leads(ctx context.Context, c *kube.Client, namespace string) (leads, known 
 	}
 	// This machine's clock may be the one that is wrong.
 	time.Sleep(RenewPeriod + time.Second)
-	later, err := c.Find(ctx, Kind, namespace, v1alpha1.ModuleName)
+	later, err := c.Find(ctx, Kind, namespace, Name(shard))
 	return later != nil && later.GetResourceVersion() != lease.GetResourceVersion(), later != nil, err
 }

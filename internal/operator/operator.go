@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
@@ -32,7 +31,7 @@ const (
 
 // Options are the flags of `sandbox-rollout start`.
 type Options struct {
-	Namespace string
+	chart.Install
 	// Platform is Kubernetes or Deckhouse.
 	Platform string
 	// Listen serves metrics and probes, and Profile, if set, Go's profiles.
@@ -44,8 +43,11 @@ type Options struct {
 
 // Run runs the operator until the context ends. The runtime has global state, so a process can call it once.
 func Run(ctx context.Context, options Options, log *slog.Logger) error {
-	if err := chart.CheckNamespace(options.Namespace); err != nil {
+	if err := options.Check(); err != nil {
 		return err
+	}
+	if options.Shard != "" && !options.LeaderElect {
+		return errors.New("a shard is known to be at work by its lease: drop --leader-elect=false")
 	}
 	if options.Platform != Kubernetes && options.Platform != Deckhouse {
 		return fmt.Errorf("--platform %q is neither %s nor %s", options.Platform, Kubernetes, Deckhouse)
@@ -59,7 +61,7 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 		return err
 	}
 	defer server.close()
-	if err := install.Prepare(ctx, client, options.Namespace, options.Platform == Deckhouse); err != nil {
+	if err := install.Prepare(ctx, client, options.Install, options.Platform == Deckhouse); err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp("", "sandbox-rollout-")
@@ -91,10 +93,10 @@ func lead(ctx context.Context, r *runtime) error {
 	defer resign(nil)
 	standby := context.AfterFunc(ctx, func() { resign(context.Canceled) })
 
-	r.log.Info("waiting for the lease", "lease", r.Namespace+"/"+v1alpha1.ModuleName)
+	r.log.Info("waiting for the lease", "lease", r.Namespace+"/"+lease.Name(r.Shard))
 	leaderelection.RunOrDie(election, leaderelection.LeaderElectionConfig{
 		Lock: &patientLock{Interface: &resourcelock.LeaseLock{
-			LeaseMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: v1alpha1.ModuleName},
+			LeaseMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: lease.Name(r.Shard)},
 			Client:    leases,
 			// No two live processes share a host and a port, and one that restarts gets its lease back at once.
 			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + r.server.address},

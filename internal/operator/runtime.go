@@ -22,6 +22,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/hooks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
@@ -49,7 +50,7 @@ func (r *runtime) run(ctx context.Context) error {
 	}
 	wakes := make(chan struct{}, 1)
 	module := &hooks.Module{OnDeckhouse: r.Platform == Deckhouse, Options: controller.Options{
-		Client: r.client, Log: r.log, Namespace: r.Namespace, RecordEvent: recordEvent,
+		Client: r.client, Log: r.log, Namespace: r.Namespace, Shard: r.Shard, Scope: r.WatchNamespaces, RecordEvent: recordEvent,
 		WakeHook: func() {
 			select {
 			case wakes <- struct{}{}:
@@ -72,7 +73,7 @@ func (r *runtime) run(ctx context.Context) error {
 	})
 	operator.SetupKubeConfigManager(backend)
 	err = operator.Setup()
-	if err == nil && r.Platform == Deckhouse {
+	if err == nil && !r.runsHelm() {
 		// With a Helm client, the runtime would uninstall the releases that it finds in our namespace.
 		operator.Helm = nil
 		operator.SetupModuleManager(app.ModulesDir, app.GlobalHooksDir, shellapp.TempDir)
@@ -85,8 +86,10 @@ func (r *runtime) run(ctx context.Context) error {
 	}
 	r.log.Info("running", "version", version.String(), "metrics", "http://"+r.server.address+"/metrics/hooks")
 
-	go install.Migrate(ctx, r.client, r.Namespace, r.log)
-	if r.Platform != Deckhouse {
+	if r.Shard == fleet.DefaultShard {
+		go install.Migrate(ctx, r.client, r.Install, r.log)
+	}
+	if r.runsHelm() {
 		go install.Keep(ctx, r.client, r.Namespace, r.log, backend.Reload)
 	}
 	for ctx.Err() == nil {
@@ -102,13 +105,15 @@ func (r *runtime) run(ctx context.Context) error {
 	return nil
 }
 
+func (r *runtime) runsHelm() bool { return r.Platform != Deckhouse && r.Shard == fleet.DefaultShard }
+
 // unpack lays the module out as the runtime expects it.
 func (r *runtime) unpack() error {
 	app.ModulesDir, app.GlobalHooksDir = filepath.Join(r.dir, "modules"), filepath.Join(r.dir, "global-hooks")
 	module := filepath.Join(app.ModulesDir, hooks.ModuleDir)
 	values, err := json.Marshal(tree.Map{hooks.ValuesKey: tree.Map{"internal": tree.Map{"namespace": r.Namespace}}})
 	err = errors.Join(err, os.CopyFS(module, sandboxrollout.Module))
-	if r.Platform == Deckhouse {
+	if !r.runsHelm() {
 		// Without these the module is no chart.
 		err = errors.Join(err, os.Remove(filepath.Join(module, "Chart.yaml")), os.RemoveAll(filepath.Join(module, "templates")))
 	}

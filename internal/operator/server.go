@@ -15,12 +15,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/hooks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/notify"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
 )
 
@@ -63,16 +61,9 @@ func (s *server) ready() error {
 	return nil
 }
 
-func (s *server) statuses() map[types.NamespacedName]*v1alpha1.PoolRolloutStatus {
+func (s *server) source() publish.Source {
 	if c := s.controller(); c != nil {
-		return c.Statuses()
-	}
-	return nil
-}
-
-func (s *server) receivers() []notify.Health {
-	if c := s.controller(); c != nil {
-		return c.Receivers()
+		return c
 	}
 	return nil
 }
@@ -93,7 +84,7 @@ func serve(options Options) (*server, error) {
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", s.runtimeMetrics.Handler())
 	pools := prometheus.NewRegistry()
-	pools.MustRegister(publish.Collector{Statuses: s.statuses, Receivers: s.receivers, Labels: prometheus.Labels{"module": v1alpha1.ModuleName, "hook": hooks.LockHook}})
+	pools.MustRegister(publish.Collector{Source: s.source, Labels: prometheus.Labels{"module": v1alpha1.ModuleName, "hook": hooks.LockHook}})
 	routes.Handle("GET /metrics/hooks", promhttp.HandlerFor(prometheus.Gatherers{prometheus.GathererFunc(s.hookMetrics.gather), pools}, promhttp.HandlerOpts{}))
 	routes.Handle("GET /healthz", probe(s.alive))
 	routes.Handle("GET /readyz", probe(s.ready))

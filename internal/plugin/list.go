@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 )
 
@@ -32,7 +34,14 @@ func (p *plugin) listCommand() *cobra.Command {
 			return listed
 		})
 		p.warnOfSettings(ctx)
-		return cmp.Or(err, p.checkOperator(ctx))
+		shards := sets.New(fleet.DefaultShard)
+		for _, listed := range list.Items {
+			shards.Insert(listed.Status.Memory.Shard)
+		}
+		for _, shard := range sets.List(shards) {
+			err = cmp.Or(err, p.checkOperator(ctx, shard))
+		}
+		return err
 	})
 }
 

@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/follow"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
@@ -161,13 +163,18 @@ func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types
 		o.entry = selection.Entry(pool, snapshot.PoolOf(livePool), snapshot.NamespaceOf(namespace))
 	}
 	o.left = o.entry == nil
+	if o.entry != nil && o.entry.Follows() != nil {
+		// Without the right to read them, the image is not known.
+		images, _ := follow.Read(ctx, p.client, p.operatorNamespace)
+		o.entry = o.entry.Resolved(images)
+	}
 	return nil
 }
 
 // checkOperator fails if the lease shows that none runs. Without the right to read it, nothing shows.
-func (p *plugin) checkOperator(ctx context.Context) error {
-	if leads, known, _ := lease.Leads(ctx, p.client, p.operatorNamespace); known && !leads {
-		return fmt.Errorf("no operator is running, so statuses and locks are out of date and requests wait: see `kubectl -n %s get pods`", p.operatorNamespace)
+func (p *plugin) checkOperator(ctx context.Context, shard string) error {
+	if leads, known, _ := lease.Leads(ctx, p.client, p.operatorNamespace, shard); known && !leads {
+		return fmt.Errorf("no operator is running%s, so statuses and locks are out of date and requests wait: see `kubectl -n %s get pods`", strings.TrimSuffix(" for shard "+shard, " for shard "), p.operatorNamespace)
 	}
 	return nil
 }
@@ -191,7 +198,7 @@ func (p *plugin) follow(ctx context.Context, pool types.NamespacedName, visit fu
 				answered = reached
 			}
 			// A standby takes a lease's duration to notice that the leader is gone.
-			if stopped := p.checkOperator(ctx); stopped == nil {
+			if stopped := p.checkOperator(ctx, o.rollout.Status.Memory.Shard); stopped == nil {
 				led = time.Now()
 			} else if time.Since(led) > lease.Duration/2 {
 				return stopped

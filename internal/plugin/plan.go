@@ -40,7 +40,7 @@ func (p *plugin) plan(ctx context.Context, files []string) error {
 	if err := p.connect(); err != nil {
 		return err
 	}
-	changes, err := preview.Changes(ctx, p.client, moduleconfig.Validate(configs[0].Unstructured).Settings, !disabled(configs[0].Unstructured))
+	changes, err := preview.Changes(ctx, p.client, p.operatorNamespace, moduleconfig.Validate(configs[0].Unstructured).Settings, !disabled(configs[0].Unstructured))
 	if err != nil {
 		return err
 	}

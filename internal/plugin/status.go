@@ -57,7 +57,7 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 		if waits {
 			done, err := p.rolledOut(ctx, o, options)
 			// A status that no operator keeps is no pass.
-			return done && p.checkOperator(ctx) == nil, err
+			return done && p.checkOperator(ctx, o.rollout.Status.Memory.Shard) == nil, err
 		}
 		moving := slices.Contains([]v1alpha1.Phase{v1alpha1.PhasePreflight, v1alpha1.PhaseCanary, v1alpha1.PhaseRolling, v1alpha1.PhaseVerifying}, o.rollout.Status.Phase)
 		return !options.watch || p.format != "" || (o.current && !moving), nil
@@ -76,7 +76,7 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 		err = cmp.Or(err, p.encode(last.rollout))
 	}
 	if err == nil && !waits {
-		err = p.checkOperator(ctx)
+		err = p.checkOperator(ctx, last.rollout.Status.Memory.Shard)
 	}
 	return err
 }
@@ -110,7 +110,7 @@ func (p *plugin) rolledOut(ctx context.Context, o *observation, options statusOp
 }
 
 func wanted(entry *settings.Pool) string {
-	if entry == nil || entry.Source == nil {
+	if entry == nil || entry.Source == nil || entry.Follows() != nil {
 		return ""
 	}
 	return entry.Source.Name

@@ -98,7 +98,7 @@ func waiting(o *observation) (candidates []candidate) {
 		return nil
 	}
 	candidates = append(candidates, candidate{pending.Revision, pending.ID})
-	if o.entry != nil && o.entry.Source != nil && o.entry.Source.ID != pending.ID {
+	if wanted(o.entry) != "" && o.entry.Source.ID != pending.ID {
 		candidates = append(candidates, candidate{o.entry.Source.Name, o.entry.Source.ID})
 	}
 	return candidates
@@ -194,6 +194,9 @@ func (p *plugin) abort(ctx context.Context, o *observation) (string, error) {
 
 // retry asks every pool that failed on the same template, because they can only move together.
 func (p *plugin) retry(ctx context.Context, o *observation) (string, error) {
+	if status := &o.rollout.Status; status.Reason == v1alpha1.ReasonPromotionFailed {
+		return "promotes " + status.Pending.Revision + " again", p.ask(ctx, o.key(), tree.Map{"retry": token()})
+	}
 	ours := o.rollout.Status.Memory.Rollout
 	if ours == nil || ours.Failure == nil || o.rollout.Status.Reason == v1alpha1.ReasonInvalidSettings {
 		return "", nothingTo("retry", o)

@@ -81,10 +81,13 @@ func (p *plugin) putBack(ctx context.Context, o *observation, revision *v1alpha1
 		return nil, err
 	}
 	values, before := moduleconfig.SettingsOf(o.config), o.verdict.Settings.Pools
-	if tree.Object(values, "templates")[o.entry.Template], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&content.Template); err != nil {
+	template, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&content.Template)
+	if err != nil {
 		return nil, err
 	}
-	entry := tree.Object(tree.Get[[]any](values, "pools")[slices.Index(before, o.entry)])
+	p.keepFollowing(tree.Object(values, "templates", o.entry.Template, "image", "follow"), content.Template, template)
+	tree.Object(values, "templates")[o.entry.Template] = template
+	entry := tree.Object(tree.Get[[]any](values, "pools")[slices.IndexFunc(before, func(entry *settings.Pool) bool { return entry.Path == o.entry.Path })])
 	if delete(entry, "overrides"); len(content.Overrides) > 0 {
 		entry["overrides"] = content.Overrides
 	}
@@ -101,6 +104,22 @@ func (p *plugin) putBack(ctx context.Context, o *observation, revision *v1alpha1
 		return nil, fmt.Errorf("the settings of pool %s already say %s, so there is nothing to undo. %s", o.key(), revision.Name, summary(o))
 	}
 	return changed, nil
+}
+
+// keepFollowing leaves `follow` in a template that goes back to a digest, which suspends it. The typed one may be nil.
+func (p *plugin) keepFollowing(typed tree.Map, back settings.Template, into tree.Map) {
+	if typed == nil {
+		return
+	}
+	name, ok := back.BeforePinning(&settings.Follow{Tag: settings.Tag(tree.Text(typed, "tag"))})
+	if !ok {
+		p.note("That revision is from before this image.follow, so that is removed.")
+		return
+	}
+	if into["revision"], tree.Object(into, "image")["follow"] = name, typed; name == "" {
+		delete(into, "revision")
+	}
+	p.note("The image is pinned to %s. To follow the registry again, remove image.digest.", back.Image.Digest)
 }
 
 // applyUndo tells the pools first, so that each knows the change for an undo when it arrives.

@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/follow"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -71,10 +72,16 @@ type cluster struct {
 }
 
 // Changes lists the pools that valid settings would change, in the order that they would start.
-func Changes(ctx context.Context, c *kube.Client, next *settings.Settings, enabled bool) ([]Change, error) {
+func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next *settings.Settings, enabled bool) ([]Change, error) {
 	now, err := read(ctx, c)
 	if err != nil {
 		return nil, err
+	}
+	var images map[string]string
+	if len(next.Follows) > 0 {
+		if images, err = follow.Read(ctx, c, operatorNamespace); err != nil {
+			return nil, err
+		}
 	}
 	selection := fleet.Select(next)
 	doubts := selection.Doubts(func(name string) bool { return now.namespaces[fleet.Key{Name: name}] != nil })
@@ -84,13 +91,15 @@ func Changes(ctx context.Context, c *kube.Client, next *settings.Settings, enabl
 	changes := map[fleet.Key]*Change{}
 	var watched []*settings.Pool
 	for _, key := range slices.Compact(keys) {
-		switch entry := now.entry(selection, key); {
+		switch entry := now.entry(selection, key).Resolved(images); {
 		case !enabled:
 			changes[key] = now.disabled(key, entry)
 		case entry == nil:
 			changes[key] = now.leaving(key, doubts(key))
 		case now.namespaces[fleet.Key{Name: key.Namespace}] == nil:
 			changes[key] = refusal("Namespace " + key.Namespace + " does not exist.")
+		case entry.AwaitsImage != "":
+			changes[key] = &Change{Action: Update, Notes: []string{"It rolls to the image that " + entry.Follows().Path + " finds, which is not known yet."}}
 		case entry.Managed():
 			if changes[key], err = now.managed(ctx, entry); err != nil {
 				return nil, err

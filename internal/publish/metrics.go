@@ -16,11 +16,19 @@ import (
 // MetricPrefix begins the name of every series.
 const MetricPrefix = "d8_sandbox_rollout_"
 
+// Source is the controller.
+type Source interface {
+	Statuses() map[types.NamespacedName]*v1alpha1.PoolRolloutStatus
+	Receivers() []notify.Health
+	FollowsFailing() map[string]bool
+	Unserved() map[string]int
+}
+
 // Collector makes the pools' series from their statuses at each scrape, so that a change costs nothing in between.
 // The gauge `locked` is not among them: the hook sets that.
 type Collector struct {
-	Statuses  func() map[types.NamespacedName]*v1alpha1.PoolRolloutStatus
-	Receivers func() []notify.Health
+	// Source returns nil while no controller runs.
+	Source func() Source
 	// Labels are those that the runtime gives a hook's series.
 	Labels prometheus.Labels
 }
@@ -30,13 +38,26 @@ func (Collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect sends every pool's series.
 func (c Collector) Collect(out chan<- prometheus.Metric) {
-	for _, receiver := range c.Receivers() {
-		for name, value := range map[string]float64{"notifications_pending": float64(receiver.Pending), "notifications_failing": map[bool]float64{true: 1}[receiver.Failing]} {
-			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(MetricPrefix+name, MetricPrefix+name, []string{"secret"}, c.Labels), prometheus.GaugeValue, value, receiver.Receiver)
-		}
+	source := c.Source()
+	if source == nil {
+		return
+	}
+	gauge := func(name, label, labelValue string, value int) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(MetricPrefix+name, MetricPrefix+name, []string{label}, c.Labels), prometheus.GaugeValue, float64(value), labelValue)
+	}
+	one := map[bool]int{true: 1}
+	for _, receiver := range source.Receivers() {
+		gauge("notifications_pending", "secret", receiver.Receiver, receiver.Pending)
+		gauge("notifications_failing", "secret", receiver.Receiver, one[receiver.Failing])
+	}
+	for setting, failing := range source.FollowsFailing() {
+		gauge("follow_failing", "setting", setting, one[failing])
+	}
+	for shard, namespaces := range source.Unserved() {
+		gauge("unserved_namespaces", "shard", shard, namespaces)
 	}
 	descriptions := map[string]*prometheus.Desc{}
-	for pool, status := range c.Statuses() {
+	for pool, status := range source.Statuses() {
 		series(status, func(name string, value float64, pairs ...string) {
 			names, values := []string{"namespace", "pool"}, []string{pool.Namespace, pool.Name}
 			for i := 0; i < len(pairs); i += 2 {

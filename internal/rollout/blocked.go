@@ -31,6 +31,9 @@ func (p *pool) blockerOfAnyPool() *blocker {
 	if p.Unavailable != "" {
 		return &blocker{message: p.Unavailable, locks: true}
 	}
+	if p.Entry.AwaitsImage != "" {
+		return &blocker{message: p.Entry.AwaitsImage}
+	}
 	return nil
 }
 

@@ -74,6 +74,8 @@ type pool struct {
 	blocked *blocker
 	// waiting holds back a revision that is not the target yet.
 	waiting *gate
+	// promotionGate holds back the write of an image to Git or Argo CD.
+	promotionGate *gate
 	// goal is what a managed pool needs its template to be now.
 	goal *v1alpha1.Revision
 	// incoming is what the pool is about to build from, where we are changing that.

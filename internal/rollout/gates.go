@@ -33,6 +33,9 @@ const (
 	gateApproval      gateReason = "Approval"
 	gateWindow        gateReason = v1alpha1.ReasonOutsideWindow
 	gateFreeze        gateReason = v1alpha1.ReasonFrozen
+	// These two are an image on its way through Git or Argo CD.
+	gatePromotion       gateReason = "Promotion"
+	gatePromotionFailed gateReason = v1alpha1.ReasonPromotionFailed
 )
 
 // gateOnWork holds back template changes, replacements, new steps and the deadline.
@@ -93,11 +96,30 @@ func (p *pool) skipsWaiting(revision *v1alpha1.Revision) bool {
 
 // gateOnOffer holds back a revision that the previous stage has passed.
 func (p *pool) gateOnOffer(offer *v1alpha1.Grant, passedAt time.Time, requests *v1alpha1.Requests) *gate {
-	after := p.Entry.After
 	if (p.record.Granted == nil && (p.Pool == nil || (p.guarded() && p.live == nil))) || promoted(requests, offer) || p.undoneTo(requests, offer) {
 		// A new pool starts on what has passed.
 		return nil
 	}
+	return p.gateOnAfter(offer, passedAt, requests)
+}
+
+// gateOnPromotion holds back the write of an image to Git or Argo CD, by the rules for any revision.
+func (p *pool) gateOnPromotion(image *v1alpha1.Grant) (held *gate) {
+	requests := &p.record.Requests
+	if p.bindRequests(requests, image); !promoted(requests, image) {
+		held = p.gateOnAfter(image, p.Offer.ImagePassedAt, requests)
+	}
+	if held = cmp.Or(held, p.gateOnStart(&v1alpha1.Revision{Name: image.Name, Source: image.Source})); held == nil && p.gated() {
+		held = &gate{reason: gatePaused, message: image.Name + " waits for the pool to be resumed"}
+	}
+	if held != nil {
+		held.revision = image
+	}
+	return held
+}
+
+func (p *pool) gateOnAfter(offer *v1alpha1.Grant, passedAt time.Time, requests *v1alpha1.Requests) *gate {
+	after := p.Entry.After
 	if soaked := passedAt.Add(after.Soak); after.Soak > 0 && !p.reached(soaked) {
 		return &gate{
 			reason: gateSoak, revision: offer, until: new(metav1.NewTime(soaked.Truncate(time.Second))),
@@ -187,7 +209,7 @@ func (p *pool) pending() *v1alpha1.Pending {
 func (p *pool) noteWaiting() {
 	switch p.record.Pending = ""; {
 	case p.waiting == nil:
-	case p.waiting.revision.Source == p.Entry.Source.ID:
+	case p.Entry.Source != nil && p.waiting.revision.Source == p.Entry.Source.ID:
 		p.record.Pending = p.Entry.Content().ID()
 	default:
 		p.record.Pending = p.waiting.revision.Content

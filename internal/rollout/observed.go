@@ -55,6 +55,10 @@ type Observed struct {
 	Claims []*snapshot.Claim
 	// ClaimedReport is nil until those have been judged.
 	ClaimedReport *ClaimedReport
+	// Promoted is for `git` and `argoCD`.
+	Promoted PromotionReport
+	// Shard is that of this operator.
+	Shard string
 	// Config is for trackConfig.
 	Config Config
 	// Preflights holds the pool's throwaway objects by name.

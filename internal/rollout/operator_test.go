@@ -35,6 +35,7 @@ type memory struct {
 	tally          *canary.Tally
 	restartsReadAt time.Time
 	delivered      []Delivery
+	promoted       PromotionReport
 	// wantsGauge is the last decision, and gauge what the hook has made of it.
 	wantsGauge, gauge bool
 	read              Reads
@@ -100,12 +101,12 @@ func (w *world) observe(s *site) *Observed {
 	o := &Observed{
 		Key: s.key(), Entry: w.entryOf(s), LastEntry: s.lastEntry, Share: w.budget.Share(s.key()),
 		Record: cmp.Or(s.stored, NewRecord()), RecordStored: s.stored != nil, Rollout: new(s.rollout), Namespace: &snapshot.Namespace{}, Pool: s.pool,
-		Receivers: w.receivers, Delivered: s.delivered, GaugeRaised: s.gauge, Report: s.report, Read: s.read, Checked: s.checked, Diagnosis: s.diagnosis, Failed: s.failed, BackingOff: s.backingOff,
+		Receivers: w.receivers, Delivered: s.delivered, Promoted: s.promoted, GaugeRaised: s.gauge, Report: s.report, Read: s.read, Checked: s.checked, Diagnosis: s.diagnosis, Failed: s.failed, BackingOff: s.backingOff,
 	}
 	if s.entry == nil {
 		o.Doubt = w.doubt
-	} else if o.LockCheck.Secret = WantedLock(s.entry); s.entry.After != nil {
-		o.Offer = fleet.OfferTo(s.entry, func(fleet.Key) *v1alpha1.Passed { return w.stored.LastGood })
+	} else {
+		o.LockCheck.Secret, o.Offer = WantedLock(s.entry), OfferTo(o.Entry, func(fleet.Key) *Record { return cmp.Or(w.previous, w.stored) })
 	}
 	if s.lock != nil {
 		o.Locks = []*snapshot.Lock{lockRow(s.name, *s.lock)}

@@ -57,6 +57,9 @@ type Record struct {
 	// Notices wait to be sent. Announced is the source whose wait for approval has had one.
 	Notices   []Notice `json:"notices,omitempty"`
 	Announced string   `json:"announced,omitempty"`
+	// Promotion is the last image whose turn has come, for a pool with `git` or `argoCD`.
+	Promotion Promotion `json:"promotion,omitzero"`
+
 	// Rollouts counts those begun, and Totals those ended, by outcome.
 	Rollouts int                `json:"rollouts,omitempty"`
 	Totals   map[string]int     `json:"totals,omitempty"`
@@ -185,21 +188,4 @@ func (r *Record) ContentsInUse() []string {
 	current := *r
 	current.History = nil
 	return current.Contents()
-}
-
-// PassedAt returns when the pool last began to serve a revision of that name, or the zero time.
-func (r *Record) PassedAt(name string) time.Time {
-	if r.LastGood != nil && r.LastGood.Revision.Name == name {
-		return r.LastGood.At.Time
-	}
-	// The newest rollout of that name counts: it may have failed since.
-	for _, past := range r.History {
-		if past.Revision.Name == name && !past.Restart {
-			if past.Outcome == v1alpha1.OutcomeSucceeded {
-				return past.FinishedAt.Time
-			}
-			break
-		}
-	}
-	return time.Time{}
 }

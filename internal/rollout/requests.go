@@ -35,9 +35,7 @@ func (p *pool) noteRequests() {
 // boundRequests returns the requests, with those that name a revision tied to one of the candidates.
 func (p *pool) boundRequests(candidates ...*v1alpha1.Grant) v1alpha1.Requests {
 	requests := p.record.Requests
-	requests.Approve = p.bind(requests.Approve, "approve", p.spec.Approve, candidates...)
-	requests.Promote = p.bind(requests.Promote, "promote", p.spec.Promote, candidates...)
-	requests.SkipAfter = p.bind(requests.SkipAfter, "skipAfter", p.spec.SkipAfter, candidates...)
+	p.bindRequests(&requests, candidates...)
 
 	// An undo names the entry's whole content, and holds from when the settings have that until they move on.
 	undo := p.bind(requests.Undo, "undo", p.spec.Undo)
@@ -50,6 +48,12 @@ func (p *pool) boundRequests(candidates ...*v1alpha1.Grant) v1alpha1.Requests {
 	}
 	requests.Undo = undo
 	return requests
+}
+
+func (p *pool) bindRequests(requests *v1alpha1.Requests, candidates ...*v1alpha1.Grant) {
+	requests.Approve = p.bind(requests.Approve, "approve", p.spec.Approve, candidates...)
+	requests.Promote = p.bind(requests.Promote, "promote", p.spec.Promote, candidates...)
+	requests.SkipAfter = p.bind(requests.SkipAfter, "skipAfter", p.spec.SkipAfter, candidates...)
 }
 
 // undoneTo reports whether `undo` takes the pool back to a revision that it has passed.

@@ -62,7 +62,7 @@ func (p *pool) status() *v1alpha1.PoolRolloutStatus {
 	lock := p.lockState()
 	status := &v1alpha1.PoolRolloutStatus{
 		ObservedGeneration: 1, Locked: lock.Locked, Revision: lock.Revision, TargetRevision: lock.TargetRevision,
-		Pending: p.pending(), Canary: p.canaryStatus(), DeleteAt: p.record.Deletion.At,
+		Pending: p.pending(), Canary: p.canaryStatus(), Promotion: p.promotionStatus(), DeleteAt: p.record.Deletion.At,
 		Steps: p.record.Steps, History: p.record.History, Memory: p.memory(), Conditions: slices.Clone(p.before.Conditions),
 	}
 	if p.Rollout != nil {
@@ -126,6 +126,9 @@ func (p *pool) completeReport(status *v1alpha1.PoolRolloutStatus) report {
 	case status.Pending != nil:
 		said.note(v1alpha1.Progressing, status.Pending.Revision+" waits for its turn")
 	}
+	for _, issue := range p.Promoted.Application.Issues {
+		said.note(p.Promoted.Application.Status, issue)
+	}
 	if status.ReadyReplicas < status.Floor {
 		said.note(v1alpha1.Progressing, "fewer members are Ready than the floor")
 	}
@@ -137,7 +140,7 @@ func (p *pool) completeReport(status *v1alpha1.PoolRolloutStatus) report {
 func (p *pool) memory() v1alpha1.Memory {
 	memory, was := p.record.memory(), p.before.Memory.Live
 	memory.Progress, memory.Live, memory.LiveSince, memory.LockRefusal = p.progress, was, p.before.Memory.LiveSince, p.lockRefusal()
-	if memory.Setback = p.Failed; p.Entry != nil {
+	if memory.Setback, memory.Shard = p.Failed, p.Shard; p.Entry != nil {
 		memory.Settings = p.Entry.Checksum
 	}
 	if p.guarded() {
@@ -232,7 +235,8 @@ func (p *pool) blocksClaims() bool { return p.Entry != nil && p.Entry.Lock.Block
 
 func (p *pool) setConditions(status *v1alpha1.PoolRolloutStatus) {
 	stalled := status.Phase == v1alpha1.PhaseFailed
-	reconciling := !stalled && (status.Locked || status.Memory.Rollout != nil || status.Pending != nil || status.Memory.Awaits != nil || status.DeleteAt != nil)
+	reconciling := !stalled && (status.Locked || status.Memory.Rollout != nil || status.Pending != nil || status.Memory.Awaits != nil || status.DeleteAt != nil ||
+		(p.Entry != nil && p.Entry.AwaitsImage != ""))
 	set := func(conditionType string, holds bool) {
 		condition := metav1.Condition{
 			Type: conditionType, Status: metav1.ConditionFalse, Reason: cmp.Or(status.Reason, string(status.Phase)),

@@ -14,7 +14,9 @@ func (p *pool) steady() State {
 		p.pass()
 	}
 	if p.waiting != nil {
-		p.say(v1alpha1.PhaseWaiting, "%s", p.waiting.message)
+		if p.say(v1alpha1.PhaseWaiting, "%s", p.waiting.message); p.waiting.reason == gatePromotionFailed {
+			p.sayFailed(v1alpha1.ReasonPromotionFailed, "%s", p.waiting.message)
+		}
 	}
 	p.releaseLent()
 	if p.replaces() && p.count(p.expired) > 0 {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,8 +22,12 @@ func (p *pool) findTarget() (blocked *blocker, found bool) {
 	if blocked := p.blockerOfAnyPool(); blocked != nil {
 		return blocked, true
 	}
+	p.notePromotion()
 	if !p.ownsTemplate() {
-		return p.blockerOfWatchedPool(), true
+		if blocked = p.blockerOfWatchedPool(); blocked == nil {
+			p.waiting = p.awaitedImage()
+		}
+		return blocked, true
 	}
 	if p.guarded() {
 		if blocked := p.blockerOfGuardedPool(); blocked != nil {
@@ -47,8 +52,12 @@ func (p *pool) findTarget() (blocked *blocker, found bool) {
 	if why := p.refusal(next.grant); why != "" {
 		return &blocker{message: why, invalid: true}, true
 	}
-	if p.waiting = next.gate; next.grant == nil {
-		return &blocker{message: next.gate.message}, true
+	if p.waiting = next.gate; next.gate == nil || next.gate.reason == gatePreviousStage {
+		// An image that is on its way says more than that the previous stage has not passed the source's.
+		p.waiting = cmp.Or(p.awaitedImage(), next.gate)
+	}
+	if next.grant == nil {
+		return &blocker{message: p.waiting.message}, true
 	}
 	if held, gate := p.holdTarget(p.Checked.Target); held != nil && seed == nil {
 		gate.revision = &v1alpha1.Grant{Source: next.grant.Source, Name: next.grant.Name, Content: p.Checked.Target.Content}

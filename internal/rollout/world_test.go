@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -35,7 +36,7 @@ func parse(t require.TestingT, revision string, entries ...string) []*settings.P
 func boots(revision string) bool { return !strings.HasPrefix(revision, "bad") }
 
 func revisionOf(template, name string) v1alpha1.Revision {
-	return v1alpha1.Revision{Name: name, Template: template, Fingerprint: template + "/" + name, Digest: "digest of " + template + "/" + name, Content: name}
+	return v1alpha1.Revision{Name: name, Template: template, Fingerprint: template + "/" + name, Digest: "digest of " + template + "/" + name, Content: name, Images: "agent:" + name}
 }
 
 // box is a Sandbox of the world.
@@ -96,6 +97,8 @@ type world struct {
 	// frozen gives every entry a freeze that does not end.
 	frozen    bool
 	receivers []*settings.Notification
+	// previous is the record of the pool `staging`, which is outside the world.
+	previous *Record
 	// readsFail makes every live read fail.
 	readsFail bool
 }
@@ -169,7 +172,7 @@ func (w *world) enter(s *site) {
 	if w.frozen {
 		text = "freezes: [{from: 2000-01-01, to: 2100-01-01}], " + text
 	}
-	s.entry = parse(w.t, w.revision, text)[0]
+	s.entry = parse(w.t, w.revision, text, "namespace: ns, name: staging")[0]
 	s.lastEntry = s.entry
 }
 
@@ -208,6 +211,7 @@ func (w *world) putTemplate(name, revisionName string, ours bool) {
 	template := *cmp.Or(w.templates[name], &snapshot.Template{Meta: snapshot.Meta{Name: name, UID: fmt.Sprint(w.serial)}})
 	template.Generation++
 	template.Revision = revision.Template{Revision: revisionOf(name, revisionName), Unprobed: w.unprobed}
+	template.Content.Template.Spec = tree.Map{"podTemplate": tree.Map{"spec": tree.Map{"containers": []any{tree.Map{"image": "agent:" + revisionName}}}}}
 	if template.Annotation = revisionName; ours {
 		template.Role, template.Written = v1alpha1.RoleManaged, template.Revision.Digest
 	}

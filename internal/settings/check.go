@@ -33,6 +33,7 @@ func (ps *problems) checkPool(pool *Pool) {
 	}
 	ps.checkStrategy(at("strategy"), pool.Strategy)
 	ps.checkCanary(pool)
+	ps.checkPromotion(pool)
 	ps.checkSteps(pool)
 	ps.checkFreezes(at("freezes"), pool.Freezes)
 	pool.Opens = ps.readWindows(at("windows"), pool.Windows)

@@ -15,7 +15,7 @@ import (
 // apply changes the chosen container, and every other that runs the same repository.
 func (i *Image) apply(spec tree.Map) error {
 	all := containers(spec)
-	chosen := slices.IndexFunc(all, func(c tree.Map) bool { return i.Container == "" || c["name"] == i.Container })
+	chosen := i.chosen(all)
 	if chosen < 0 {
 		return fmt.Errorf("the template has no container %q; %s", i.Container, nearest(i.Container, names(all)))
 	}
@@ -39,6 +39,10 @@ func (i *Image) apply(spec tree.Map) error {
 		}
 	}
 	return nil
+}
+
+func (i *Image) chosen(containers []tree.Map) int {
+	return slices.IndexFunc(containers, func(c tree.Map) bool { return i.Container == "" || c["name"] == i.Container })
 }
 
 func (i *Image) rewrite(image string) (string, error) {

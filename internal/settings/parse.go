@@ -31,6 +31,7 @@ type document struct {
 	// The chart alone reads these. They are here so that their keys are checked.
 	RestrictSteering bool       `json:"restrictSteering"`
 	HighAvailability bool       `json:"highAvailability"`
+	Shards           []string   `json:"shards"`
 	Monitoring       Monitoring `json:"monitoring"`
 }
 
@@ -65,7 +66,7 @@ func Parse(text []byte) (*Settings, error) {
 	}
 
 	p := parser{freezes: doc.Freezes, templates: map[string]*parsedTemplate{}, found: map[*Pool]problems{}, rendered: map[string]error{}}
-	s := &Settings{MaxConcurrentReplacements: defaultMaxConcurrentReplacements}
+	s := &Settings{MaxConcurrentReplacements: defaultMaxConcurrentReplacements, Follows: map[string]*Follow{}}
 	if doc.MaxConcurrentReplacements != nil {
 		s.MaxConcurrentReplacements = *doc.MaxConcurrentReplacements
 	}
@@ -73,6 +74,9 @@ func Parse(text []byte) (*Settings, error) {
 	for _, key := range slices.Sorted(maps.Keys(doc.Templates)) {
 		p.templates[key] = parseTemplate("templates."+key, doc.Templates[key])
 		s.Problems = append(s.Problems, p.templates[key].problems...)
+		if image := p.templates[key].source.Image; image != nil && image.Follow != nil && len(p.templates[key].problems) == 0 {
+			s.Follows[image.Follow.Key()] = cmp.Or(s.Follows[image.Follow.Key()], image.Follow)
+		}
 	}
 	for i, entry := range doc.Pools {
 		s.Pools = append(s.Pools, p.parsePool(fmt.Sprintf("pools[%d]", i), entry))
@@ -128,6 +132,7 @@ func parseTemplate(path string, raw any) *parsedTemplate {
 	parsed.problems.decode(path, raw, reflect.ValueOf(&template).Elem())
 	template.Spec = unwrapped(template.Spec)
 	revision.QuoteQuantities(template.Spec)
+	template = parsed.problems.readFollow(path, template)
 	parsed.source = NewSource(template)
 
 	parsed.problems.checkRevisionName(path+".revision", template.Revision)

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
 	"time"
 
@@ -26,6 +25,7 @@ type Step struct {
 	Job              *Job          `json:"job,omitempty"`
 	Prometheus       *Prometheus   `json:"prometheus,omitempty"`
 	AnalysisTemplate *Analysis     `json:"analysisTemplate,omitempty"`
+	Apply            *Apply        `json:"apply,omitempty"`
 	// PrePull is the entry's, which runs as the first step before the roll.
 	PrePull *PrePull `json:"-"`
 }
@@ -180,21 +180,23 @@ func (ps *problems) checkSteps(pool *Pool) {
 			if stage == v1alpha1.StagePreflight && step.Timeout > pool.Strategy.Deadline() {
 				ps.add(at+".timeout", "is longer than progressDeadlineSeconds, which ends a preflight: raise that too")
 			}
-			ps.checkStep(at, stage, step)
+			if ps.checkStep(at, stage, step); step.Apply != nil {
+				ps.checkApply(at+".apply.objects", pool.Namespace, step.Apply.Objects)
+			}
 		}
 	}
 }
 
 func (ps *problems) checkStep(path string, stage v1alpha1.Stage, step Step) {
 	kinds := 0
-	for _, set := range []bool{len(step.Fields) > 0, step.Exec != nil, step.Job != nil, step.Prometheus != nil, step.AnalysisTemplate != nil} {
+	for _, set := range []bool{len(step.Fields) > 0, step.Exec != nil, step.Job != nil, step.Prometheus != nil, step.AnalysisTemplate != nil, step.Apply != nil} {
 		if set {
 			kinds++
 		}
 	}
 	switch {
 	case kinds != 1:
-		ps.add(path, "needs exactly one of fields, exec, job, prometheus and analysisTemplate, and has %d", kinds)
+		ps.add(path, "needs exactly one of fields, exec, job, prometheus, analysisTemplate and apply, and has %d", kinds)
 	case step.Exec != nil && stage != v1alpha1.StagePreflight:
 		ps.add(path+".exec", "is for preflight only, because a member is never entered: move it there, or use a job")
 	case step.Exec != nil && len(step.Exec.Command) == 0:
@@ -245,8 +247,7 @@ func (ps *problems) checkJob(path string, spec tree.Map) {
 }
 
 func (ps *problems) checkPrometheus(path string, query *Prometheus, timeout time.Duration) {
-	address, err := url.Parse(query.Address)
-	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" || address.User != nil {
+	if !plainHTTP(query.Address) {
 		ps.add(path+".address", "must be a URL without credentials, such as http://prometheus.monitoring:9090")
 	}
 	if _, err := expr.Query(query.Query, expr.Variables{}.Example()); err != nil {

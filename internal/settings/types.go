@@ -21,6 +21,8 @@ type Settings struct {
 	Pools                     []*Pool
 	MaxConcurrentReplacements int
 	Notifications             []*Notification
+	// Follows holds those of the valid templates, by their Key.
+	Follows map[string]*Follow
 	// Problems lists everything that is wrong, each once.
 	Problems []Problem
 }
@@ -39,6 +41,8 @@ type Image struct {
 	Tag        Tag    `json:"tag,omitempty"`
 	Digest     string `json:"digest,omitempty"`
 	PullPolicy string `json:"pullPolicy,omitempty" enum:"Always IfNotPresent Never"`
+	// Follow is never stored: Resolved puts a tag and a digest in its place.
+	Follow *Follow `json:"follow,omitempty"`
 }
 
 // Tag is text that must be quoted, because YAML reads 1.10 as 1.1 and 22.0 as 22.
@@ -71,6 +75,8 @@ type Pool struct {
 	Overrides                   tree.Map       `json:"overrides,omitempty"`
 
 	After       *After        `json:"after,omitempty"`
+	Git         *Git          `json:"git,omitempty"`
+	ArgoCD      *ArgoCD       `json:"argoCD,omitempty"`
 	TrackConfig bool          `json:"trackConfig,omitempty"`
 	PrePull     *PrePull      `json:"prePull,omitempty"`
 	Claimed     Claimed       `json:"claimed,omitzero"`
@@ -103,6 +109,8 @@ type Pool struct {
 	// Guard is the name of a guarded pool's source template. Only Guarded sets it.
 	Guard string `json:"-"`
 
+	// AwaitsImage says why the image that the template follows is not known. Only Resolved sets it.
+	AwaitsImage string `json:"-"`
 	// halts is true where the entry says `onFailure: Halt` in so many words.
 	halts bool
 }

@@ -78,3 +78,15 @@ func label(object *unstructured.Unstructured, key string) string {
 func annotation(object *unstructured.Unstructured, key string) string {
 	return tree.Text(object.Object, "metadata", "annotations", key)
 }
+
+// ConfigMap is the row of one in the module's namespace.
+type ConfigMap struct {
+	Meta
+	Data map[string]string
+}
+
+// ConfigMapOf makes a ConfigMap's row.
+func ConfigMapOf(object *unstructured.Unstructured) *ConfigMap {
+	data, _, _ := unstructured.NestedStringMap(object.Object, "data") // The API server vouches for the shape.
+	return &ConfigMap{Meta: metaOf(object), Data: data}
+}

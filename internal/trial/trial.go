@@ -180,6 +180,10 @@ func (t *trial) runSteps(ctx context.Context, sandbox string) error {
 	}}
 	defer runner.Stop(t.entry.Key())
 	for _, step := range t.entry.Preflight.Steps {
+		if step.Apply != nil {
+			t.verdict.Steps = append(t.verdict.Steps, v1alpha1.StepStatus{Stage: v1alpha1.StagePreflight, Name: step.Name, Result: v1alpha1.ResultPending, Message: "not run, because it would change the pool's objects"})
+			continue
+		}
 		attempt := rollout.Step{ID: checksum.Of(t.name, step.Name), StartedAt: metav1.Now(), Revision: t.verdict.Revision, Sandbox: sandbox, Preflight: t.name}
 		runner.Set(ctx, checks.Order{RunningStep: rollout.RunningStep{Step: attempt, Definition: step}, Pool: t.entry.Key()})
 		select {

@@ -174,6 +174,37 @@
 
           1. Read the cause: `kubectl -n d8-sandbox-rollout logs -l app=sandbox-rollout | grep notification`
           2. Correct the `url`: `kubectl -n d8-sandbox-rollout edit secret {{ $labels.secret }}`
+    - alert: SandboxImageFollowStalled
+      expr: max by (setting) (d8_sandbox_rollout_follow_failing) == 1
+      for: 30m
+      labels:
+        severity: warning
+        severity_level: "6"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: sandbox-rollout cannot get new images from a registry.
+        description: |
+          The checks of `{{ $labels.setting }}` keep failing, and its pools stay on the last image that was found.
+
+          1. Read the cause: `kubectl -n d8-sandbox-rollout get configmap sandbox-rollout-images -o yaml`
+          2. Correct the setting or its pull secret: `kubectl edit moduleconfig sandbox-rollout`
+    - alert: SandboxShardNotServed
+      expr: max by (shard) (d8_sandbox_rollout_unserved_namespaces) > 0
+      for: 5m
+      labels:
+        severity: warning
+        severity_level: "4"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: A shard of sandbox-rollout is not running.
+        description: |
+          Namespaces are labelled for shard {{ $labels.shard }}, which does not serve them. If it has before, their locks are not being kept true.
+
+          1. List them: `kubectl get namespaces -l sandbox.deckhouse.io/shard={{ $labels.shard }}`
+          2. Look at the shard: `kubectl -n d8-sandbox-rollout get pods -L sandbox.deckhouse.io/shard`
+          3. Start it, or take the label off, and the default operator serves them.
     - alert: SandboxRolloutAbsent
       expr: absent_over_time(d8_sandbox_rollout_settings_problems[2m])
       for: 3m

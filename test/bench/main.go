@@ -32,6 +32,8 @@ var benchmarks = []struct {
 	{"suspended", bench.suspended, cluster.Options{OnlyAPIServer: true}},
 	{"fleet-10000", func(b bench) { b.scale(50) }, cluster.Options{OnlyAPIServer: true}},
 	{"fleet-100000", func(b bench) { b.scale(500) }, cluster.Options{OnlyAPIServer: true}},
+	{"shards", func(b bench) { b.shards(200, true) }, cluster.Options{OnlyAPIServer: true}},
+	{"shards-200000", func(b bench) { b.shards(1000, false) }, cluster.Options{OnlyAPIServer: true}},
 }
 
 // The operators that are compared.

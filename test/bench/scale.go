@@ -35,18 +35,10 @@ func (b bench) scale(pools int) {
 		pools, largePool, poolsPerNamespace, period)
 	// The released operator labels its objects so that we could not delete them.
 	b.Must(b.Client.Remove(b.Ctx, admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "heritage"))
-	for i := range pools {
-		namespace, name := fleetPool(i)
-		b.Must(scene.Namespace(b.Ctx, b.Client, namespace))
-		b.putTemplate(namespace, name, quickBoot("r0"))
-		b.Put(scene.Pool(namespace, name, name, largePool))
-	}
-	template, err := b.Client.Find(b.Ctx, agentsandbox.Template, observed, "pool-0")
-	if b.Must(err); b.Err() != nil {
+	sandboxes := b.fillFleet(pools)
+	if b.Err() != nil {
 		return
 	}
-	sandboxes := newDirect(b, template)
-	sandboxes.fill(pools, largePool)
 	locks := b.watchLocks()
 
 	for _, operator := range []string{thisCheckout, released} {
@@ -78,6 +70,23 @@ func (b bench) scale(pools int) {
 		b.say("  memory %s", b.memory())
 		b.reset(pools)
 	}
+}
+
+// fillFleet makes the pools, and their Sandboxes. It returns nil once the benchmark has failed.
+func (b bench) fillFleet(pools int) *direct {
+	for i := range pools {
+		namespace, name := fleetPool(i)
+		b.Must(scene.Namespace(b.Ctx, b.Client, namespace))
+		b.putTemplate(namespace, name, quickBoot("r0"))
+		b.Put(scene.Pool(namespace, name, name, largePool))
+	}
+	template, err := b.Client.Find(b.Ctx, agentsandbox.Template, observed, "pool-0")
+	if b.Must(err); b.Err() != nil {
+		return nil
+	}
+	sandboxes := newDirect(b, template)
+	sandboxes.fill(pools, largePool)
+	return sandboxes
 }
 
 // claimAt claims at a steady rate. Its result stops that, and returns the rate that was reached.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -20,6 +21,8 @@ type OperatorOptions struct {
 	// Binary is the default's bin/sandbox-rollout.
 	Binary string
 	Flags  []string
+	// Install has the flags that `manifests` gets too.
+	Install []string
 	// Bundle is an unpacked module. With it the stock addon-operator runs in place of the binary, and no Pod does: see StartDeckhouse.
 	Bundle string
 	// Proxy is another operator's, to share its record.
@@ -51,8 +54,8 @@ func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) (*
 		return o, c.startStock(ctx, o, Bundle{Dir: options.Bundle})
 	}
 	binary := cmp.Or(options.Binary, filepath.Join(c.Root, "bin", "sandbox-rollout"))
-	err = c.installAccount(ctx, binary)
-	argv := append([]string{binary, "start", "--listen", o.Address}, options.Flags...)
+	err = c.installAccount(ctx, binary, options.Install...)
+	argv := slices.Concat([]string{binary, "start", "--listen", o.Address}, options.Flags, options.Install)
 	if err == nil && options.AsAdministrator {
 		err = c.startWith(o, c.Client.Config.BearerToken, argv)
 	} else if err == nil {
@@ -64,8 +67,8 @@ func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) (*
 	return o, o.AwaitReady(ctx)
 }
 
-func (c *Cluster) installAccount(ctx context.Context, binary string) error {
-	manifests, err := exec.CommandContext(ctx, binary, "manifests", "--image", "unused").Output()
+func (c *Cluster) installAccount(ctx context.Context, binary string, flags ...string) error {
+	manifests, err := exec.CommandContext(ctx, binary, append([]string{"manifests", "--image", "unused"}, flags...)...).Output()
 	if err != nil {
 		return err
 	}

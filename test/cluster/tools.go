@@ -49,6 +49,7 @@ var programs = map[string]struct{ module, pkg, conda string }{
 	"promtool":                {"prometheus", "github.com/prometheus/prometheus/cmd/promtool", ""},
 	"golangci-lint":           {"golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", "golangci-lint=2.12.2"},
 	"helm":                    {"helm", "helm.sh/helm/v4/cmd/helm", "kubernetes-helm=4.2.0"},
+	"gitea":                   {"", "", "gitea=1.25.5"},
 	"kwok":                    {"kwok", "sigs.k8s.io/kwok/cmd/kwok", ""},
 	"agent-sandbox":           {"agent-sandbox", "sigs.k8s.io/agent-sandbox/cmd/agent-sandbox-controller", ""},
 	"agent-sandbox-oldest":    {"agent-sandbox-oldest", "sigs.k8s.io/agent-sandbox/cmd/agent-sandbox-controller", ""},
@@ -57,6 +58,9 @@ var programs = map[string]struct{ module, pkg, conda string }{
 	"apidiff":                 {"apidiff", "golang.org/x/exp/cmd/apidiff", ""},
 	"controller-gen":          {"controller-gen", "sigs.k8s.io/controller-tools/cmd/controller-gen", ""},
 }
+
+// ErrOnlyFromConda is a program that Go cannot build from a module.
+var ErrOnlyFromConda = errors.New("comes only from conda-forge, which needs micromamba")
 
 // Path returns a program, from KUBEBUILDER_ASSETS if it is there. SANDBOX_ROLLOUT_TOOLS=go rules conda-forge out.
 func (t *Tools) Path(ctx context.Context, name string) (string, error) {
@@ -73,12 +77,15 @@ func (t *Tools) Path(ctx context.Context, name string) (string, error) {
 		dir, err := t.cached(ctx, strings.ReplaceAll(program.conda, "=", "-"), "fetching "+program.conda+" from conda-forge", func(dir string) *exec.Cmd {
 			return exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge", program.conda)
 		})
-		if err == nil || ctx.Err() != nil {
+		if err == nil || ctx.Err() != nil || program.module == "" {
 			return filepath.Join(dir, "bin", name), err
 		}
 		t.say("conda-forge did not work out, so Go will build it: %v", err)
 	}
 
+	if program.module == "" {
+		return "", fmt.Errorf("%s %w", name, ErrOnlyFromConda)
+	}
 	module := filepath.Join(t.Root, "tools", program.module)
 	pins, err := os.ReadFile(filepath.Join(module, "go.mod"))
 	if err != nil {

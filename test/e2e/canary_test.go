@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -77,8 +76,7 @@ func TestACanaryStopsARevisionThatFailsRealWorkOnSeveralNodesAndThroughKills(t *
 	stop := s.stream("pool", 400*time.Millisecond)
 	for _, claims := range []int{1, 2} {
 		s.awaitStatus("pool", "to have canary claims", func(st status) bool { return st.Canary.Canary.Claims >= claims })
-		s.operator.Stop(sigkill)
-		s.startOperator()
+		s.kill()
 	}
 	assert.Equal(t, v1alpha1.ReasonCanaryFailed, s.awaitPhase("pool", v1alpha1.PhaseFailed, "stopped being Ready").Reason)
 	s.awaitCanaryMembers(0)
@@ -144,7 +142,7 @@ func TestNotificationsOutliveAReceiverThatIsDownAndARestart(t *testing.T) {
 		}
 	}))
 	t.Cleanup(receiver.Close)
-	s.put(&unstructured.Unstructured{Object: scene.YAML("{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: %s}, stringData: {url: %s}}", v1alpha1.DefaultNamespace, s.ns, receiver.URL)})
+	s.putOwnSecret("url", receiver.URL)
 	s.givenManaged("replicas: 0, preflight: {enabled: true}")
 	s.general = scene.YAML("notifications: [{secretName: %s, format: CloudEvents, pools: [%[1]s/*]}]", s.ns)
 	s.manage(revision("rev-2", plain().Tag(cluster.TagMissing)), "replicas: 0, preflight: {enabled: true}")

@@ -44,7 +44,7 @@ func TestTheChecksExamplePassesEveryStep(t *testing.T) {
 	s.runArgoRollouts()
 	s.example(strings.ReplaceAll(s.read("examples", "checks.yaml"), "http://prometheus.monitoring:9090", s.prometheus().URL), "checked")
 	steps := s.awaitOpen("checked/agent-pool", "rev-1").Steps
-	require.Len(t, steps, 5)
+	require.Len(t, steps, 6)
 	for _, step := range steps {
 		assert.Equal(t, v1alpha1.ResultSuccessful, step.Result, step.Name)
 	}

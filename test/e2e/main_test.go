@@ -31,8 +31,8 @@ var (
 	attachTo     = flag.String("cluster", "", "the kubeconfig of a throwaway cluster with real nodes, to use in place of a local one")
 	agentSandbox = flag.String("agent-sandbox", "agent-sandbox", "the module under tools/ to build agent-sandbox from")
 	binary       = flag.String("operator", "", "the operator to test, in place of a fresh build")
-	half = flag.Int("half", 0, "1 or 2: run only that half of the tests, so that two runs can share the machine")
-patience = flag.Duration("patience", 2*time.Minute, "how long a test waits for any one thing")
+	half         = flag.Int("half", 0, "1 or 2: run only that half of the tests, so that two runs can share the machine")
+	patience     = flag.Duration("patience", 2*time.Minute, "how long a test waits for any one thing")
 )
 
 // stage is a cluster with an operator, and the settings that its tests have put together.

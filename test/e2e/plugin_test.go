@@ -183,8 +183,8 @@ func TestThePluginSaysWhatIsWrongInOneLine(t *testing.T) {
 	}
 	s.as("view")
 	for line, saying := range map[string]string{
-		"claims absent": "no claim names it",
-"import absent":            "does not exist",
+		"claims absent":            "no claim names it",
+		"import absent":            "does not exist",
 		"undo pool":                "is watched",
 		"status":                   "the usage is",
 		"list -o wide":             "choose json or yaml",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,7 +47,7 @@ type story struct {
 
 // together begins a story that runs beside the others.
 func together(t *testing.T) *story {
-skipOtherHalf(t)
+	skipOtherHalf(t)
 	t.Parallel()
 	return alone(t)
 }
@@ -166,9 +167,9 @@ func (s *story) must(err error) {
 
 // skipOtherHalf splits the tests by name. Those that run alone mostly wait, so two clusters finish them in half the time.
 func skipOtherHalf(t *testing.T) {
-if *half != 0 && int(crc32.ChecksumIEEE([]byte(t.Name())))%2 != *half-1 {
-t.Skip("it is in the other half")
-}
+	if *half != 0 && int(crc32.ChecksumIEEE([]byte(t.Name())))%2 != *half-1 {
+		t.Skip("it is in the other half")
+	}
 }
 
 func needsSlow(t *testing.T) {
@@ -261,10 +262,16 @@ func (s *story) startOperator() {
 	s.must(s.operator.AwaitReady(s.ctx))
 }
 
-func (s *story) restartOperator() {
+// kill ends the operator without warning, and starts it again.
+func (s *story) kill() {
 	s.Helper()
 	s.operator.Stop(sigkill)
 	s.startOperator()
+}
+
+func (s *story) restartOperator() {
+	s.Helper()
+	s.kill()
 	s.leaveAlone(2)
 }
 

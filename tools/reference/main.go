@@ -21,7 +21,7 @@ import (
 const marker = "<!-- `make generate` writes all below this line. -->\n"
 
 func main() {
-	manifests, err := chart.Manifests(v1alpha1.DefaultNamespace, "sandbox-rollout-operator")
+	manifests, err := chart.Manifests(chart.Install{Namespace: v1alpha1.DefaultNamespace}, "sandbox-rollout-operator")
 	err = errors.Join(err, os.WriteFile("deploy/operator.yaml", manifests, 0o644), russian(),
 		complete("docs/settings.md", settings), complete("docs/plugin.md", commands), complete("docs/monitoring.md", alerts))
 	if err != nil {

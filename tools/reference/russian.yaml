@@ -1,4 +1,6 @@
 # The Russian for each description in openapi/ and crds/. `make generate` names those that are missing or left over.
+"A Helm parameter's name.":
+  "Имя параметра Helm."
 "A JSONPath that finds one value.":
   "JSONPath, который находит одно значение."
 "A JSONPath. If it finds several values, each must compare.":
@@ -11,18 +13,34 @@
   "Селектор меток Kubernetes. Пустой выбирает всё."
 "A SandboxTemplate's spec as it is. A whole SandboxTemplate is taken too.":
   "Поле spec для SandboxTemplate, без изменений. Можно указать и SandboxTemplate целиком."
+"A Secret in the module's namespace, with `username` and `password`, or `identity` and `known_hosts`.":
+  "Secret в пространстве имён модуля с ключами `username` и `password` или `identity` и `known_hosts`."
+"A Secret in the module's namespace, with the `url` and, for CloudEvents, a `signingKey`.":
+  "Secret в пространстве имён модуля с ключом `url` и, для CloudEvents, `signingKey`."
 "A Secret with a bearer `token`, a `ca.crt`, or both.":
   "Secret с bearer-токеном `token`, сертификатом `ca.crt` или с обоими."
+"A YAML file's path from the repository's root.":
+  "Путь к файлу YAML от корня репозитория."
 "A command in the preflight sandbox that must exit with 0.":
   "Команда в пробной песочнице, которая должна завершиться с кодом 0."
 "A key of `templates`. With it the pool is managed, and without it watched.":
   "Ключ из `templates`. С ним пул управляемый, без него наблюдаемый."
+"A key that the file has, such as `agent.image.tag` or `containers[0].image`.":
+  "Ключ, который уже есть в файле, например `agent.image.tag` или `containers[0].image`."
 "A name that no other step of the stage has.":
   "Имя, которого нет у других шагов этапа."
+"A pull secret in the module's namespace.":
+  "Secret для доступа к реестру в пространстве имён модуля."
 "A query that must meet a condition.":
   "Запрос, результат которого должен отвечать условию."
+"A rollout starts only inside one of these.":
+  "Обновление начинается только в одном из этих окон."
 "A second path to compare with, in place of `value`.":
   "Второй путь для сравнения, вместо `value`."
+"A time in which no rollout starts. A date alone is midnight UTC at the start of that day.":
+  "Период, в который обновления не начинаются. Дата без времени означает полночь UTC в начале этого дня."
+"A zone such as `Europe/Berlin`.":
+  "Часовой пояс, например `Europe/Berlin`."
 "Abort fails the rollout in flight. Each new value, such as the time, asks once.":
   "Прерывает текущую выкатку. Каждое новое значение, например время, действует один раз."
 "Accepts any certificate, as Deckhouse's Prometheus needs. The Secret's `ca.crt` is then not used.":
@@ -47,34 +65,56 @@
   "Аннотации."
 "Another object to read, in place of `of`.":
   "Другой объект для чтения, вместо `of`."
+"Any of `Started`, `AwaitingApproval`, `Succeeded`, `Failed` and `RolledBack`.":
+  "Любые из `Started`, `AwaitingApproval`, `Succeeded`, `Failed` и `RolledBack`."
 "Approve names the one revision that may pass `after.approval`.":
   "Единственная ревизия, которой разрешено пройти `after.approval`."
 "ApprovedBy is the user who approved it, or `unknown`. It is empty where nobody did.":
   "Пользователь, одобривший обновление, или `unknown`. Пусто, если его никто не одобрял."
+"Arrived is true once the pool's template has had the image.":
+  "Равно true, когда образ появился в шаблоне пула."
 "As above.":
   "Как выше."
 "BlockClaimsUntil shuts the claim gate. It is renewed while needed, so the gate opens by itself without us.":
   "До этого времени новые заявки отклоняются. Срок продлевается, пока это нужно, поэтому без оператора запрет снимается сам."
+"Canary is the arm of the new revision.":
+  "Группа новой ревизии."
+"Canary is there from the first stage of a canary until the rollout has succeeded or is replaced.":
+  "Присутствует с первого этапа canary, пока обновление не завершится успешно или не будет заменено."
 "Changes the image of the first container, and of every other that runs the same repository.":
   "Меняет образ первого контейнера и всех остальных с тем же репозиторием."
 "Checksum covers the step's definition: a step that is edited runs again.":
   "Контрольная сумма определения шага. Изменённый шаг выполняется заново."
 "Claimed says more about those.":
   "Подробности о них."
+"Claims counts them.":
+  "Число заявок."
+"Commit is that of the branch which has the image.":
+  "Коммит ветки, в которой есть образ."
 "Comparisons that must all hold.":
   "Сравнения, которые должны выполняться все."
 "Content is the ID of the ControllerRevision that holds it.":
   "Идентификатор ControllerRevision с содержимым ревизии."
 "Content is the ID of the ControllerRevision that holds its template.":
   "Идентификатор ControllerRevision, в котором хранится её шаблон."
+"Creates or updates objects in the pool's namespace, which the pool then owns.":
+  "Создаёт или обновляет объекты в пространстве имён пула. Их владельцем становится пул."
 "DeleteAt is when the pool will be deleted, unless its entry returns to the settings.":
   "Время, когда пул будет удалён, если его запись не вернётся в настройки."
 "Digest covers the whole template, its policies and its name included.":
   "Хеш всего шаблона, включая его политики и имя."
+"DueAt is when the stage's duration is over.":
+  "Когда истекает длительность этапа."
+"Failed counts those whose sandbox restarted, exited with an error or stopped being Ready.":
+  "Число заявок, чья песочница перезапустилась, завершилась с ошибкой или перестала быть Ready."
 "Fingerprint covers what a member is built from. Members of another fingerprint are stale.":
   "Хеш того, из чего собрана песочница. Песочницы с другим хешем устарели."
 "Floor is the number of Ready members that no deletion of ours goes below.":
   "Число готовых песочниц, ниже которого пул не опускается из-за наших удалений."
+"Follows the digest of this one tag, in place of `semver`.":
+  "Отслеживает дайджест одного этого тега, вместо `semver`."
+"Follows the highest tag in this range.":
+  "Отслеживает наибольший тег в этом диапазоне."
 "Gets the throwaway sandbox by a real SandboxClaim, with these fields.":
   "Получает пробную песочницу через настоящий SandboxClaim с этими полями."
 "Gives the suspended ones the current Pod spec, so that they resume on it. That voids their memory snapshots.":
@@ -93,20 +133,28 @@
   "Сколько новая песочница должна оставаться в Ready, чтобы её учли."
 "How long a rollout may go without progress before it is Failed.":
   "Сколько выкатка может не продвигаться, прежде чем перейдёт в Failed."
+"How long the stage lasts at least.":
+  "Наименьшая длительность этапа."
 "How long the step may take.":
   "Сколько может длиться шаг."
 "How long to wait once they have passed it.":
   "Сколько ждать после того, как они прошли ревизию."
+"How many claims must get the new revision in this stage.":
+  "Сколько заявок должно получить новую ревизию на этом этапе."
 "How many measurements in a row must meet it.":
   "Сколько измерений подряд должны отвечать условию."
 "How many replacements and preflights may be in flight over all pools.":
   "Сколько замен и пробных запусков может идти одновременно во всех пулах."
 "How many stale members may be set aside while their replacements boot. A percentage rounds up.":
   "Сколько устаревших песочниц можно отложить, пока запускаются их замены. Проценты округляются вверх."
+"How often the registry is asked.":
+  "Как часто опрашивается реестр."
 "ID names the content, for `approve` and `promote` where two share a name.":
   "Идентификатор содержимого для `approve` и `promote`, если у двух ревизий одно имя."
 "Idle members are renewed, with the lock open, in the last quarter of this age.":
   "Свободные песочницы заменяются в последней четверти этого срока, без блокировки."
+"Image is the one that the previous stage has passed.":
+  "Образ, который прошёл предыдущую стадию."
 "Images lists those of its containers, with a space between them.":
   "Образы её контейнеров через пробел."
 "It also goes on after this long.":
@@ -115,6 +163,8 @@
   "Это ClusterAnalysisTemplate."
 "Its API version.":
   "Его версия API."
+"Its address, over HTTPS, HTTP, SSH or the Git protocol.":
+  "Его адрес: HTTPS, HTTP, SSH или протокол Git."
 "Its kind.":
   "Его kind."
 "Its name.":
@@ -133,8 +183,10 @@
   "Лейблы."
 "Locked mirrors the lock.":
   "Повторяет состояние блокировки."
-"Managed or guarded. Makes the pool take a revision only after others have passed it.":
-  "Для управляемых и защищённых пулов. Пул получает ревизию только после того, как её прошли другие."
+"Managed or guarded. Stages in which a share of the claims gets the new revision, before the live template changes.":
+  "Для управляемых и защищённых пулов. Этапы, на которых часть заявок получает новую ревизию до изменения действующего шаблона."
+"Managed, guarded, or with `git` or `argoCD`. Makes the pool take a revision only after others have passed it.":
+  "Для управляемых и защищённых пулов, а также пулов с `git` или `argoCD`. Пул получает ревизию только после того, как её прошли другие."
 "Managed. A strategic merge patch over the template's spec, for this pool. `null` or `{$patch: delete}` removes a key.":
   "Для управляемого пула. Strategic merge patch поверх spec шаблона. `null` или `{$patch: delete}` удаляет ключ."
 "Managed. How long the pool outlives its entry before it is deleted. Disabling the module with `enabled: false` does not wait.":
@@ -151,6 +203,8 @@
   "Для управляемого пула. `Delete` или `Keep`. Что происходит с пулом и шаблоном, когда запись удалена или модуль отключён."
 "MemberKind counts members that were built alike.":
   "Число одинаково собранных песочниц."
+"Members counts the canary members that wait for a claim. The status's other counts leave them out.":
+  "Число песочниц canary, ожидающих заявки. В остальные счётчики статуса они не входят."
 "Members counts the members by what they were built from.":
   "Число песочниц пула по тому, из чего они собраны."
 "Message says what is happening or, in upstream's or the kubelet's words, what is wrong.":
@@ -165,14 +219,20 @@
   "Число приостановленных песочниц, которые `claimed.updateSuspended` вынужден пропустить."
 "Number counts the pool's rollouts from 1. The revision that a running pool was found on has 0.":
   "Номер выкатки пула, начиная с 1. У ревизии, на которой пул был обнаружен, номер 0."
+"On Deckhouse, more operators to run. Each serves the namespaces whose label `sandbox.deckhouse.io/shard` has its name.":
+  "Дополнительные операторы в Deckhouse. Каждый обслуживает пространства имён, у которых метка `sandbox.deckhouse.io/shard` равна его имени."
 "On Deckhouse, whether to run two replicas of the operator or one.":
   "Запускать ли в Deckhouse две реплики оператора или одну."
 "Once it has completed, it never runs again for this pool.":
   "После успешного завершения больше не запускается для этого пула."
-"One check, with exactly one of `fields`, `exec`, `job`, `prometheus` and `analysisTemplate`.":
-  "Одна проверка, ровно с одним из `fields`, `exec`, `job`, `prometheus` и `analysisTemplate`."
 "One of `==`, `!=`, `<`, `<=`, `>` and `>=`.":
   "Один из `==`, `!=`, `<`, `<=`, `>` и `>=`."
+"One step, with exactly one of `fields`, `exec`, `job`, `prometheus`, `analysisTemplate` and `apply`.":
+  "Один шаг, ровно с одним из ключей `fields`, `exec`, `job`, `prometheus`, `analysisTemplate` и `apply`."
+"Only these pools, as `namespace/name`. Either part may hold `*`.":
+  "Только эти пулы, в виде `namespace/name`. Обе части могут содержать `*`."
+"Opens a pull request, in place of pushing to the branch.":
+  "Открывает pull request вместо записи в ветку."
 "Outcome is Succeeded, Failed, Aborted, Superseded or Recreated.":
   "Succeeded, Failed, Aborted, Superseded или Recreated."
 "Outcome is a rollout that has ended.":
@@ -187,8 +247,8 @@
   "Время, когда пауза закончится сама."
 "Pending is a revision that waits for its turn.":
   "Ревизия, которая ждёт своей очереди."
-"Phase is Steady, Waiting, Preflight, Rolling, Verifying, Paused or Failed.":
-  "Steady, Waiting, Preflight, Rolling, Verifying, Paused или Failed."
+"Phase is Steady, Waiting, Preflight, Canary, Rolling, Verifying, Paused or Failed.":
+  "Фаза: Steady, Waiting, Preflight, Canary, Rolling, Verifying, Paused или Failed."
 "PoolRollout reports on the SandboxWarmPool of the same name, and takes requests to steer its rollout.":
   "PoolRollout сообщает о состоянии одноимённого SandboxWarmPool и принимает запросы на управление его выкаткой."
 "PoolRolloutSpec holds only what a person asks for.":
@@ -201,8 +261,12 @@
   "Единственная ревизия, которая пропускает `after` и минимум готовых песочниц."
 "PromotedBy is the user who promoted it, or `unknown`.":
   "Пользователь, выполнивший `promote`, или `unknown`."
+"Promotion is the last image of the previous stage that was written to Git or Argo CD.":
+  "Последний образ предыдущей стадии, записанный в Git или Argo CD."
 "Proves a revision on a throwaway sandbox first.":
   "Сначала проверяет ревизию на пробной песочнице."
+"PullRequest is the URL of the pull request.":
+  "Адрес pull request."
 "Raises `SandboxClaimsOutdated` once one has been outdated for this long.":
   "Поднимает алерт `SandboxClaimsOutdated`, если песочница остаётся устаревшей столько времени."
 "ReadyReplicas counts the Ready members, those set aside included.":
@@ -233,14 +297,22 @@
   "Определяет содержимое шаблона."
 "Revision is the last one that the lock opened at.":
   "Последняя ревизия, на которой блокировка была снята."
+"Services, ConfigMaps, PodDisruptionBudgets, NetworkPolicies, PodMonitors or ServiceMonitors.":
+  "Объекты Service, ConfigMap, PodDisruptionBudget, NetworkPolicy, PodMonitor или ServiceMonitor."
 "SetAsideReplicas counts the members that serve claims without filling a slot.":
   "Число песочниц, которые обслуживают заявки, не занимая места в пуле."
-"SkipAfter names the one revision that skips `after`, and keeps the floor.":
-  "Единственная ревизия, которая пропускает `after`, сохраняя минимум готовых песочниц."
+"SkipAfter names the one revision that skips `after`, windows, freezes and the canary, and keeps the floor.":
+  "Ревизия, которая пропускает `after`, окна, заморозки и canary, сохраняя нижнюю границу пула."
 "Source identifies the template in the settings, before a pool's overrides.":
   "Определяет шаблон в настройках, до применения overrides пула."
+"Stable is the arm of the live template.":
+  "Группа действующего шаблона."
+"Stage counts from 1.":
+  "Номер этапа, начиная с 1."
 "Stage is the point of a rollout at which a step runs.":
   "Этап выкатки, на котором выполняется шаг."
+"Stages is how many there are.":
+  "Число этапов."
 "StaleReplicas counts the other members.":
   "Число остальных песочниц пула."
 "Status defaults to an unobserved one, which kstatus takes for in progress.":
@@ -249,6 +321,8 @@
   "Один шаг выкатки."
 "Steps are those of the latest rollout, in order.":
   "Шаги последней выкатки, по порядку."
+"Steps that give the verdict at the stage's end, in place of the built-in comparison.":
+  "Шаги, которые выносят решение в конце этапа вместо встроенного сравнения."
 "Steps to run after the last member is replaced, before the lock opens.":
   "Шаги после замены последней песочницы, до снятия блокировки."
 "Steps to run before a managed template changes, and before the first member is replaced.":
@@ -257,6 +331,8 @@
   "Шаги, которые выполняются, когда пробная песочница готова."
 "Sum covers the Pod spec and the volumes, by which a claimed sandbox is recognised.":
   "Сумма спецификации пода и томов, по которой распознаётся выданная песочница."
+"Takes the tag and the digest from the registry. Each new image is a revision, named after its tag. Setting `digest` suspends this.":
+  "Берёт тег и дайджест из реестра. Каждый новый образ становится ревизией, названной по тегу. Параметр `digest` приостанавливает отслеживание."
 "TargetRevision is the one that the pool is due to be on.":
   "Ревизия, на которой должен быть пул."
 "Template is the name of the SandboxTemplate.":
@@ -267,10 +343,18 @@
   "API-сервер отклоняет новые заявки к пулу, пока в выкатке остаются устаревшие песочницы."
 "The AnalysisTemplate, in the pool's namespace.":
   "AnalysisTemplate в пространстве имён пула."
+"The Application's namespace.":
+  "Пространство имён Application."
 "The PrometheusRule and the PodMonitor, which are rendered where their CRDs exist.":
   "PrometheusRule и PodMonitor, которые создаются, если есть их CRD."
 "The SandboxWarmPool's name.":
   "Имя SandboxWarmPool."
+"The `name` of an item of a kustomization's `images`, in place of `key`.":
+  "Поле `name` элемента списка `images` в kustomization, вместо `key`."
+"The address of its API.":
+  "Адрес его API."
+"The branch that is applied to the cluster.":
+  "Ветка, которая применяется к кластеру."
 "The claim's variables.":
   "Переменные заявки."
 "The container that gets it.":
@@ -279,8 +363,12 @@
   "Контейнер, который нужно изменить, вместо первого."
 "The container to run it in.":
   "Контейнер, в котором выполняется команда."
+"The days on which it opens, such as `Mon` or `monday`.":
+  "Дни, в которые окно открывается, например `Mon` или `monday`."
 "The digest, as `sha256:…`.":
   "Дайджест в виде `sha256:…`."
+"The image's name in the manifests, in place of `helmParameter`.":
+  "Имя образа в манифестах, вместо `helmParameter`."
 "The image's name, without a tag or digest.":
   "Имя образа без тега и дайджеста."
 "The label.":
@@ -301,6 +389,8 @@
   "Обновление продолжается, когда образы есть на стольких узлах. Проценты округляются вверх."
 "The server's URL.":
   "URL сервера."
+"The share of the warm claims, from 1% to 100%.":
+  "Доля тёплых заявок, от 1% до 100%."
 "The tag, in quotes. It drops a digest that the spec has.":
   "Тег, в кавычках. Дайджест, указанный в spec, при этом удаляется."
 "The time between measurements.":
@@ -309,26 +399,38 @@
   "Значение отсутствующего поля."
 "The value to compare with.":
   "Значение для сравнения."
+"The values to change.":
+  "Значения, которые нужно изменить."
 "The values, for `In` and `NotIn`.":
   "Значения для `In` и `NotIn`."
 "Those pools, as `namespace/name`, or `name` in this namespace. For a managed pool they must have the same `template`.":
   "Эти пулы, в виде `namespace/name` или `name` в том же пространстве имён. У управляемого пула они должны иметь тот же `template`."
+"Times in which no rollout of any pool starts.":
+  "Периоды, в которые не начинается обновление ни одного пула."
+"Times in which no rollout of this pool starts.":
+  "Периоды, в которые не начинается обновление этого пула."
 "Undo is set by the plugin's `undo`. If the pool has passed that revision before, it skips soak and approval.":
   "Задаётся командой `undo` плагина. Если пул уже проходил эту ревизию, выдержка и одобрение пропускаются."
 "UndoneBy is the user whose `undo` went back to it, or `unknown`.":
   "Пользователь, чей `undo` вернул эту ревизию, или `unknown`."
 "Unknown counts those that match no revision which the pool remembers.":
   "Число песочниц, не совпадающих ни с одной ревизией, которую помнит пул."
-"Until is when the soak ends.":
-  "Когда заканчивается выдержка."
+"Until is when the soak or the freeze ends, or the window opens.":
+  "Когда закончится выдержка или заморозка либо откроется окно."
 "UpdatedReplicas counts the members built from the target.":
   "Число песочниц пула, собранных из целевой ревизии."
 "Values for its arguments, by name.":
   "Значения аргументов, по именам."
+"Watched or guarded, with `after`. The Argo CD Application to sync after a promotion. Its health becomes part of the pool's.":
+  "Для наблюдаемых и защищённых пулов с `after`. Application в Argo CD, который синхронизируется после продвижения. Его состояние входит в состояние пула."
+"Watched or guarded, with `after`. Writes the image that the previous stage has passed to a repository.":
+  "Для наблюдаемых и защищённых пулов с `after`. Записывает в репозиторий образ, который прошёл предыдущую стадию."
 "Watched or guarded. The pool stays locked until its team applies this revision.":
   "Для наблюдаемых и защищённых пулов. Пул заблокирован, пока его команда не применит эту ревизию."
 "Watches every pool with these labels, in place of `name`.":
   "Наблюдать за всеми пулами с этими метками, вместо `name`."
+"Weight is the stage's share of the warm claims, in percent.":
+  "Доля тёплых заявок на этапе, в процентах."
 "What every sample must meet.":
   "Условие, которому должно отвечать каждое значение."
 "What managed pools are built from, by name.":
@@ -337,14 +439,34 @@
   "Что заявка добавляет к своему поду."
 "What to do about claimed sandboxes that run an older revision.":
   "Что делать с выданными песочницами, которые работают на старой ревизии."
+"What to set it to: `Tag`, `ImageAndTag`, `Digest` or `ImageAndDigest`.":
+  "Что записать: `Tag`, `ImageAndTag`, `Digest` или `ImageAndDigest`."
+"When it begins, such as `2027-12-24T00:00:00Z`.":
+  "Начало периода, например `2027-12-24T00:00:00Z`."
+"When it closes. An earlier time is on the next day.":
+  "Время закрытия окна. Более раннее время относится к следующему дню."
+"When it ends.":
+  "Конец периода."
+"When it opens, such as `\"22:00\"`.":
+  "Время открытия окна, например `\"22:00\"`."
+"Where to send news of rollouts.":
+  "Куда отправлять сообщения об обновлениях."
 "Whether approving, promoting and resuming each need an RBAC verb of that name on `poolrollouts`, besides `patch`.":
   "Требовать ли для `approve`, `promote` и `resume` одноимённый глагол RBAC на `poolrollouts`, помимо `patch`."
 "Whether to run it. With `true` it also runs for a first install, and for a pool with `replicas` of 0.":
   "Выполнять ли её. При `true` она выполняется и при первой установке, и для пула с `replicas`, равным 0."
+"Why, for the pools' messages.":
+  "Причина, для сообщений пулов."
+"With too few claims after this long, the rollout fails as Inconclusive.":
+  "Если за это время заявок слишком мало, обновление завершается с причиной Inconclusive."
+"Without `git`, what to set in the Application itself.":
+  "Что задать в самом Application, если нет `git`."
 "`All` or `Any` of them.":
   "`All` (все) или `Any` (любой из них)."
 "`Always`, `IfNotPresent` or `Never`.":
   "`Always`, `IfNotPresent` или `Never`."
+"`GitHub`, `GitLab` or `Gitea`.":
+  "`GitHub`, `GitLab` или `Gitea`."
 "`In`, `NotIn`, `Exists` or `DoesNotExist`.":
   "`In`, `NotIn`, `Exists` или `DoesNotExist`."
 "`Roll`, or `Observe` to lock and report but replace no member.":
@@ -353,3 +475,5 @@
   "`Rollback` или `Halt`. Наблюдаемый пул всегда останавливается."
 "`Sandbox` or `Pool`.":
   "`Sandbox` или `Pool`."
+"`Slack` or `CloudEvents`.":
+  "`Slack` или `CloudEvents`."

@@ -77,7 +77,7 @@ func (s *shipment) release() error {
 	}
 	text, err := yaml.Marshal(krew)
 	if err = write("krew.yaml", text, err); err == nil && s.registry != "" {
-		text, err = chart.Manifests(v1alpha1.DefaultNamespace, s.tag(s.version, module, "operator").String())
+		text, err = chart.Manifests(chart.Install{Namespace: v1alpha1.DefaultNamespace}, s.tag(s.version, module, "operator").String())
 		err = write("install.yaml", text, err)
 	}
 	return errors.Join(err, os.WriteFile(filepath.Join(dir, "checksums.txt"), checksums.Bytes(), 0o644))

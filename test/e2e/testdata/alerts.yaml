@@ -100,3 +100,14 @@ tests:
       - {expr: *firing, eval_time: 9m, exp_samples: []}
       - {expr: *firing, eval_time: 12m, exp_samples: [{labels: '{alertname="SandboxRolloutHooksFailing"}', value: 1}]}
       - {expr: *firing, eval_time: 30m, exp_samples: []}
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x60}
+      - {series: 'd8_sandbox_rollout_follow_failing{setting="templates.a.image.follow"}', values: 1x35 0x20}
+      - {series: 'd8_sandbox_rollout_unserved_namespaces{shard="east"}', values: 2x8 stale}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m, exp_samples: []}
+      - {expr: *firing, eval_time: 6m, exp_samples: [{labels: '{alertname="SandboxShardNotServed"}', value: 1}]}
+      - {expr: *firing, eval_time: 29m, exp_samples: []}
+      - {expr: *firing, eval_time: 31m, exp_samples: [{labels: '{alertname="SandboxImageFollowStalled"}', value: 1}]}
+      - {expr: *firing, eval_time: 40m, exp_samples: []}

@@ -1,0 +1,90 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// apply writes nothing unless the API server would take every object.
+func (a *attempt) apply(ctx context.Context) verdict {
+	pool := a.order.Pool
+	owners := kube.OwnedBy(v1alpha1.PoolRolloutKind, pool.Name, a.order.RolloutUID)
+	if live, err := a.client.Find(ctx, agentsandbox.Pool, pool.Namespace, pool.Name); err != nil {
+		return trouble(err)
+	} else if live != nil {
+		owners = kube.OwnedBy(agentsandbox.Pool, pool.Name, string(live.GetUID()))
+	}
+	for _, writer := range []client.Client{client.NewDryRunClient(a.client), a.client} {
+		for _, written := range a.step.Apply.Objects {
+			object, name := appliedObject(pool, written), tree.Text(written, "kind")+" "+pool.Namespace+"/"+tree.Text(written, "metadata", "name")
+			switch existing, err := a.client.Find(ctx, object.GroupVersionKind(), pool.Namespace, object.GetName()); {
+			case kube.Absent(err):
+				return final(v1alpha1.ResultError, "the cluster has no kind %s: install its CRD, or drop the object", object.GetKind())
+			case err != nil:
+				return trouble(err)
+			case existing != nil && !appliedFor(pool, existing):
+				return final(v1alpha1.ResultError, "%s is someone else's: give the object another name, or delete that one", name)
+			case existing != nil:
+				object.SetUID(existing.GetUID())
+			}
+			object.SetOwnerReferences(owners)
+			if err := writer.Patch(ctx, object, client.Apply, kube.Owner, kube.Strict, client.ForceOwnership); err != nil {
+				found := trouble(fmt.Errorf("applying %s: %w", name, err))
+				// The API server answers 500 for a field that the kind does not have.
+				found.final = found.final || strings.Contains(err.Error(), "failed to create typed patch object")
+				return found
+			}
+		}
+	}
+	return final(v1alpha1.ResultSuccessful, "every object is applied")
+}
+
+// appliedObject leaves out what the API server adds, so that an object can be pasted from `kubectl get`.
+func appliedObject(pool types.NamespacedName, written tree.Map) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(written)}
+	metadata := tree.Object(object.Object, "metadata")
+	maps.DeleteFunc(metadata, func(key string, _ any) bool { return key != "name" && key != "labels" && key != "annotations" })
+	delete(object.Object, "status")
+	object.SetNamespace(pool.Namespace)
+	// The setters of labels and annotations would drop them all for one value that is no text.
+	_ = unstructured.SetNestedField(metadata, v1alpha1.ModuleName, "labels", "module")
+	_ = unstructured.SetNestedField(metadata, pool.Name, "annotations", v1alpha1.AppliedAnnotation)
+	return object
+}
+
+func appliedFor(pool types.NamespacedName, object *unstructured.Unstructured) bool {
+	return object.GetAnnotations()[v1alpha1.AppliedAnnotation] == pool.Name && snapshot.OwnershipOf(object).TrackedBy == ""
+}
+
+// HandToPool gives a pool that has just been created the objects that were applied before it existed.
+func HandToPool(ctx context.Context, c *kube.Client, entry *settings.Pool, poolUID string) (errs error) {
+	owners := kube.OwnedBy(agentsandbox.Pool, entry.Name, poolUID)
+	for _, step := range slices.Concat(entry.Preflight.Steps, entry.BeforeRoll) {
+		for _, written := range cmp.Or(step.Apply, &settings.Apply{}).Objects {
+			object := appliedObject(entry.Key(), written)
+			existing, err := c.Find(ctx, object.GroupVersionKind(), entry.Namespace, object.GetName())
+			if existing != nil && appliedFor(entry.Key(), existing) {
+				err = c.PatchExactly(ctx, existing, kube.Metadata{OwnerReferences: &owners})
+			}
+			errs = errors.Join(errs, err)
+		}
+	}
+	return errs
+}

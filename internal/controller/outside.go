@@ -1,0 +1,95 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/follow"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/notify"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/promote"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+)
+
+// What waits on the network runs in other packages' goroutines. They are told what the stored record says, and queue the pool when they have news.
+
+func (c *Controller) startOutsideWork() {
+	changed := func(pools ...key) { c.locked(func() { c.enqueue(pools...) }) }
+	c.steps = &checks.Runner{Client: c.Client, Report: c.stepReported}
+	c.configs = configwatch.New(c.ctx, c.Client, c.Namespace, c.Log, changed)
+	c.notifier = notify.New(c.ctx, c.Log, func(ctx context.Context, name string) (map[string][]byte, error) {
+		return c.Client.Credentials(ctx, c.Namespace, name)
+	}, changed)
+	c.promoter = &promote.Promoter{Client: c.Client, Namespace: c.Namespace, Log: c.Log, Changed: changed}
+	c.follower = &follow.Follower{Client: c.Client, Namespace: c.Namespace, Log: c.Log}
+}
+
+// setOutsideSettings has only the default operator ask the registries. The shards read what it has found.
+func (c *Controller) setOutsideSettings() {
+	if c.notifier.SetReceivers(c.settings.Notifications); c.Shard == fleet.DefaultShard {
+		c.follower.Set(c.ctx, c.settings.Follows)
+	}
+}
+
+func (c *Controller) keepOutsideWork(pool key, t *tracked, liveName string) {
+	entry := cmp.Or(t.entry, &settings.Pool{})
+	if live := c.templates.get(key{Namespace: pool.Namespace, Name: liveName}); entry.TrackConfig && live != nil {
+		c.configs.Set(pool, revision.ConfigOf(live.Content.Template.Spec))
+	} else {
+		c.configs.Forget(pool)
+	}
+	if t.record != nil {
+		c.notifier.Set(pool, t.record.Notices)
+	}
+	if t.record == nil || !entry.Promotes() {
+		c.promoter.Forget(pool)
+		return
+	}
+	order := promote.Order{Pool: pool, Path: entry.Path, Git: entry.Git, ArgoCD: entry.ArgoCD}
+	if promotion := t.record.Promotion; promotion.Open() && promotion.Rules == entry.PromotionRules() {
+		order.Promotion = promotion
+	}
+	c.promoter.Set(c.ctx, order)
+}
+
+// stopOutsideWork leaves a step running. Stopping that waits, so it cannot be done under the mutex.
+func (c *Controller) stopOutsideWork(pool key) {
+	c.configs.Forget(pool)
+	c.notifier.Set(pool, nil)
+	c.promoter.Forget(pool)
+}
+
+// images returns what `image.follow` has found.
+func (c *Controller) images() map[string]string {
+	return cmp.Or(c.configMaps.get(key{Namespace: c.Namespace, Name: v1alpha1.ImagesName}), &snapshot.ConfigMap{}).Data
+}
+
+func (c *Controller) configMapChanged(at key, _, after *snapshot.ConfigMap) {
+	if at.Name == v1alpha1.ShardsName {
+		c.wakeSharding()
+	}
+	if at.Name != v1alpha1.ImagesName || c.settings == nil {
+		return
+	}
+	for pool, entry := range c.selection.Named {
+		if entry.Follows() != nil {
+			c.track(pool, false)
+		}
+	}
+	if after == nil {
+		// The registries are asked again at once.
+		c.follower.Set(c.ctx, nil)
+		c.setOutsideSettings()
+	}
+}
+
+// Receivers returns how each receiver of notifications is doing.
+func (c *Controller) Receivers() []notify.Health { return c.notifier.Health() }
+
+// FollowsFailing says, for each `image.follow`, whether its last check has failed.
+func (c *Controller) FollowsFailing() map[string]bool { return c.follower.Failing() }

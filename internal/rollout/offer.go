@@ -1,0 +1,54 @@
+package rollout
+
+import (
+	"strings"
+	"time"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+)
+
+// OfferTo returns what the previous stage has passed, given the records of its pools. The entry may be nil.
+func OfferTo(entry *settings.Pool, recordOf func(fleet.Key) *Record) (offer fleet.Offer) {
+	if entry == nil || entry.After == nil || entry.Invalid != "" {
+		return offer
+	}
+	lastGood := func(previous fleet.Key) *v1alpha1.Passed { return recordOf(previous).LastGood }
+	if entry.Managed() {
+		return fleet.OfferTo(entry, lastGood)
+	}
+	if entry.Guard != "" {
+		proves := func(passed v1alpha1.Revision) bool { return passed.Name == entry.Source.Name }
+		if entry.Promotes() {
+			images := revision.Images(entry.Source.Spec)
+			proves = func(passed v1alpha1.Revision) bool {
+				first, _, _ := strings.Cut(passed.Images, " ")
+				return entry.Carries(images, first)
+			}
+		}
+		offer = fleet.OfferByName(entry.After, func(previous fleet.Key) time.Time { return recordOf(previous).passedAt(proves) })
+	}
+	if entry.Promotes() {
+		offer.Image, offer.ImagePassedAt = fleet.PassedImage(entry.After, lastGood)
+	}
+	return offer
+}
+
+// passedAt returns when the pool last began to serve such a revision, or the zero time.
+func (r *Record) passedAt(such func(v1alpha1.Revision) bool) time.Time {
+	if r.LastGood != nil && such(r.LastGood.Revision) {
+		return r.LastGood.At.Time
+	}
+	// The newest rollout of one counts: it may have failed since.
+	for _, past := range r.History {
+		if such(past.Revision) && !past.Restart {
+			if past.Outcome == v1alpha1.OutcomeSucceeded {
+				return past.FinishedAt.Time
+			}
+			break
+		}
+	}
+	return time.Time{}
+}

@@ -1,0 +1,205 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+)
+
+const maxUpdates = 50
+
+// Git is where a pool's team keeps its template.
+type Git struct {
+	Repo        string       `json:"repo"`
+	Branch      string       `json:"branch,omitempty"`
+	SecretName  string       `json:"secretName,omitempty"`
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+	Updates     []FileUpdate `json:"updates"`
+}
+
+// The providers of pull requests.
+const (
+	GitHub = "GitHub"
+	GitLab = "GitLab"
+	Gitea  = "Gitea"
+)
+
+// PullRequest has the change reviewed.
+type PullRequest struct {
+	Provider string `json:"provider" enum:"GitHub GitLab Gitea"`
+	URL      string `json:"url,omitempty"`
+}
+
+// Update says how an image is written: into a kustomization's images, or as a Value.
+type Update struct {
+	KustomizeImage string `json:"kustomizeImage,omitempty"`
+	Value          string `json:"value,omitempty" enum:"Tag ImageAndTag Digest ImageAndDigest"`
+}
+
+// FileUpdate is an item of `git.updates`.
+type FileUpdate struct {
+	File string `json:"file"`
+	Key  string `json:"key,omitempty"`
+	Update
+}
+
+// ArgoCD names the Application that applies a pool's template.
+type ArgoCD struct {
+	Namespace string              `json:"namespace"`
+	Name      string              `json:"name"`
+	Updates   []ApplicationUpdate `json:"updates,omitempty"`
+}
+
+// ApplicationUpdate is an item of `argoCD.updates`.
+type ApplicationUpdate struct {
+	HelmParameter string `json:"helmParameter,omitempty"`
+	Update
+}
+
+// Promotes reports whether the module writes the previous stage's image where the pool's team keeps its template.
+func (p *Pool) Promotes() bool {
+	return (p.Git != nil || p.ArgoCD != nil) && p.After != nil && p.Invalid == ""
+}
+
+// PromotionRules covers where and how the image is written.
+func (p *Pool) PromotionRules() string { return checksum.Of(p.Git, p.ArgoCD) }
+
+// TagAndDigest returns those of an image. Either may be empty.
+func TagAndDigest(image string) (tag, digest string) {
+	parts, _ := splitImage(image) // What is no image has neither.
+	return parts.tag, parts.digest
+}
+
+// Text returns an update's Value for an image.
+func (u Update) Text(image string) (string, error) {
+	parts, _ := splitImage(image) // What is no image has no part to write.
+	part, separator, lacks := parts.tag, ":", "tag: write a Digest"
+	if u.writesDigest() {
+		part, separator, lacks = parts.digest, "@", "digest: write a Tag, or have the previous stage pin its image"
+	}
+	switch {
+	case part == "":
+		return "", fmt.Errorf("%s has no %s", image, lacks)
+	case strings.HasPrefix(u.Value, "ImageAnd"):
+		return parts.repository + separator + part, nil
+	}
+	return part, nil
+}
+
+func (u Update) writesDigest() bool {
+	return u.KustomizeImage != "" || strings.HasSuffix(u.Value, "Digest")
+}
+
+// Carries reports whether one of the pool's images is what its updates make of an image of the previous stage.
+// The registry and the folders may differ, as with a mirror.
+func (p *Pool) Carries(images []string, promoted string) bool {
+	want, _ := splitImage(promoted) // What is no image matches none.
+	byDigest := want.digest != "" &&
+		((p.Git != nil && slices.ContainsFunc(p.Git.Updates, FileUpdate.writesDigest)) || (p.ArgoCD != nil && slices.ContainsFunc(p.ArgoCD.Updates, ApplicationUpdate.writesDigest)))
+	return slices.ContainsFunc(images, func(image string) bool {
+		has, err := splitImage(image)
+		switch {
+		case err != nil || path.Base(has.repository) != path.Base(want.repository):
+			return false
+		case byDigest || (has.digest != "" && want.digest != ""):
+			return has.digest == want.digest
+		}
+		return has.tag == want.tag
+	})
+}
+
+var (
+	scpAddress = regexp.MustCompile(`^([\w.-]+)@([\w.-]+):/?([^:\s]+)$`)
+	branchName = regexp.MustCompile(`^[^\x00-\x20\x7f~^:?*\[\\-][^\x00-\x20\x7f~^:?*\[\\]*$`)
+)
+
+// URL reads Repo, which may also be written as user@host:path. It is nil for anything but an address on the network with no password.
+func (g *Git) URL() *url.URL {
+	address, err := url.Parse(scpAddress.ReplaceAllString(g.Repo, "ssh://$1@$2/$3"))
+	if err != nil || address.Host == "" || address.RawQuery != "" || !slices.Contains([]string{"https", "http", "ssh", "git"}, address.Scheme) {
+		return nil
+	}
+	if _, hasPassword := address.User.Password(); hasPassword || (address.User != nil && address.Scheme != "ssh") {
+		return nil
+	}
+	return address
+}
+
+func (ps *problems) checkPromotion(pool *Pool) {
+	if pool.Git == nil && pool.ArgoCD == nil {
+		return
+	}
+	at := pool.Path + map[bool]string{true: ".git", false: ".argoCD"}[pool.Git != nil]
+	if pool.Managed() {
+		ps.add(at, "is for watched and guarded pools, whose templates are kept elsewhere: drop it, or drop `template`")
+	} else if pool.After == nil || len(pool.After.Pools) == 0 {
+		ps.add(at, "writes the image that an earlier stage has passed: name that stage in after.pools")
+	}
+	if pool.Git != nil {
+		ps.checkGit(at, pool.Git)
+	}
+	if application := pool.ArgoCD; application != nil {
+		at = pool.Path + ".argoCD"
+		ps.checkName(at+".namespace", application.Namespace, validation.IsDNS1123Label)
+		ps.checkName(at+".name", application.Name, validation.IsDNS1123Subdomain)
+		if (pool.Git == nil) == (len(application.Updates) == 0) {
+			ps.add(at+".updates", "the image goes either into Git or into the Application: set exactly one of `git` and argoCD.updates")
+		}
+		ps.tooMany(at+".updates", len(application.Updates), maxUpdates)
+		for i, update := range application.Updates {
+			ps.checkUpdate(fmt.Sprintf("%s.updates[%d]", at, i), update.Update, "helmParameter", update.HelmParameter)
+		}
+	}
+}
+
+func (ps *problems) checkGit(at string, git *Git) {
+	if git.Repo = strings.TrimSpace(git.Repo); git.URL() == nil {
+		// It is not shown, because it may hold a password.
+		ps.add(at+".repo", "must be an address such as https://example.com/org/deploy.git or git@example.com:org/deploy.git, with the credentials in secretName")
+	}
+	if git.Branch = strings.TrimPrefix(cmp.Or(git.Branch, "main"), "refs/heads/"); !branchName.MatchString(git.Branch) || strings.Contains(git.Branch, "..") {
+		ps.add(at+".branch", "%s is not a branch's name", show(git.Branch))
+	}
+	if git.SecretName != "" {
+		ps.checkName(at+".secretName", git.SecretName, validation.IsDNS1123Subdomain)
+	}
+	if request := git.PullRequest; request != nil {
+		if request.Provider == "" || git.SecretName == "" {
+			ps.add(at+".pullRequest", "needs a provider (GitHub, GitLab or Gitea), and git.secretName for its token")
+		}
+		if request.URL != "" && !plainHTTP(request.URL) {
+			ps.add(at+".pullRequest.url", "must be a URL without credentials, such as https://git.example.com")
+		}
+	}
+	if ps.tooMany(at+".updates", len(git.Updates), maxUpdates); len(git.Updates) == 0 {
+		ps.add(at+".updates", "is empty: say which key of which file has the image")
+	}
+	for i := range git.Updates {
+		update, at := &git.Updates[i], fmt.Sprintf("%s.updates[%d]", at, i)
+		if !filepath.IsLocal(update.File) {
+			ps.add(at+".file", "%s is not inside the repository: write a path from its root, such as prod/values.yaml", show(update.File))
+		}
+		update.File = path.Clean(update.File)
+		ps.checkUpdate(at, update.Update, "key", update.Key)
+	}
+}
+
+func (ps *problems) checkUpdate(at string, update Update, field, key string) {
+	if (key == "") == (update.KustomizeImage == "") || (key == "") != (update.Value == "") {
+		ps.add(at, "needs either kustomizeImage, or %s with a value of Tag, ImageAndTag, Digest or ImageAndDigest", field)
+	}
+}
+
+func plainHTTP(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != "" && address.User == nil
+}

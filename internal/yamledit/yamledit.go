@@ -1,0 +1,167 @@
+// Package yamledit changes one value of a YAML file, and no other byte. Encoding the file again would respell it.
+package yamledit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var keyParts = regexp.MustCompile(`(\\.|[^.\[\]])+`)
+
+// Set gives a key that exists a value. The key is like agent.images[0].tag, with \. for a dot in a name.
+func Set(text []byte, key, value string) ([]byte, error) {
+	path := keyParts.FindAllString(key, -1)
+	for i := range path {
+		path[i] = strings.ReplaceAll(path[i], `\.`, ".")
+	}
+	return set(text, key, path, value)
+}
+
+// SetKustomizeImage sets newTag and digest in the item of `images` that has a name. Either may be empty.
+func SetKustomizeImage(text []byte, name, tag, digest string) ([]byte, error) {
+	for _, field := range [][2]string{{"digest", digest}, {"newTag", tag}} {
+		_, images, err := find(text, "images", []string{"images"})
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(images.Content, func(item *yaml.Node) bool { _, n := child(item, "name"); return n != nil && n.Value == name })
+		if i < 0 {
+			return nil, fmt.Errorf("`images` has no item with the name %q: add one, or correct kustomizeImage", name)
+		}
+		if _, existing := child(images.Content[i], field[0]); existing == nil && field[1] == "" {
+			continue
+		} else if existing == nil {
+			text = addKey(text, images.Content[i], field[0])
+		}
+		if text, err = set(text, fmt.Sprintf("images[%d].%s", i, field[0]), []string{"images", strconv.Itoa(i), field[0]}, field[1]); err != nil {
+			return nil, err
+		}
+	}
+	return text, nil
+}
+
+// addKey puts one with no value after an item's name.
+func addKey(text []byte, item *yaml.Node, added string) []byte {
+	key, name := child(item, "name")
+	_, end := span(text, name)
+	if item.Style == yaml.FlowStyle {
+		return slices.Concat(text[:end], []byte(", "+added+": ~"), text[end:])
+	}
+	end += len(restOfLine.Find(text[end:]))
+	lineBreak := "\n"
+	if bytes.Contains(text, []byte("\r\n")) {
+		lineBreak = "\r\n"
+	}
+	return slices.Concat(text[:end], []byte(lineBreak+strings.Repeat(" ", key.Column-1)+added+": ~"), text[end:])
+}
+
+func set(text []byte, name string, path []string, value string) ([]byte, error) {
+	key, node, err := find(text, name, path)
+	switch {
+	case err != nil:
+		return nil, err
+	case node.Kind == yaml.AliasNode:
+		return nil, fmt.Errorf("%s is the alias *%s: name the key that has the anchor", name, node.Value)
+	case node.Kind != yaml.ScalarNode:
+		return nil, fmt.Errorf("%s is a map or a list: name the key inside it that has the image", name)
+	case node.Value == value && node.Tag != "!!null":
+		return text, nil
+	}
+	start, end := span(text, node)
+	spelled := spell(value, node.Style)
+	if node.Value == "" && node.Style == 0 && key != nil {
+		_, start = span(text, key)
+		start += bytes.IndexByte(text[start:], ':') + 1
+		end, spelled = start, " "+spelled
+	}
+	edited := slices.Concat(text[:start], []byte(spelled), text[end:])
+	if _, node, err := find(edited, name, path); err != nil || node.Value != value {
+		return nil, fmt.Errorf("%s cannot be changed in place: write its value on one line, in a UTF-8 file", name)
+	}
+	return edited, nil
+}
+
+// spell keeps the quotes that the old value had, and adds them where the new one would be read as a number.
+func spell(value string, style yaml.Style) string {
+	plain, _ := yaml.Marshal(value) // Any text can be encoded.
+	switch {
+	case style&yaml.SingleQuotedStyle != 0:
+		return "'" + strings.ReplaceAll(value, "'", "''") + "'"
+	case style&yaml.DoubleQuotedStyle != 0 || string(plain) != value+"\n":
+		return strconv.Quote(value)
+	}
+	return value
+}
+
+var (
+	restOfLine    = regexp.MustCompile(`^[^\r\n]*`)
+	anchorsAndTag = regexp.MustCompile(`^([&!]\S*\s+)*`)
+	quoted        = regexp.MustCompile(`^("(\\.|[^"\\])*"|'(''|[^'])*')`)
+)
+
+// span returns where a scalar's text is. The parser gives its line, and its column in characters.
+func span(text []byte, node *yaml.Node) (start, end int) {
+	start = len(text) - len(bytes.TrimPrefix(text, []byte("\ufeff")))
+	for range node.Line - 1 {
+		start += bytes.IndexByte(text[start:], '\n') + 1
+	}
+	for range node.Column - 1 {
+		_, size := utf8.DecodeRune(text[start:])
+		start += size
+	}
+	start += len(anchorsAndTag.Find(text[start:]))
+	if bytes.HasPrefix(text[start:], []byte(node.Value)) && node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) == 0 {
+		return start, start + len(node.Value)
+	}
+	return start, start + len(quoted.Find(text[start:]))
+}
+
+// find returns the node at a path, which exactly one of the file's documents must have, and its key if it is in a map.
+func find(text []byte, name string, path []string) (key, node *yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, nil, fmt.Errorf("it is not YAML (%w): name a file such as Helm's values, not a template", err)
+		}
+		at, value := child(&document, "0")
+		for _, part := range path {
+			at, value = child(value, part)
+		}
+		if value != nil && node != nil {
+			return nil, nil, fmt.Errorf("several of its documents have %s: keep one of them in the file", name)
+		} else if value != nil {
+			key, node = at, value
+		}
+	}
+	if node == nil {
+		return nil, nil, fmt.Errorf("it has no key %s: add it, or correct the setting", name)
+	}
+	return key, node, nil
+}
+
+// child takes the last of two keys that are the same, as Helm does.
+func child(parent *yaml.Node, name string) (key, value *yaml.Node) {
+	if parent == nil {
+		return nil, nil
+	}
+	if i, err := strconv.Atoi(name); parent.Kind != yaml.MappingNode && err == nil && i >= 0 && i < len(parent.Content) {
+		return nil, parent.Content[i]
+	}
+	for i := 0; parent.Kind == yaml.MappingNode && i < len(parent.Content); i += 2 {
+		if parent.Content[i].Value == name {
+			key, value = parent.Content[i], parent.Content[i+1]
+		}
+	}
+	return key, value
+}

@@ -1,0 +1,46 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+func TestAppliedObjectsBelongToThePoolAndNoOneElsesIsWritten(t *testing.T) {
+	s := together(t)
+	steps := func(name, value, more string) string {
+		return fmt.Sprintf(`replicas: 1, beforeRoll: [{name: objects, apply: {objects: [
+  {apiVersion: v1, kind: ConfigMap, metadata: {name: ours}, data: {value: %q}}, {apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, %s},
+  {apiVersion: v1, kind: Service, metadata: {name: ours}, spec: {clusterIP: None}},
+  {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: ours}, spec: {maxUnavailable: 1}},
+  {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: ours}, spec: {podSelector: {matchLabels: {app: none}}}}]}},
+  {name: wait, fields: [{object: {apiVersion: policy/v1, kind: PodDisruptionBudget, name: ours}, path: .spec.maxUnavailable, value: 1}]}]`, value, name, more)
+	}
+	ours := func() *unstructured.Unstructured {
+		object, err := s.Client.Find(s.ctx, snapshot.ConfigMapKind, s.ns, "ours")
+		s.must(err)
+		return object
+	}
+	s.givenManaged(steps("second", "one", ""))
+	assert.Equal(t, s.get(agentsandbox.Pool, "pool").GetUID(), ours().GetOwnerReferences()[0].UID)
+
+	s.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs}}")
+	s.manage(revision("rev-2", nil), steps("theirs", "two", ""))
+	s.awaitPhase("pool", v1alpha1.PhaseFailed, "ConfigMap "+s.ns+"/theirs is someone else's")
+	s.manage(revision("rev-2", nil), steps("second", "two", "dtaa: {}"))
+	s.awaitPhase("pool", v1alpha1.PhaseFailed, "dtaa")
+	assert.Equal(t, "one", tree.Text(ours().Object, "data", "value"))
+
+	s.manage(revision("rev-2", nil), steps("second", "two", ""))
+	s.awaitOpen("pool", "rev-2")
+	assert.Equal(t, "two", tree.Text(ours().Object, "data", "value"))
+	s.settings(nil)
+	s.poll("the objects to go with the pool", func() bool { return ours() == nil })
+}
