@@ -84,16 +84,18 @@ func (m *Module) handleLock(ctx context.Context, input *gohook.HookInput) error 
 		return nil
 	}
 
+	// Either replaces the last run's series, also where no pool is left. An alert takes the lack of this one for the default operator being down.
+	if m.Shard == "" {
+		input.MetricsCollector.Set(publish.MetricPrefix+"settings_problems", float64(len(in.Settings.Problems)), map[string]string{}, seriesGroup)
+	} else {
+		input.MetricsCollector.Expire(string(seriesGroup))
+	}
 	for pool, locked := range c.Sync(in) {
 		gauge := 0.0
 		if locked {
 			gauge = 1
 		}
 		input.MetricsCollector.Set(publish.MetricPrefix+"locked", gauge, map[string]string{"namespace": pool.Namespace, "pool": pool.Name}, seriesGroup)
-	}
-	// An alert takes the lack of this series for the default operator being down.
-	if m.Shard == "" {
-		input.MetricsCollector.Set(publish.MetricPrefix+"settings_problems", float64(len(in.Settings.Problems)), map[string]string{}, seriesGroup)
 	}
 	return nil
 }

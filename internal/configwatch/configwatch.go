@@ -76,7 +76,7 @@ func (w *Watcher) Set(pool fleet.Key, names []string) {
 	for _, name := range names {
 		at := fleet.Key{Namespace: pool.Namespace, Name: name}
 		if w.objects[at] == nil {
-			ctx, stop := context.WithCancel(w.ctx) //nolint:gosec // It is called when the last pool has gone.
+			ctx, stop := context.WithCancel(w.ctx)
 			w.objects[at] = &object{pools: sets.New[fleet.Key](), stop: stop}
 			go w.follow(ctx, at, w.objects[at])
 		}

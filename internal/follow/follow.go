@@ -49,7 +49,7 @@ func (f *Follower) Set(ctx context.Context, follows map[string]*settings.Follow)
 	next := map[string]*run{}
 	for key, follow := range follows {
 		if next[key] = f.running[key]; next[key] == nil || next[key].follow != *follow {
-			ctx, stop := context.WithCancel(ctx) //nolint:gosec // It is called below, by a later Set.
+			ctx, stop := context.WithCancel(ctx)
 			next[key] = &run{follow: *follow, stop: stop}
 			go f.keepChecking(ctx, next[key])
 		}

@@ -53,29 +53,38 @@ type Clone struct {
 	head       *object.Commit
 }
 
-// Open clones a branch. Close must be called, also after an error.
+// Open clones a branch.
 func Open(ctx context.Context, from *settings.Git, credentials kube.Credentials) (c *Clone, err error) {
 	c = &Clone{settings: from, ca: credentials["ca.crt"]}
 	if c.dir, err = os.MkdirTemp("", "sandbox-rollout-git-"); err != nil {
-		return c, err
+		return nil, err
 	}
+	if err := c.clone(ctx, credentials); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Clone) clone(ctx context.Context, credentials kube.Credentials) (err error) {
+	from := c.settings
 	if c.auth, err = authOf(from.URL(), credentials, c.dir); err != nil {
-		return c, Refusal{err}
+		return Refusal{err}
 	}
 	storage := &limited{Storage: filesystem.NewStorageWithOptions(osfs.New(c.dir), cache.NewObjectLRU(8*cache.MiByte), filesystem.Options{LargeObjectThreshold: MaxFileBytes})}
 	c.repository, err = git.CloneContext(ctx, storage, nil, &git.CloneOptions{
 		URL: from.Repo, Auth: c.auth, CABundle: c.ca, ReferenceName: plumbing.NewBranchReferenceName(from.Branch), SingleBranch: true, Depth: 1, Tags: git.NoTags,
 	})
 	if storage.written > MaxCloneBytes {
-		return c, Refuse("%s: %w", from.Repo, errTooLarge)
+		return Refuse("%s: %w", from.Repo, errTooLarge)
 	} else if err != nil {
-		return c, c.explain("cloning", err)
+		return c.explain("cloning", err)
 	}
 	head, err := c.repository.Head()
 	if err == nil {
 		c.head, err = c.repository.CommitObject(head.Hash())
 	}
-	return c, err
+	return err
 }
 
 // Close deletes the folder.

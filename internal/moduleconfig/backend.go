@@ -149,6 +149,10 @@ func (b *Backend) load(ctx context.Context) (loaded *config.KubeConfig, reported
 		told.Enabled = true
 	}
 	values, err := b.lastGood(ctx, object, told.Ignored != "")
+	if kube.Raced(err) {
+		// A shard has stored the same settings.
+		values, err = b.lastGood(ctx, object, told.Ignored != "")
+	}
 	if told.NoneInForce = errors.Is(err, errNoneGood); told.NoneInForce {
 		// Empty settings would let every pool go. One entry that names no pool keeps them all, with their locks true.
 		values, err = utils.Values{"pools": []any{tree.Map{}}}, nil

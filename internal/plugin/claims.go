@@ -21,7 +21,7 @@ type claimSelection struct {
 	revision string
 }
 
-func (p *plugin) selectsClaims(command *cobra.Command, selection *claimSelection, run func(context.Context, []*claimItem) error) *cobra.Command {
+func (p *plugin) selectsClaims(command *cobra.Command, selection *claimSelection, run func(context.Context, []*claimItem) error) {
 	command.Args, command.ValidArgsFunction = cobra.MaximumNArgs(1), p.completePools
 	command.Flags().BoolVarP(&p.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
 	command.Flags().Var(&selection.image, "image", "select those that run this repository, tag or digest, whether outdated or not")
@@ -36,7 +36,6 @@ func (p *plugin) selectsClaims(command *cobra.Command, selection *claimSelection
 		}
 		return run(cmd.Context(), list)
 	}
-	return command
 }
 
 // narrows reports whether a flag says which claims are meant.

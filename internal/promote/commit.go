@@ -126,13 +126,15 @@ func (p *Promoter) flush(b *branch, credentials kube.Credentials) {
 func write(ctx context.Context, orders []Order, credentials kube.Credentials) (answers map[string]answer, err error) {
 	to, answers := orders[0].Git, map[string]answer{}
 	clone, err := gitrepo.Open(ctx, to, credentials)
-	defer clone.Close()
-	var review *reviews
-	if err == nil && to.PullRequest != nil {
-		review, err = listReviews(ctx, to, credentials)
-	}
 	if err != nil {
 		return nil, err
+	}
+	defer clone.Close()
+	var review *reviews
+	if to.PullRequest != nil {
+		if review, err = listReviews(ctx, to, credentials); err != nil {
+			return nil, err
+		}
 	}
 
 	changes := &changes{clone: clone, files: map[string][]byte{}, setBy: map[settings.FileUpdate]Order{}}

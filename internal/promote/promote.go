@@ -80,7 +80,7 @@ func (p *Promoter) Set(ctx context.Context, order Order) {
 		last.stop()
 		next.report.Application = last.report.Application
 	}
-	ctx, next.stop = context.WithCancel(ctx) //nolint:gosec // A later Set or Forget calls it.
+	ctx, next.stop = context.WithCancel(ctx)
 	if p.runs[order.Pool] = next; order.ID != "" {
 		go p.carryOut(ctx, next, order)
 	}

@@ -139,7 +139,7 @@ func TestAPasswordThatAServerEchoesIsLeftOut(t *testing.T) {
 	}
 	_, err := write(t.Context(), []Order{order(server.Repo, "", "a", "v2")}, token)
 	assert.NotRegexp(t, gitserver.Token+`|Basic \w`, withoutCredentials(err, token).Error())
-	assert.EqualError(t, withoutCredentials(fmt.Errorf("bad %s\n", gitserver.Token), token), "bad ***") //nolint:revive,staticcheck // It is a server's text.
+	assert.EqualError(t, withoutCredentials(fmt.Errorf("bad %s", gitserver.Token), token), "bad ***")
 }
 
 func TestTwoPoolsCannotFightOverOneValue(t *testing.T) {

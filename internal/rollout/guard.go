@@ -24,7 +24,7 @@ func (p *pool) blockerOfGuardedPool() *blocker {
 	for _, peer := range p.group {
 		switch theirs := peer.Entry; {
 		case peer == p || theirs == nil || theirs.Guard == entry.Guard:
-		case theirs.Guard == entry.TemplateName:
+		case theirs.Guard == entry.TemplateName && p.live == nil:
 			return refuse("it is the source of pool " + peer.Key.Name)
 		case theirs.TemplateName != entry.TemplateName || (p.live != nil && p.live.CopyOf == entry.Guard):
 		default:

@@ -64,6 +64,7 @@ func templateEdits() []templateEdit {
 
 // Each case has a template with two pools: one that upstream recreates, and one that we only observe.
 func TestStalenessAgreesWithWhatUpstreamRecreates(t *testing.T) {
+	needsSlow(t)
 	s := together(t)
 	s.needsPinnedAgentSandbox()
 	s.terms.Unfinished = true

@@ -51,6 +51,7 @@ func TestTheChecksExamplePassesEveryStep(t *testing.T) {
 }
 
 func TestTheFleetExampleRollsInOrder(t *testing.T) {
+	needsSlow(t)
 	s := together(t)
 	part := s.example(s.read("examples", "fleet.yaml"), "canary", "staging", "tenant-a", "tenant-b")
 	s.awaitOpen("tenant-a/agent-pool", "rev-1")

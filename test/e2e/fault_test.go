@@ -167,6 +167,7 @@ func (u *unsteady) Write(event []byte) (int, error) {
 func (u *unsteady) Unwrap() http.ResponseWriter { return u.ResponseWriter }
 
 func TestFaultWatchesLagAndAreCut(t *testing.T) {
+	needsSlow(t)
 	s := alone(t)
 	s.terms.WatchLag = 10 * time.Second
 	var faulty atomic.Bool

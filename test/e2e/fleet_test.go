@@ -26,6 +26,7 @@ func (s *story) revisionsOf(template string) (names []string) {
 }
 
 func TestAChainEndsOnTheRightRevisionsThroughEditsAFailureAndARestart(t *testing.T) {
+	needsSlow(t)
 	s := alone(t)
 	set := func(name string, more ...string) {
 		s.settings(templates{"agent": revision(name, nil)}, append(more,
@@ -72,6 +73,7 @@ func TestACycleOrAnUnknownPoolInAfterNamesTheEntries(t *testing.T) {
 }
 
 func TestOneEditOfAFleetKeepsToTheCapAndFinishesTheGoodPools(t *testing.T) {
+	needsSlow(t)
 	s := alone(t)
 	pools, limit := 24, 4
 	if *slow {

@@ -102,6 +102,7 @@ func TestAGuardThatCannotWorkIsReportedAndChangesNothing(t *testing.T) {
 	for name, c := range cases {
 		s.awaitPhase(name, v1alpha1.PhaseFailed, c[2])
 	}
+	s.awaitPhase("first", v1alpha1.PhaseSteady, "")
 	s.awaitNoPreflight()
 	assert.Len(t, s.witness.All(agentsandbox.Template, s.ns), 3)
 	assert.Equal(t, "a", witness.Marker(s.get(agentsandbox.Template, "shared-live")))

@@ -61,6 +61,7 @@ func TestStartRefusesWhereItCannotOrMustNotRun(t *testing.T) {
 }
 
 func TestAClusterWithOnlyAnotherVersionOfAgentSandboxIsToldWhichIsNeeded(t *testing.T) {
+	needsSlow(t)
 	s := apart(t, cluster.Options{Bare: true})
 	s.expectRefusal(s.pluginCommand("check"), "install agent-sandbox v0.5.0 or later")
 	s.must(s.ApplyObjects(s.ctx, scene.CRD(agentsandbox.ExtensionsGroup, "v1alpha1", agentsandbox.Template.Kind)))
@@ -100,6 +101,7 @@ func TestTheKustomizeBaseIsTheInstallAndTheAPIServerTakesIt(t *testing.T) {
 }
 
 func TestReplacingTheOperatorMidRollChangesNoLockAndRollsNothingAnew(t *testing.T) {
+	needsSlow(t)
 	s := alone(t)
 	notOnDeckhouse(t)
 	s.givenManaged("replicas: 6")
@@ -120,6 +122,7 @@ func TestReplacingTheOperatorMidRollChangesNoLockAndRollsNothingAnew(t *testing.
 }
 
 func TestAnUninstallMidRollLeavesNoMarkAndEveryClaim(t *testing.T) {
+	needsSlow(t)
 	notOnDeckhouse(t)
 	s := apart(t, cluster.Options{})
 	s.terms.Unfinished = true
@@ -153,6 +156,7 @@ func TestAnUninstallMidRollLeavesNoMarkAndEveryClaim(t *testing.T) {
 
 // The operator runs with an administrator's rights here: its own account would go with its namespace.
 func TestADeletedCRDOrNamespaceOfOursComesBackWithoutARestart(t *testing.T) {
+	needsSlow(t)
 	notOnDeckhouse(t)
 	s := apartWith(t, cluster.Options{}, func(on *stage) (err error) {
 		on.operator, err = on.StartOperator(t.Context(), cluster.OperatorOptions{Binary: *binary, AsAdministrator: true})

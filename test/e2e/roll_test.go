@@ -251,6 +251,7 @@ func TestARecreatePoolIsToldWhoseDipItIs(t *testing.T) {
 
 // The oldest agent-sandbox gives its members no hash of their template.
 func TestAPoolOfFortyWithoutHashesRolls(t *testing.T) {
+	needsSlow(t)
 	s := alone(t)
 	s.givenWatched(scene.NewSpec("rev-1"), 40, "")
 	for _, name := range s.memberNames("pool") {

@@ -179,6 +179,7 @@ func TestOnFailureHaltStopsAtTheWave(t *testing.T) {
 }
 
 func TestARollThatKeepsMovingOrIsPausedOutlastsItsDeadline(t *testing.T) {
+	needsSlow(t)
 	s := together(t)
 	const entry = "replicas: 8, strategy: {maxSurge: 1, progressDeadlineSeconds: 10}"
 	s.givenManaged(entry)
@@ -213,6 +214,7 @@ func TestAFailedRevisionIsNotTriedAgainUntilAsked(t *testing.T) {
 }
 
 func TestAnAbortGoesBackAfterARestartAndAfterTheValuesHaveMovedOn(t *testing.T) {
+	needsSlow(t)
 	s := alone(t)
 	s.givenManaged("replicas: 2")
 	const held = "replicas: 2, verify: [{name: go, timeout: 9m, " + gate + "}]"

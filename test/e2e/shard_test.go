@@ -118,6 +118,7 @@ func TestAShardStopsWhenTheModuleIsDisabledAndGoesOnAfter(t *testing.T) {
 }
 
 func TestANarrowInstallRollsItsNamespacesWithRolesAlone(t *testing.T) {
+	needsSlow(t)
 	notOnDeckhouse(t)
 	s := apartWith(t, cluster.Options{Exec: true}, func(on *stage) (err error) {
 		if err = scene.Namespace(t.Context(), on.Client, "inside"); err == nil {

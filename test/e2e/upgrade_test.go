@@ -45,6 +45,7 @@ func (s *story) upgrade() {
 }
 
 func TestAnUpgradeTakesHeritageOffAllThatOthersMustWrite(t *testing.T) {
+	needsSlow(t)
 	s, _ := onRelease(t)
 	all := templates{"agent": revision("rev-1", nil)}
 	pool := "name: pool, template: agent, replicas: 1, verify: [{name: smoke, " + job(scene.Tag, "0s", "") + "}]"
