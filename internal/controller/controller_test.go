@@ -21,7 +21,7 @@ func poolRow(uid string, version uint64) *snapshot.Pool {
 }
 
 func stoppedController() *Controller {
-	c := &Controller{closing: newQueue(0, 0), work: newQueue(0, 0)}
+	c := &Controller{closing: newQueue(0, 0), work: newQueue(0, 0), informed: true}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.stop()
 	return c

@@ -74,7 +74,7 @@ func (c *Controller) startInformers() {
 
 // options keeps the API server from sending what is left out.
 func (s *source) options(given []client.ListOption) []client.ListOption {
-	if s.leftOut == nil {
+	if s.leftOut == nil || len(s.leftOut()) == 0 {
 		return given
 	}
 	var terms []fields.Selector
