@@ -26,8 +26,8 @@ spec:
               pauseUntil:
                 description: Время, когда пауза закончится сама.
               promote:
-                description: Единственная ревизия, которая пропускает `after` и минимум
-                  готовых песочниц.
+                description: Ревизия, которая пропускает `after`, окна, заморозки
+                  и canary и сразу удаляет старые песочницы.
               requestedBy:
                 description: Пользователь, сделавший запрос из `requestedFor`. Политика
                   допуска отклоняет любое имя, кроме его собственного.
@@ -162,7 +162,8 @@ spec:
                   description: Число одинаково собранных песочниц.
                   properties:
                     kind:
-                      description: Хеши agent-sandbox и признак подставленных им DNS-серверов.
+                      description: Объединяет хеши agent-sandbox и добавленные им
+                        серверы имён.
               message:
                 description: Что происходит или, словами agent-sandbox или kubelet,
                   что не так.

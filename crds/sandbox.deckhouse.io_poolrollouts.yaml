@@ -102,8 +102,8 @@ spec:
                 format: date-time
                 type: string
               promote:
-                description: Promote names the one revision that skips `after` and
-                  the floor.
+                description: Promote names the one revision that skips `after`, windows,
+                  freezes and the canary, and deletes the old members at once.
                 maxLength: 253
                 type: string
               requestedBy:
@@ -403,8 +403,8 @@ spec:
                     fingerprint:
                       type: string
                     kind:
-                      description: Kind joins upstream's hashes and the name servers
-                        that it injected.
+                      description: Kind joins agent-sandbox's hashes and the name
+                        servers that it injected.
                       type: string
                     ready:
                       type: integer
@@ -578,8 +578,8 @@ spec:
                       name:
                         type: string
                       since:
-                        description: Since is when the source entered the chain. A
-                          pool never follows its upstream to an older one.
+                        description: Since is when the first pool was given this template.
+                          A pool never follows the previous stage to an older one.
                         format: date-time
                         type: string
                       source:
@@ -670,8 +670,9 @@ spec:
                           name:
                             type: string
                           since:
-                            description: Since is when the source entered the chain.
-                              A pool never follows its upstream to an older one.
+                            description: Since is when the first pool was given this
+                              template. A pool never follows the previous stage to
+                              an older one.
                             format: date-time
                             type: string
                           source:
@@ -1096,8 +1097,8 @@ spec:
                     type: string
                 type: object
               message:
-                description: Message says what is happening or, in upstream's or the
-                  kubelet's words, what is wrong.
+                description: Message says what is happening or, in agent-sandbox's
+                  or the kubelet's words, what is wrong.
                 type: string
               observedGeneration:
                 format: int64

@@ -7,7 +7,6 @@ import (
 	"github.com/flant/addon-operator/sdk"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 )
 
 // registerCleanup adds the hook that lets every pool go after a disable. It runs in the main queue, so what it cannot do is logged, not returned.
@@ -15,10 +14,8 @@ func registerCleanup(m *Module) {
 	config := &gohook.HookConfig{OnAfterDeleteHelm: &gohook.OrderedConfig{Order: 10}}
 //line /modules/900-sandbox-rollout/hooks/cleanup.go:16
 	sdk.RegisterFunc(config, func(ctx context.Context, input *gohook.HookInput) error {
-		// The default operator cleans up for the shards.
-		if m.Stop(); m.Shard != fleet.DefaultShard {
-			m.Log.Info("the module is disabled")
-		} else if err := controller.Disable(ctx, m.Options); err != nil {
+		m.Stop()
+		if err := controller.Disable(ctx, m.Options); err != nil {
 			m.Log.Error("the clean-up is incomplete: enable and disable the module to try again", "error", err.Error())
 		}
 		input.MetricsCollector.Expire(string(seriesGroup))

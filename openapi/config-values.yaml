@@ -92,7 +92,7 @@ properties:
           additionalProperties: true
         template:
           anyOf: [{type: string}, {type: integer}]
-          description: A key of `templates`. With it the pool is managed, and without it watched.
+          description: A key of `templates`. With it the pool is managed. Without it the pool is watched, or guarded if it has the annotation `sandbox.deckhouse.io/source-template`.
         templateName:
           anyOf: [{type: string}, {type: integer}]
           description: Managed. The SandboxTemplate's name. Pools of one namespace that differ in `overrides` or `after` need one each.
@@ -392,7 +392,7 @@ properties:
           type: array
           nullable: true
           items: {$ref: "#/definitions/step"}
-          description: Steps to run before a managed template changes, and before the first member is replaced.
+          description: Steps to run before the template of a managed or guarded pool changes, and before the first member is replaced.
         verify:
           type: array
           nullable: true

@@ -74,7 +74,7 @@ type Grant struct {
 	Name   string `json:"name"`
 	// Content is a ControllerRevision that holds the source, should the settings have moved on.
 	Content string `json:"content"`
-	// Since is when the source entered the chain. A pool never follows its upstream to an older one.
+	// Since is when the first pool was given this template. A pool never follows the previous stage to an older one.
 	Since metav1.MicroTime `json:"since"`
 }
 

@@ -57,7 +57,7 @@ const (
 
 	// PoolAnnotation names the pool that an object of ours belongs to.
 	PoolAnnotation = "sandbox.deckhouse.io/pool"
-	// SetAsideValue replaces the value of upstream's pool label on a member that is set aside.
+	// SetAsideValue replaces the value of agent-sandbox's pool label on a member that is set aside.
 	SetAsideValue = "set-aside"
 	// CanaryValue replaces it on a member of the revision that is on trial.
 	CanaryValue = "canary"
@@ -65,7 +65,7 @@ const (
 	LentFinalizer = "sandbox.deckhouse.io/lent"
 	// OutdatedLabel is on a SandboxClaim whose sandbox runs an older revision. Its value is the ID of the current one.
 	OutdatedLabel = "sandbox.deckhouse.io/outdated"
-	// NudgeAnnotation changes to make upstream retry a Pod that a quota refused.
+	// NudgeAnnotation changes to make agent-sandbox retry a Pod that a quota refused.
 	NudgeAnnotation = "sandbox.deckhouse.io/quota"
 )
 

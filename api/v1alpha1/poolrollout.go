@@ -52,7 +52,7 @@ type PoolRolloutSpec struct {
 	// AllowRefusedClaims names the one revision that may go live although it would refuse claims like those that the pool is serving.
 	// +kubebuilder:validation:MaxLength=253
 	AllowRefusedClaims string `json:"allowRefusedClaims,omitempty"`
-	// Promote names the one revision that skips `after` and the floor.
+	// Promote names the one revision that skips `after`, windows, freezes and the canary, and deletes the old members at once.
 	// +kubebuilder:validation:MaxLength=253
 	Promote string `json:"promote,omitempty"`
 	// SkipAfter names the one revision that skips `after`, windows, freezes and the canary, and keeps the floor.
@@ -133,7 +133,7 @@ type PoolRolloutStatus struct {
 	Phase Phase `json:"phase,omitempty"`
 	// Reason says in one word why the phase is Failed or, where a person should know, Waiting.
 	Reason string `json:"reason,omitempty"`
-	// Message says what is happening or, in upstream's or the kubelet's words, what is wrong.
+	// Message says what is happening or, in agent-sandbox's or the kubelet's words, what is wrong.
 	Message string `json:"message,omitempty"`
 	// Locked mirrors the lock.
 	// +optional
@@ -232,7 +232,7 @@ type Promotion struct {
 
 // MemberKind counts members that were built alike.
 type MemberKind struct {
-	// Kind joins upstream's hashes and the name servers that it injected.
+	// Kind joins agent-sandbox's hashes and the name servers that it injected.
 	Kind        string `json:"kind"`
 	Fingerprint string `json:"fingerprint"`
 	Revision    string `json:"revision"`

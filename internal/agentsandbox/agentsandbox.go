@@ -17,7 +17,7 @@ var (
 	Claim    = schema.GroupVersionKind{Group: ExtensionsGroup, Version: Version, Kind: "SandboxClaim"}
 )
 
-// Upstream's names.
+// agent-sandbox's names.
 const (
 	Version         = "v1beta1"
 	ExtensionsGroup = "extensions.agents.x-k8s.io"
@@ -42,7 +42,7 @@ const (
 // PublicNameServers are injected where a template has neither a network policy nor a DNS policy.
 var PublicNameServers = []any{"8.8.8.8", "1.1.1.1"}
 
-// Hash is upstream's hash for label values.
+// Hash is agent-sandbox's hash for label values.
 func Hash(text string) string {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(text))

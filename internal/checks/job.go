@@ -63,7 +63,7 @@ func (a *attempt) lastWords(ctx context.Context) string {
 	return ""
 }
 
-// letJobIn opens the preflight sandbox to this Job's Pods, which upstream's default policy shuts out.
+// letJobIn opens the preflight sandbox to this Job's Pods, which agent-sandbox's default policy shuts out.
 func (a *attempt) letJobIn(ctx context.Context) error {
 	if a.order.Preflight == "" {
 		return nil

@@ -15,9 +15,11 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/shard"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
@@ -27,7 +29,17 @@ const cleanUpPatience = 15 * time.Second
 
 // Disable lets every pool go after the module has been disabled. A managed pool is deleted
 // only if the ModuleConfig, as it is now, says `enabled: false` and its settings allow that.
+// The default operator does that for the shards too.
 func Disable(ctx context.Context, options Options) error {
+	if options.Shard != fleet.DefaultShard {
+		return shard.SayStopped(ctx, options.Client, options.Namespace, options.Shard)
+	}
+	// On Deckhouse there is no namespace, and every operator is gone.
+	if options.Namespace != "" {
+		if err := shard.AwaitStopped(ctx, options.Client, options.Namespace); err != nil {
+			options.Log.Warn("a shard may still be at work: cleaning up all the same", "error", err.Error())
+		}
+	}
 	config, err := options.Client.Find(ctx, snapshot.ModuleConfigKind, "", v1alpha1.ModuleName)
 	if config != nil && config.GetDeletionTimestamp() == nil && tree.Object(config.Object, "spec")["enabled"] == false {
 		text, _ := json.Marshal(tree.Object(config.Object, "spec", "settings")) // It came from JSON.

@@ -8,6 +8,7 @@ package controller
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
@@ -135,7 +136,7 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		backOff:     workqueue.NewTypedItemExponentialFailureRateLimiter[key](500*time.Millisecond, 30*time.Second),
 		recounts:    rate.NewLimiter(recountsPerSecond, 1),
 		claimedWork: newQueue(time.Second, time.Minute), claimedWrites: rate.NewLimiter(claimedWritesPerSecond, 1), skipped: map[key]map[string]claimed.Skip{},
-		tallies: map[key]*canary.Tally{}, sharding: sharding{wake: make(chan struct{}, 1), labels: map[string]string{}},
+		tallies: map[key]*canary.Tally{}, sharding: sharding{run: rand.Text(), wake: make(chan struct{}, 1), labels: map[string]string{}},
 		sandboxes: sandboxes{written: map[key]map[string]ownWrite{}}, apart: map[string]*apart{},
 		tracked: map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
 		followers: map[key]sets.Set[key]{}, retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},

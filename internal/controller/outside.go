@@ -51,7 +51,7 @@ func (c *Controller) keepOutsideWork(pool key, t *tracked, liveName string) {
 		return
 	}
 	order := promote.Order{Pool: pool, Path: entry.Path, Git: entry.Git, ArgoCD: entry.ArgoCD}
-	if promotion := t.record.Promotion; promotion.Open() && promotion.Rules == entry.PromotionRules() {
+	if promotion := t.record.Promotion; promotion.Open() && !promotion.Held && promotion.Rules == entry.PromotionRules() {
 		order.Promotion = promotion
 	}
 	c.promoter.Set(c.ctx, order)

@@ -3,7 +3,6 @@ package controller
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -66,7 +65,6 @@ func (c *Controller) wakeSharding() {
 }
 
 func (c *Controller) keepAgreeing() {
-	c.sharding.run = rand.Text()
 	for logged := ""; ; {
 		if err := c.agree(); err != nil {
 			if c.wakeSharding(); !kube.Raced(err) && c.ctx.Err() == nil && err.Error() != logged {

@@ -21,6 +21,8 @@ type Offer struct {
 	// Image is for a pool with `git` or `argoCD`: the one that the previous stage is on, and since when.
 	Image         string
 	ImagePassedAt time.Time
+	// Abandoned lists the later images that it has gone back from.
+	Abandoned []string
 }
 
 // OfferTo returns the offer to an entry with `after`. With All the pools must agree, and the last to pass counts.
@@ -80,8 +82,8 @@ func OfferByName(after *settings.After, passedAt func(Key) time.Time) (offer Off
 }
 
 // PassedImage returns the image of the first container that the previous stage is on, and since when. With All its pools
-// must agree, and the last to pass counts. With Any it is the newest image, and the first to pass it counts.
-func PassedImage(after *settings.After, lastGood func(Key) *v1alpha1.Passed) (image string, at time.Time) {
+// must agree, and the last to pass counts. With Any it is the one that came to the stage last, and the first to pass it counts.
+func PassedImage(after *settings.After, lastGood func(Key) *v1alpha1.Passed, firstPassed map[string]time.Time) (image string, at time.Time) {
 	passedAt, anyOne := map[string]time.Time{}, after.Require == settings.Any
 	for _, key := range after.Previous {
 		passed := cmp.Or(lastGood(key), &v1alpha1.Passed{})
@@ -94,7 +96,7 @@ func PassedImage(after *settings.After, lastGood func(Key) *v1alpha1.Passed) (im
 		return "", at
 	}
 	for _, candidate := range slices.Sorted(maps.Keys(passedAt)) {
-		if candidate != "" && (image == "" || passedAt[candidate].After(at)) {
+		if candidate != "" && (image == "" || firstPassed[candidate].After(firstPassed[image])) {
 			image, at = candidate, passedAt[candidate]
 		}
 	}

@@ -1,5 +1,5 @@
 // Package fleet makes the decisions that span groups of pools: which entry a pool has, which pools form a group,
-// what the previous stage offers, and how the replacement budget is shared. It uses no client and no clock.
+// what the previous stage offers, which shard serves a namespace, and how the replacement budget is shared. It uses no client and no clock.
 package fleet
 
 import (

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -109,7 +110,7 @@ func TestAShardThatIsDown(t *testing.T) {
 
 func TestTheImageThatAStageHasPassed(t *testing.T) {
 	passed := map[string]*v1alpha1.Passed{}
-	for name, at := range map[string]int64{"old": 5, "new": 10, "new2": 20} {
+	for name, at := range map[string]int64{"old": 15, "new": 10, "new2": 20} {
 		passed[name] = &v1alpha1.Passed{Revision: v1alpha1.Revision{Images: name[:3] + " sidecar"}, At: metav1.Unix(at, 0)}
 	}
 	for _, c := range []struct {
@@ -117,7 +118,7 @@ func TestTheImageThatAStageHasPassed(t *testing.T) {
 		at                    int64
 	}{{"All", "new new2", "new", 21}, {"All", "new old", "", 0}, {"All", "new none", "", 0}, {"Any", "new2 none old new", "new", 11}} {
 		after := (&settings.After{Require: c.require, Pools: strings.Fields(c.pools)}).For(Key{Name: "prod"})
-		image, at := PassedImage(after, func(pool Key) *v1alpha1.Passed { return passed[pool.Name] })
+		image, at := PassedImage(after, func(pool Key) *v1alpha1.Passed { return passed[pool.Name] }, map[string]time.Time{"old": time.Unix(5, 0), "new": time.Unix(10, 0)})
 		assert.Equal(t, []any{c.image, c.at}, []any{image, max(at.Unix(), 0)}, c)
 	}
 }

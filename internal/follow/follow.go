@@ -103,7 +103,10 @@ func (f *Follower) checkAndStore(ctx context.Context, follow *settings.Follow) e
 	defer cancel()
 	last := follow.FoundIn(stored)
 	found := last
-	if credentials, err := f.Client.Credentials(asking, f.Namespace, follow.SecretName); err != nil {
+	if follow.Suspended {
+		// What was found is what the pin goes back from, so following starts afresh.
+		found = settings.Found{}
+	} else if credentials, err := f.Client.Credentials(asking, f.Namespace, follow.SecretName); err != nil {
 		found.Error = err.Error()
 	} else {
 		found = check(asking, follow, credentials, last)

@@ -28,6 +28,10 @@ func (p *plugin) diffCommand() *cobra.Command {
 				return errors.New("--member is compared with the live template: drop it, or the revisions")
 			}
 			if rollout, err := p.rollout(ctx, pool); err == nil && rollout.Status.Pending != nil && member == "" && len(names) == 0 {
+				if pending := rollout.Status.Pending; pending.Content == "" {
+					p.say("Only an image waits, to be written to Git or Argo CD: %s\nThe pool has: %s", pending.Revision, cmp.Or(target(&rollout.Status), &v1alpha1.Revision{}).Images)
+					return nil
+				}
 				return p.diffRevisions(ctx, pool, nil)
 			}
 			if len(names) == 0 {

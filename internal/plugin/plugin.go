@@ -71,7 +71,7 @@ func (p *plugin) command() *cobra.Command {
 	root.SetOut(p.Out)
 	root.SetErr(p.ErrOut)
 	p.kubeconfig.AddFlags(root.PersistentFlags())
-	root.PersistentFlags().StringVar(&p.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace, "where the operator keeps its lease")
+	root.PersistentFlags().StringVar(&p.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace, "the operator's namespace, which has its lease and the followed images")
 	root.PersistentFlags().BoolVar(&p.detailedExitCode, "detailed-exit-code", false, "exit with 2 for findings, 3 failed, 4 timed out, 5 awaiting approval, 6 forbidden")
 	root.AddCommand(p.listCommand(), p.statusCommand(), p.historyCommand(), p.diffCommand(), p.undoCommand(),
 		p.checkCommand(), p.claimsCommand(), p.importCommand(), p.validateCommand(), p.planCommand(), p.preflightCommand(), p.pauseCommand(), p.resumeCommand())

@@ -103,7 +103,7 @@ func (p *plugin) rolledOut(ctx context.Context, o *observation, options statusOp
 		if options.stopAtApproval && status.Reason == v1alpha1.ReasonAwaitingApproval {
 			return false, withCode(exitAwaitingApproval, "pool %s: %s", o.key(), status.Message)
 		}
-		return false, p.upstreamFailure(ctx, o, status.Pending)
+		return false, p.previousStageFailure(ctx, o, status.Pending)
 	}
 	restarting := status.Memory.Rollout != nil
 	return revision == "" && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !restarting, nil
@@ -116,8 +116,8 @@ func wanted(entry *settings.Pool) string {
 	return entry.Source.Name
 }
 
-// upstreamFailure finds a pool that has failed the template which this one waits for it to pass.
-func (p *plugin) upstreamFailure(ctx context.Context, o *observation, pending *v1alpha1.Pending) error {
+// previousStageFailure finds a pool that has failed the template which this one waits for it to pass.
+func (p *plugin) previousStageFailure(ctx context.Context, o *observation, pending *v1alpha1.Pending) error {
 	if o.entry == nil {
 		return nil
 	}
@@ -136,17 +136,17 @@ func (p *plugin) upstreamFailure(ctx context.Context, o *observation, pending *v
 				continue
 			}
 			seen[key] = true
-			upstream, err := p.rollout(ctx, key)
+			earlier, err := p.rollout(ctx, key)
 			if err != nil {
 				continue
 			}
-			memory := &upstream.Status.Memory
-			failed := upstream.Status.Reason == v1alpha1.ReasonInvalidSettings ||
+			memory := &earlier.Status.Memory
+			failed := earlier.Status.Reason == v1alpha1.ReasonInvalidSettings ||
 				(memory.Rollout != nil && memory.Rollout.Failure != nil && waitsFor(memory.Rollout.Target))
 			passed := memory.Passed != nil && waitsFor(memory.Passed.Revision)
 			entry := cmp.Or(entries[key], &settings.Pool{Checksum: memory.Settings})
-			if failed && !passed && memory.Settings == entry.Checksum && upstream.Generation == upstream.Status.ObservedGeneration {
-				return withCode(exitFailed, "pool %s, which goes first: %s", key, upstream.Status.Message)
+			if failed && !passed && memory.Settings == entry.Checksum && earlier.Generation == earlier.Status.ObservedGeneration {
+				return withCode(exitFailed, "pool %s, which goes first: %s", key, earlier.Status.Message)
 			}
 			queue = append(queue, entry)
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// Blueprint mirrors the part of a template that upstream copies into a Sandbox.
-// The order and tags of its fields are upstream's, because its hash is of this JSON.
+// Blueprint mirrors the part of a template that agent-sandbox copies into a Sandbox.
+// The order and tags of its fields are agent-sandbox's, because its hash is of this JSON.
 type Blueprint struct {
 	PodTemplate struct {
 		Spec     corev1.PodSpec `json:"spec"`
@@ -38,7 +38,7 @@ var (
 	quantityType  = reflect.TypeFor[resource.Quantity]()
 )
 
-// canonical copies a value in the one spelling that survives upstream's round
+// canonical copies a value in the one spelling that survives agent-sandbox's round
 // trip through Go types. The type t is only a guide, and nil below a field that
 // it does not know: such a field is kept, so that a change in it still counts.
 func canonical(value any, t reflect.Type) any {
@@ -91,7 +91,7 @@ func omitted(value any, t reflect.Type) bool {
 }
 
 // QuoteQuantities rewrites `cpu: 0.5` in a template's spec as `cpu: "0.5"`, in
-// place. A Deployment takes the first form, and upstream's CRD only the second.
+// place. A Deployment takes the first form, and agent-sandbox's CRD only the second.
 func QuoteQuantities(spec tree.Map) {
 	quote(spec, blueprintType)
 }

@@ -21,7 +21,7 @@ import (
 // Template is a SandboxTemplate as the API server returned it, defaults included.
 type Template struct {
 	v1alpha1.Revision
-	// Builds is the spec of the Sandboxes that upstream makes from it.
+	// Builds is the spec of the Sandboxes that agent-sandbox makes from it.
 	Builds tree.Map
 
 	// Unprobed says that one of its containers is Ready as soon as it starts.
@@ -95,7 +95,7 @@ func Literal(text string) string {
 	return strings.ReplaceAll(text, "$", "$$")
 }
 
-// PublicDNS reports whether a Sandbox's spec has the name servers that upstream injects.
+// PublicDNS reports whether a Sandbox's spec has the name servers that agent-sandbox injects.
 func PublicDNS(spec tree.Map) bool {
 	pod := tree.Object(spec, "podTemplate", "spec")
 	return pod["dnsPolicy"] == "None" &&
@@ -138,7 +138,7 @@ func blueprint(spec tree.Map) tree.Map {
 	return picked
 }
 
-// built adds upstream's secure defaults to a template's blueprint.
+// built adds agent-sandbox's secure defaults to a template's blueprint.
 func built(spec tree.Map) tree.Map {
 	sandbox := runtime.DeepCopyJSON(blueprint(spec))
 	pod := tree.Object(sandbox, "podTemplate", "spec")
@@ -155,7 +155,7 @@ func built(spec tree.Map) tree.Map {
 	return sandbox
 }
 
-// blueprintHash computes upstream's template hash. It gives up on a field that our
+// blueprintHash computes agent-sandbox's template hash. It gives up on a field that our
 // types lack: the hash would be that of the template without the field.
 func blueprintHash(spec tree.Map) string {
 	var typed Blueprint

@@ -133,8 +133,10 @@ func (p *pool) feedStage(run *CanaryRun, stage settings.CanaryStage) {
 	if p.replicas == 0 {
 		p.message += "; the pool has 0 replicas, so no claim is warm"
 	}
-	for _, member := range p.canaries {
-		if !member.Ready || run.StartedAt == nil {
+	// A pool that has been scaled down may have fewer than have joined.
+	left := canary.Allowed(int(stage.Weight), run.Served, p.replicas) - (run.Canary.Claims - run.Earlier)
+	for i, member := range p.canaries {
+		if !member.Ready || run.StartedAt == nil || i >= left {
 			p.move(Delete, member)
 		}
 	}

@@ -92,3 +92,12 @@ func TestASharedTemplateWaitsForAPeersCanary(t *testing.T) {
 	assert.Equal(t, "first", w.live())
 	assert.Contains(t, w.sites[1].status().Message, "is shared")
 }
+
+func TestAPoolThatIsScaledDownKeepsToItsCanarysBound(t *testing.T) {
+	w := inCanary(t, "second", "{weight: 50%}")
+	for _, replicas := range []int{4, 0} {
+		w.scale(replicas)
+		w.settle(2)
+		assert.Equal(t, replicas/2, w.count((*box).Canary))
+	}
+}

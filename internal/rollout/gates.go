@@ -14,7 +14,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 )
 
-// gate holds a rollout back. Every reason for that is in this file.
+// gate is what a rollout waits for: a pause, a window, a freeze, a soak, an approval, the previous stage or Git.
 type gate struct {
 	reason  gateReason
 	message string
@@ -106,10 +106,22 @@ func (p *pool) gateOnOffer(offer *v1alpha1.Grant, passedAt time.Time, requests *
 // gateOnPromotion holds back the write of an image to Git or Argo CD, by the rules for any revision.
 func (p *pool) gateOnPromotion(image *v1alpha1.Grant) (held *gate) {
 	requests := &p.record.Requests
+	for _, request := range []*v1alpha1.Named{&requests.Approve, &requests.Promote, &requests.SkipAfter} {
+		if request.Value == image.Source {
+			// It was passed on to a revision, and the image has come again.
+			request.ID = image.Source
+		}
+	}
 	if p.bindRequests(requests, image); !promoted(requests, image) {
 		held = p.gateOnAfter(image, p.Offer.ImagePassedAt, requests)
 	}
-	if held = cmp.Or(held, p.gateOnStart(&v1alpha1.Revision{Name: image.Name, Source: image.Source})); held == nil && p.gated() {
+	return cmp.Or(held, p.gateOnWrite(image))
+}
+
+// gateOnWrite also holds back an image whose turn has come, for as long as nothing has been written.
+func (p *pool) gateOnWrite(image *v1alpha1.Grant) *gate {
+	held := p.gateOnStart(&v1alpha1.Revision{Name: image.Name, Source: image.Source})
+	if held == nil && p.gated() {
 		held = &gate{reason: gatePaused, message: image.Name + " waits for the pool to be resumed"}
 	}
 	if held != nil {
@@ -133,66 +145,6 @@ func (p *pool) gateOnAfter(offer *v1alpha1.Grant, passedAt time.Time, requests *
 		}
 	}
 	return nil
-}
-
-// turn says which source, past or present, a managed or guarded pool is due to be on.
-type turn struct {
-	// grant is nil while the pool has never been given one.
-	grant *v1alpha1.Grant
-	// gate holds back a newer one.
-	gate     *gate
-	requests v1alpha1.Requests
-}
-
-// nextTurn gives a pool without `after` the template in the settings, and one with it what the previous stage has passed.
-func (p *pool) nextTurn() turn {
-	current, source := p.record.Granted, p.Entry.Source
-	newest := &v1alpha1.Grant{Source: source.ID, Name: source.Name, Since: metav1.NewMicroTime(p.now.Truncate(time.Microsecond))}
-	if current != nil && current.Source == source.ID {
-		newest = current
-	}
-	offer, passedAt := p.offer(newest)
-	next := turn{grant: current, requests: p.boundRequests(offer, newest, current)}
-
-	// A revert to what the pool last passed needs no one's leave.
-	reverted := p.record.LastGood != nil && p.record.LastGood.Revision.Source == source.ID
-	if p.Entry.After == nil || newest == current || reverted || promoted(&next.requests, newest) {
-		next.grant = newest
-		return next
-	}
-	if offer != nil {
-		if next.gate = p.gateOnOffer(offer, passedAt, &next.requests); next.gate != nil {
-			return next
-		}
-		next.grant = offer
-	}
-	if next.grant == nil || next.grant.Source != source.ID {
-		next.gate = &gate{reason: gatePreviousStage, revision: newest, message: fmt.Sprintf("%s waits for %s to pass it", newest.Name, some(p.Offer.Behind))}
-	}
-	return next
-}
-
-// offer returns what the pool could move on to, or nil. It never follows the previous stage to an older template.
-func (p *pool) offer(newest *v1alpha1.Grant) (offer *v1alpha1.Grant, passedAt time.Time) {
-	offer, current := newest, p.record.Granted
-	if after := p.Entry.After; after != nil && len(after.Previous) > 0 {
-		if offer, passedAt = p.Offer.Grant, p.Offer.PassedAt; p.guarded() && !passedAt.IsZero() {
-			offer = newest
-		}
-	}
-	switch {
-	case offer == nil || current == nil:
-	case offer.Source == current.Source:
-		return nil, passedAt
-	case !offer.Since.Before(&current.Since):
-	case offer.Source != newest.Source:
-		return nil, passedAt
-	default:
-		// The order matters only for a template that the settings have left behind.
-		offer = new(*offer)
-		offer.Since = current.Since
-	}
-	return offer, passedAt
 }
 
 // pending is a gate on a revision as the status shows it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -25,7 +26,9 @@ type Promotion struct {
 	Rules string `json:"rules,omitempty"`
 	// TakesBack is for the image that the template has, while another is on its way there.
 	TakesBack bool `json:"takesBack,omitempty"`
-	Arrived   bool `json:"arrived,omitempty"`
+	// Held is true while a pause, a window or a freeze has come before anything was written.
+	Held    bool `json:"held,omitempty"`
+	Arrived bool `json:"arrived,omitempty"`
 	Written
 }
 
@@ -87,34 +90,56 @@ func (p *pool) notePromotion() {
 		p.passOnRequests(current.grant().Source)
 	}
 
-	next := Promotion{Image: p.Offer.Image, Rules: p.Entry.PromotionRules()}
-	again := current.Open() && (current.Rules != next.Rules || (current.Failed && fresh(p.spec.Retry, p.Record.Requests.Retry)))
-	switch onItsWay := current.Open() && !current.Closed; {
-	case again:
-		next.Image, next.TakesBack = current.Image, current.TakesBack
-	case next.Image == "" || next.Image == current.Image:
-		return
-	case p.carries(next.Image) && !onItsWay:
-		*current = Promotion{Image: next.Image, Arrived: true}
-		return
-	case p.carries(next.Image):
-		next.TakesBack = true
-	default:
-		if p.promotionGate = p.gateOnPromotion(next.grant()); p.promotionGate != nil {
-			return
-		}
+	if next, starts := p.nextPromotion(); starts {
+		*current = next
 	}
-	next.ID = checksum.Of(p.Key.String(), next.Image, p.now.UnixNano())
-	*current = next
+	var held *gate
+	if current.Open() && !current.TakesBack && current.Commit == "" && current.Number == 0 && !current.Done {
+		held = p.gateOnWrite(current.grant())
+	}
+	current.Held, p.promotionGate = held != nil, cmp.Or(p.promotionGate, held)
 }
 
-// carries reports whether the template that the pool's team keeps has an image.
-func (p *pool) carries(image string) bool {
-	if p.guarded() {
-		return p.Entry.Carries(revision.Images(p.Entry.Source.Spec), image)
+// nextPromotion returns the one that replaces the record's, if one does. Otherwise it notes what holds the next one back.
+func (p *pool) nextPromotion() (next Promotion, starts bool) {
+	current, offered := p.record.Promotion, p.Offer.Image
+	attempt := func(image string, takesBack bool) (Promotion, bool) {
+		return Promotion{Image: image, TakesBack: takesBack, Rules: p.Entry.PromotionRules(), ID: checksum.Of(p.Key.String(), image, p.now.UnixNano())}, true
 	}
-	return p.live != nil && p.Entry.Carries(strings.Fields(p.live.Revision.Images), image)
+	own, onItsWay := settings.Namesake(p.teamsImages(), offered), current.Open() && !current.Closed
+	switch {
+	case current.Open() && (current.Rules != p.Entry.PromotionRules() || (current.Failed && fresh(p.spec.Retry, p.Record.Requests.Retry))):
+		return attempt(current.Image, current.TakesBack)
+	case offered == "" || offered == current.Image:
+		return next, false
+	case p.carries(offered) && onItsWay:
+		return attempt(offered, true)
+	case p.carries(offered):
+		return Promotion{Image: offered, Arrived: true}, true
+	}
+	image := Promotion{Image: offered}.grant()
+	if own == "" && len(p.teamsImages()) > 0 && !p.Entry.WritesRepository() {
+		p.promotionGate = &gate{reason: gatePromotionFailed, revision: image, message: fmt.Sprintf(
+			"%s cannot be promoted, because the pool's template has no image of that name (it has %s): write ImageAndTag or ImageAndDigest in %s", image.Name, some(p.teamsImages()), p.Entry.Path)}
+	} else if p.promotionGate = p.gateOnPromotion(image); p.promotionGate == nil {
+		return attempt(offered, false)
+	}
+	if onItsWay && own != "" && !current.TakesBack && slices.Contains(p.Offer.Abandoned, current.Image) {
+		// The previous stage has gone back from it, so it must not be merged while the older image waits.
+		return attempt(own, true)
+	}
+	return next, false
 }
+
+// teamsImages lists those of the template that the pool's team keeps.
+func (p *pool) teamsImages() []string {
+	if p.guarded() {
+		return revision.Images(p.Entry.Source.Spec)
+	}
+	return strings.Fields(cmp.Or(p.liveRevision(), &v1alpha1.Revision{}).Images)
+}
+
+func (p *pool) carries(image string) bool { return p.Entry.Carries(p.teamsImages(), image) }
 
 // passOnRequests gives the revision that has brought an image the approval that the image had, so that nobody is asked twice.
 func (p *pool) passOnRequests(image string) {
@@ -131,7 +156,7 @@ func (p *pool) passOnRequests(image string) {
 // awaitedImage says where the previous stage's image is, or returns nil if none is awaited.
 func (p *pool) awaitedImage() *gate {
 	current := p.record.Promotion
-	if !current.Open() || (p.promotionGate != nil && p.promotionGate.reason != gatePaused) {
+	if !current.Open() || (p.promotionGate != nil && (p.promotionGate.reason != gatePaused || current.Held)) {
 		return p.promotionGate
 	}
 	awaited := &gate{reason: gatePromotion, revision: current.grant()}

@@ -28,6 +28,7 @@ func promoting(t *testing.T, template, after string) *world {
 // pass has the previous stage pass an image, under a name of its own.
 func (w *world) pass(tag string) {
 	w.previous.LastGood = &v1alpha1.Passed{Revision: v1alpha1.Revision{Name: "staged " + tag, Images: "agent:" + tag}, At: metav1.NewTime(w.now)}
+	w.previous.History = append(w.previous.History, v1alpha1.Outcome{Revision: w.previous.LastGood.Revision, Outcome: v1alpha1.OutcomeSucceeded, FinishedAt: w.previous.LastGood.At})
 }
 
 func (w *world) promote(written Written) {
@@ -107,4 +108,54 @@ func TestAGuardedPoolDoesNotTakeAnImageThatThePreviousStageHasNotPassed(t *testi
 	w.edit("second")
 	w.settle(15)
 	assert.Equal(t, []any{"first", "second waits for ns/staging to pass it"}, []any{w.live(), w.status().Message})
+}
+
+func TestAnAbandonedImageIsTakenBackWhileAnOlderOneWaits(t *testing.T) {
+	w := promoting(t, source, "soak: 1m")
+	for _, tag := range []string{"second", "third"} {
+		w.pass(tag)
+		w.idle(2 * time.Minute)
+	}
+	w.pass("second")
+	w.settle(1)
+	assert.Equal(t, []any{"agent:first", true}, []any{w.stored.Promotion.Image, w.stored.Promotion.TakesBack})
+	w.promote(Written{Done: true})
+	w.idle(2 * time.Minute)
+	assert.Equal(t, "agent:second is being promoted", w.status().Message)
+}
+
+func TestAPauseHoldsAWriteThatHasFailedSoFar(t *testing.T) {
+	w := promoting(t, source, "")
+	w.pass("second")
+	w.settle(1)
+	w.promote(Written{Error: "a wrong password", Failed: true})
+	for _, paused := range []bool{true, false} {
+		w.rollout.Spec.Pause, w.rollout.Spec.Retry = paused, "now"
+		w.settle(1)
+		assert.Equal(t, paused, w.stored.Promotion.Held)
+	}
+}
+
+func TestAnApprovedImageCanComeAgain(t *testing.T) {
+	w := promoting(t, source, "approval: true")
+	w.pass("second")
+	w.settle(1)
+	w.rollout.Spec.Approve = w.status().Pending.ID
+	w.settle(1)
+	for _, tag := range []string{"second", "third"} {
+		w.pass(tag)
+		w.edit(tag)
+		w.settle(15)
+	}
+	w.pass("second")
+	w.settle(1)
+	assert.Equal(t, "agent:second is being promoted", w.status().Message)
+}
+
+func TestAnImageOfAnotherNameIsNotWritten(t *testing.T) {
+	w := promoting(t, source, "")
+	w.previous.LastGood.Revision.Images = "other:second"
+	w.settle(1)
+	assert.Equal(t, []any{v1alpha1.ReasonPromotionFailed, false}, []any{w.status().Reason, w.stored.Promotion.Open()})
+	assert.Contains(t, w.status().Message, "no image of that name (it has agent:first)")
 }

@@ -24,9 +24,9 @@ const (
 
 	// Preflight: a throwaway sandbox of the target boots, and is checked.
 	Preflight State = "Preflight"
-	// Waiting: a window or a freeze holds the rollout back, if it did when that began.
+	// Waiting: the rollout began outside its window or in a freeze, and waits for that to end.
 	Waiting State = "Waiting"
-	// BeforeRoll: those steps run.
+	// BeforeRoll: the beforeRoll steps run.
 	BeforeRoll State = "BeforeRoll"
 	// Canary: a share of the claims gets the target, if the entry asks for that.
 	Canary State = "Canary"
@@ -34,7 +34,7 @@ const (
 	Applying State = "Applying"
 	// Rolling: stale members are replaced.
 	Rolling State = "Rolling"
-	// Verifying: those steps run.
+	// Verifying: the verify steps run.
 	Verifying State = "Verifying"
 	// CheckingRollback: the rollout has failed, and a throwaway sandbox shows that the last good revision still boots.
 	CheckingRollback State = "CheckingRollback"

@@ -18,13 +18,18 @@ func (p *pool) listSteps() {
 	var list []v1alpha1.StepStatus
 	running := false
 	for _, stage := range p.Entry.Stages() {
-		if p.record.Rollout.Repair {
-			break
+		// A repair needs no checks. The applied objects may have gone with the pool.
+		repair := p.record.Rollout.Repair
+		if repair && stage == v1alpha1.StagePreflight {
+			continue
 		}
 		if settings.IsCanary(stage) && p.record.Rollout.Canary == nil && !p.runsCanary() {
 			continue
 		}
 		for _, step := range p.Entry.Steps(stage) {
+			if repair && step.Apply == nil {
+				continue
+			}
 			status := v1alpha1.StepStatus{Stage: stage, Name: step.Name, Result: v1alpha1.ResultPending, Checksum: stepChecksum(stage, step)}
 			if i := slices.IndexFunc(p.record.Steps, func(s v1alpha1.StepStatus) bool { return s.Checksum == status.Checksum }); i >= 0 {
 				if known := p.record.Steps[i]; known.Result == v1alpha1.ResultRunning || known.Result == v1alpha1.ResultSuccessful {

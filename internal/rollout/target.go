@@ -143,7 +143,7 @@ func (p *pool) resume() State {
 			p.conclude(v1alpha1.OutcomeSuperseded, "superseded by "+p.target.Name)
 		}
 		p.start()
-	case rollout.Failure != nil && p.waiting != nil && (p.waiting.reason == gateWindow || p.waiting.reason == gateFreeze):
+	case rollout.Failure != nil && p.waiting != nil && p.waiting != p.promotionGate && (p.waiting.reason == gateWindow || p.waiting.reason == gateFreeze):
 	// The revision that waits takes its place, so it is not tried again.
 	case rollout.Failure != nil && (p.retries(rollout) || rollout.Target.Digest != p.target.Digest):
 		p.start()

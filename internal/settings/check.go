@@ -16,7 +16,7 @@ const (
 	// maxPoolName leaves room for "-lock" in a Secret's name.
 	maxPoolName = validation.DNS1123SubdomainMaxLength - len("-lock")
 	minMaxAge   = 10 * time.Second
-	// minGracePeriod is upstream's own minimum.
+	// minGracePeriod is agent-sandbox's own minimum.
 	minGracePeriod = 30
 )
 

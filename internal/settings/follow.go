@@ -28,6 +28,8 @@ type Follow struct {
 	// Repository is that of the template's image, spelled in full. Path is the place in the settings.
 	Repository string `json:"-"`
 	Path       string `json:"-"`
+	// Suspended is true beside a digest.
+	Suspended bool `json:"-"`
 }
 
 // Key is what the result is stored under. Templates that follow the same thing share it.
@@ -123,7 +125,7 @@ func (ps *problems) readFollow(path string, template Template) Template {
 			ps.add(follow.Path, "has no repository to follow: set image.repository")
 		}
 	}
-	if image.Digest != "" {
+	if follow.Suspended = image.Digest != ""; follow.Suspended {
 		return template.pinned(string(image.Tag), image.Digest)
 	}
 	return template

@@ -74,8 +74,8 @@ func Parse(text []byte) (*Settings, error) {
 	for _, key := range slices.Sorted(maps.Keys(doc.Templates)) {
 		p.templates[key] = parseTemplate("templates."+key, doc.Templates[key])
 		s.Problems = append(s.Problems, p.templates[key].problems...)
-		if image := p.templates[key].source.Image; image != nil && image.Follow != nil && len(p.templates[key].problems) == 0 {
-			s.Follows[image.Follow.Key()] = cmp.Or(s.Follows[image.Follow.Key()], image.Follow)
+		if follow := p.templates[key].follow; follow != nil && len(p.templates[key].problems) == 0 && (s.Follows[follow.Key()] == nil || s.Follows[follow.Key()].Suspended) {
+			s.Follows[follow.Key()] = follow
 		}
 	}
 	for i, entry := range doc.Pools {
@@ -121,6 +121,7 @@ type parser struct {
 }
 
 type parsedTemplate struct {
+	follow   *Follow
 	source   *Source
 	checksum string
 	problems problems
@@ -132,6 +133,7 @@ func parseTemplate(path string, raw any) *parsedTemplate {
 	parsed.problems.decode(path, raw, reflect.ValueOf(&template).Elem())
 	template.Spec = unwrapped(template.Spec)
 	revision.QuoteQuantities(template.Spec)
+	parsed.follow = cmp.Or(template.Image, &Image{}).Follow
 	template = parsed.problems.readFollow(path, template)
 	parsed.source = NewSource(template)
 

@@ -99,8 +99,25 @@ func (u Update) writesDigest() bool {
 	return u.KustomizeImage != "" || strings.HasSuffix(u.Value, "Digest")
 }
 
+// WritesRepository reports whether an update changes the image's name too.
+func (p *Pool) WritesRepository() bool {
+	whole := func(u Update) bool { return strings.HasPrefix(u.Value, "ImageAnd") }
+	return (p.Git != nil && slices.ContainsFunc(p.Git.Updates, func(u FileUpdate) bool { return whole(u.Update) })) ||
+		(p.ArgoCD != nil && slices.ContainsFunc(p.ArgoCD.Updates, func(u ApplicationUpdate) bool { return whole(u.Update) || u.KustomizeImage != "" }))
+}
+
+// Namesake returns the first of some images that has another's name, or nothing. The registry and the folders may differ, as with a mirror.
+func Namesake(images []string, other string) string {
+	want, _ := splitImage(other) // What is no image matches none.
+	for _, image := range images {
+		if has, err := splitImage(image); err == nil && path.Base(has.repository) == path.Base(want.repository) {
+			return image
+		}
+	}
+	return ""
+}
+
 // Carries reports whether one of the pool's images is what its updates make of an image of the previous stage.
-// The registry and the folders may differ, as with a mirror.
 func (p *Pool) Carries(images []string, promoted string) bool {
 	want, _ := splitImage(promoted) // What is no image matches none.
 	byDigest := want.digest != "" &&
@@ -108,7 +125,7 @@ func (p *Pool) Carries(images []string, promoted string) bool {
 	return slices.ContainsFunc(images, func(image string) bool {
 		has, err := splitImage(image)
 		switch {
-		case err != nil || path.Base(has.repository) != path.Base(want.repository):
+		case err != nil || Namesake([]string{image}, promoted) == "":
 			return false
 		case byDigest || (has.digest != "" && want.digest != ""):
 			return has.digest == want.digest

@@ -8,10 +8,13 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -78,4 +81,35 @@ func Down(ctx context.Context, c *kube.Client, namespace, self string, shards fl
 	}
 	all.Wait()
 	return down
+}
+
+// stopLimit bounds the wait for a shard that does not notice a disable.
+const stopLimit = 30 * time.Second
+
+// SayStopped tells the default operator that a shard writes nothing more.
+func SayStopped(ctx context.Context, c *kube.Client, namespace, self string) error {
+	return retry.OnError(retry.DefaultBackoff, kube.Raced, func() error {
+		stored, err := Load(ctx, c, namespace)
+		if err != nil || stored.Operators[self].Run == "" {
+			return err
+		}
+		next := fleet.Shards{Owners: stored.Owners, Operators: maps.Clone(stored.Operators)}
+		next.Operators[self] = fleet.Operator{}
+		return stored.Save(ctx, c, next)
+	})
+}
+
+// AwaitStopped returns once each shard has said so, or is down.
+func AwaitStopped(ctx context.Context, c *kube.Client, namespace string) error {
+	return wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, stopLimit, true, func(ctx context.Context) (bool, error) {
+		stored, err := Load(ctx, c, namespace)
+		if err != nil {
+			return false, err
+		}
+		down := Down(ctx, c, namespace, fleet.DefaultShard, stored.Shards)
+		maps.DeleteFunc(stored.Operators, func(name string, o fleet.Operator) bool {
+			return name == fleet.DefaultShard || o.Run == "" || down.Has(name)
+		})
+		return len(stored.Operators) == 0, nil
+	})
 }

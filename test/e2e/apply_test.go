@@ -41,6 +41,9 @@ func TestAppliedObjectsBelongToThePoolAndNoOneElsesIsWritten(t *testing.T) {
 	s.manage(revision("rev-2", nil), steps("second", "two", ""))
 	s.awaitOpen("pool", "rev-2")
 	assert.Equal(t, "two", tree.Text(ours().Object, "data", "value"))
+	s.remove(agentsandbox.Pool, "pool")
+	s.awaitStatus("pool", "to be made again", func(st status) bool { return st.History[0].Outcome == v1alpha1.OutcomeRecreated })
+	assert.Equal(t, s.get(agentsandbox.Pool, "pool").GetUID(), ours().GetOwnerReferences()[0].UID, "a pool that is made again gets them again")
 	s.settings(nil)
 	s.poll("the objects to go with the pool", func() bool { return ours() == nil })
 }

@@ -149,7 +149,10 @@ func TestAFollowedTagOutlivesItsRegistryAndAnUndoPinsTheOlderDigest(t *testing.T
 	assert.Contains(t, s.plugin("undo pool --dry-run"), "digest: "+good+" follow:")
 	s.plugin("undo pool")
 	s.awaitOpen("pool", first)
-	s.expectNoRoll("pool", func() { images.push("main") })
+	var fixed string
+	s.expectNoRoll("pool", func() { fixed = images.push("main") })
+	s.manage(images.followed("tag: main"), "replicas: 1")
+	assert.Equal(t, first, s.awaitOpen("pool", "main-"+fixed[7:17]).History[1].Revision.Name, "following goes on, and not with the image that was undone")
 }
 
 func (s *story) application(source string) {
@@ -187,6 +190,7 @@ func TestOnlyAnApplicationThatNamesThePoolIsWritten(t *testing.T) {
 	source := tree.Object(s.awaitSyncRequest().Object, "spec", "source")
 	assert.Equal(t, scene.YAML("{repoURL: unused, kustomize: {images: ['other:1', 'agent=%s:1.37']}, helm: {parameters: [{name: image.tag, value: '1.37', forceString: true}]}}", scene.Image), source)
 	s.awaitPhase("pool", v1alpha1.PhaseWaiting, "waits for Argo CD to sync")
+	assert.Contains(t, s.plugin("diff pool"), "busybox:1.37 The pool has: "+scene.Image+":1.36")
 
 	s.patch(promote.ApplicationKind, "prod", "{operation: null, status: {health: {status: Degraded}, sync: {status: Synced}}}")
 	s.putTemplate("agent", scene.NewSpec("rev-2").Tag("1.37"))

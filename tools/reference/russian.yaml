@@ -23,8 +23,8 @@
   "Путь к файлу YAML от корня репозитория."
 "A command in the preflight sandbox that must exit with 0.":
   "Команда в пробной песочнице, которая должна завершиться с кодом 0."
-"A key of `templates`. With it the pool is managed, and without it watched.":
-  "Ключ из `templates`. С ним пул управляемый, без него наблюдаемый."
+"A key of `templates`. With it the pool is managed. Without it the pool is watched, or guarded if it has the annotation `sandbox.deckhouse.io/source-template`.":
+  "Ключ из `templates`. С ним пул управляемый. Без него пул наблюдаемый, или защищённый, если у него есть аннотация `sandbox.deckhouse.io/source-template`."
 "A key that the file has, such as `agent.image.tag` or `containers[0].image`.":
   "Ключ, который уже есть в файле, например `agent.image.tag` или `containers[0].image`."
 "A name that no other step of the stage has.":
@@ -171,8 +171,8 @@
   "Его имя."
 "Its value.":
   "Её значение."
-"Kind joins upstream's hashes and the name servers that it injected.":
-  "Хеши agent-sandbox и признак подставленных им DNS-серверов."
+"Kind joins agent-sandbox's hashes and the name servers that it injected.":
+  "Объединяет хеши agent-sandbox и добавленные им серверы имён."
 "Labels for the AnalysisRun, such as the one that an Argo Rollouts with `--instance-id` looks for.":
   "Лейблы для AnalysisRun, например тот, который ищет Argo Rollouts с `--instance-id`."
 "Labels that must all be present, with these values.":
@@ -207,7 +207,7 @@
   "Число песочниц canary, ожидающих заявки. В остальные счётчики статуса они не входят."
 "Members counts the members by what they were built from.":
   "Число песочниц пула по тому, из чего они собраны."
-"Message says what is happening or, in upstream's or the kubelet's words, what is wrong.":
+"Message says what is happening or, in agent-sandbox's or the kubelet's words, what is wrong.":
   "Что происходит или, словами agent-sandbox или kubelet, что не так."
 "Message says why one of them is skipped, or why a claim cannot be labelled.":
   "Почему одна из них пропущена или почему на заявку не удаётся поставить лейбл."
@@ -257,8 +257,8 @@
   "Конец журнала контейнера, не прошедшего предварительную проверку последнего обновления."
 "PromQL that returns an instant vector or a scalar.":
   "Запрос PromQL, который возвращает мгновенный вектор или скаляр."
-"Promote names the one revision that skips `after` and the floor.":
-  "Единственная ревизия, которая пропускает `after` и минимум готовых песочниц."
+"Promote names the one revision that skips `after`, windows, freezes and the canary, and deletes the old members at once.":
+  "Ревизия, которая пропускает `after`, окна, заморозки и canary и сразу удаляет старые песочницы."
 "PromotedBy is the user who promoted it, or `unknown`.":
   "Пользователь, выполнивший `promote`, или `unknown`."
 "Promotion is the last image of the previous stage that was written to Git or Argo CD.":
@@ -325,8 +325,8 @@
   "Шаги, которые выносят решение в конце этапа вместо встроенного сравнения."
 "Steps to run after the last member is replaced, before the lock opens.":
   "Шаги после замены последней песочницы, до снятия блокировки."
-"Steps to run before a managed template changes, and before the first member is replaced.":
-  "Шаги до изменения управляемого шаблона и до замены первой песочницы."
+"Steps to run before the template of a managed or guarded pool changes, and before the first member is replaced.":
+  "Шаги, которые выполняются до изменения шаблона управляемого или защищённого пула и до замены первой песочницы."
 "Steps to run once the throwaway sandbox is Ready.":
   "Шаги, которые выполняются, когда пробная песочница готова."
 "Sum covers the Pod spec and the volumes, by which a claimed sandbox is recognised.":
