@@ -88,7 +88,8 @@ func remove[R row](ctx context.Context, from *rows[R], kind schema.GroupVersionK
 	if err != nil && !kube.Raced(err) {
 		return fmt.Errorf("deleting %s %s: %w", kind.Kind, meta.Key(), err)
 	}
-	return from.refresh(ctx, meta.Key())
+	// After a conflict it may still be there, and what follows rests on its being gone.
+	return cmp.Or(from.refresh(ctx, meta.Key()), client.IgnoreNotFound(err))
 }
 
 // answered takes the outcome of a write into a cache. After a lost race it reads what won.
