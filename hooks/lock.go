@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
@@ -46,7 +47,7 @@ func registerLock(m *Module) {
 			},
 		},
 	}
-//line /modules/900-sandbox-rollout/hooks/lock.go:50
+//line /modules/900-sandbox-rollout/hooks/lock.go:51
 	sdk.RegisterFunc(config, m.handleLock)
 }
 
@@ -83,21 +84,25 @@ func (m *Module) handleLock(ctx context.Context, input *gohook.HookInput) error 
 	if watching, in.Unavailable = m.bind(ctx, c, input); !watching {
 		return nil
 	}
+	m.setGauges(input, c.Sync(in), len(in.Settings.Problems))
+	return nil
+}
 
-	// Either replaces the last run's series, also where no pool is left. An alert takes the lack of this one for the default operator being down.
-	if m.Shard == "" {
-		input.MetricsCollector.Set(publish.MetricPrefix+"settings_problems", float64(len(in.Settings.Problems)), map[string]string{}, seriesGroup)
+// setGauges replaces the last run's series, also where no pool is left.
+func (m *Module) setGauges(input *gohook.HookInput, locked map[fleet.Key]bool, problems int) {
+	if m.Shard == fleet.DefaultShard {
+		// No shard sets this one, so an alert can take its absence for the default operator being down.
+		input.MetricsCollector.Set(publish.MetricPrefix+"settings_problems", float64(problems), map[string]string{}, seriesGroup)
 	} else {
 		input.MetricsCollector.Expire(string(seriesGroup))
 	}
-	for pool, locked := range c.Sync(in) {
+	for pool, closed := range locked {
 		gauge := 0.0
-		if locked {
+		if closed {
 			gauge = 1
 		}
 		input.MetricsCollector.Set(publish.MetricPrefix+"locked", gauge, map[string]string{"namespace": pool.Namespace, "pool": pool.Name}, seriesGroup)
 	}
-	return nil
 }
 
 func rows[Row any](input *gohook.HookInput, binding string) ([]*Row, error) {

@@ -54,7 +54,7 @@ func (r *Runner) Set(ctx context.Context, order Order) {
 	r.running.Store(order.Pool, next)
 	go func() {
 		defer close(next.done)
-		r.follow(ctx, next)
+		r.tryUntilDone(ctx, next)
 	}()
 }
 
@@ -66,8 +66,8 @@ func (r *Runner) Stop(pool types.NamespacedName) {
 	}
 }
 
-// follow tries a step until it has a result.
-func (r *Runner) follow(ctx context.Context, run *run) {
+// tryUntilDone tries a step until it has a result.
+func (r *Runner) tryUntilDone(ctx context.Context, run *run) {
 	order := run.order.Load()
 	last := v1alpha1.StepReport{ID: order.ID, Result: v1alpha1.ResultRunning, Passes: order.Passes, NextAt: order.NextAt}
 	for wait := time.Duration(0); last.Result == v1alpha1.ResultRunning; wait = pollInterval {

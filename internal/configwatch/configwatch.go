@@ -78,7 +78,7 @@ func (w *Watcher) Set(pool fleet.Key, names []string) {
 		if w.objects[at] == nil {
 			ctx, stop := context.WithCancel(w.ctx)
 			w.objects[at] = &object{pools: sets.New[fleet.Key](), stop: stop}
-			go w.follow(ctx, at, w.objects[at])
+			go w.watch(ctx, at, w.objects[at])
 		}
 		w.objects[at].pools.Insert(pool)
 	}
@@ -115,7 +115,7 @@ func (w *Watcher) Of(pool fleet.Key) rollout.Config {
 	return config
 }
 
-func (w *Watcher) follow(ctx context.Context, at fleet.Key, o *object) {
+func (w *Watcher) watch(ctx context.Context, at fleet.Key, o *object) {
 	key := w.key()
 	kindName, name, _ := strings.Cut(at.Name, "/")
 	kind := corev1.SchemeGroupVersion.WithKind(kindName)

@@ -107,7 +107,7 @@ func (c *Controller) recordChanged(at key, _, after *snapshot.Record) {
 		t.decode(after)
 	}
 	c.track(at, false)
-	c.enqueue(c.followers[at].UnsortedList()...)
+	c.enqueue(c.nextStages[at].UnsortedList()...)
 }
 
 func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace) {

@@ -107,8 +107,8 @@ type Controller struct {
 
 	tracked map[key]*tracked
 	groups  fleet.Groups
-	// followers holds, for each pool, those that have it in their `after`.
-	followers map[key]sets.Set[key]
+	// nextStages holds, for each pool, those that have it in their `after`.
+	nextStages map[key]sets.Set[key]
 	// budget is nil until the caches are filled.
 	budget *fleet.Budget
 	// lockNames and preflightNames are by pool, and retired holds templates' names by namespace and hash.
@@ -139,10 +139,10 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		tallies: map[key]*canary.Tally{}, sharding: sharding{run: rand.Text(), wake: make(chan struct{}, 1), labels: map[string]string{}},
 		sandboxes: sandboxes{written: map[key]map[string]ownWrite{}}, apart: map[string]*apart{},
 		tracked: map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
-		followers: map[key]sets.Set[key]{}, retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},
+		nextStages: map[key]sets.Set[key]{}, retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
-	c.startOutsideWork()
+	c.startBackgroundWork()
 	c.configMaps = newRows(c, snapshot.ConfigMapKind, snapshot.ConfigMapOf, c.configMapChanged)
 	c.templates = newRows(c, agentsandbox.Template, snapshot.TemplateOf, c.templateChanged)
 	c.pools = newRows(c, agentsandbox.Pool, snapshot.PoolOf, c.poolChanged)

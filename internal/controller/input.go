@@ -33,7 +33,7 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 	c.locks.replace(in.Locks)
 	if in.Settings != c.settings || in.Unavailable != c.unavailable {
 		c.settings, c.selection, c.unavailable = in.Settings, fleet.Select(in.Settings), in.Unavailable
-		c.setOutsideSettings()
+		c.configureBackgroundWork()
 		c.setQuota(min(c.sharding.quota, c.settings.MaxConcurrentReplacements))
 		c.wakeSharding()
 		c.warnOfEntriesOutOfScope()

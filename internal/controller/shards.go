@@ -225,7 +225,7 @@ func (c *Controller) serve(ctx context.Context, agreed fleet.Shards, giving sets
 	for _, pool := range ended {
 		c.steps.Stop(pool)
 		c.locked(func() {
-			if c.stopOutsideWork(pool); agreed.Owners[pool.Namespace] != c.Shard {
+			if c.stopBackgroundWork(pool); agreed.Owners[pool.Namespace] != c.Shard {
 				c.drop(pool)
 			}
 		})

@@ -81,7 +81,7 @@ func (c *Controller) track(pool key, marked bool) {
 	if (entry == nil) != (t.entry == nil) || (entry != nil && (entry.Checksum != t.entry.Checksum || sourceID(entry) != sourceID(t.entry))) {
 		t.retryAt = time.Time{}
 	}
-	c.follow(pool, t.entry, entry)
+	c.indexStages(pool, t.entry, entry)
 	t.entry = entry
 	if written := c.config.entries[pool]; written != nil {
 		t.lastEntry = written
@@ -92,7 +92,7 @@ func (c *Controller) track(pool key, marked bool) {
 	c.keepTally(pool, t)
 	observed := rollout.Observed{Entry: entry, Pool: c.pools.get(pool), Record: c.recordOf(pool, t)}
 	c.link(pool, observed.TemplateNames())
-	c.keepOutsideWork(pool, t, observed.LiveName())
+	c.keepBackgroundWork(pool, t, observed.LiveName())
 	c.enqueue(pool)
 	c.closing.Add(item{key: pool})
 }
@@ -108,16 +108,16 @@ func (c *Controller) entryOf(pool key) *settings.Pool {
 
 func sourceID(entry *settings.Pool) string { return cmp.Or(entry.Source, &settings.Source{}).ID }
 
-// follow keeps the index of followers up to date. Either entry may be nil.
-func (c *Controller) follow(pool key, before, after *settings.Pool) {
+// indexStages keeps nextStages up to date. Either entry may be nil.
+func (c *Controller) indexStages(pool key, before, after *settings.Pool) {
 	if before != nil && before.After != nil {
 		for _, previous := range before.After.Previous {
-			removeFrom(c.followers, previous, pool)
+			removeFrom(c.nextStages, previous, pool)
 		}
 	}
 	if after != nil && after.After != nil {
 		for _, previous := range after.After.Previous {
-			addTo(c.followers, previous, pool)
+			addTo(c.nextStages, previous, pool)
 		}
 	}
 }
@@ -189,14 +189,14 @@ func (c *Controller) untrack(pool key) {
 	if t.record = nil; t.entry != nil {
 		return
 	}
-	c.stopOutsideWork(pool)
+	c.stopBackgroundWork(pool)
 	c.drop(pool)
 	c.enqueueClaimed(pool)
 }
 
 // drop forgets what is in memory of a pool, and has its gauge removed.
 func (c *Controller) drop(pool key) {
-	c.follow(pool, c.tracked[pool].entry, nil)
+	c.indexStages(pool, c.tracked[pool].entry, nil)
 	c.link(pool, nil)
 	delete(c.tracked, pool)
 	delete(c.tallies, pool)

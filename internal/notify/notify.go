@@ -17,12 +17,12 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
-// A receiver's notices are gathered for a moment. After a message it rests, twice as long each time while more
+// A receiver's notices are gathered for a moment. After a message it backs off, twice as long each time while more
 // keep coming, so that an edit of 500 pools is a few messages. A failure is retried at the same pace.
 const (
-	gatherTime          = 3 * time.Second
-	firstRest, longRest = 5 * time.Second, 2 * time.Minute
-	sendTimeout         = 15 * time.Second
+	gatherTime               = 3 * time.Second
+	firstBackOff, maxBackOff = 5 * time.Second, 2 * time.Minute
+	sendTimeout              = 15 * time.Second
 )
 
 // Item is a notice as it is sent.
@@ -159,7 +159,7 @@ func nextCommand(pool fleet.Key, event string) string {
 
 func (n *Notifier) serve(ctx context.Context, r *receiver) {
 	var batches [][]Item
-	for wait, rest := gatherTime, firstRest; ; {
+	for wait, backOff := gatherTime, firstBackOff; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -175,13 +175,13 @@ func (n *Notifier) serve(ctx context.Context, r *receiver) {
 			for len(batches) > 0 && n.deliver(ctx, r, batches[0]) {
 				batches = batches[1:]
 			}
-			wait, rest = rest, min(2*rest, longRest)
+			wait, backOff = backOff, min(2*backOff, maxBackOff)
 			continue
 		}
 		select {
 		case <-ctx.Done():
 		case <-r.wake:
-			wait, rest = gatherTime, firstRest
+			wait, backOff = gatherTime, firstBackOff
 		}
 	}
 }

@@ -90,7 +90,7 @@ func TestAReceiverThatIsDownGetsTheSameSignedEventLaterAndItsAddressIsNotLogged(
 		assert.NotContains(t, s.logged.String(), "hidden")
 
 		s.down.Store(false)
-		pass(longRest)
+		pass(maxBackOff)
 		assert.Equal(t, []rollout.Delivery{{ID: "poolFailed", Receiver: "r"}}, s.Delivered(fleet.Key{Namespace: "ns", Name: "pool"}))
 		require.Len(t, slices.Compact(s.bodies), 1)
 		var sent event.Event

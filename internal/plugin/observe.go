@@ -179,8 +179,8 @@ func (p *plugin) checkOperator(ctx context.Context, shard string) error {
 	return nil
 }
 
-// follow observes a pool until visit says that it is done, or the operator turns out to be stopped.
-func (p *plugin) follow(ctx context.Context, pool types.NamespacedName, visit func(*observation) (done bool, err error)) error {
+// poll observes a pool until visit says that it is done, or the operator turns out to be stopped.
+func (p *plugin) poll(ctx context.Context, pool types.NamespacedName, visit func(*observation) (done bool, err error)) error {
 	var o *observation
 	reached, answered, led := time.Now(), time.Now(), time.Now()
 	for {
@@ -224,7 +224,7 @@ func overdue(o *observation) bool {
 
 // currentStatus waits for a status that answers the latest edit.
 func (p *plugin) currentStatus(ctx context.Context, pool types.NamespacedName) (found *observation, err error) {
-	err = p.follow(ctx, pool, func(o *observation) (bool, error) {
+	err = p.poll(ctx, pool, func(o *observation) (bool, error) {
 		found = o
 		return o.current, nil
 	})

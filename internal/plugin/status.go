@@ -50,7 +50,7 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 	waits := options.wait || options.revision != ""
 	screen := newScreen(p.Out)
 	var last *observation
-	err := p.follow(ctx, pool, func(o *observation) (bool, error) {
+	err := p.poll(ctx, pool, func(o *observation) (bool, error) {
 		if last = o; p.format == "" {
 			screen.show(o)
 		}

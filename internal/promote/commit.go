@@ -51,7 +51,7 @@ func (p *Promoter) advanceInGit(ctx context.Context, order Order) (written rollo
 		return written, err
 	}
 	if order.Number != 0 {
-		written, err = within(ctx, func(ctx context.Context) (rollout.Written, error) { return lookAt(ctx, order, credentials) })
+		written, err = within(ctx, func(ctx context.Context) (rollout.Written, error) { return observePullRequest(ctx, order, credentials) })
 	}
 	if err == nil && written == (rollout.Written{}) {
 		select {

@@ -173,7 +173,7 @@ func TestAPullRequestsLife(t *testing.T) {
 				return all
 			}
 			look := func(o Order) rollout.Written {
-				written, err := lookAt(t.Context(), o, token)
+				written, err := observePullRequest(t.Context(), o, token)
 				require.NoError(t, err)
 				return written
 			}

@@ -176,8 +176,8 @@ func (r *reviews) open(ctx context.Context, c *changes, title, body string) (rol
 	return rollout.Written{Number: request.Number, URL: request.Link}, nil
 }
 
-// lookAt returns what has become of an order's pull request. That is nothing, where it has been superseded for another pool.
-func lookAt(ctx context.Context, order Order, credentials kube.Credentials) (rollout.Written, error) {
+// observePullRequest returns what has become of an order's pull request. That is nothing, where it has been superseded for another pool.
+func observePullRequest(ctx context.Context, order Order, credentials kube.Credentials) (rollout.Written, error) {
 	written := rollout.Written{Number: order.Number, URL: order.URL}
 	r, err := connect(order.Git, credentials)
 	if err != nil {

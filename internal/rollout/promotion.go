@@ -106,7 +106,7 @@ func (p *pool) nextPromotion() (next Promotion, starts bool) {
 	attempt := func(image string, takesBack bool) (Promotion, bool) {
 		return Promotion{Image: image, TakesBack: takesBack, Rules: p.Entry.PromotionRules(), ID: checksum.Of(p.Key.String(), image, p.now.UnixNano())}, true
 	}
-	own, onItsWay := settings.Namesake(p.teamsImages(), offered), current.Open() && !current.Closed
+	own, onItsWay := settings.ImageNamedLike(p.teamsImages(), offered), current.Open() && !current.Closed
 	switch {
 	case current.Open() && (current.Rules != p.Entry.PromotionRules() || (current.Failed && fresh(p.spec.Retry, p.Record.Requests.Retry))):
 		return attempt(current.Image, current.TakesBack)

@@ -67,34 +67,6 @@ func holds(request v1alpha1.Named, id string) bool {
 	return id != "" && request.ID == id && !request.Spent
 }
 
-// credit adds to a rollout's outcome who asked for it.
-func (p *pool) credit(outcome *v1alpha1.Outcome) {
-	requests, target := p.record.Requests, outcome.Revision
-	by := func(candidates ...v1alpha1.Named) string {
-		for _, request := range candidates {
-			if holds(request, cmp.Or(target.Source, target.Fingerprint)) {
-				return cmp.Or(request.By, "unknown")
-			}
-		}
-		return ""
-	}
-	// The requests stay in the spec, so a later repair or restart of the same revision is not theirs.
-	for _, past := range p.record.History {
-		if past.Number != outcome.Number {
-			if past.Outcome == v1alpha1.OutcomeSucceeded && past.Revision.Digest == target.Digest {
-				return
-			}
-			break
-		}
-	}
-	if !outcome.Restart {
-		outcome.PromotedBy, outcome.UndoneBy = by(requests.Promote, requests.SkipAfter), by(requests.Undo)
-	}
-	if !outcome.Restart && !p.record.Rollout.Repair && outcome.UndoneBy == "" {
-		outcome.ApprovedBy = by(requests.Approve)
-	}
-}
-
 // bind ties a request to the first content that bears its name. Content that
 // takes the name later is another revision, and needs a request of its own.
 func (p *pool) bind(bound v1alpha1.Named, field, value string, candidates ...*v1alpha1.Grant) v1alpha1.Named {

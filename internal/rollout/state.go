@@ -107,10 +107,10 @@ func (p *pool) step() State {
 		return p.preflight()
 	case Waiting:
 		return p.awaitWindow()
-	case Canary:
-		return p.tryCanary()
 	case BeforeRoll:
 		return p.beforeRoll()
+	case Canary:
+		return p.tryCanary()
 	case Applying:
 		return p.apply()
 	case Rolling:

@@ -91,10 +91,3 @@ func (ps *problems) checkFreezes(path string, freezes []calendar.Freeze) {
 		}
 	}
 }
-
-func (ps *problems) tooMany(path string, n, limit int) bool {
-	if n > limit {
-		ps.add(path, "has %d items, and the limit is %d", n, limit)
-	}
-	return n > limit
-}

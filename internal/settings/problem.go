@@ -37,3 +37,10 @@ func Summary(all []Problem) string {
 	}
 	return strings.Join(texts, "; ")
 }
+
+func (ps *problems) tooMany(path string, n, limit int) bool {
+	if n > limit {
+		ps.add(path, "has %d items, and the limit is %d", n, limit)
+	}
+	return n > limit
+}

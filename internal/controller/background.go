@@ -18,7 +18,7 @@ import (
 
 // What waits on the network runs in other packages' goroutines. They are told what the stored record says, and queue the pool when they have news.
 
-func (c *Controller) startOutsideWork() {
+func (c *Controller) startBackgroundWork() {
 	changed := func(pools ...key) { c.locked(func() { c.enqueue(pools...) }) }
 	c.steps = &checks.Runner{Client: c.Client, Report: c.stepReported}
 	c.configs = configwatch.New(c.ctx, c.Client, c.Namespace, c.Log, changed)
@@ -29,14 +29,14 @@ func (c *Controller) startOutsideWork() {
 	c.follower = &follow.Follower{Client: c.Client, Namespace: c.Namespace, Log: c.Log}
 }
 
-// setOutsideSettings has only the default operator ask the registries. The shards read what it has found.
-func (c *Controller) setOutsideSettings() {
+// configureBackgroundWork has only the default operator ask the registries. The shards read what it has found.
+func (c *Controller) configureBackgroundWork() {
 	if c.notifier.SetReceivers(c.settings.Notifications); c.Shard == fleet.DefaultShard {
 		c.follower.Set(c.ctx, c.settings.Follows)
 	}
 }
 
-func (c *Controller) keepOutsideWork(pool key, t *tracked, liveName string) {
+func (c *Controller) keepBackgroundWork(pool key, t *tracked, liveName string) {
 	entry := cmp.Or(t.entry, &settings.Pool{})
 	if live := c.templates.get(key{Namespace: pool.Namespace, Name: liveName}); entry.TrackConfig && live != nil {
 		c.configs.Set(pool, revision.ConfigOf(live.Content.Template.Spec))
@@ -57,8 +57,8 @@ func (c *Controller) keepOutsideWork(pool key, t *tracked, liveName string) {
 	c.promoter.Set(c.ctx, order)
 }
 
-// stopOutsideWork leaves a step running. Stopping that waits, so it cannot be done under the mutex.
-func (c *Controller) stopOutsideWork(pool key) {
+// stopBackgroundWork leaves a step running. Stopping that waits, so it cannot be done under the mutex.
+func (c *Controller) stopBackgroundWork(pool key) {
 	c.configs.Forget(pool)
 	c.notifier.Set(pool, nil)
 	c.promoter.Forget(pool)
@@ -84,7 +84,7 @@ func (c *Controller) configMapChanged(at key, _, after *snapshot.ConfigMap) {
 	if after == nil {
 		// The registries are asked again at once.
 		c.follower.Set(c.ctx, nil)
-		c.setOutsideSettings()
+		c.configureBackgroundWork()
 	}
 }
 

@@ -1,0 +1,82 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+func (ps *problems) checkPromotion(pool *Pool) {
+	if pool.Git == nil && pool.ArgoCD == nil {
+		return
+	}
+	at := pool.Path + map[bool]string{true: ".git", false: ".argoCD"}[pool.Git != nil]
+	if pool.Managed() {
+		ps.add(at, "is for watched and guarded pools, whose templates are kept elsewhere: drop it, or drop `template`")
+	} else if pool.After == nil || len(pool.After.Pools) == 0 {
+		ps.add(at, "writes the image that an earlier stage has passed: name that stage in after.pools")
+	}
+	if pool.Git != nil {
+		ps.checkGit(at, pool.Git)
+	}
+	if application := pool.ArgoCD; application != nil {
+		at = pool.Path + ".argoCD"
+		ps.checkName(at+".namespace", application.Namespace, validation.IsDNS1123Label)
+		ps.checkName(at+".name", application.Name, validation.IsDNS1123Subdomain)
+		if (pool.Git == nil) == (len(application.Updates) == 0) {
+			ps.add(at+".updates", "the image goes either into Git or into the Application: set exactly one of `git` and argoCD.updates")
+		}
+		ps.tooMany(at+".updates", len(application.Updates), maxUpdates)
+		for i, update := range application.Updates {
+			ps.checkUpdate(fmt.Sprintf("%s.updates[%d]", at, i), update.Update, "helmParameter", update.HelmParameter)
+		}
+	}
+}
+
+func (ps *problems) checkGit(at string, git *Git) {
+	if git.Repo = strings.TrimSpace(git.Repo); git.URL() == nil {
+		// It is not shown, because it may hold a password.
+		ps.add(at+".repo", "must be an address such as https://example.com/org/deploy.git or git@example.com:org/deploy.git, with the credentials in secretName")
+	}
+	if git.Branch = strings.TrimPrefix(cmp.Or(git.Branch, "main"), "refs/heads/"); !branchName.MatchString(git.Branch) || strings.Contains(git.Branch, "..") {
+		ps.add(at+".branch", "%s is not a branch's name", show(git.Branch))
+	}
+	if git.SecretName != "" {
+		ps.checkName(at+".secretName", git.SecretName, validation.IsDNS1123Subdomain)
+	}
+	if request := git.PullRequest; request != nil {
+		if request.Provider == "" || git.SecretName == "" {
+			ps.add(at+".pullRequest", "needs a provider (GitHub, GitLab or Gitea), and git.secretName for its token")
+		}
+		if request.URL != "" && !plainHTTP(request.URL) {
+			ps.add(at+".pullRequest.url", "must be a URL without credentials, such as https://git.example.com")
+		}
+	}
+	if ps.tooMany(at+".updates", len(git.Updates), maxUpdates); len(git.Updates) == 0 {
+		ps.add(at+".updates", "is empty: say which key of which file has the image")
+	}
+	for i := range git.Updates {
+		update, at := &git.Updates[i], fmt.Sprintf("%s.updates[%d]", at, i)
+		if !filepath.IsLocal(update.File) {
+			ps.add(at+".file", "%s is not inside the repository: write a path from its root, such as prod/values.yaml", show(update.File))
+		}
+		update.File = path.Clean(update.File)
+		ps.checkUpdate(at, update.Update, "key", update.Key)
+	}
+}
+
+func (ps *problems) checkUpdate(at string, update Update, field, key string) {
+	if (key == "") == (update.KustomizeImage == "") || (key == "") != (update.Value == "") {
+		ps.add(at, "needs either kustomizeImage, or %s with a value of Tag, ImageAndTag, Digest or ImageAndDigest", field)
+	}
+}
+
+func plainHTTP(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != "" && address.User == nil
+}
