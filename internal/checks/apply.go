@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,25 +24,41 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// apply writes nothing unless the API server would take every object.
+// apply gives the objects to the pool or, while there is none, to the PoolRollout. It looks again after the writes,
+// because HandToPool misses what is written after the pool's creation.
 func (a *attempt) apply(ctx context.Context) verdict {
 	pool := a.order.Pool
-	owners := kube.OwnedBy(v1alpha1.PoolRolloutKind, pool.Name, a.order.RolloutUID)
-	if live, err := a.client.Find(ctx, agentsandbox.Pool, pool.Namespace, pool.Name); err != nil {
-		return trouble(err)
-	} else if live != nil {
-		owners = kube.OwnedBy(agentsandbox.Pool, pool.Name, string(live.GetUID()))
+	var appliedWith []metav1.OwnerReference
+	for {
+		owners := kube.OwnedBy(v1alpha1.PoolRolloutKind, pool.Name, a.order.RolloutUID)
+		if live, err := a.client.Find(ctx, agentsandbox.Pool, pool.Namespace, pool.Name); err != nil {
+			return trouble(err)
+		} else if live != nil {
+			owners = kube.OwnedBy(agentsandbox.Pool, pool.Name, string(live.GetUID()))
+		}
+		if reflect.DeepEqual(owners, appliedWith) {
+			return final(v1alpha1.ResultSuccessful, "every object is applied")
+		}
+		if problem := a.applyWith(ctx, owners); problem != nil {
+			return *problem
+		}
+		appliedWith = owners
 	}
+}
+
+// applyWith writes nothing unless the API server would take every object.
+func (a *attempt) applyWith(ctx context.Context, owners []metav1.OwnerReference) (problem *verdict) {
+	pool := a.order.Pool
 	for _, writer := range []client.Client{client.NewDryRunClient(a.client), a.client} {
 		for _, written := range a.step.Apply.Objects {
 			object, name := appliedObject(pool, written), tree.Text(written, "kind")+" "+pool.Namespace+"/"+tree.Text(written, "metadata", "name")
 			switch existing, err := a.client.Find(ctx, object.GroupVersionKind(), pool.Namespace, object.GetName()); {
 			case kube.Absent(err):
-				return final(v1alpha1.ResultError, "the cluster has no kind %s: install its CRD, or drop the object", object.GetKind())
+				return new(final(v1alpha1.ResultError, "the cluster has no kind %s: install its CRD, or drop the object", object.GetKind()))
 			case err != nil:
-				return trouble(err)
+				return new(trouble(err))
 			case existing != nil && !appliedFor(pool, existing):
-				return final(v1alpha1.ResultError, "%s is someone else's: give the object another name, or delete that one", name)
+				return new(final(v1alpha1.ResultError, "%s is someone else's: give the object another name, or delete that one", name))
 			case existing != nil:
 				object.SetUID(existing.GetUID())
 			}
@@ -49,11 +67,11 @@ func (a *attempt) apply(ctx context.Context) verdict {
 				found := trouble(fmt.Errorf("applying %s: %w", name, err))
 				// The API server answers 500 for a field that the kind does not have.
 				found.final = found.final || strings.Contains(err.Error(), "failed to create typed patch object")
-				return found
+				return &found
 			}
 		}
 	}
-	return final(v1alpha1.ResultSuccessful, "every object is applied")
+	return nil
 }
 
 // appliedObject leaves out what the API server adds, so that an object can be pasted from `kubectl get`.

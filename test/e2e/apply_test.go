@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,6 +14,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 )
 
 func TestAppliedObjectsBelongToThePoolAndNoOneElsesIsWritten(t *testing.T) {
@@ -41,9 +45,26 @@ func TestAppliedObjectsBelongToThePoolAndNoOneElsesIsWritten(t *testing.T) {
 	s.manage(revision("rev-2", nil), steps("second", "two", ""))
 	s.awaitOpen("pool", "rev-2")
 	assert.Equal(t, "two", tree.Text(ours().Object, "data", "value"))
+	s.Cleanup(s.operator.Proxy.Intercept(createPoolDuringApply(s)))
 	s.remove(agentsandbox.Pool, "pool")
 	s.awaitStatus("pool", "to be made again", func(st status) bool { return st.History[0].Outcome == v1alpha1.OutcomeRecreated })
 	assert.Equal(t, s.get(agentsandbox.Pool, "pool").GetUID(), ours().GetOwnerReferences()[0].UID, "a pool that is made again gets them again")
 	s.settings(nil)
 	s.poll("the objects to go with the pool", func() bool { return ours() == nil })
+}
+
+// createPoolDuringApply has the step start with no pool, and write its objects only once the pool has taken those that there were.
+func createPoolDuringApply(s *story) proxy.Interceptor {
+	applying, started := context.WithCancel(s.ctx)
+	return func(w http.ResponseWriter, r *proxy.Request, forward func(http.ResponseWriter)) {
+		switch {
+		case r.Namespace != s.ns:
+		case r.Resource == "sandboxwarmpools" && r.Writes():
+			<-applying.Done()
+		case r.Resource == "configmaps" && r.DryRun && applying.Err() == nil:
+			started()
+			time.Sleep(time.Second)
+		}
+		forward(w)
+	}
 }
