@@ -50,3 +50,9 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: system-namespaces}
 spec: {policyName: system-namespaces, validationActions: [Deny]}
+---
+# Nothing else turns on a module from a ModuleSource, and our operator is not ready without it.
+apiVersion: deckhouse.io/v1alpha1
+kind: ModuleConfig
+metadata: {name: sandbox-rollout}
+spec: {enabled: true}

@@ -140,7 +140,7 @@ func (o *Operator) Get(ctx context.Context, path string) (string, error) {
 	}
 	text, err := io.ReadAll(response.Body)
 	if response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s", path, response.Status)
+		err = fmt.Errorf("%s: %s: %s", path, response.Status, text)
 	}
 	return string(text), errors.Join(err, response.Body.Close())
 }
