@@ -158,7 +158,7 @@ func TestASandboxThatIsResumedDuringItsUpdateIsNotWritten(t *testing.T) {
 	// One is resumed just before our write arrives, and the others at about the same time as theirs.
 	var resumes errgroup.Group
 	s.Cleanup(s.operator.Proxy.Intercept(func(w http.ResponseWriter, r *proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Namespace == s.ns && r.Resource == "sandboxes" && r.Writes() {
+		if r.Namespace == s.ns && toPoolsSandbox(r) && r.Writes() {
 			resumes.Go(func() error {
 				return s.Client.Patch(s.ctx, kube.Object(agentsandbox.Sandbox, s.ns, r.Name), kube.MergePatch(scene.YAML("spec: {operatingMode: Running}")))
 			})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -54,6 +55,11 @@ func (s *story) since(version uint64, pool string) summary {
 // writes returns the operator's writes in the story's namespace after a time.
 func (s *story) writes(after time.Time) []proxy.Request {
 	return s.operator.Proxy.Requests(func(r *proxy.Request) bool { return r.Writes() && r.Namespace == s.ns && r.At.After(after) })
+}
+
+// toPoolsSandbox leaves out a preflight's sandbox, which the operator deletes only if the garbage collector has not yet.
+func toPoolsSandbox(r *proxy.Request) bool {
+	return r.Resource == "sandboxes" && !strings.Contains(r.Name, "-preflight-")
 }
 
 func (s *story) created(resource string) int {

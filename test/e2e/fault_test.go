@@ -187,7 +187,7 @@ func TestFaultARequestThatHangsHoldsUpItsPoolOnlyForAWhile(t *testing.T) {
 	needsSlow(t)
 	var hung atomic.Bool
 	defer s.operator.Proxy.Intercept(func(w http.ResponseWriter, r *proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Namespace == s.ns && r.Resource == "sandboxes" && r.Writes() && hung.CompareAndSwap(false, true) {
+		if r.Namespace == s.ns && toPoolsSandbox(r) && r.Writes() && hung.CompareAndSwap(false, true) {
 			<-t.Context().Done()
 			return
 		}

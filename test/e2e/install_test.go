@@ -117,7 +117,7 @@ func TestReplacingTheOperatorMidRollChangesNoLockAndRollsNothingAnew(t *testing.
 	assert.Equal(t, summary{closed: 1, opened: 1, fewestReady: 6, mostSetAside: 2}, s.since(version, "pool"))
 	assert.Equal(t, 2, st.Memory.Rollouts)
 	assert.Len(t, s.operator.Proxy.Requests(func(r *proxy.Request) bool {
-		return r.Wrote() && r.Namespace == s.ns && r.Method == "DELETE" && r.Resource == "sandboxes"
+		return r.Wrote() && r.Namespace == s.ns && r.Method == "DELETE" && toPoolsSandbox(r)
 	}), 6)
 }
 

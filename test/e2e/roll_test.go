@@ -49,7 +49,7 @@ func TestAValuesEditLocksRollsWithoutADipAndUnlocks(t *testing.T) {
 
 	perSandbox := map[string]int{}
 	for _, write := range s.writes(start) {
-		if write.Resource == "sandboxes" && write.Wrote() {
+		if toPoolsSandbox(&write) && write.Wrote() {
 			perSandbox[write.Name]++
 			assert.LessOrEqual(t, perSandbox[write.Name], 2, "writes to %s", write.Name)
 		}
