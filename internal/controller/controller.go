@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -43,6 +44,8 @@ const (
 	requestTimeout = 10 * time.Second
 	// recountsPerSecond bounds the status writes that only update counts, over all pools.
 	recountsPerSecond = 20
+	// listsAtOnce bounds the memory of a shard that starts, because each list of a namespace holds a page of whole objects.
+	listsAtOnce = 2
 )
 
 type key = fleet.Key
@@ -72,6 +75,7 @@ type Controller struct {
 	closing, work, claimedWork *queue
 	backOff                    workqueue.TypedRateLimiter[key]
 	recounts, claimedWrites    *rate.Limiter
+	listing                    *semaphore.Weighted
 	steps                      *checks.Runner
 	configs                    *configwatch.Watcher
 	notifier                   *notify.Notifier
@@ -135,6 +139,7 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		closing: newQueue(100*time.Millisecond, 5*time.Second), work: newQueue(5*time.Millisecond, 5*time.Second),
 		backOff:     workqueue.NewTypedItemExponentialFailureRateLimiter[key](500*time.Millisecond, 30*time.Second),
 		recounts:    rate.NewLimiter(recountsPerSecond, 1),
+		listing:     semaphore.NewWeighted(listsAtOnce),
 		claimedWork: newQueue(time.Second, time.Minute), claimedWrites: rate.NewLimiter(claimedWritesPerSecond, 1), skipped: map[key]map[string]claimed.Skip{},
 		tallies: map[key]*canary.Tally{}, sharding: sharding{run: rand.Text(), wake: make(chan struct{}, 1), labels: map[string]string{}},
 		sandboxes: sandboxes{written: map[key]map[string]ownWrite{}}, apart: map[string]*apart{},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -158,9 +159,11 @@ func list[R row](ctx context.Context, c *Controller, s *source, rowOf func(*unst
 	for wait := time.Second; ; wait = min(2*wait, 4*time.Second) {
 		all := &internalversion.List{}
 		var err error
+		done := c.awaitTurn(ctx, s)
 		all.ResourceVersion, err = c.Client.EachAsOf(ctx, s.kind, func(object *unstructured.Unstructured) {
 			all.Items = append(all.Items, cached[R]{rowOf(object)})
 		}, options...)
+		done()
 		c.locked(func() {
 			if absent := kube.Absent(err); absent != s.absent {
 				s.absent = absent
@@ -177,6 +180,16 @@ func list[R row](ctx context.Context, c *Controller, s *source, rowOf func(*unst
 		case <-time.After(wait):
 		}
 	}
+}
+
+// awaitTurn holds back the list of one namespace while others run. A list that hangs gives up its place to the next.
+func (c *Controller) awaitTurn(ctx context.Context, s *source) (done func()) {
+	if s.only == "" || c.listing.Acquire(ctx, 1) != nil {
+		return func() {}
+	}
+	done = sync.OnceFunc(func() { c.listing.Release(1) })
+	time.AfterFunc(requestTimeout, done)
+	return done
 }
 
 // noteAttempt takes the outcome of a list that failed, or of any watch request.
