@@ -19,6 +19,9 @@ import (
 // bench is a benchmark's own cluster.
 type bench struct{ *scene.Stand }
 
+// largest runs only when it is named, because it can use up a machine's memory.
+const largest = "shards-200000"
+
 var benchmarks = []struct {
 	name    string
 	run     func(bench)
@@ -33,7 +36,7 @@ var benchmarks = []struct {
 	{"fleet-10000", func(b bench) { b.scale(50) }, cluster.Options{OnlyAPIServer: true}},
 	{"fleet-100000", func(b bench) { b.scale(500) }, cluster.Options{OnlyAPIServer: true}},
 	{"shards", func(b bench) { b.shards(200, true) }, cluster.Options{OnlyAPIServer: true}},
-	{"shards-200000", func(b bench) { b.shards(1000, false) }, cluster.Options{OnlyAPIServer: true}},
+	{largest, func(b bench) { b.shards(1000, false) }, cluster.Options{OnlyAPIServer: true}},
 }
 
 // The operators that are compared.
@@ -66,7 +69,8 @@ func main() {
 			}
 		}
 		for _, benchmark := range benchmarks {
-			if len(os.Args) > 1 && !slices.Contains(os.Args[1:], benchmark.name) {
+			byDefault := len(os.Args) == 1 && benchmark.name != largest
+			if !byDefault && !slices.Contains(os.Args[1:], benchmark.name) {
 				continue
 			}
 			err := scene.WithCluster(ctx, tools, benchmark.cluster, func(stand *scene.Stand) {
