@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -49,7 +48,7 @@ func kindOfWrite(r *proxy.Request) string {
 }
 
 // The operator is killed the first time that it makes each kind of write, through a
-// pool's whole life. With -slow it is also killed at every write of a lock or a template.
+// pool's whole life. With -slow it is killed at a lock's and a template's again after each stored record.
 func TestFaultSigkillAtEveryKindOfWrite(t *testing.T) {
 	for _, when := range []string{"before", "after"} {
 		t.Run(when, func(t *testing.T) {
@@ -61,7 +60,7 @@ func TestFaultSigkillAtEveryKindOfWrite(t *testing.T) {
 			var mutex sync.Mutex
 			var kills []string
 			var restarts sync.WaitGroup
-			// A write that is never let through would be tried for ever, so each kind is spared until it has been.
+			// The lock is written before the record, so killing at each of its writes would never let a result be stored.
 			spared := map[string]bool{}
 			remove := s.operator.Proxy.Intercept(func(w http.ResponseWriter, r *proxy.Request, forward func(http.ResponseWriter)) {
 				if !r.Writes() || r.Namespace != s.ns {
@@ -72,8 +71,9 @@ func TestFaultSigkillAtEveryKindOfWrite(t *testing.T) {
 				defer mutex.Unlock()
 				kind := kindOfWrite(r)
 				if spared[kind] {
-					forward(w)
-					spared[kind] = !*slow || !slices.Contains([]string{"secrets", "sandboxtemplates"}, r.Resource)
+					if forward(w); *slow && r.Resource == "controllerrevisions" {
+						spared["PUT secrets"], spared["PUT sandboxtemplates"] = false, false
+					}
 					return
 				}
 				if when == "after" {
