@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,6 +29,12 @@ type Claim struct {
 	Expired bool
 }
 
+var (
+	refusalReasons = []string{"EnvVarsInjectionRejected", "VolumeClaimTemplatesError", "InvalidMetadata"}
+	// refusalMessage finds the refusals that have no reason of their own. In agent-sandbox v0.5.0, those of variables have none.
+	refusalMessage = regexp.MustCompile("metadata override conflict|is not allowed by the template policy|not found in template")
+)
+
 // ClaimOf makes a SandboxClaim's row.
 func ClaimOf(object *unstructured.Unstructured) *Claim {
 	row := &Claim{Meta: metaOf(object), Pool: shared(tree.Text(object.Object, "spec", "warmPoolRef", "name"))}
@@ -36,7 +43,7 @@ func ClaimOf(object *unstructured.Unstructured) *Claim {
 	ready := Condition(object, "Ready")
 	row.Expired = ready["reason"] == agentsandbox.ClaimExpired
 	said := strings.TrimPrefix(tree.Text(ready, "message"), "Error seen: ")
-	if slices.Contains([]string{"EnvVarsInjectionRejected", "VolumeClaimTemplatesError", "InvalidMetadata"}, tree.Text(ready, "reason")) || strings.Contains(said, "metadata override conflict") {
+	if slices.Contains(refusalReasons, tree.Text(ready, "reason")) || refusalMessage.MatchString(said) {
 		row.Refusal = shared(clip.To(clip.Line(said), 300))
 	}
 	return row

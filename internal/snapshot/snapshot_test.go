@@ -48,3 +48,22 @@ func TestWhatIsAMemberAndWhichLockIsWhole(t *testing.T) {
 	assert.Equal(t, []string{"member", "empty-slot-no-hash", "lent"}, members)
 	assert.Equal(t, []string{"locked", "shared"}, whole)
 }
+
+func TestAClaimIsRefusedOnlyForWhatLiesInItOrTheTemplate(t *testing.T) {
+	for _, c := range []struct {
+		reason, message string
+		refused         bool
+	}{
+		{"EnvVarsInjectionRejected", `environment variable injection rejected: container "agent" uses EnvFrom sources`, true},
+		{"ReconcilerError", "Error seen: environment variable injection is not allowed by the template policy", true},
+		{"ReconcilerError", `Error seen: environment variable override is not allowed by the template policy for variable "A"`, true},
+		{"ReconcilerError", `Error seen: target container "side" not found in template for environment variable "A"`, true},
+		{"ReconcilerError", "Error seen: metadata override conflict", true},
+		{"ReconcilerError", "Error seen: etcdserver: request timed out", false},
+		{"TemplateNotFound", `SandboxTemplate "agent" not found`, false},
+	} {
+		ready := map[string]any{"type": "Ready", "status": "False", "reason": c.reason, "message": c.message}
+		claim := &unstructured.Unstructured{Object: map[string]any{"status": map[string]any{"conditions": []any{ready}}}}
+		assert.Equal(t, c.refused, ClaimOf(claim).Refusal != "", c.message)
+	}
+}
