@@ -67,6 +67,7 @@ func TestAMemberThatIsMovedIntoAPoolServesItsClaimsAndFillsNoSlot(t *testing.T) 
 
 func TestACanaryStopsARevisionThatFailsRealWorkOnSeveralNodesAndThroughKills(t *testing.T) {
 	s := alone(t)
+	s.needsPinnedAgentSandbox("does not label a claimed Pod, which is what makes the simulated one crash")
 	s.terms.CanaryPercent = 25
 	const entry = "replicas: 6, canary: [{weight: 25%, minClaims: 4, duration: 4s}]"
 	s.manage(revision("rev-1", s.onNodes(plain())), entry)

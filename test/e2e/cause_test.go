@@ -129,6 +129,7 @@ func TestAPolicyThatRefusesOurWriteToAnOldMemberIsQuoted(t *testing.T) {
 
 func TestAFullQuotaOfVolumesIsNamedAndAnOldMemberMakesRoom(t *testing.T) {
 	s := together(t)
+	s.needsPinnedAgentSandbox("replaces a terminating member at once, and that takes the room")
 	s.terms.MaxUnavailable = 1
 	spec := func() scene.Spec {
 		return pinned().With("volumeClaimTemplates: [{metadata: {name: work}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}]")

@@ -66,7 +66,7 @@ func templateEdits() []templateEdit {
 func TestStalenessAgreesWithWhatUpstreamRecreates(t *testing.T) {
 	needsSlow(t)
 	s := together(t)
-	s.needsPinnedAgentSandbox()
+	s.needsPinnedAgentSandbox("lacks the field")
 	s.terms.Unfinished = true
 	var cases [][]templateEdit
 	for _, edit := range templateEdits() {

@@ -48,7 +48,7 @@ func TestAChangeOfVolumesAloneRolls(t *testing.T) {
 
 func TestNewerPodFieldsThanOurTypesRoll(t *testing.T) {
 	s := together(t)
-	s.needsPinnedAgentSandbox()
+	s.needsPinnedAgentSandbox("lacks the field")
 	s.givenManaged("replicas: 1")
 	s.expectRoll("pool", func() {
 		s.manage(revision("rev-1", plain().With("podTemplate: {spec: {hostnameOverride: box}}")), "replicas: 1")

@@ -110,6 +110,14 @@ func (s *story) awaitEnded() {
 	}
 }
 
+// awaitLeft gives the story's pools time to go. When agent-sandbox v0.5.0 sees one deleted, it forgets the members of every
+// pool of that name, and the next story's claims would start cold. A pool with a deletionDelay stays.
+func (s *story) awaitLeft() {
+	for start := time.Now(); time.Since(start) < 5*time.Second && len(s.witness.All(v1alpha1.PoolRolloutKind, s.ns)) > 0; {
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
 // end holds the story to the promises, and takes its part out of the settings.
 func (s *story) end() {
 	if s.over {
@@ -136,6 +144,9 @@ func (s *story) end() {
 		s.startOperator()
 	}
 	s.must(s.edit(s.ctx, func() { delete(s.parts, s.ns); s.disabled = false }))
+	if onOlderAgentSandbox() {
+		s.awaitLeft()
+	}
 	// In a cluster of our own they stay, because deleting a namespace costs more than most tests.
 	if !s.Simulated() {
 		for _, namespace := range s.namespaces {
@@ -178,9 +189,11 @@ func needsSlow(t *testing.T) {
 	}
 }
 
-func (s *story) needsPinnedAgentSandbox() {
-	if *agentSandbox != "agent-sandbox" {
-		s.Skip("an older agent-sandbox lacks the field")
+func onOlderAgentSandbox() bool { return *agentSandbox != "agent-sandbox" }
+
+func (s *story) needsPinnedAgentSandbox(because string) {
+	if onOlderAgentSandbox() {
+		s.Skip("an older agent-sandbox " + because)
 	}
 }
 
