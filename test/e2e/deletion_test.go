@@ -80,6 +80,7 @@ func TestAPoolIsKeptWhereTheInstructionToDeleteItIsNotClear(t *testing.T) {
 			s.awaitPhase("pool", v1alpha1.PhaseFailed, "is for managed pools")
 		},
 		"Keep is set in the edit that disables the module": func(s *story) {
+			notOnDeckhouse(s) // TestOnDeckhouseOnlyAnExplicitDisableDeletesAPool has this case.
 			s.must(s.edit(s.ctx, func() {
 				tree.Objects(s.parts[s.ns], "pools")[0]["deletionPolicy"], s.disabled = "Keep", true
 			}))
