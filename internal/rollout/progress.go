@@ -80,7 +80,7 @@ func (p *pool) missedDeadline() *v1alpha1.Failure {
 	case p.record.Step != nil:
 		failure.Message += "a step is still running; raise strategy.progressDeadlineSeconds if it needs longer"
 	default:
-		failure.Message += "the new sandboxes do not stay Ready; check their Pods, or raise strategy.progressDeadlineSeconds"
+		failure.Message += "the new sandboxes get Ready too late or do not stay Ready; check their Pods, or raise strategy.progressDeadlineSeconds"
 	}
 	return failure
 }

@@ -22,3 +22,15 @@ func TestOnlyTheFirstSandboxWithoutProbesMustStayReady(t *testing.T) {
 		assert.Equal(t, int(ProbationTime/time.Second), secondsToRoll(true)-secondsToRoll(false), "managed: %t", managed)
 	}
 }
+
+func TestASandboxThatGetsReadyJustAfterTheDeadlineIsCalledSlow(t *testing.T) {
+	for _, managed := range []bool{true, false} {
+		w := newWorld(t, managed, 1, "strategy: {progressDeadlineSeconds: 8}")
+		w.unprobed = true
+		w.edit("second")
+		w.idle(11 * time.Second)
+		w.bootAll()
+		w.idle(4 * time.Second)
+		assert.Contains(t, w.status().Message, "get Ready too late", "managed: %t", managed)
+	}
+}

@@ -123,7 +123,8 @@ func TestAPolicyThatRefusesOurWriteToAnOldMemberIsQuoted(t *testing.T) {
 	s.poll("the policy", func() bool {
 		return s.Client.Patch(s.ctx, s.members("pool")[0].DeepCopy(), kube.MergePatch(scene.YAML("metadata: {labels: {probe: set-aside}}")), client.DryRunAll) != nil
 	})
-	s.manage(revision("rev-2", nil), "replicas: 1, strategy: {progressDeadlineSeconds: 8}")
+	// On a busy machine a preflight could miss the deadline first.
+	s.manage(revision("rev-2", nil), "replicas: 1, preflight: {enabled: false}, strategy: {progressDeadlineSeconds: 8}")
 	assert.Contains(t, s.awaitPhase("pool", v1alpha1.PhaseFailed, "the security team says no").Message, "exempt")
 }
 

@@ -65,18 +65,17 @@ func templateEdits() []templateEdit {
 // Each case has a template with two pools: one that upstream recreates, and one that we only observe.
 func TestStalenessAgreesWithWhatUpstreamRecreates(t *testing.T) {
 	needsSlow(t)
-	s := together(t)
+	// Its 160 pools would hold up the boots of the tests that have short deadlines.
+	s := alone(t)
 	s.needsPinnedAgentSandbox("lacks the field")
 	s.terms.Unfinished = true
 	var cases [][]templateEdit
 	for _, edit := range templateEdits() {
 		cases = append(cases, []templateEdit{edit})
 	}
-	if *slow {
-		for all := templateEdits(); len(cases) < 80; {
-			rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-			cases = append(cases, slices.Clone(all[:2+rand.IntN(2)]))
-		}
+	for all := templateEdits(); len(cases) < 80; {
+		rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+		cases = append(cases, slices.Clone(all[:2+rand.IntN(2)]))
 	}
 	base := func() scene.Spec { return pinned().WithContainer("resources: {requests: {cpu: 10m, memory: 1Mi}}") }
 	theirs, ours := func(i int) string { return fmt.Sprint("theirs-", i) }, func(i int) string { return fmt.Sprint("ours-", i) }
