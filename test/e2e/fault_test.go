@@ -88,6 +88,9 @@ func TestFaultSigkillAtEveryKindOfWrite(t *testing.T) {
 			defer remove()
 
 			s.rollUnderFaults(func() {})
+			// Claims may have taken every old member, and left us none to delete.
+			s.manage(revision("rev-3", nil), "replicas: 4, preflight: {enabled: false}")
+			s.awaitOpen("pool", "rev-3")
 			s.settings(nil)
 			s.awaitLetGo("pool")
 			mutex.Lock()

@@ -63,9 +63,9 @@ func TestListHistoryDiffAndClaimsTellWhatARollDid(t *testing.T) {
 	earlier := s.claim("pool")
 	s.manage(revision("rev-2", plain().Tag("1.37")), "replicas: 1")
 	s.plugin("status pool --wait")
-	later := s.claim("pool")
-
 	assert.Contains(t, s.plugin("list"), "pool Steady open 1/1 rev-2")
+
+	later := s.claim("pool")
 	assert.Contains(t, s.plugin("list -A -o yaml"), "kind: PoolRollout")
 	assert.Regexp(t, "#2 rev-2 Succeeded .* #1 rev-1 Succeeded", s.plugin("history pool"))
 	for _, line := range []string{"diff pool", "diff pool rev-1", "diff pool 1 rev-2"} {

@@ -110,6 +110,7 @@ func (s *story) limitPods(n int) {
 
 func TestAFullQuotaIsNamedAndMaxUnavailableMakesRoom(t *testing.T) {
 	s := together(t)
+	s.needsPinnedAgentSandbox("replaces a terminating member at once, and that takes the room")
 	s.givenManaged("replicas: 3")
 	s.limitPods(3)
 	s.manage(revision("rev-2", nil), "replicas: 3")
