@@ -89,7 +89,7 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 	slices.SortFunc(keys, func(a, b fleet.Key) int { return cmp.Compare(a.String(), b.String()) })
 
 	changes := map[fleet.Key]*Change{}
-	var watched []*settings.Pool
+	var applied, watched []*settings.Pool
 	for _, key := range slices.Compact(keys) {
 		switch entry := now.entry(selection, key).Resolved(images); {
 		case !enabled:
@@ -101,11 +101,14 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 		case entry.AwaitsImage != "":
 			changes[key] = &Change{Action: Update, Notes: []string{"It rolls to the image that " + entry.Follows().Path + " finds, which is not known yet."}}
 		case entry.Managed():
-			if changes[key], err = now.managed(ctx, entry); err != nil {
-				return nil, err
-			}
+			applied = append(applied, entry)
 		default:
 			watched = append(watched, entry)
+		}
+	}
+	for _, entry := range applied {
+		if changes[entry.Key()], err = now.managed(ctx, entry, watched); err != nil {
+			return nil, err
 		}
 	}
 	// These come last, because they may share a template with a managed pool.

@@ -12,7 +12,7 @@ func (p *pool) mustCheckRollback() bool {
 	rollout, applied := p.record.Rollout, p.record.Applied
 	back := rollout.Failure.RollbackTo
 	return back != nil && p.ownsTemplate() && !rollout.RollbackChecked && !p.builds(back) && applied != nil && applied.Digest != back.Digest &&
-		p.Entry.RunsPreflight(p.Pool != nil)
+		p.runsPreflight(back)
 }
 
 // checkRollback boots one throwaway sandbox of the last good revision. It waits for as long as that does not work.

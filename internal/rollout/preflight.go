@@ -14,6 +14,13 @@ import (
 // lendInterval covers a Pod's usual grace period, after which the last loan has plainly not been enough.
 const lendInterval = 45 * time.Second
 
+// runsPreflight reports whether a revision has to boot before it goes live.
+func (p *pool) runsPreflight(revision *v1alpha1.Revision) bool {
+	return p.Entry.RunsPreflight(p.Pool != nil, p.ownsTemplate() && slices.ContainsFunc(p.group, func(other *pool) bool {
+		return !other.ownsTemplate() && other.Pool != nil && other.Pool.Template == revision.Template && other.live != nil && !other.builds(revision)
+	}))
+}
+
 // preflightName names a rollout's throwaway template and pool.
 func (p *pool) preflightName() string {
 	rollout := p.record.Rollout

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -187,6 +188,34 @@ func TestARevisionThatPassedOnAnEmptyPoolStillHasToBootBeforeAMemberIsGivenUp(t 
 	w.edit("bad")
 	w.settle(5)
 	assert.Equal(t, 4, w.ready())
+}
+
+func TestAPoolThatNeedsNoPreflightRunsOneForAWatchedPoolOnItsTemplate(t *testing.T) {
+	for name, before := range map[string]func(*world, *site){
+		"it is declared empty": func(_ *world, s *site) { s.more = "replicas: 0" },
+		"it is new": func(w *world, s *site) {
+			w.leave(s)
+			w.idle(2 * settings.DefaultDeletionDelay)
+			require.Nil(w.t, s.pool)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := emptyWorld(t)
+			w.add("watched", "t", false, 2, "")
+			w.add("managed", "t", true, 0, "")
+			w.begin()
+			managed := w.sites[1]
+			before(w, managed)
+			w.revision = "bad"
+			w.enter(managed)
+			w.idle(time.Minute)
+			assert.Equal(t, []any{v1alpha1.ReasonDoesNotBoot, "first", false}, []any{managed.status().Reason, w.live(), w.lock.Locked})
+
+			w.edit("second")
+			w.settle(20)
+			assert.Equal(t, []string{"second", "second"}, []string{w.lock.Revision, managed.lock.Revision})
+		})
+	}
 }
 
 func TestWhereNoReplacementComesMaxUnavailableIsSpent(t *testing.T) {

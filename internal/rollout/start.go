@@ -101,7 +101,7 @@ func (p *pool) begin(restart *metav1.Time) {
 func (p *pool) firstState(repair bool) State {
 	// trackConfig turns the preflight on for a watched pool's restarts.
 	tracked := p.restarting() && p.Entry.TrackConfig && !p.Entry.Preflight.Always
-	if !repair && (tracked || p.Entry.RunsPreflight(p.Pool != nil)) {
+	if !repair && (tracked || p.runsPreflight(p.target)) {
 		return Preflight
 	}
 	return Waiting

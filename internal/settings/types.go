@@ -153,10 +153,11 @@ func (p *Pool) DeletionPolicyAfter(before string) string {
 	return cmp.Or(p.DeletionPolicy, before, Delete)
 }
 
-// RunsPreflight reports whether a new revision gets one. A first install and a pool that is declared empty get none unless they ask.
-func (p *Pool) RunsPreflight(poolExists bool) bool {
+// RunsPreflight reports whether a new revision gets one. A first install and a pool that is declared empty get none,
+// unless they ask or the revision would reach a watched pool, which cannot hold it back by itself.
+func (p *Pool) RunsPreflight(poolExists, reachesWatchedPool bool) bool {
 	empty := p.Replicas != nil && *p.Replicas == 0
-	return *p.Preflight.Enabled && (p.Preflight.Always || (poolExists && !empty))
+	return *p.Preflight.Enabled && (p.Preflight.Always || reachesWatchedPool || (poolExists && !empty))
 }
 
 // Content is what the SandboxTemplate of a managed or guarded pool is made from.

@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -14,9 +16,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/preview"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
+	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
 
 // deny has admission refuse the requests for Sandboxes in the story's namespace for which an expression is false.
@@ -69,6 +75,26 @@ func TestAnEmptyPoolThatAsksForPreflightGetsOne(t *testing.T) {
 	s.manage(revision("rev-2", plain().Tag(cluster.TagMissing)), entry)
 	assert.True(t, s.awaitPhase("pool", v1alpha1.PhaseFailed, ":missing").Locked)
 	assert.NotContains(t, s.status("pool").Message, "old members are kept")
+}
+
+func TestAnEmptyPoolGetsAPreflightForAWatchedPoolOnItsTemplate(t *testing.T) {
+	s := together(t)
+	entries := []string{"name: empty, template: agent, replicas: 0", "name: watched"}
+	s.put(scene.Pool(s.ns, "watched", "agent", 1))
+	s.settings(templates{"agent": revision("rev-1", nil)}, entries...)
+	s.awaitOpen("empty", "rev-1")
+	s.awaitOpen("watched", "rev-1")
+
+	plan := s.run(s.pluginCommand(s.planOf(func(settings tree.Map) {
+		tree.Object(settings, "templates", s.ns+"-agent")["revision"] = "rev-2"
+	}) + " -o json --as admin --as-group system:masters"))
+	var changes struct{ Items []preview.Change }
+	require.NoError(t, json.Unmarshal([]byte(plan.out), &changes), plan.err)
+	assert.True(t, slices.ContainsFunc(changes.Items, func(c preview.Change) bool { return c.Namespace == s.ns && c.Pool == "empty" && c.Preflight }), plan.out)
+
+	s.settings(templates{"agent": revision("rev-2", plain().Tag(cluster.TagMissing))}, entries...)
+	s.awaitPhase("empty", v1alpha1.PhaseFailed, ":missing")
+	assert.Equal(t, "rev-1", witness.Marker(s.get(agentsandbox.Template, "agent")))
 }
 
 func TestARollbackWaitsUntilTheLastGoodRevisionBootsAgain(t *testing.T) {
