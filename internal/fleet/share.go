@@ -90,7 +90,8 @@ func divide(limit int, pools []reservation) (shares []Share, reserved []int) {
 		raise := max(0, min(fair[i]-pools[i].Reserved, free))
 		free -= raise
 		reserved[i] = pools[i].Reserved + raise
-		size := min(fair[i], reserved[i])
+		// More than the cap is reserved once it is lowered, or when a pool counts members that it did not start.
+		size := max(0, min(fair[i], reserved[i]+min(0, free)))
 		shares[i] = Share{Size: size, Contended: size < pools[i].Want}
 	}
 	return shares, reserved

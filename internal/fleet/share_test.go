@@ -27,6 +27,10 @@ func TestShare(t *testing.T) {
 		"what is reserved is not given twice": {
 			10, []reservation{wants(8, PriorityRollout), {Request: Request{8, 8, PriorityRollout, epoch}, Reserved: 8}}, []int{2, 5},
 		},
+		"what is reserved beyond the cap is nobody's share": {
+			1, []reservation{{Request{1, 1, PriorityRollout, epoch}, 1}, {Request{1, 1, PriorityRollout, epoch}, 1}}, []int{0, 0},
+		},
+		"a pool that is over a lowered cap keeps the cap": {3, []reservation{{Request{8, 8, PriorityRollout, epoch}, 8}}, []int{3}},
 		"the pool that has waited longest goes first": {
 			1, []reservation{{Request: Request{0, 1, PriorityRollout, epoch.Add(time.Second)}}, {Request: Request{0, 1, PriorityRollout, epoch}}}, []int{0, 1},
 		},

@@ -353,7 +353,7 @@ func (w *world) check() {
 		require.Zero(w.t, s.count(func(b *box) bool { return b.revision != s.lock.Revision || b.Template != s.pool.Template }),
 			"promise 1: other members behind the lock of %s, which is open at %s", s.name, s.lock.Revision)
 	}
-	require.LessOrEqual(w.t, inFlight, w.limit, "maxConcurrentReplacements")
+	require.LessOrEqual(w.t, inFlight, w.limit, "maxConcurrentReplacements: %s", w)
 }
 
 // settle lets seconds pass in which everything that can boot does.
