@@ -72,9 +72,14 @@ func (p *pool) nextInQueue(old func(Member) bool, w window, starting int) []Memb
 // slide orders a move of the window. The next replacement starts as soon as there is room for it, not after the last deletion.
 func (p *pool) slide(s slid) {
 	p.move(PutBack, s.PutBack...)
-	aside := s.SetAside
+	aside, freed := s.SetAside, slices.DeleteFunc(slices.Clone(s.Delete), func(m Member) bool { return !m.SetAside() })
+	// A window that has shrunk has no room until its excess is gone.
+	excess := len(freed) - len(aside)
 	for _, member := range s.Delete {
-		if p.move(Delete, member); member.SetAside() && len(aside) > 0 {
+		if p.move(Delete, member); !member.SetAside() {
+			continue
+		}
+		if excess--; excess < 0 {
 			p.move(SetAside, aside[0])
 			aside = aside[1:]
 		}

@@ -218,6 +218,18 @@ func TestAPoolThatNeedsNoPreflightRunsOneForAWatchedPoolOnItsTemplate(t *testing
 	}
 }
 
+func TestAPoolThatShrinksMidRollSetsNoMoreAsideThanItsNewSurge(t *testing.T) {
+	w := newWorld(t, false, 8, "")
+	w.edit("second")
+	w.idle(2 * time.Second)
+	require.Equal(t, 2, w.setAside())
+	w.scale(4)
+	w.bootAll()
+	w.refill()
+	w.run()
+	assert.Equal(t, 1, w.setAside())
+}
+
 func TestWhereNoReplacementComesMaxUnavailableIsSpent(t *testing.T) {
 	w := newWorld(t, false, 4, "strategy: {maxSurge: 1, maxUnavailable: 1}")
 	w.edit("second")
