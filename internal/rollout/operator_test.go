@@ -273,7 +273,7 @@ func (w *world) execute(s *site, action Action) bool {
 	switch action := action.(type) {
 	case SetLock:
 		if group := w.groupOf(s); action.MayBeOvertaken() {
-			if _, again := w.decide(group); *again[slices.Index(group, s)].Lock != action.State {
+			if _, again := w.decide(group); !reflect.DeepEqual(again[slices.Index(group, s)].Lock, &action.State) {
 				return false
 			}
 		}
