@@ -93,6 +93,18 @@ func TestASharedTemplateWaitsForAPeersCanary(t *testing.T) {
 	assert.Contains(t, w.sites[1].status().Message, "is shared")
 }
 
+func TestAnEditByHandToTheTargetIsUndoneForACanaryBesideAnEmptyPool(t *testing.T) {
+	w := emptyWorld(t)
+	w.add("a", "t", true, 2, "canary: [{weight: 50%}]")
+	w.add("empty", "t", true, 0, "")
+	w.begin()
+	w.edit("second")
+	w.settle(10)
+	w.editByHand("t", "second")
+	w.settle(3)
+	assert.Equal(t, []any{"first", v1alpha1.PhaseCanary, true}, []any{w.live(), w.status().Phase, w.sites[1].lock.Locked})
+}
+
 func TestAPoolThatIsScaledDownKeepsToItsCanarysBound(t *testing.T) {
 	w := inCanary(t, "second", "{weight: 50%}")
 	for _, replicas := range []int{4, 0} {

@@ -134,11 +134,13 @@ func (p *pool) decidePool() {
 }
 
 // mayWriteTemplate holds promise 1 for our own writes. Each pool whose claims the
-// write changes is seen to be locked, and what each managed pool asks for is stored.
+// write changes is seen to be locked, and each managed pool that asks for it has stored that.
 func (p *pool) mayWriteTemplate() bool {
 	return !slices.ContainsFunc(p.group, func(other *pool) bool {
 		concerned := other == p || other.LiveName() == p.template.Template
-		return concerned && ((!other.builds(p.template) && !other.shownLocked()) || (other != p && other.goal != nil && other.recordChanged()))
+		// One that wants the edit which is being undone passes on it again and again, so its record never rests.
+		asks := other != p && other.goal != nil && other.goal.Digest == p.template.Digest
+		return concerned && ((!other.builds(p.template) && !other.shownLocked()) || (asks && other.recordChanged()))
 	})
 }
 
