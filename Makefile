@@ -45,7 +45,7 @@ test-all: test-unit
 ROUNDS ?= 3
 FUZZTIME ?= 30s
 soak:
-	go test ./internal/rollout -run TestModel -count=1 -timeout 60m -v -rapid.seed=0 -rapid.checks=$$((10000 * $(ROUNDS)))
+	go test ./internal/rollout -run TestModel -count=1 -timeout 600m -v -rapid.seed=0 -rapid.checks=$$((10000 * $(ROUNDS)))
 	$(E2E) -slow -run 'TestFault|TestStaleness' -count=$(ROUNDS) -v -timeout 600m
 	for package in expr settings manifest; do \
 		targets=$$(go test ./internal/$$package -list '^Fuzz' | grep '^Fuzz') || exit; \
