@@ -35,6 +35,9 @@ func (b bench) scale(pools int) {
 		pools, largePool, poolsPerNamespace, period)
 	// The released operator labels its objects so that we could not delete them.
 	b.Must(b.Client.Remove(b.Ctx, admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "heritage"))
+	// The release is built now, or that would count as its start.
+	_, err := b.Released(b.Ctx)
+	b.Must(err)
 	sandboxes := b.fillFleet(pools)
 	if b.Err() != nil {
 		return
