@@ -78,7 +78,8 @@ func TestAnEmptyPoolThatAsksForPreflightGetsOne(t *testing.T) {
 }
 
 func TestAnEmptyPoolGetsAPreflightForAWatchedPoolOnItsTemplate(t *testing.T) {
-	s := together(t)
+	// A plan covers every pool, so no other test may create one meanwhile.
+	s := alone(t)
 	entries := []string{"name: empty, template: agent, replicas: 0", "name: watched"}
 	s.put(scene.Pool(s.ns, "watched", "agent", 1))
 	s.settings(templates{"agent": revision("rev-1", nil)}, entries...)
