@@ -126,6 +126,7 @@ type Controller struct {
 	tallies map[key]*canary.Tally
 	// wokenAt is when the hook was asked for a run that it has not made yet.
 	wokenAt time.Time
+	uptime  uptime
 }
 
 // Start starts the informers and the queues. Nothing is written before the first Sync.
@@ -161,6 +162,7 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 	defer c.mutex.Unlock()
 	if c.startInformers(); module == rollout.Running {
 		c.workers.Go(c.keepAgreeing)
+		c.workers.Go(c.keepUptime)
 		c.workers.Go(func() { wait.UntilWithContext(c.ctx, c.watchLeases, downInterval) })
 	} else {
 		// A clean-up comes after the shards have stopped, and is for their pools too.

@@ -46,6 +46,9 @@ func (c *Controller) decide(group []*pass) {
 	for _, p := range group {
 		p.observed, p.seen, p.storedRecord = p.observe(observed.Now), observed.Templates, c.records.get(p.key)
 		observed.Pools = append(observed.Pools, p.observed)
+		if since := p.awakeSince(observed.Now); since.After(observed.AwakeSince) {
+			observed.AwakeSince = since
+		}
 		for _, name := range p.observed.TemplateNames() {
 			if template := c.templates.get(key{Namespace: p.key.Namespace, Name: name}); template != nil {
 				observed.Templates[name] = template

@@ -35,6 +35,8 @@ type tracked struct {
 	// listedAt is the resourceVersion of the last list of members.
 	listedAt uint64
 	report   v1alpha1.StepReport
+	// readableSince is when the pool's caches became usable. It is zero while they are not.
+	readableSince time.Time
 	// owed are reads to make before the next decision.
 	owed rollout.Reads
 

@@ -90,7 +90,7 @@ type pool struct {
 
 func newPool(group *Group, observed *Observed, peers []*pool) *pool {
 	p := &pool{
-		Observed: observed, clock: clock{now: group.Now}, templates: group.Templates, group: peers,
+		Observed: observed, clock: clock{now: group.Now, awakeSince: group.AwakeSince}, templates: group.Templates, group: peers,
 		before: &v1alpha1.PoolRolloutStatus{}, record: observed.Record.clone(), live: group.Templates[observed.LiveName()],
 		members: make([]Member, 0, len(observed.Members)),
 	}
@@ -153,7 +153,7 @@ func (p *pool) count(test func(Member) bool) int {
 }
 
 // clock tells the time, and notes the first moment at which one of its answers will be different.
-type clock struct{ now, next time.Time }
+type clock struct{ now, next, awakeSince time.Time }
 
 func (c *clock) reached(moment time.Time) bool {
 	if !c.now.Before(moment) {

@@ -16,8 +16,10 @@ import (
 
 // Group is all that was observed of the pools that share templates. It is usually one pool.
 type Group struct {
-	Now   time.Time
-	Pools []*Observed
+	Now time.Time
+	// AwakeSince is since when the operator has been able to look after the group without a gap. No deadline counts the time before it.
+	AwakeSince time.Time
+	Pools      []*Observed
 	// Templates holds those of the pools' templates that exist.
 	Templates map[string]*snapshot.Template
 }

@@ -58,7 +58,7 @@ func (w *world) restart() {
 	for _, s := range w.sites {
 		s.memory, inFlight[s.key()] = memory{}, s.setAside()+len(s.preflights)
 	}
-	w.budget = fleet.NewBudget(inFlight)
+	w.awakeSince, w.budget = w.now, fleet.NewBudget(inFlight)
 	w.budget.SetLimit(w.limit)
 	w.watch()
 }
@@ -147,7 +147,7 @@ func (w *world) groupOf(s *site) (group []*site) {
 }
 
 func (w *world) decide(group []*site) (Group, []Decision) {
-	observed := Group{Now: w.now, Templates: maps.Clone(w.cachedTemplates)}
+	observed := Group{Now: w.now, AwakeSince: w.awakeSince, Templates: maps.Clone(w.cachedTemplates)}
 	for _, s := range group {
 		observed.Pools = append(observed.Pools, w.observe(s))
 	}

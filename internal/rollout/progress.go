@@ -16,7 +16,13 @@ func (p *pool) storedProgress() *v1alpha1.Progress {
 		(told != nil && (told.Number != rollout.Number || (told.LiveAt == nil) != (rollout.LiveAt == nil) || (told.Failure == nil) != (rollout.Failure == nil))) {
 		return nil
 	}
-	return p.before.Memory.Progress.DeepCopy()
+	progress := p.before.Memory.Progress.DeepCopy()
+	halted := rollout != nil && rollout.State == Failed
+	if awake := p.awakeSince.Truncate(time.Second); progress != nil && !halted && progress.At.Time.Before(awake) {
+		// Nothing could move while no operator ran.
+		progress.At.Time = awake
+	}
+	return progress
 }
 
 func (p *pool) restartClock() {

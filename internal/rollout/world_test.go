@@ -92,6 +92,7 @@ type world struct {
 	templateWrites int
 	serial         uint64
 
+	awakeSince      time.Time
 	cachedTemplates map[string]*snapshot.Template
 	budget          *fleet.Budget
 	// frozen gives every entry a freeze that does not end.
