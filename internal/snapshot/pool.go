@@ -38,6 +38,8 @@ type Pool struct {
 	GracePeriod    int               `json:"gracePeriod"`
 	// Source is the template that guards the pool, if one does.
 	Source string `json:"source"`
+	// Inherited is what it passes on to the objects that we make for it.
+	Inherited Inherited `json:"inherited"`
 }
 
 // Template is the row of a SandboxTemplate.
@@ -50,6 +52,8 @@ type Template struct {
 	Written string `json:"written"`
 	// CopyOf is set on the live copy of a guarded pool's template.
 	CopyOf string `json:"copyOf"`
+	// Inherited is what it passes on to the objects that we make for its pools.
+	Inherited Inherited `json:"inherited"`
 	// These follow from the generation, so they need no part in the checksum that tells the runtime of a change.
 	Revision revision.Template `json:"-"`
 	Content  settings.Content  `json:"-"`
@@ -69,6 +73,7 @@ func PoolOf(object *unstructured.Unstructured) *Pool {
 		Labels:         object.GetLabels(),
 		Template:       tree.Text(spec, "sandboxTemplateRef", "name"),
 		Replicas:       1,
+		Inherited:      inheritedOf(object),
 		Source:         strings.TrimSpace(annotation(object, v1alpha1.SourceAnnotation)),
 		UpdateStrategy: tree.Text(spec, "updateStrategy", "type"),
 		GracePeriod:    int(tree.Get[int64](spec, "readinessGracePeriodSeconds")),
@@ -88,6 +93,7 @@ func TemplateOf(object *unstructured.Unstructured) *Template {
 		Annotation: annotation(object, v1alpha1.RevisionAnnotation),
 		Written:    annotation(object, v1alpha1.DigestAnnotation),
 		CopyOf:     annotation(object, v1alpha1.CopyOfAnnotation),
+		Inherited:  inheritedOf(object),
 		Revision:   revision.Of(object),
 		Content:    settings.ContentOf(object),
 	}
@@ -102,8 +108,8 @@ func OwnershipOf(object *unstructured.Unstructured) Ownership {
 	ownership.Unowned = len(tree.Objects(object.Object, "metadata", "managedFields")) > 0 &&
 		!slices.ContainsFunc(Managers(object), func(m Manager) bool { return m.Subresource == "" && len(m.SpecFields) > 0 })
 	marks := []string{"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"}
-	if annotation(object, "meta.helm.sh/release-name") == "" {
-		marks = append(marks, "app.kubernetes.io/instance")
+	if annotation(object, "meta.helm.sh/release-name") == "" && label(object, instanceLabel) != StandIns[instanceLabel] {
+		marks = append(marks, instanceLabel)
 	}
 	for _, mark := range marks {
 		if label(object, mark)+annotation(object, mark) != "" {

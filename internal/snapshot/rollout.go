@@ -18,6 +18,8 @@ type Rollout struct {
 	Gated bool
 	// HasReport is true while it bears the annotation in which release v0.1.0 reported on steps.
 	HasReport bool
+	// Inherited is what it has of the labels and annotations that a pool passes on.
+	Inherited Inherited
 	Spec      v1alpha1.PoolRolloutSpec
 	Status    v1alpha1.PoolRolloutStatus
 }
@@ -30,6 +32,7 @@ func RolloutOf(object *unstructured.Unstructured) *Rollout {
 		Ours:       label(object, "module") == v1alpha1.ModuleName && OwnershipOf(object).TrackedBy == "",
 		Gated:      label(object, v1alpha1.GateLabel) == "true",
 		HasReport:  annotation(object, v1alpha1.StepReportAnnotation) != "",
+		Inherited:  inheritedOf(object),
 	}
 	// The CRD's schema vouches for the shape. A status that is unreadable all the same is written again.
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(tree.Object(object.Object, "spec"), &row.Spec)
