@@ -115,7 +115,7 @@ properties:
           x-doc-default: "`Delete`, or `Keep` once adopted"
         deletionDelay:
           anyOf: [{type: string}, {type: number}]
-          description: "Managed. How long the pool outlives its entry before it is deleted. Disabling the module with `enabled: false` does not wait."
+          description: "How long the pool's lock and record outlive its entry. A managed pool is deleted then too. Disabling the module with `enabled: false` does not wait."
           x-doc-default: 5m
         overrides:
           type: object

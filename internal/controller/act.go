@@ -56,8 +56,8 @@ func (p *pass) act(action rollout.Action) (err error) {
 		err = checks.Drop(ctx, p.Client, p.key, action.ID)
 	case rollout.MoveMember:
 		err = p.moveMember(ctx, action)
-	case rollout.EndPause:
-		err = p.endPause(ctx)
+	case rollout.SetPause:
+		err = p.setPause(ctx, action.Pause)
 	case rollout.RetryQuota:
 		err = p.retryQuota(ctx)
 	case rollout.DeleteRollout:

@@ -39,6 +39,7 @@ func (c *Controller) poolChanged(at key, before, after *snapshot.Pool) {
 			return
 		}
 	}
+	c.noteFormerTemplate(at, before, after)
 	for _, row := range []*snapshot.Pool{before, after} {
 		if row != nil {
 			c.preflightChanged(at, row.Ownership)
@@ -102,12 +103,24 @@ func (c *Controller) rolloutChanged(at key, before, after *snapshot.Rollout) {
 	}
 }
 
-func (c *Controller) recordChanged(at key, _, after *snapshot.Record) {
-	if t := c.tracked[at]; t != nil {
-		t.decode(after)
+func (c *Controller) recordChanged(at key, before, after *snapshot.Record) {
+	pool := key{Namespace: at.Namespace}
+	if before != nil && before.Pool != "" {
+		pool.Name = before.Pool
+		removeFrom(c.recordNames, pool, at.Name)
 	}
-	c.track(at, false)
-	c.enqueue(c.nextStages[at].UnsortedList()...)
+	if after != nil && after.Pool != "" {
+		pool.Name = after.Pool
+		addTo(c.recordNames, pool, at.Name)
+	}
+	if pool.Name == "" {
+		return
+	}
+	if t := c.tracked[pool]; t != nil {
+		t.decode(c.storedRecordOf(pool))
+	}
+	c.track(pool, false)
+	c.enqueue(c.nextStages[pool].UnsortedList()...)
 }
 
 func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace) {
@@ -211,7 +224,7 @@ func (c *Controller) everythingChanged() {
 	}
 	for _, pools := range []iter.Seq[key]{
 		maps.Keys(c.tracked), maps.Keys(c.selection.Named), maps.Keys(c.pools.current),
-		maps.Keys(c.records.current), maps.Keys(c.rollouts.current), maps.Keys(c.lockNames), maps.Keys(c.preflightNames),
+		maps.Keys(c.recordNames), maps.Keys(c.rollouts.current), maps.Keys(c.lockNames), maps.Keys(c.preflightNames),
 	} {
 		for pool := range pools {
 			c.track(pool, false)

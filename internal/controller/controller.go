@@ -120,6 +120,11 @@ type Controller struct {
 	retired                   map[key]string
 	lockWriters               map[key]*sync.Mutex
 
+	// recordNames is by pool. There are two for a moment after a restore.
+	recordNames map[key]sets.Set[string]
+	// formerTemplates holds what each pool pointed at when its guard was turned on.
+	formerTemplates map[key]*snapshot.Template
+
 	// skipped holds, by pool and UID, the writes to claims and their sandboxes that could not be made.
 	skipped map[key]map[string]claimed.Skip
 	// tallies has the pools that are in a canary.
@@ -145,6 +150,7 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		tallies: map[key]*canary.Tally{}, sharding: sharding{run: rand.Text(), wake: make(chan struct{}, 1), labels: map[string]string{}},
 		sandboxes: sandboxes{written: map[key]map[string]ownWrite{}}, apart: map[string]*apart{},
 		tracked: map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
+		recordNames: map[key]sets.Set[string]{}, formerTemplates: map[key]*snapshot.Template{},
 		nextStages: map[key]sets.Set[key]{}, retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
@@ -156,7 +162,7 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 	c.rollouts = newRows(c, v1alpha1.PoolRolloutKind, snapshot.RolloutOf, c.rolloutChanged)
 	c.records = newRows(c, store.Kind, snapshot.RecordOf, c.recordChanged)
 	c.namespaces = newRows(c, snapshot.NamespaceKind, snapshot.NamespaceOf, c.namespaceChanged)
-	c.locks.find, c.records.find = c.findLock, c.findRecord
+	c.locks.find = c.findLock
 
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

@@ -91,7 +91,7 @@ func feed[R row](c *Controller, into *rows[R], kind schema.GroupVersionKind, opt
 		var none R
 		if after == none {
 			into.seenGone(before.Metadata().Key())
-		} else if after.Metadata().Name != "" {
+		} else {
 			into.seen(after)
 		}
 	}, options...)

@@ -28,8 +28,9 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.wokenAt = time.Time{}
-	c.templates.replace(in.Templates)
+	// The pools come first: one that has been pointed elsewhere never served an edit of its template that comes with that.
 	c.pools.replace(in.Pools)
+	c.templates.replace(in.Templates)
 	c.locks.replace(in.Locks)
 	if in.Settings != c.settings || in.Unavailable != c.unavailable {
 		c.settings, c.selection, c.unavailable = in.Settings, fleet.Select(in.Settings), in.Unavailable

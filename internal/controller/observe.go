@@ -44,7 +44,7 @@ func (c *Controller) passes(pool key) []*pass {
 func (c *Controller) decide(group []*pass) {
 	observed := rollout.Group{Now: time.Now(), Templates: map[string]*snapshot.Template{}}
 	for _, p := range group {
-		p.observed, p.seen, p.storedRecord = p.observe(observed.Now), observed.Templates, c.records.get(p.key)
+		p.observed, p.seen, p.storedRecord = p.observe(observed.Now), observed.Templates, c.storedRecordOf(p.key)
 		observed.Pools = append(observed.Pools, p.observed)
 		if since := p.awakeSince(observed.Now); since.After(observed.AwakeSince) {
 			observed.AwakeSince = since
@@ -77,7 +77,8 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	t := p.tracked
 	o := &rollout.Observed{
 		Key: p.key, Entry: t.entry, LastEntry: t.lastEntry, Module: p.module,
-		Record: p.recordOf(p.key, t), RecordStored: p.records.get(p.key) != nil,
+		Record: p.recordOf(p.key, t), RecordStored: len(p.recordNames[p.key]) == 1,
+		Repointed: p.formerTemplates[p.key] != nil, Seed: t.seed,
 		Rollout: p.rollouts.get(p.key), Namespace: p.namespaces.get(key{Name: p.key.Namespace}), Pool: p.pools.get(p.key),
 		Locks: p.locksOf(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,
 		Read: p.read, Checked: t.checked, LockCheck: t.lockCheck, Diagnosis: t.diagnosis, RestartsReadAt: t.restartsReadAt,
@@ -93,7 +94,7 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	if p.budget != nil {
 		o.Share = p.budget.Share(p.key)
 	}
-	if o.Offer = rollout.OfferTo(t.entry, p.recordOfPrevious); t.entry == nil {
+	if o.Offer = rollout.OfferTo(t.entry, p.stageOf); t.entry == nil {
 		o.Doubt = p.doubtAbout(p.key)
 	}
 

@@ -19,7 +19,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -29,7 +28,7 @@ func (p *pass) readLive() error {
 		is rollout.Reads
 		do func(context.Context) error
 	}{
-		{rollout.ReadObjects, p.readObjects}, {rollout.ReadLock, p.readLock}, {rollout.ReadCheck, p.check},
+		{rollout.ReadObjects, p.readObjects}, {rollout.ReadLock, p.readLock}, {rollout.ReadSeed, p.readSeed}, {rollout.ReadCheck, p.check},
 		{rollout.ReadAdmission, p.askAdmission}, {rollout.ReadCause, p.diagnose}, {rollout.ReadRestarts, p.readRestarts}, {rollout.ReadMembers, p.readMembers},
 	} {
 		if p.decision.Reads&read.is == 0 {
@@ -70,16 +69,6 @@ func (p *pass) readObjects(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (c *Controller) findRecord(ctx context.Context, pool key) (*snapshot.Record, error) {
-	object, err := c.Client.Find(ctx, store.Kind, pool.Namespace, snapshot.RecordName(pool.Name))
-	if object == nil {
-		return nil, err
-	}
-	record := snapshot.RecordOf(object)
-	record.Name = pool.Name
-	return record, nil
 }
 
 func (p *pass) readMembers(ctx context.Context) error {

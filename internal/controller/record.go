@@ -5,10 +5,14 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
@@ -27,14 +31,24 @@ func (p *pass) saveRecord(ctx context.Context, record *rollout.Record) error {
 			return err
 		}
 	}
-	stored, err := store.SaveRecord(ctx, p.Client, p.key, p.storedRecord, record)
+	var name string
+	p.locked(func() {
+		// A name is tried again after a request that may have been served all the same.
+		name = cmp.Or(p.tracked.recordName, snapshot.RecordName(p.key.Name, time.Now()))
+		p.tracked.recordName = name
+	})
+	stored, err := store.SaveRecord(ctx, p.Client, p.key, name, p.storedRecord, record)
 	if kube.Raced(err) {
-		return cmp.Or(p.records.refresh(ctx, p.key), err)
+		p.locked(func() { p.tracked.recordName = "" })
+		return cmp.Or(p.records.refresh(ctx, p.at(cmp.Or(p.storedRecord, &snapshot.Record{Meta: snapshot.Meta{Name: name}}).Name)), err)
 	}
 	if err != nil {
 		return err
 	}
 	p.records.put(stored)
+	if err := p.deleteRecords(ctx, stored.Name); err != nil {
+		return err
+	}
 
 	p.locked(func() {
 		maps.DeleteFunc(p.tracked.contents, func(id string, _ settings.Content) bool { return !slices.Contains(record.ContentsInUse(), id) })
@@ -43,6 +57,23 @@ func (p *pass) saveRecord(ctx context.Context, record *rollout.Record) error {
 		if !slices.Contains(has, id) {
 			// One that is missed goes when the pool leaves.
 			_ = store.ForgetContent(ctx, p.Client, p.key, id)
+		}
+	}
+	return nil
+}
+
+// deleteRecords deletes those of the pool whose names sort after one. They were begun later.
+func (p *pass) deleteRecords(ctx context.Context, after string) error {
+	var names []string
+	p.locked(func() { names = sets.List(p.recordNames[p.key]) })
+	for _, name := range slices.Backward(names) {
+		var row *snapshot.Record
+		p.locked(func() { row = p.records.get(p.at(name)) })
+		if name <= after || row == nil {
+			continue
+		}
+		if err := remove(ctx, p.records, store.Kind, row); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -94,10 +125,12 @@ func (p *pass) content(ctx context.Context, id string) (content settings.Content
 }
 
 func (p *pass) forget(ctx context.Context) error {
-	if err := store.Forget(ctx, p.Client, p.key); err != nil {
+	if err := store.ForgetContents(ctx, p.Client, p.key); err != nil {
 		return err
 	}
-	p.records.remove(p.storedRecord)
+	if err := p.deleteRecords(ctx, ""); err != nil {
+		return err
+	}
 	p.locked(func() { p.untrack(p.key) })
 	p.Log.Info("pool has left the settings", "pool", p.key.String())
 	return nil

@@ -93,15 +93,20 @@ func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollou
 	return snapshot.RolloutOf(object), nil
 }
 
-func (p *pass) endPause(ctx context.Context) error {
+// setPause writes a pause into the spec, or takes it out if that is nil.
+func (p *pass) setPause(ctx context.Context, pause *rollout.Pause) error {
 	var row *snapshot.Rollout
 	if p.locked(func() { row = p.rollouts.get(p.key) }); row == nil || row.Generation != p.observed.Rollout.Generation {
 		return kube.ErrChanged
 	}
 	object := objectOf(v1alpha1.PoolRolloutKind, &row.Meta)
-	patch := tree.Map{"metadata": tree.Map{"resourceVersion": row.ResourceVersion()}, "spec": tree.Map{"pause": nil, "pauseUntil": nil, "pauseReason": nil}}
+	spec := tree.Map{"pause": nil, "pauseUntil": nil, "pauseReason": nil}
+	if pause != nil {
+		spec = tree.Map{"pause": true, "pauseUntil": pause.Until, "pauseReason": pause.Reason}
+	}
+	patch := tree.Map{"metadata": tree.Map{"resourceVersion": row.ResourceVersion()}, "spec": spec}
 	if err := answered(ctx, p.rollouts, object, p.Client.Patch(ctx, object, kube.MergePatch(patch), kube.Owner)); err != nil {
-		return fmt.Errorf("ending the pause in PoolRollout %s: %w", p.key, err)
+		return fmt.Errorf("writing the pause of PoolRollout %s: %w", p.key, err)
 	}
 	return nil
 }

@@ -23,6 +23,7 @@ type tracked struct {
 	entry, lastEntry *settings.Pool
 	// record is the last one that was stored. It stays when its object is deleted, and is then stored again.
 	record      *rollout.Record
+	recordName  string
 	recordError string
 	contents    map[string]settings.Content
 
@@ -31,6 +32,7 @@ type tracked struct {
 	lockCheck      rollout.LockCheck
 	diagnosis      rollout.Diagnosis
 	admission      admission
+	seed           rollout.Seed
 	restartsReadAt time.Time
 	// listedAt is the resourceVersion of the last list of members.
 	listedAt uint64
@@ -78,10 +80,11 @@ func (c *Controller) track(pool key, marked bool) {
 			t.owed = rollout.ReadObjects
 		}
 		c.tracked[pool] = t
-		t.decode(c.records.get(pool))
+		t.decode(c.storedRecordOf(pool))
 	}
 	if (entry == nil) != (t.entry == nil) || (entry != nil && (entry.Checksum != t.entry.Checksum || sourceID(entry) != sourceID(t.entry))) {
 		t.retryAt = time.Time{}
+		c.enqueue(c.nextStages[pool].UnsortedList()...)
 	}
 	c.indexStages(pool, t.entry, entry)
 	t.entry = entry
@@ -130,8 +133,16 @@ func (c *Controller) bearsMark(pool key) bool {
 		return true
 	}
 	object := c.rollouts.get(pool)
-	return c.records.get(pool) != nil || len(c.lockNames[pool]) > 0 || len(c.preflightNames[pool]) > 0 ||
+	return len(c.recordNames[pool]) > 0 || len(c.lockNames[pool]) > 0 || len(c.preflightNames[pool]) > 0 ||
 		(object != nil && (object.Ours || object.Gated || object.Status.Phase != ""))
+}
+
+// storedRecordOf returns a pool's oldest record, or nil. A newer one was begun while a restore had yet to bring that.
+func (c *Controller) storedRecordOf(pool key) *snapshot.Record {
+	if names := sets.List(c.recordNames[pool]); len(names) > 0 {
+		return c.records.get(key{Namespace: pool.Namespace, Name: names[0]})
+	}
+	return nil
 }
 
 func (t *tracked) decode(stored *snapshot.Record) {
@@ -141,10 +152,10 @@ func (t *tracked) decode(stored *snapshot.Record) {
 	record, err := rollout.DecodeRecord(stored.JSON)
 	if err != nil {
 		t.recordError = fmt.Sprintf("the pool's record, ControllerRevision %s/%s, cannot be read (%v): upgrade the operator, or delete the record to have it rebuilt",
-			stored.Namespace, snapshot.RecordName(stored.Name), err)
+			stored.Namespace, stored.Name, err)
 		return
 	}
-	t.record = record
+	t.record, t.recordName = record, stored.Name
 }
 
 // recordOf falls back on the status, which is where the first release kept its decisions.
@@ -158,17 +169,17 @@ func (c *Controller) recordOf(pool key, t *tracked) *rollout.Record {
 	return rollout.NewRecord()
 }
 
-// recordOfPrevious is for `after`. The pool may be another operator's.
-func (c *Controller) recordOfPrevious(pool key) *rollout.Record {
+// stageOf is for `after`. The pool may be another operator's.
+func (c *Controller) stageOf(pool key) rollout.Stage {
 	t := c.tracked[pool]
 	if t == nil && c.serves(pool.Namespace) {
-		return rollout.NewRecord()
+		return rollout.Stage{Record: rollout.NewRecord()}
 	}
 	if t == nil {
-		t = &tracked{}
-		t.decode(c.records.get(pool))
+		t = &tracked{entry: c.entryOf(pool)}
+		t.decode(c.storedRecordOf(pool))
 	}
-	return c.recordOf(pool, t)
+	return rollout.Stage{Record: c.recordOf(pool, t), Source: cmp.Or(t.entry, &settings.Pool{}).Source}
 }
 
 // link sets a pool's templates. The pools that it leaves behind may have been waiting for that.
@@ -188,7 +199,7 @@ func (c *Controller) link(pool key, templates []string) {
 // untrack forgets a pool that has been let go, unless its entry has come back meanwhile.
 func (c *Controller) untrack(pool key) {
 	t := c.tracked[pool]
-	if t.record = nil; t.entry != nil {
+	if t.record, t.recordName = nil, ""; t.entry != nil {
 		return
 	}
 	c.stopBackgroundWork(pool)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,7 +25,7 @@ func (c *Change) note(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
-func (now *cluster) managed(ctx context.Context, entry *settings.Pool, watched []*settings.Pool) (*Change, error) {
+func (now *cluster) managed(ctx context.Context, entry *settings.Pool) (*Change, error) {
 	key, at := entry.Key(), fleet.Key{Namespace: entry.Namespace, Name: entry.TemplateName}
 	pool, existing := now.pool(key), now.templates[at]
 	var template *snapshot.Template
@@ -69,21 +68,12 @@ func (now *cluster) managed(ctx context.Context, entry *settings.Pool, watched [
 	if change.Action == Create || change.Diff != "" {
 		change.noteAfter(entry.After)
 	}
-	if change.ReplacesMembers || change.Action == Create {
-		changes := existing != nil && revision.Of(existing).Fingerprint != revision.Of(next).Fingerprint
-		if change.Preflight = entry.RunsPreflight(pool != nil, changes && now.usedBy(at, watched)); !change.Preflight {
+	if changes := template != nil && template.Revision.Digest != revision.Of(next).Digest; changes || change.ReplacesMembers || change.Action == Create {
+		if change.Preflight = entry.RunsPreflight(pool == nil && !changes); !change.Preflight {
 			change.note("No preflight protects it: a bad revision can reach claims.")
 		}
 	}
 	return now.finish(change, entry), nil
-}
-
-// usedBy reports whether the pool of any of the entries points at a template.
-func (now *cluster) usedBy(template fleet.Key, entries []*settings.Pool) bool {
-	return slices.ContainsFunc(entries, func(entry *settings.Pool) bool {
-		pool := now.pool(entry.Key())
-		return pool != nil && template == fleet.Key{Namespace: entry.Namespace, Name: pool.Template}
-	})
 }
 
 func (now *cluster) watched(ctx context.Context, entry *settings.Pool) (*Change, error) {
@@ -132,7 +122,7 @@ func (now *cluster) watched(ctx context.Context, entry *settings.Pool) (*Change,
 
 // guarded is for a pool whose revisions come from its team, so that new settings bring it none.
 func (now *cluster) guarded(entry *settings.Pool) *Change {
-	change := &Change{Action: Update, From: entry.Source.Name, To: entry.Source.Name, Preflight: entry.RunsPreflight(true, false)}
+	change := &Change{Action: Update, From: entry.Source.Name, To: entry.Source.Name, Preflight: entry.RunsPreflight(false)}
 	if now.statuses[entry.Key()] == nil {
 		change.Action = Watch
 		change.note("It is guarded: SandboxTemplate %s is copied to %s once it has passed the checks.", entry.Guard, entry.TemplateName)
@@ -219,9 +209,9 @@ func (now *cluster) leaving(key fleet.Key, doubt *fleet.Doubt) *Change {
 		change.note("It has no entry, and is kept until this is corrected: %s.", doubt.Message)
 	case deletes:
 		change.Action = Delete
-		change.note("The pool and its unclaimed sandboxes are deleted after its deletionDelay, %s.", *cmp.Or(last.DeletionDelay, new(settings.DefaultDeletionDelay)))
+		change.note("The pool and its unclaimed sandboxes are deleted after its deletionDelay, %s.", last.Delay())
 	default:
-		change.note("It keeps running, and its lock is removed.")
+		change.note("It keeps running. Its lock and history are removed after its deletionDelay, %s.", last.Delay())
 	}
 	return change
 }

@@ -107,7 +107,7 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 		}
 	}
 	for _, entry := range applied {
-		if changes[entry.Key()], err = now.managed(ctx, entry, watched); err != nil {
+		if changes[entry.Key()], err = now.managed(ctx, entry); err != nil {
 			return nil, err
 		}
 	}

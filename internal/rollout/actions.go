@@ -113,8 +113,9 @@ type (
 		Verb    Verb
 		Sandbox *snapshot.Sandbox
 	}
-	// EndPause takes a pause whose time is over out of the spec, so that the next one does not inherit that time.
-	EndPause struct{}
+	// SetPause writes the pause of a PoolRollout that was deleted into the new one. With none, it takes
+	// a pause whose time is over out of the spec, so that the next one does not inherit that time.
+	SetPause struct{ Pause *Pause }
 	// RetryQuota has agent-sandbox retry the Pods that a quota refused.
 	RetryQuota struct{}
 	// EmptyPool scales the SandboxWarmPool to 0.
@@ -140,7 +141,7 @@ func (CreatePreflight) action()  {}
 func (DeletePreflight) action()  {}
 func (StopStep) action()         {}
 func (MoveMember) action()       {}
-func (EndPause) action()         {}
+func (SetPause) action()         {}
 func (RetryQuota) action()       {}
 func (EmptyPool) action()        {}
 func (DeletePool) action()       {}

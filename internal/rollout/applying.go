@@ -9,7 +9,7 @@ import (
 func (p *pool) apply() State {
 	rollout := p.record.Rollout
 	// A restart tells its members by their creation times, which are whole seconds.
-	if p.builds(p.target) && (rollout.Restart == nil || p.reached(rollout.Restart.Time)) {
+	if p.isLive(p.target) && (rollout.Restart == nil || p.reached(rollout.Restart.Time)) {
 		rollout.LiveAt, rollout.Edition = p.stamp(), p.live.Edition()
 		p.restartClock()
 		return Rolling

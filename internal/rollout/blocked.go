@@ -91,6 +91,13 @@ func (p *pool) wait() State {
 	default:
 		p.say(v1alpha1.PhaseWaiting, "%s", blocked.message)
 	}
+	switch rollout := p.record.Rollout; {
+	case !p.aborts() || rollout == nil:
+	case p.restarting():
+		p.endRestart()
+	case rollout.Failure == nil:
+		p.abort()
+	}
 	p.interrupt()
 	if rollout := p.record.Rollout; rollout != nil && rollout.State == Verifying && p.blocked.locks {
 		// The pool that comes back has to prove the revision again.
@@ -104,6 +111,7 @@ func (p *pool) interrupt() {
 	if rollout := p.record.Rollout; rollout != nil && rollout.Canary != nil {
 		rollout.Canary.ClockAt = nil
 	}
+	p.holdAgain()
 	p.stopStep("the rollout was interrupted")
 	p.stopClock()
 	p.putBack()

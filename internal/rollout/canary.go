@@ -41,9 +41,11 @@ type CanaryRun struct {
 	Earlier int `json:"earlier,omitempty"`
 }
 
-// runsCanary is false where there is no good revision to compare with, or no time to lose.
+// runsCanary is false where there is no good revision with other members to compare with, or no time to lose.
 func (p *pool) runsCanary() bool {
-	return len(p.Entry.Canary) > 0 && p.ownsTemplate() && p.record.LastGood != nil && !p.record.Rollout.Repair && !p.restarting() && !p.skipsWaiting(p.target)
+	good := p.lastGood()
+	changesMembers := good != nil && good.Fingerprint != p.target.Fingerprint
+	return len(p.Entry.Canary) > 0 && p.ownsTemplate() && changesMembers && !p.skipsWaiting(p.target)
 }
 
 // tryCanary gives a share of the claims the target, stage by stage, while the live template stays as it is.

@@ -97,6 +97,9 @@ func newPool(group *Group, observed *Observed, peers []*pool) *pool {
 	if p.Rollout != nil {
 		p.spec, p.before = p.Rollout.Spec, &p.Rollout.Status
 	}
+	if pause := p.lostPause(); pause != nil {
+		p.spec.Pause, p.spec.PauseReason, p.spec.PauseUntil = true, pause.Reason, pause.Until
+	}
 	if p.Pool != nil {
 		p.replicas = p.Pool.Replicas
 	}
@@ -131,6 +134,25 @@ func (p *pool) replaces() bool { return p.Entry.Mode != settings.Observe }
 func (p *pool) builds(revision *v1alpha1.Revision) bool {
 	return revision != nil && p.Pool != nil && !p.Pool.Deleting && p.live != nil && !p.live.Deleting &&
 		p.live.Revision.Fingerprint == revision.Fingerprint
+}
+
+// sameRevision reports whether going from one to the other needs no rollout. Either may be nil.
+// Where we write the template, a change that makes no member stale is checked too: a policy reaches claimed sandboxes at once.
+func (p *pool) sameRevision(a, b *v1alpha1.Revision) bool {
+	return a != nil && b != nil && a.Fingerprint == b.Fingerprint && (a.Digest == b.Digest || !p.ownsTemplate())
+}
+
+// isLive reports whether the pool's template is the revision.
+func (p *pool) isLive(revision *v1alpha1.Revision) bool {
+	return p.builds(revision) && p.sameRevision(p.liveRevision(), revision)
+}
+
+// lastGood returns the last revision that has passed, or nil.
+func (p *pool) lastGood() *v1alpha1.Revision {
+	if good := p.record.LastGood; good != nil {
+		return &good.Revision
+	}
+	return nil
 }
 
 // on reports whether every claim on the pool gets the revision.

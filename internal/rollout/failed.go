@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -9,7 +10,9 @@ import (
 
 // fail stops the rollout. The breaker never rolls back: the old revision would look stale too.
 func (p *pool) fail(failure v1alpha1.Failure) State {
-	goesBack := p.Entry.Strategy.OnFailure == settings.Rollback && failure.Reason != v1alpha1.ReasonBreaker && !p.record.Rollout.Repair && !p.restarting()
+	// An invalid entry does not say what it wants, and going back is the default wherever we write the template.
+	rollsBack := p.Entry.Strategy.OnFailure == settings.Rollback || (p.Entry.Invalid != "" && p.record.Applied != nil)
+	goesBack := rollsBack && failure.Reason != v1alpha1.ReasonBreaker && !p.record.Rollout.Repair && !p.restarting()
 	if good := p.record.LastGood; good != nil && goesBack {
 		failure.RollbackTo = &good.Revision
 	}
@@ -20,6 +23,9 @@ func (p *pool) fail(failure v1alpha1.Failure) State {
 func (p *pool) recordFailure(failure *v1alpha1.Failure) {
 	rollout := p.record.Rollout
 	rollout.Failure, rollout.State = failure, Failed
+	if p.sameRevision(p.record.Previous, &rollout.Target) {
+		p.record.Previous = nil
+	}
 	p.stopStep("the rollout ended")
 	if failure.Reason == v1alpha1.ReasonAborted {
 		p.conclude(v1alpha1.OutcomeAborted, failure.Message)
@@ -98,7 +104,7 @@ func (p *pool) recovers() bool {
 	available := p.count(p.availableNew(stale))
 	switch rollout.Failure.Reason {
 	case v1alpha1.ReasonDoesNotBoot, v1alpha1.ReasonDeadlineExceeded:
-		full := available >= p.replicas && (available > 0 || p.oldestUnready(stale) == nil)
+		full := available >= p.replicas && available > 0
 		return full || available > p.progress.MostNew || (rollout.Edition == p.live.Edition() && p.lastGoodClaim() > p.progress.At.Unix())
 	case v1alpha1.ReasonBreaker:
 		return p.suspect(stale) == nil && available > 0
@@ -116,7 +122,7 @@ func (p *pool) peerFailure() *v1alpha1.Failure {
 		rollout := peer.Record.Rollout
 		if peer == p || !peer.ownsTemplate() || peer.Entry.TemplateName != p.Entry.TemplateName || rollout == nil || rollout.Failure == nil || rollout.Restart != nil ||
 			rollout.Failure.Reason == v1alpha1.ReasonPeerFailed || rollout.Target.Digest != p.target.Digest || peer.retries(rollout) ||
-			(rollout.Failure.RollbackTo == nil && p.builds(p.target)) {
+			(rollout.Failure.RollbackTo == nil && p.isLive(p.target)) {
 			continue
 		}
 		return &v1alpha1.Failure{
@@ -142,10 +148,11 @@ func (p *pool) wayBack(theirs *v1alpha1.Failure) *v1alpha1.Revision {
 	return back
 }
 
-// retries reports whether a failed rollout must run again: someone has asked for that, or has edited the entry in any way.
+// retries reports whether a failed rollout must run again: someone has asked for that, or has edited more of the entry than its size.
 func (p *pool) retries(rollout *Rollout) bool {
-	// A migrated rollout knows only the checksum of the rules.
-	return fresh(p.spec.Retry, p.Record.Requests.Retry) || rollout.Rules != p.Entry.Rules || (rollout.Entry != "" && rollout.Entry != p.Entry.OwnChecksum)
+	// Format 1 stored no checksum of the entry, and format 2 one that covers the size too.
+	sameEntry := slices.Contains([]string{p.Entry.RetryChecksum, p.Entry.OwnChecksum, ""}, rollout.Entry)
+	return fresh(p.spec.Retry, p.Record.Requests.Retry) || rollout.Rules != p.Entry.Rules || !sameEntry
 }
 
 // followPeers takes on a peer's failure, and drops it when the peer does.

@@ -17,6 +17,8 @@ type fate int
 const (
 	// keep takes our marks away, and leaves the pool running.
 	keep fate = iota + 1
+	// keepLater does that after the delay. Until then the record stays and the lock is true, because the entry may come back.
+	keepLater
 	// undecided keeps the lock true while the entry may be missing by mistake.
 	undecided
 	// deleteLater keeps the lock true until the deadline.
@@ -38,6 +40,8 @@ func (p *pool) decideFate() fate {
 		return keep
 	case p.Doubt != nil && (deletable || (!p.Doubt.OnlyDeletion && p.Pool != nil)):
 		return undecided
+	case !deletable && deletion.Delay > 0 && (deletion.KeepAt == nil || !p.reached(deletion.KeepAt.Time)):
+		return keepLater
 	case !deletable:
 		return keep
 	case deletion.Delay == 0 || (deletion.At != nil && p.reached(deletion.At.Time)):
@@ -51,12 +55,12 @@ func (p *pool) decideFate() fate {
 func (p *pool) noteDeletionPolicy() {
 	deletion, entry := &p.record.Deletion, cmp.Or(p.LastEntry, p.Entry)
 	if p.Entry != nil {
-		deletion.At = nil
+		deletion.At, deletion.KeepAt = nil, nil
 	}
 	switch applies := p.managed() && p.blocked == nil; {
 	case entry == nil:
 	case p.Entry != nil && !p.Entry.Managed() && p.Entry.Invalid == "":
-		*deletion = Deletion{}
+		*deletion = Deletion{Delay: entry.Delay()}
 	case entry.Invalid != "" || !entry.Managed():
 		deletion.Allowed = false
 		if entry.DeletionPolicy == settings.Keep && deletion.Policy != "" {
@@ -64,27 +68,35 @@ func (p *pool) noteDeletionPolicy() {
 		}
 	case applies || deletion.Policy != "":
 		deletion.Policy = entry.DeletionPolicyAfter(deletion.Policy)
-		deletion.Allowed, deletion.Delay = deletion.Policy == settings.Delete, *cmp.Or(entry.DeletionDelay, new(settings.DefaultDeletionDelay))
+		deletion.Allowed, deletion.Delay = deletion.Policy == settings.Delete, entry.Delay()
 	}
 }
 
 // finalize is the state Finalizing.
 func (p *pool) finalize() State {
 	p.noteDeletionPolicy()
+	p.notePause()
 	deletion := &p.record.Deletion
+	afterDelay := new(metav1.NewTime(p.stamp().Add(deletion.Delay + time.Second)))
 	switch p.fate = p.decideFate(); p.fate {
 	case undecided:
 		// The delay starts again once the instruction is clear.
-		deletion.At = nil
+		deletion.At, deletion.KeepAt = nil, nil
 		p.sayFailed(v1alpha1.ReasonInvalidSettings, "the pool has no entry, and is kept until this is corrected: %s", p.Doubt.Message)
 		p.interrupt()
 	case deleteLater:
-		deletion.At = cmp.Or(deletion.At, new(metav1.NewTime(p.stamp().Add(deletion.Delay+time.Second))))
+		deletion.At, deletion.KeepAt = cmp.Or(deletion.At, afterDelay), nil
 		p.reached(deletion.At.Time)
 		p.say(v1alpha1.PhaseWaiting, "the pool has left the settings: SandboxWarmPool %s and its unclaimed sandboxes will be deleted at %s, "+
 			"and its template once nothing uses it; put its entry back to keep them", p.Key, deletion.At.UTC().Format(time.RFC3339))
 		p.reason = v1alpha1.ReasonPendingDeletion
 		p.note(v1alpha1.Unhealthy, p.message)
+		p.interrupt()
+	case keepLater:
+		deletion.At, deletion.KeepAt = nil, cmp.Or(deletion.KeepAt, afterDelay)
+		p.reached(deletion.KeepAt.Time)
+		p.say(v1alpha1.PhaseWaiting, "the pool has left the settings, and is no longer rolled: its lock, history and PoolRollout "+
+			"will be removed at %s; put its entry back to keep them", deletion.KeepAt.UTC().Format(time.RFC3339))
 		p.interrupt()
 	case keep:
 		p.interrupt()

@@ -3,7 +3,6 @@ package rollout
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -81,17 +80,8 @@ func (p *pool) skipsWaiting(revision *v1alpha1.Revision) bool {
 	if grant := (&v1alpha1.Grant{Source: id}); promoted(requests, grant) || p.undoneTo(requests, grant) {
 		return true
 	}
-	good := p.record.LastGood
-	if good == nil {
-		return false
-	}
-	// A revert in Git makes no request. It is to a revision that first passed before the last good one did.
-	for _, past := range slices.Backward(p.record.History) {
-		if fingerprint := past.Revision.Fingerprint; past.Outcome == v1alpha1.OutcomeSucceeded && (fingerprint == revision.Fingerprint || fingerprint == good.Revision.Fingerprint) {
-			return fingerprint == revision.Fingerprint
-		}
-	}
-	return revision.Fingerprint == good.Revision.Fingerprint
+	// A revert in Git makes no request.
+	return p.sameRevision(revision, p.lastGood()) || p.sameRevision(revision, p.record.Previous)
 }
 
 // gateOnOffer holds back a revision that the previous stage has passed.

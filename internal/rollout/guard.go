@@ -37,14 +37,25 @@ func (p *pool) blockerOfGuardedPool() *blocker {
 	return nil
 }
 
-// seed returns the revision that a pool had passed before its guard was turned on, until the live copy has been made from it.
+// needsSeed reports whether the pool's guard has just been turned on. Claims fail until its live copy exists.
+func (p *pool) needsSeed() bool {
+	applied := p.record.Applied
+	return p.guarded() && (applied == nil || applied.Template != p.Entry.TemplateName) && (p.live == nil || p.live.Role != v1alpha1.RoleGuarded)
+}
+
+// seedsFromPool reports whether only the pool itself can show what it was serving.
+func (p *pool) seedsFromPool() bool {
+	hasServed := p.Repointed || p.count(func(m Member) bool { return m.Ready }) > 0
+	return p.needsSeed() && p.record.LastGood == nil && p.live == nil && hasServed
+}
+
+// seed returns what the pool served before its guard was turned on, until the live copy has been made from that.
 func (p *pool) seed() *v1alpha1.Grant {
-	good, applied := p.record.LastGood, p.record.Applied
-	if !p.guarded() || (applied != nil && applied.Template == p.Entry.TemplateName) {
-		return nil
-	}
-	if good != nil && (p.live == nil || p.live.Role != v1alpha1.RoleGuarded) {
+	if good := p.record.LastGood; good != nil && p.needsSeed() {
 		return &v1alpha1.Grant{Source: good.Revision.Content, Name: good.Revision.Name, Content: good.Revision.Content, Since: metav1.NewMicroTime(good.At.Time)}
+	}
+	if content := p.Seed.Content; content != "" && p.seedsFromPool() {
+		return &v1alpha1.Grant{Source: content, Name: p.Entry.Guard, Content: content, Since: metav1.NewMicroTime(p.stamp().Time)}
 	}
 	return nil
 }
@@ -61,8 +72,12 @@ func (p *pool) forgetOtherTemplates() {
 	}
 }
 
-// takeSeed makes the target, which is the seed under the live copy's name, the last good revision. Like any that has been applied, it is written at once.
+// takeSeed has the target, which is the seed under the live copy's name, written at once. The pool can go back to it,
+// unless it is the source as it is now and nothing has shown that it boots: that gets its checks like any edit.
 func (p *pool) takeSeed() {
-	passed := v1alpha1.Passed{Revision: *p.target, At: p.Record.LastGood.At, Grant: p.record.Granted}
-	p.record.LastGood, p.record.Applied = &passed, p.target
+	grant := p.record.Granted
+	grant.Name, p.record.Applied = p.target.Name, p.target
+	if p.Record.LastGood != nil || p.Seed.Booted || grant.Source != p.Entry.Source.ID {
+		p.record.LastGood = &v1alpha1.Passed{Revision: *p.target, At: metav1.NewTime(grant.Since.Time), Grant: grant}
+	}
 }

@@ -40,6 +40,7 @@ func TestAGuardIsSeededFromTheLastGoodRevisionWhateverTheSourceSays(t *testing.T
 		assert.Equal(t, "first", w.live())
 		w.loseStatus(w.site)
 		w.restart()
+		w.run()
 		w.rollout.Spec.Pause = false
 		for range 12 {
 			w.settle(1)
@@ -49,11 +50,44 @@ func TestAGuardIsSeededFromTheLastGoodRevisionWhateverTheSourceSays(t *testing.T
 	}
 }
 
-func TestAGuardWithNoGoodRevisionMakesItsCopyAfterThePreflight(t *testing.T) {
-	w := newGuarded(t, source, 1, "")
+// newWithoutEntry returns someone else's pool that the operator knows nothing of.
+func newWithoutEntry(t *testing.T, replicas int) *world {
+	w := newGuarded(t, source, replicas, "deletionDelay: 0s")
 	w.leave(w.site)
 	w.run()
+	require.Nil(t, w.stored)
+	return w
+}
+
+func TestARunningPoolThatGetsItsGuardAndItsEntryAtOnceHasItsCopyAtOnce(t *testing.T) {
+	for _, replicas := range []int{0, 2} {
+		for _, edit := range []string{"first", "bad"} {
+			w := newWithoutEntry(t, replicas)
+			w.guard(true)
+			w.edit(edit)
+			w.enter(w.site)
+			w.run()
+			assert.Equal(t, "first", w.live())
+			w.settle(12)
+			assert.Equal(t, []any{"first", edit == "bad", replicas}, []any{w.live(), w.lock.Locked, w.ready()}, w.status().Message)
+		}
+	}
+}
+
+func TestWhatAnEmptyPoolPointedAtHasNotPassed(t *testing.T) {
+	w := newWithoutEntry(t, 0)
+	w.edit("bad")
 	w.guard(true)
+	w.enter(w.site)
+	w.exposed = true
+	w.settle(5)
+	assert.Equal(t, []any{v1alpha1.ReasonDoesNotBoot, true}, []any{w.status().Reason, w.stored.LastGood == nil})
+}
+
+func TestAGuardThatNothingHasServedForMakesItsCopyAfterThePreflight(t *testing.T) {
+	w := newWithoutEntry(t, 0)
+	w.guard(true)
+	w.restart()
 	w.enter(w.site)
 	w.idle(5 * time.Second)
 	assert.Equal(t, []any{"", v1alpha1.PhasePreflight}, []any{w.live(), w.status().Phase})

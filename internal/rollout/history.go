@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
@@ -19,10 +21,11 @@ func (p *pool) conclude(outcome, message string) {
 	}}
 	p.credit(&history[0])
 	for _, past := range record.History {
-		if past.Number != rollout.Number && len(history) < historyLength {
+		if past.Number != rollout.Number {
 			history = append(history, past)
 		}
 	}
+	history = trimmed(history)
 	totals := map[string]int{}
 	maps.Copy(totals, record.Totals)
 	totals[outcome]++
@@ -33,6 +36,22 @@ func (p *pool) conclude(outcome, message string) {
 	case v1alpha1.OutcomeFailed, v1alpha1.OutcomeAborted:
 		p.notify(settings.Failed, rollout.Target.Name, message)
 	}
+}
+
+// trimmed keeps the newest outcomes and, however old they are, those of the last two revisions that have passed. `undo` needs them.
+func trimmed(history []v1alpha1.Outcome) (kept []v1alpha1.Outcome) {
+	good := sets.New[string]()
+	for i, past := range history {
+		passed := past.Outcome == v1alpha1.OutcomeSucceeded && !past.Restart
+		needed := passed && len(good) < 2 && !good.Has(past.Revision.Digest)
+		if needed {
+			good.Insert(past.Revision.Digest)
+		}
+		if needed || i < historyLength {
+			kept = append(kept, past)
+		}
+	}
+	return kept
 }
 
 // credit adds to a rollout's outcome who asked for it.

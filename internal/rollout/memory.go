@@ -71,7 +71,36 @@ func RecordFromStatus(object *snapshot.Rollout, now time.Time) *Record {
 		// Its measurements were kept where anyone could forge them. They start again, and so does its timeout.
 		record.Step = &Step{ID: step.ID, StartedAt: metav1.NewTime(now.Truncate(time.Second)), Revision: step.Revision, Sandbox: step.Sandbox, Preflight: step.Preflight}
 	}
+	record.migrateFormat2()
 	return record
+}
+
+// migrateFormat2 works out what that format did not store.
+func (r *Record) migrateFormat2() {
+	r.Format = RecordFormat
+	if r.Rollout != nil {
+		r.Rollout.Notified = !r.Rollout.Held
+	}
+	if r.Deletion.Policy == "" || (!r.Deletion.Allowed && r.Deletion.Delay == 0) {
+		r.Deletion.Delay = settings.DefaultDeletionDelay
+	}
+	var good *v1alpha1.Revision
+	for _, past := range slices.Backward(r.History) {
+		isPrevious := r.Previous != nil && r.Previous.Digest == past.Revision.Digest
+		switch past.Outcome {
+		case v1alpha1.OutcomeFailed, v1alpha1.OutcomeAborted:
+			if isPrevious {
+				r.Previous = nil
+			}
+		case v1alpha1.OutcomeSucceeded:
+			if isPrevious || past.UndoneBy != "" {
+				r.Previous = nil
+			} else if good != nil && good.Digest != past.Revision.Digest {
+				r.Previous = good
+			}
+			good = &past.Revision
+		}
+	}
 }
 
 func stateOf(old *v1alpha1.Rollout) State {

@@ -49,7 +49,7 @@ func TestModel(t *testing.T) {
 		for _, s := range w.sites {
 			strategies[s] = s.more
 		}
-		revisions := rapid.SampledFrom([]string{"first", "second", "third", "bad"})
+		revisions := rapid.SampledFrom([]string{"first", "second", "third", "bad", "second/other", "second/bad", "first+policy", "second+bad policy"})
 		on := func(do func(*rapid.T, *site)) func(*rapid.T) {
 			return func(t *rapid.T) { do(t, w.sites[rapid.IntRange(0, len(w.sites)-1).Draw(t, "pool")]) }
 		}
@@ -73,6 +73,10 @@ func TestModel(t *testing.T) {
 				w.editByHand(rapid.SampledFrom(slices.Sorted(maps.Keys(w.templates))).Draw(t, "template"), revisions.Draw(t, "revision"))
 			},
 			func(*rapid.T) { w.restart() },
+			func(*rapid.T) { w.stopFor(3 * time.Hour) },
+			func(*rapid.T) { w.toggleModuleConfig() },
+			on(func(_ *rapid.T, s *site) { w.deleteRollout(s) }),
+			on(func(_ *rapid.T, s *site) { s.scale(0) }),
 			func(*rapid.T) { w.frozen = !w.frozen; w.edit(w.revision) },
 			func(*rapid.T) { w.now = w.now.Add(11 * time.Minute) },
 			func(*rapid.T) { w.readsFail = !w.readsFail },
@@ -96,7 +100,7 @@ func TestModel(t *testing.T) {
 			// A managed pool splits off to a template of its own, or comes back.
 			on(func(t *rapid.T, s *site) {
 				if s.more = strategies[s]; s.managed {
-					s.more += rapid.SampledFrom([]string{"", "templateName: " + s.name, "deletionPolicy: Keep"}).Draw(t, "entry")
+					s.more += rapid.SampledFrom([]string{"", "templateName: " + s.name, "deletionPolicy: Keep", "replicas: 0"}).Draw(t, "entry")
 				}
 				w.enter(s)
 			}),
@@ -142,8 +146,11 @@ func TestModel(t *testing.T) {
 func (w *world) expectAGoodRolloutToEnd(drained bool) {
 	w.readsFail, w.doubt, w.frozen = false, nil, false
 	for _, s := range w.sites {
-		s.rollout.Spec.Pause = false
 		w.enter(s)
+	}
+	w.run()
+	for _, s := range w.sites {
+		s.rollout.Spec.Pause = false
 	}
 	w.run()
 	w.edit("last")

@@ -41,6 +41,10 @@ func (p *pool) notify(event, revision, message string) {
 }
 
 func (p *pool) notifyOfStart() {
+	if p.record.Rollout.Notified {
+		return
+	}
+	p.record.Rollout.Notified = true
 	message := ""
 	if p.restarting() {
 		message = strings.TrimSuffix("it is a restart; "+p.record.RestartCause, "; ")

@@ -37,7 +37,7 @@ type Observed struct {
 	Offer  fleet.Offer
 	Share  fleet.Share
 
-	// Record is never nil. RecordStored is false where the cluster does not have it.
+	// Record is never nil. RecordStored is false where the cluster does not have it, or has a second one that must go.
 	Record       *Record
 	RecordStored bool
 	Rollout      *snapshot.Rollout
@@ -61,6 +61,8 @@ type Observed struct {
 	Promoted PromotionReport
 	// Shard is that of this operator.
 	Shard string
+	// Repointed is true if the operator has seen what a guarded pool pointed at before.
+	Repointed bool
 	// Config is for trackConfig.
 	Config Config
 	// Preflights holds the pool's throwaway objects by name.
@@ -78,6 +80,7 @@ type Observed struct {
 	LockCheck      LockCheck
 	Diagnosis      Diagnosis
 	RestartsReadAt time.Time
+	Seed           Seed
 
 	// Unavailable says why agent-sandbox's kinds cannot be asked for at all.
 	Unavailable string
@@ -175,7 +178,17 @@ const (
 	ReadCause
 	// ReadRestarts lists the Pods of the claimed sandboxes, and adds their restarts to the tally.
 	ReadRestarts
+	// ReadSeed finds out what a pool served before its guard was turned on.
+	ReadSeed
 )
+
+// Seed answers ReadSeed.
+type Seed struct {
+	// Content is the ID of that template's content, or empty if it is not known.
+	Content string
+	// Booted is true if a Ready member was built from it.
+	Booted bool
+}
 
 // Checked answers ReadCheck.
 type Checked struct {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -14,25 +15,34 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
-// OfferTo returns what the previous stage has passed, given the records of its pools. The entry may be nil.
-func OfferTo(entry *settings.Pool, recordOf func(fleet.Key) *Record) (offer fleet.Offer) {
+// Stage is what is known of a pool that another has in its `after`.
+type Stage struct {
+	Record *Record
+	// Source is the template that a managed or guarded one is asked to be on. The record may not have caught up with it.
+	Source *settings.Source
+}
+
+// OfferTo returns what the previous stage has passed. The entry may be nil.
+func OfferTo(entry *settings.Pool, stageOf func(fleet.Key) Stage) (offer fleet.Offer) {
 	if entry == nil || entry.After == nil || entry.Invalid != "" {
 		return offer
 	}
+	recordOf := func(previous fleet.Key) *Record { return stageOf(previous).Record }
 	lastGood := func(previous fleet.Key) *v1alpha1.Passed { return recordOf(previous).LastGood }
 	if entry.Managed() {
 		return fleet.OfferTo(entry, lastGood)
 	}
 	if entry.Guard != "" {
-		proves := func(passed v1alpha1.Revision) bool { return passed.Name == entry.Source.Name }
+		passedAt := func(previous fleet.Key) time.Time { return stageOf(previous).passedNameAt(entry.Source) }
 		if entry.Promotes() {
 			images := revision.Images(entry.Source.Spec)
-			proves = func(passed v1alpha1.Revision) bool {
+			carried := func(passed v1alpha1.Revision) bool {
 				first, _, _ := strings.Cut(passed.Images, " ")
 				return entry.Carries(images, first)
 			}
+			passedAt = func(previous fleet.Key) time.Time { return recordOf(previous).passedAt(carried) }
 		}
-		offer = fleet.OfferByName(entry.After, func(previous fleet.Key) time.Time { return recordOf(previous).passedAt(proves) })
+		offer = fleet.OfferByName(entry.After, passedAt)
 	}
 	if entry.Promotes() {
 		first := firstPassed(entry.After.Previous, recordOf)
@@ -67,6 +77,23 @@ func firstPassed(pools []fleet.Key, recordOf func(fleet.Key) *Record) map[string
 		}
 	}
 	return first
+}
+
+// passedNameAt returns when the pool passed a revision with the name of another pool's source, or the zero time.
+// A name can be used again, so it counts only if the newest content that bears it here has passed, and that very source has not failed.
+func (s Stage) passedNameAt(wanted *settings.Source) time.Time {
+	record, named := s.Record, func(r v1alpha1.Revision) bool { return r.Name == wanted.Name }
+	good := cmp.Or(record.LastGood, &v1alpha1.Passed{}).Revision
+	asked := s.Source != nil && s.Source.Name == wanted.Name && s.Source.ID != good.Source
+	trying := record.Rollout != nil && named(record.Rollout.Target) && record.Rollout.Target.Digest != good.Digest
+	last := slices.IndexFunc(record.History, func(past v1alpha1.Outcome) bool {
+		return !past.Restart && (past.Revision.Source == wanted.ID || past.Revision.Content == wanted.ID)
+	})
+	failed := last >= 0 && slices.Contains([]string{v1alpha1.OutcomeFailed, v1alpha1.OutcomeAborted}, record.History[last].Outcome)
+	if asked || trying || failed {
+		return time.Time{}
+	}
+	return record.passedAt(named)
 }
 
 // passedAt returns when the pool last began to serve such a revision, or the zero time.

@@ -36,6 +36,9 @@ type memory struct {
 	restartsReadAt time.Time
 	delivered      []Delivery
 	promoted       PromotionReport
+	// former is the revision that the pool pointed at before its guard was turned on.
+	former string
+	seed   Seed
 	// wantsGauge is the last decision, and gauge what the hook has made of it.
 	wantsGauge, gauge bool
 	read              Reads
@@ -47,6 +50,7 @@ type memory struct {
 	// The decision was made on these.
 	seenTemplates map[string]*snapshot.Template
 	seenLost      int
+	decidedAt     time.Time
 	// rested is true if it had no action.
 	rested bool
 }
@@ -103,10 +107,11 @@ func (w *world) observe(s *site) *Observed {
 		Record: cmp.Or(s.stored, NewRecord()), RecordStored: s.stored != nil, Rollout: new(s.rollout), Namespace: &snapshot.Namespace{}, Pool: s.pool,
 		Receivers: w.receivers, Delivered: s.delivered, Promoted: s.promoted, GaugeRaised: s.gauge, Report: s.report, Read: s.read, Checked: s.checked, Diagnosis: s.diagnosis, Failed: s.failed, BackingOff: s.backingOff,
 	}
+	o.Repointed, o.Seed = s.former != "", s.seed
 	if s.entry == nil {
 		o.Doubt = w.doubt
 	} else {
-		o.LockCheck.Secret, o.Offer = WantedLock(s.entry), OfferTo(o.Entry, func(fleet.Key) *Record { return cmp.Or(w.previous, w.stored) })
+		o.LockCheck.Secret, o.Offer = WantedLock(s.entry), OfferTo(o.Entry, func(fleet.Key) Stage { return Stage{Record: cmp.Or(w.previous, w.stored)} })
 	}
 	if s.lock != nil {
 		o.Locks = []*snapshot.Lock{lockRow(s.name, *s.lock)}
@@ -153,6 +158,9 @@ func (w *world) decide(group []*site) (Group, []Decision) {
 	}
 	decisions := Decide(observed)
 	for i, d := range decisions {
+		s := group[i]
+		require.True(w.t, d.Paused || !s.pauseLost, "promise 6: %s is no longer paused", s.name)
+		s.pauseSeen, s.pauseLost = s.pauseSeen && d.Paused, s.pauseLost && !s.rollout.Spec.Pause
 		if d.Lock != nil && (d.Reads == 0 || d.Lock.Locked) {
 			group[i].wantsGauge = d.Lock.Locked
 		}
@@ -203,7 +211,7 @@ func (w *world) reconcile(s *site) {
 		}
 		for i, s := range group {
 			s.observed, s.decision, s.pending, s.seenTemplates, s.seenLost = observed.Pools[i], decisions[i], decisions[i].Actions, observed.Templates, s.cachedLost
-			if len(s.pending) == 0 {
+			if s.decidedAt = w.now; len(s.pending) == 0 {
 				w.finish(s)
 			}
 		}
@@ -225,8 +233,14 @@ func (w *world) read(s *site, d Decision) {
 	if d.Reads&ReadRestarts != 0 {
 		s.restartsReadAt = w.now
 	}
+	if d.Reads&ReadSeed != 0 {
+		s.seed = Seed{Content: s.former}
+		if i := slices.IndexFunc(s.members, func(b *box) bool { return b.Ready && !b.Canary() }); i >= 0 {
+			s.seed = Seed{Content: s.members[i].revision, Booted: true}
+		}
+	}
 	if d.Reads&ReadCheck != 0 {
-		target := revisionOf(w.entryOf(s).TemplateName, d.Grant.Name)
+		target := revisionOf(w.entryOf(s).TemplateName, cmp.Or(w.sources[d.Grant.Source], d.Grant.Source))
 		target.Source = d.Grant.Source
 		s.checked.Checked = v1alpha1.Checked{Checksum: CheckedChecksum(w.entryOf(s), d.Grant), Target: &target}
 	}
@@ -281,13 +295,22 @@ func (w *world) execute(s *site, action Action) bool {
 	case RemoveLock:
 		s.lock = nil
 	case SaveRecord:
+		w.checkDeadline(s, action.Record)
 		text, err := json.Marshal(action.Record)
 		require.NoError(w.t, err)
 		s.stored, err = DecodeRecord(string(text))
+		if s.observed.Entry != nil {
+			s.stayedUntil = s.decidedAt
+		}
 		require.NoError(w.t, err, "%s", text)
 		s.followStage()
 	case SaveStatus:
 		s.rollout.Status, s.rollout.Gated = *action.Status.DeepCopy(), action.Gated
+		s.pauseSeen = s.decision.Paused && (s.pauseSeen || s.decision.State != Unknown)
+	case SetPause:
+		pause := cmp.Or(action.Pause, &Pause{})
+		s.pauseLost = false
+		s.rollout.Spec.Pause, s.rollout.Spec.PauseReason, s.rollout.Spec.PauseUntil = action.Pause != nil, pause.Reason, pause.Until
 	case WriteTemplate:
 		return w.writeTemplate(s, action.Revision)
 	case RetireTemplate:
@@ -305,12 +328,15 @@ func (w *world) execute(s *site, action Action) bool {
 		require.True(w.t, s.managed, "promise 8: a watched pool was written")
 		s.pool = new(*cmp.Or(s.pool, &snapshot.Pool{Meta: snapshot.Meta{Name: s.name, UID: "again"}, Replicas: 1, UpdateStrategy: agentsandbox.OnReplenish}))
 		s.pool.Template, s.pool.Role, s.pool.GracePeriod = action.Template, v1alpha1.RoleManaged, action.GracePeriod
+		if action.Replicas != nil {
+			s.scale(*action.Replicas)
+		}
 	case CreatePreflight:
 		if action.SideReplicas > 0 {
-			s.side = &sidePool{name: action.Name, revision: action.Revision.Name, replicas: action.SideReplicas}
+			s.side = &sidePool{name: action.Name, revision: action.Revision.Content, replicas: action.SideReplicas}
 			break
 		}
-		s.preflights[action.Name] = w.build(action.Name, action.Revision.Name)
+		s.preflights[action.Name] = w.build(action.Name, action.Revision.Content)
 	case DeletePreflight:
 		if delete(s.preflights, action.Name); s.side != nil && s.side.name == action.Name {
 			s.side = nil
@@ -327,11 +353,25 @@ func (w *world) execute(s *site, action Action) bool {
 			s.pool, s.members = nil, nil
 		}
 	case DeleteRollout:
+		s.pauseSeen, s.pauseLost = false, false
 		s.rollout.Status, s.rollout.Spec = v1alpha1.PoolRolloutStatus{}, v1alpha1.PoolRolloutSpec{}
 	case Forget:
-		s.stored, s.wantsGauge = nil, false
+		if s.stored != nil && s.stored.LastGood != nil {
+			require.GreaterOrEqual(w.t, w.now.Sub(s.stayedUntil), s.lastEntry.Delay(), "promise 6: %s loses its record at once", s.name)
+		}
+		s.stored, s.wantsGauge, s.exposed = nil, false, true
 	}
 	return true
+}
+
+// checkDeadline holds promise 5: a rollout has its whole deadline after the operator's start.
+func (w *world) checkDeadline(s *site, next *Record) {
+	failure := func(r *Record) string {
+		return cmp.Or(cmp.Or(cmp.Or(r, &Record{}).Rollout, &Rollout{}).Failure, &v1alpha1.Failure{}).Reason
+	}
+	if failure(next) == v1alpha1.ReasonDeadlineExceeded && failure(s.stored) != failure(next) {
+		require.GreaterOrEqual(w.t, w.now.Sub(w.awakeSince), s.observed.Entry.Strategy.Deadline(), "promise 5: %s is blamed for our downtime", s.name)
+	}
 }
 
 func (w *world) writeTemplate(writer *site, goal v1alpha1.Revision) bool {
@@ -342,18 +382,21 @@ func (w *world) writeTemplate(writer *site, goal v1alpha1.Revision) bool {
 	}
 	require.True(w.t, goal.Template != source && (writer.managed || goal.Template == liveCopy), "promise 8: %s wrote template %s", writer.name, goal.Template)
 	for _, s := range w.sites {
-		if s.pool == nil || s.pool.Template != goal.Template || w.liveOf(s) == goal.Name || s.exposed {
+		s.exposed = s.exposed || s.entry == nil || s.observed == nil || s.observed.Entry == nil
+		if s.pool == nil || s.pool.Template != goal.Template || w.liveContent(s) == goal.Content || s.exposed {
 			continue
 		}
-		require.True(w.t, s.gauge && s.lock.Locked, "promise 1: %s changes before %s shows that it is locked", goal.Template, s.name)
-		require.True(w.t, boots(goal.Name) || s.pool.Replicas == 0, "promise 4: %s reached %s", goal.Name, s.name)
+		if w.liveOf(s) != podOf(goal.Content) {
+			require.True(w.t, s.gauge && s.lock.Locked, "promise 1: %s changes before %s shows that it is locked", goal.Template, s.name)
+		}
+		require.True(w.t, boots(goal.Content), "promise 4: %s reached %s", goal.Content, s.name)
 		if s.managed || s.pool.Source != "" {
 			require.False(w.t, slices.ContainsFunc(s.entry.Preflight.Steps, func(step settings.Step) bool { return step.Name == goal.Name }),
 				"promise 4: %s reached %s, whose preflight fails it", goal.Name, s.name)
 		}
 	}
 	w.templateWrites++
-	w.putTemplate(goal.Template, goal.Name, true)
+	w.putTemplate(goal.Template, goal.Content, true)
 	w.cachedTemplates[goal.Template] = w.templates[goal.Template]
 	return true
 }
@@ -394,7 +437,7 @@ func (w *world) move(s *site, move MoveMember) bool {
 		require.LessOrEqual(w.t, s.setAside(), surge, "more than maxSurge are set aside")
 		return true
 	}
-	if surge > 0 && !boots(s.seenTemplates[seen.Pool.Template].Revision.Name) {
+	if surge > 0 && !boots(podOf(s.seenTemplates[seen.Pool.Template].Revision.Content)) {
 		// Promise 4: nothing is given up for a revision that has never booted.
 		unavailable = 0
 	}

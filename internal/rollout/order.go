@@ -147,8 +147,10 @@ func (p *pool) afterStatus() (actions []Action) {
 	if name := p.preflightWanted; name != "" && len(p.moves) <= maxMoves && !p.Preflights[name].complete(p.Entry.Preflight.Claim != nil && p.sideReplicas == 0) {
 		actions = append(actions, CreatePreflight{name, *p.preflightOf, p.sideReplicas})
 	}
-	if p.pauseIsOver() && !p.lettingGo() {
-		actions = append(actions, EndPause{})
+	if pause := p.lostPause(); pause != nil && p.Rollout != nil && p.gated() && !p.lettingGo() {
+		actions = append(actions, SetPause{pause})
+	} else if p.pauseIsOver() && !p.lettingGo() {
+		actions = append(actions, SetPause{})
 	}
 	if p.removal != nil {
 		actions = append(actions, p.removal)

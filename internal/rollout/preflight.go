@@ -16,9 +16,16 @@ const lendInterval = 45 * time.Second
 
 // runsPreflight reports whether a revision has to boot before it goes live.
 func (p *pool) runsPreflight(revision *v1alpha1.Revision) bool {
-	return p.Entry.RunsPreflight(p.Pool != nil, p.ownsTemplate() && slices.ContainsFunc(p.group, func(other *pool) bool {
-		return !other.ownsTemplate() && other.Pool != nil && other.Pool.Template == revision.Template && other.live != nil && !other.builds(revision)
-	}))
+	// Any pool may be using a template that is there, even one that has no entry.
+	template := p.templates[revision.Template]
+	changesTemplate := template != nil && template.Revision.Digest != revision.Digest
+	return p.Entry.RunsPreflight(p.Pool == nil && p.record.LastGood == nil && !changesTemplate)
+}
+
+// lacksProof reports whether a first install has been scaled to 0 before any of its members booted.
+func (p *pool) lacksProof() bool {
+	rollout := p.record.Rollout
+	return p.replicas == 0 && p.ownsTemplate() && !rollout.Booted && !rollout.Repair && p.runsPreflight(p.target)
 }
 
 // preflightName names a rollout's throwaway template and pool.

@@ -27,7 +27,7 @@ func (p *pool) storedProgress() *v1alpha1.Progress {
 
 func (p *pool) restartClock() {
 	p.progress = &v1alpha1.Progress{At: *p.stamp(), FewestOld: math.MaxInt32}
-	if rollout := p.record.Rollout; rollout != nil && rollout.Failure != nil && rollout.Failure.RollbackTo == nil {
+	if rollout := p.record.Rollout; rollout != nil && rollout.Failure != nil && rollout.Failure.RollbackTo == nil && p.target != nil {
 		// What a halted pool has already is no sign of recovery.
 		p.progress.MostNew = p.count(p.availableNew(p.old))
 	}

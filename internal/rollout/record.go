@@ -15,7 +15,7 @@ import (
 )
 
 // RecordFormat is the version of a record's JSON. Format 1 was the PoolRollout's status.memory.
-const RecordFormat = 2
+const RecordFormat = 3
 
 // Record holds what has been decided about a pool, and nothing that can be worked out again.
 // It has no UID but for telling a new object from an old one, so it is as good after a restore.
@@ -28,6 +28,8 @@ type Record struct {
 	// Revision names the last one that the lock opened at.
 	Revision string           `json:"revision,omitempty"`
 	LastGood *v1alpha1.Passed `json:"lastGood,omitempty"`
+	// Previous is the good revision that LastGood replaced, unless that was itself a way back or Previous has failed since.
+	Previous *v1alpha1.Revision `json:"previous,omitempty"`
 	// Granted is the template of the settings that a managed pool is due to be on.
 	Granted *v1alpha1.Grant `json:"granted,omitempty"`
 	// Applied is what we last wrote to the template. Edits by hand are undone to it.
@@ -42,6 +44,7 @@ type Record struct {
 	DoneFor  string   `json:"doneFor,omitempty"`
 
 	Requests v1alpha1.Requests `json:"requests,omitzero"`
+	Pause    *Pause            `json:"pause,omitempty"`
 	// Restarted is the last Requests.RestartedAt that has been acted on.
 	Restarted *metav1.Time `json:"restarted,omitempty"`
 	// RestartCause says what trackConfig saw, if that asked for the last restart.
@@ -81,7 +84,9 @@ type Rollout struct {
 	Recreates bool `json:"recreates,omitempty"`
 	// Restart is set for one that replaces the members created before that time with the same revision, while the lock is open.
 	Restart *metav1.Time `json:"restart,omitempty"`
-	// Held is true while one that began outside a window, or in a freeze, has replaced nothing.
+	// Notified is true once the receivers have been told that it started.
+	Notified bool `json:"notified,omitempty"`
+	// Held is true while one that has not touched the pool needs a window to go on.
 	Held   bool       `json:"held,omitempty"`
 	Canary *CanaryRun `json:"canary,omitempty"`
 	// RollbackChecked is true once the last good revision has been seen to boot again.
@@ -118,7 +123,9 @@ type Deletion struct {
 	// Allowed is true if the pool's last entry was valid and managed, with the policy Delete.
 	Allowed bool          `json:"allowed,omitempty"`
 	Delay   time.Duration `json:"delay,omitempty"`
-	At      *metav1.Time  `json:"at,omitempty"`
+	// At is when the pool is deleted, and KeepAt when it loses our marks instead.
+	At     *metav1.Time `json:"at,omitempty"`
+	KeepAt *metav1.Time `json:"keepAt,omitempty"`
 }
 
 // NewRecord returns the record of a pool that nothing has been decided about.
@@ -132,8 +139,10 @@ func DecodeRecord(text string) (*Record, error) {
 		return nil, fmt.Errorf("it has format %d, from a newer release than this one", record.Format)
 	case err != nil:
 		return nil, err
-	case record.Format != RecordFormat || (record.Rollout != nil && !record.Rollout.valid()):
+	case record.Format < 2 || (record.Rollout != nil && !record.Rollout.valid()):
 		return nil, errors.New("it is damaged")
+	case record.Format == 2:
+		record.migrateFormat2()
 	}
 	return record, nil
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
 func TestAFailureAndItsSpentRequestsOutliveTheStatus(t *testing.T) {
@@ -68,7 +70,7 @@ func TestARecordIsRebuiltFromTheStatusInEveryState(t *testing.T) {
 
 func TestARecordThatCannotBeTrustedIsRefused(t *testing.T) {
 	for text, says := range map[string]string{
-		`{"format": 3, "locked": "in a new way"}`: "newer release", `{"format": 2, "rollout": {"state": "Failed"}}`: "damaged", `{}`: "damaged", `{`: "JSON",
+		`{"format": 4, "locked": "in a new way"}`: "newer release", `{"format": 2, "rollout": {"state": "Failed"}}`: "damaged", `{}`: "damaged", `{`: "JSON",
 	} {
 		_, err := DecodeRecord(text)
 		assert.ErrorContains(t, err, says, text)
@@ -87,4 +89,16 @@ func BenchmarkDecide(b *testing.B) {
 			}
 		})
 	}
+}
+
+// The record is that of a watched pool that has passed first, second and third, and is trying fourth.
+func TestARecordOfFormat2IsMigrated(t *testing.T) {
+	passed := func(name string) string {
+		return fmt.Sprintf(`{"revision": {"name": %[1]q, "digest": %[1]q}, "outcome": "Succeeded"}`, name)
+	}
+	record, err := DecodeRecord(fmt.Sprintf(`{"format": 2, "locked": true, "rollout": {"number": 3, "state": "Preflight"}, "history": [%s, %s, %s]}`,
+		passed("third"), passed("second"), passed("first")))
+	require.NoError(t, err)
+	assert.Equal(t, []any{RecordFormat, "second", true, settings.DefaultDeletionDelay, 3},
+		[]any{record.Format, record.Previous.Name, record.Rollout.Notified, record.Deletion.Delay, len(record.History)})
 }

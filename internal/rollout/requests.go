@@ -15,6 +15,7 @@ func fresh(token, last string) bool { return token != "" && token != last }
 // noteRequests marks the spec's tokens as seen. It keeps the last of each when the
 // spec has none, so that a PoolRollout which is deleted and made again asks nothing twice.
 func (p *pool) noteRequests() {
+	p.notePause()
 	seen := &p.record.Requests
 	if fresh(p.spec.Restart, seen.Restart) {
 		p.askForRestart("")

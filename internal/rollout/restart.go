@@ -39,13 +39,15 @@ func (p *pool) startRestart(before *metav1.Time) {
 
 // endRestartIfOvertaken ends a restart for an abort, another restart or a real rollout. There is nothing to go back to.
 func (p *pool) endRestartIfOvertaken() {
-	aborted := fresh(p.spec.Abort, p.Record.Requests.Abort)
-	if !p.restarting() || (!aborted && !p.restartIsDue() && p.needsNoRollout()) {
-		return
+	if p.restarting() && (p.aborts() || p.restartIsDue() || !p.needsNoRollout()) {
+		p.endRestart()
 	}
+}
+
+func (p *pool) endRestart() {
 	switch {
 	case p.record.Rollout.Failure != nil:
-	case aborted:
+	case p.aborts():
 		p.conclude(v1alpha1.OutcomeAborted, "the restart was aborted")
 	default:
 		p.conclude(v1alpha1.OutcomeSuperseded, "superseded by "+p.target.Name)

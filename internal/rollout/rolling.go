@@ -19,6 +19,10 @@ func (p *pool) roll() State {
 	stale := p.old
 	staleCount, available, claimedAt := p.count(stale), p.count(p.availableNew(stale)), p.lastGoodClaim()
 	rollout.Booted = rollout.Booted || available > 0 || claimedAt > 0
+	if p.lacksProof() {
+		rollout.LiveAt, rollout.Edition = nil, ""
+		return Preflight
+	}
 	// Even an empty pool is locked first, so that its lock is never open at the old revision while it waits for the new.
 	if staleCount+len(p.canaries) == 0 && (available >= p.replicas || claimedAt > 0) && (p.Record.Locked || p.restarting()) {
 		return Verifying

@@ -13,7 +13,7 @@ import (
 func (p *pool) resume() State {
 	p.noteOwnWrite()
 	p.endRestartIfOvertaken()
-	rollout, seen := p.record.Rollout, p.Record.Requests
+	rollout := p.record.Rollout
 	switch {
 	case rollout == nil && p.needsNoRollout():
 		if !p.restartIsDue() {
@@ -29,12 +29,12 @@ func (p *pool) resume() State {
 			p.startRestart(new(metav1.NewTime(p.stamp().Add(time.Second))))
 		}
 	case rollout == nil:
-		if p.record.LastGood == nil && p.ownsTemplate() && p.live != nil && p.Pool != nil && !p.builds(p.target) {
+		if p.record.LastGood == nil && p.ownsTemplate() && p.live != nil && p.Pool != nil && !p.isLive(p.target) {
 			// An adopted pool can go back to what it ran.
 			p.record.LastGood = &v1alpha1.Passed{Revision: *p.liveRevision(), At: *p.stamp()}
 		}
 		p.start()
-	case rollout.Target.Fingerprint != p.target.Fingerprint:
+	case !p.sameRevision(&rollout.Target, p.target):
 		if rollout.Failure == nil {
 			p.conclude(v1alpha1.OutcomeSuperseded, "superseded by "+p.target.Name)
 		}
@@ -51,27 +51,33 @@ func (p *pool) resume() State {
 	p.followPeers()
 
 	rollout = p.record.Rollout
-	rollout.Target, rollout.Entry, rollout.Rules = *p.target, p.Entry.OwnChecksum, p.Entry.Rules
+	rollout.Target, rollout.Entry, rollout.Rules = *p.target, p.Entry.RetryChecksum, p.Entry.Rules
 	if p.progress == nil {
 		p.restartClock()
 	}
-	if rollout.Failure == nil && fresh(p.spec.Abort, seen.Abort) {
-		return p.fail(v1alpha1.Failure{Reason: v1alpha1.ReasonAborted, Message: "the rollout was aborted"})
+	if rollout.Failure == nil && p.aborts() {
+		return p.abort()
 	}
 	if rollout.Failure == nil {
 		p.listSteps()
+		p.updateHold()
 	}
 	return rollout.State
+}
+
+// aborts reports whether someone has just asked for that.
+func (p *pool) aborts() bool { return fresh(p.spec.Abort, p.Record.Requests.Abort) }
+
+func (p *pool) abort() State {
+	return p.fail(v1alpha1.Failure{Reason: v1alpha1.ReasonAborted, Message: "the rollout was aborted"})
 }
 
 // needsNoRollout reports whether the pool is on its target, and was never locked for anything else.
 // One that is found on its target has nothing to prove.
 func (p *pool) needsNoRollout() bool {
-	lastGood := p.record.LastGood
-	if lastGood == nil && p.wasLocked() {
-		return false
-	}
-	return !p.Record.Locked && (lastGood == nil || lastGood.Revision.Fingerprint == p.target.Fingerprint) && p.on(p.target) && p.peerFailure() == nil
+	good := p.lastGood()
+	passed := p.sameRevision(good, p.target) || (good == nil && !p.wasLocked() && p.isLive(p.target))
+	return passed && !p.Record.Locked && p.on(p.target) && p.peerFailure() == nil
 }
 
 func (p *pool) start() { p.begin(nil) }
@@ -87,9 +93,9 @@ func (p *pool) begin(restart *metav1.Time) {
 		}}
 	}
 	record.Rollouts++
-	repair := restart == nil && record.LastGood != nil && record.LastGood.Revision.Fingerprint == p.target.Fingerprint
+	repair := restart == nil && p.sameRevision(p.lastGood(), p.target)
 	record.Rollout = &Rollout{Number: record.Rollouts, Target: *p.target, StartedAt: *p.stamp(), Repair: repair, Restart: restart}
-	record.Rollout.State, record.Rollout.Held = p.firstState(repair), p.startsHeld()
+	record.Rollout.State, record.Rollout.Held = p.firstState(repair), p.canWait() && p.gateOnStart(p.target) != nil
 	record.Rollout.Recreates = repair && p.managed() && p.Pool == nil
 	record.Steps = nil
 	if p.restartClock(); !record.Rollout.Held {

@@ -53,7 +53,7 @@ var transitions = map[State][]State{
 	BeforeRoll:       {Canary, Failed},
 	Canary:           {Applying, Failed},
 	Applying:         {Rolling},
-	Rolling:          {Verifying, Applying, Failed},
+	Rolling:          {Verifying, Preflight, Applying, Failed},
 	Verifying:        {Steady, Rolling, Failed},
 	Failed:           {CheckingRollback, RollingBack, Rolling},
 	CheckingRollback: {Failed},

@@ -9,7 +9,7 @@ import (
 // steady looks after a pool that is on its target.
 func (p *pool) steady() State {
 	p.say(v1alpha1.PhaseSteady, "every member is on %s", p.target.Name)
-	// What is left to apply changes no member: a policy, a name or a size.
+	// What is left to apply is a size, or the undoing of an edit by hand that changed no member.
 	if !p.ownsTemplate() || p.want(p.target) {
 		p.pass()
 	}
@@ -32,6 +32,12 @@ func (p *pool) pass() {
 	passed := v1alpha1.Passed{Revision: *p.target, Grant: p.record.Granted, At: *p.stamp()}
 	if last := p.record.LastGood; last != nil && last.Revision.Source == p.target.Source && last.Revision.Fingerprint == p.target.Fingerprint {
 		passed.At = last.At
+	}
+	if good := p.lastGood(); good != nil && !p.sameRevision(good, p.target) {
+		wentBack := p.sameRevision(p.record.Previous, p.target) || holds(p.record.Requests.Undo, p.target.Source)
+		if p.record.Previous = good; wentBack {
+			p.record.Previous = nil
+		}
 	}
 	// A target that an earlier release has checked has no Sum.
 	passed.Revision.Sum = p.live.Revision.Sum

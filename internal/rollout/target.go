@@ -31,6 +31,10 @@ func (p *pool) findTarget() (blocked *blocker, found bool) {
 	} else if why := Foreign(p.Entry, p.Pool, p.templates[p.Entry.TemplateName], p.record.Applied); why != "" {
 		return &blocker{message: why, invalid: true}, true
 	}
+	if p.seedsFromPool() && p.Read&ReadSeed == 0 {
+		p.reads |= ReadObjects | ReadSeed
+		return nil, false
+	}
 	seed := p.seed()
 	if p.guarded() {
 		p.forgetOtherTemplates()
@@ -53,6 +57,9 @@ func (p *pool) findTarget() (blocked *blocker, found bool) {
 	}
 	if next.grant == nil {
 		return &blocker{message: p.waiting.message}, true
+	}
+	if awaited := p.awaitRecord(); awaited != nil {
+		return awaited, true
 	}
 	if held, gate := p.holdTarget(p.Checked.Target); held != nil && seed == nil {
 		gate.revision = &v1alpha1.Grant{Source: next.grant.Source, Name: next.grant.Name, Content: p.Checked.Target.Content}

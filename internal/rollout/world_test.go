@@ -24,19 +24,34 @@ var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // parse returns the entries of settings whose one template, "t", is at a revision. Each entry is the inside of a YAML map.
 func parse(t require.TestingT, revision string, entries ...string) []*settings.Pool {
-	text, err := yaml.YAMLToJSON(fmt.Appendf(nil, "{templates: {t: {revision: %s, spec: {podTemplate: {spec: {containers: [{name: c}]}}}}}, pools: [{%s}]}",
-		revision, strings.Join(entries, "}, {")))
+	const template = "{revision: %s, spec: {podTemplate: {spec: {containers: [{name: c, workingDir: %q}]}}}}"
+	text, err := yaml.YAMLToJSON(fmt.Appendf(nil, "{templates: {t: "+template+"}, pools: [{%s}]}", nameOf(revision), revision, strings.Join(entries, "}, {")))
 	require.NoError(t, err)
 	parsed, err := settings.Parse(text)
 	require.Empty(t, settings.Problems(parsed, err))
 	return parsed.Pools
 }
 
-// A revision whose name begins with "bad" does not boot. A step fails the revision that it is named after.
-func boots(revision string) bool { return !strings.HasPrefix(revision, "bad") }
+// A revision is spelled "name", or "name/other" for other content of that name. After a "+" comes a policy, which makes no member stale.
+// One that has "bad" in it does not boot. A step fails the revisions that it is named after.
+func boots(revision string) bool { return !strings.Contains(revision, "bad") }
 
-func revisionOf(template, name string) v1alpha1.Revision {
-	return v1alpha1.Revision{Name: name, Template: template, Fingerprint: template + "/" + name, Digest: "digest of " + template + "/" + name, Content: name, Images: "agent:" + name}
+// podOf leaves out the policy.
+func podOf(revision string) string {
+	pod, _, _ := strings.Cut(revision, "+")
+	return pod
+}
+
+func nameOf(revision string) string {
+	name, _, _ := strings.Cut(podOf(revision), "/")
+	return name
+}
+
+func revisionOf(template, revision string) v1alpha1.Revision {
+	return v1alpha1.Revision{
+		Name: nameOf(revision), Template: template, Content: revision, Images: "agent:" + podOf(revision),
+		Fingerprint: template + "/" + podOf(revision), Digest: "digest of " + template + "/" + revision,
+	}
 }
 
 // box is a Sandbox of the world.
@@ -47,12 +62,14 @@ type box struct {
 
 // site is one pool: its objects in the cluster, and what the operator has in memory about it.
 type site struct {
+	world   *world
 	name    string
 	managed bool
 	// more is the rest of the entry.
 	more             string
 	entry, lastEntry *settings.Pool
-	leftAt           time.Time
+	// stayedUntil is the last time at which a record was stored for an entry.
+	stayedUntil time.Time
 
 	pool       *snapshot.Pool
 	members    []*box
@@ -69,6 +86,8 @@ type site struct {
 	lost int
 	// exposed is true once the pool may have been given a revision without its own checks.
 	exposed bool
+	// pauseSeen is true once the operator has answered a pause, and pauseLost while that has gone with its PoolRollout.
+	pauseSeen, pauseLost bool
 	// edits counts other people's edits of its template, and answered those that the lock has answered.
 	edits, answered int
 
@@ -84,8 +103,10 @@ type world struct {
 	unprobed bool
 	// revision is that of the template in the settings.
 	revision string
-	limit    int
-	doubt    *fleet.Doubt
+	// sources has the revision behind each ID that the template in the settings has had.
+	sources map[string]string
+	limit   int
+	doubt   *fleet.Doubt
 
 	templates map[string]*snapshot.Template
 	// templateWrites counts the operator's.
@@ -117,7 +138,7 @@ const source, liveCopy = "theirs", "live"
 
 // guard turns a pool's guard on or off, as its team would.
 func (s *site) guard(on bool) {
-	s.pool, s.edits, s.pending = new(*s.pool), s.edits+1, nil
+	s.pool, s.edits, s.pending, s.former = new(*s.pool), s.edits+1, nil, s.world.liveContent(s)
 	if s.pool.Template, s.pool.Source, s.exposed = source, "", true; on {
 		s.pool.Template, s.pool.Source = liveCopy, source
 	}
@@ -129,11 +150,11 @@ func (w *world) entryOf(s *site) *settings.Pool {
 }
 
 func emptyWorld(t require.TestingT) *world {
-	return &world{t: t, now: epoch, revision: "first", limit: 200, templates: map[string]*snapshot.Template{}}
+	return &world{t: t, now: epoch, revision: "first", limit: 200, sources: map[string]string{}, templates: map[string]*snapshot.Template{}}
 }
 
 func (w *world) add(name, template string, managed bool, replicas int, more string) {
-	s := &site{name: name, managed: managed, more: more, preflights: map[string]*box{}}
+	s := &site{world: w, name: name, managed: managed, more: more, preflights: map[string]*box{}}
 	s.pool = &snapshot.Pool{Meta: snapshot.Meta{Name: name, UID: name}, Template: template, Replicas: replicas, UpdateStrategy: agentsandbox.OnReplenish}
 	s.rollout = snapshot.Rollout{Meta: snapshot.Meta{UID: name}, Generation: 1, Ours: true}
 	if managed {
@@ -175,11 +196,26 @@ func (w *world) enter(s *site) {
 	}
 	s.entry = parse(w.t, w.revision, text, "namespace: ns, name: staging")[0]
 	s.lastEntry = s.entry
+	if s.managed {
+		w.sources[s.entry.Source.ID] = w.revision
+	}
 }
 
 func (w *world) leave(s *site) {
 	if s.entry != nil {
-		s.entry, s.leftAt, s.exposed = nil, w.now, true
+		s.entry, s.exposed = nil, true
+	}
+}
+
+// toggleModuleConfig deletes it or, if no pool has an entry, applies it again.
+func (w *world) toggleModuleConfig() {
+	exists := slices.ContainsFunc(w.sites, func(s *site) bool { return s.entry != nil })
+	for _, s := range w.sites {
+		if !exists {
+			w.enter(s)
+		} else if s.entry != nil {
+			s.entry = nil
+		}
 	}
 }
 
@@ -212,8 +248,8 @@ func (w *world) putTemplate(name, revisionName string, ours bool) {
 	template := *cmp.Or(w.templates[name], &snapshot.Template{Meta: snapshot.Meta{Name: name, UID: fmt.Sprint(w.serial)}})
 	template.Generation++
 	template.Revision = revision.Template{Revision: revisionOf(name, revisionName), Unprobed: w.unprobed}
-	template.Content.Template.Spec = tree.Map{"podTemplate": tree.Map{"spec": tree.Map{"containers": []any{tree.Map{"image": "agent:" + revisionName}}}}}
-	if template.Annotation = revisionName; ours {
+	template.Content.Template.Spec = tree.Map{"podTemplate": tree.Map{"spec": tree.Map{"containers": []any{tree.Map{"image": "agent:" + podOf(revisionName)}}}}}
+	if template.Annotation = nameOf(revisionName); ours {
 		template.Role, template.Written = v1alpha1.RoleManaged, template.Revision.Digest
 	}
 	if ours && name == liveCopy {
@@ -222,13 +258,16 @@ func (w *world) putTemplate(name, revisionName string, ours bool) {
 	w.templates[name] = &template
 }
 
-// liveOf names the revision that a pool builds, if it builds any.
-func (w *world) liveOf(s *site) string {
+// liveContent returns the revision of a pool's template, if it has one.
+func (w *world) liveContent(s *site) string {
 	if s.pool == nil || w.templates[s.pool.Template] == nil {
 		return ""
 	}
-	return w.templates[s.pool.Template].Revision.Name
+	return w.templates[s.pool.Template].Revision.Content
 }
+
+// liveOf returns what the pool builds from that.
+func (w *world) liveOf(s *site) string { return podOf(w.liveContent(s)) }
 
 func (w *world) live() string { return w.liveOf(w.site) }
 
@@ -236,7 +275,7 @@ func (w *world) build(template, revision string) *box {
 	w.serial++
 	name := fmt.Sprint("box-", w.serial)
 	return &box{revision: revision, Sandbox: snapshot.Sandbox{
-		Meta: snapshot.Meta{Name: name, UID: name}, Created: w.now.Unix(), Slot: "slot", Marker: revision, Template: template, Troubled: !boots(revision),
+		Meta: snapshot.Meta{Name: name, UID: name}, Created: w.now.Unix(), Slot: "slot", Marker: nameOf(revision), Template: template, Troubled: !boots(revision),
 	}}
 }
 
@@ -335,6 +374,13 @@ func (w *world) loseStatus(s *site) {
 	s.rollout.Status, s.rollout.UID, s.rollout.Gated, s.pending = v1alpha1.PoolRolloutStatus{}, fmt.Sprint(w.serial), false, nil
 }
 
+// deleteRollout also loses the spec.
+func (w *world) deleteRollout(s *site) {
+	w.loseStatus(s)
+	s.pauseLost = s.pauseLost || (s.pauseSeen && s.rollout.Spec.Pause)
+	s.rollout.Spec = v1alpha1.PoolRolloutSpec{}
+}
+
 // check holds the cluster to promise 1, and to the cap.
 func (w *world) check() {
 	inFlight := 0
@@ -344,14 +390,14 @@ func (w *world) check() {
 			continue
 		}
 		if serving := s.lock.ServingRevision; serving != "" {
-			require.Equal(w.t, serving, w.liveOf(s), "promise 1: the servingRevision of %s", s.name)
-			require.Zero(w.t, s.count(func(b *box) bool { return b.revision != serving }), "promise 1: %s has members that are not on its servingRevision", s.name)
+			require.Equal(w.t, serving, nameOf(w.liveOf(s)), "promise 1: the servingRevision of %s", s.name)
+			require.Zero(w.t, s.count(func(b *box) bool { return b.revision != w.liveOf(s) }), "promise 1: %s has members that are not on its servingRevision", s.name)
 		}
 		if s.lock.Locked {
 			continue
 		}
-		require.Equal(w.t, s.lock.Revision, w.liveOf(s), "promise 1: the template behind the open lock of %s", s.name)
-		require.Zero(w.t, s.count(func(b *box) bool { return b.revision != s.lock.Revision || b.Template != s.pool.Template }),
+		require.Equal(w.t, s.lock.Revision, nameOf(w.liveOf(s)), "promise 1: the template behind the open lock of %s", s.name)
+		require.Zero(w.t, s.count(func(b *box) bool { return b.revision != w.liveOf(s) || b.Template != s.pool.Template }),
 			"promise 1: other members behind the lock of %s, which is open at %s", s.name, s.lock.Revision)
 	}
 	require.LessOrEqual(w.t, inFlight, w.limit, "maxConcurrentReplacements: %s", w)

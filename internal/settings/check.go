@@ -57,7 +57,6 @@ func (ps *problems) checkPool(pool *Pool) {
 		{"readinessGracePeriodSeconds", pool.ReadinessGracePeriodSeconds != 0},
 		{"adopt", pool.Adopt},
 		{"deletionPolicy", pool.DeletionPolicy != ""},
-		{"deletionDelay", pool.DeletionDelay != nil},
 		{"overrides", len(pool.Overrides) > 0},
 	} {
 		if managedOnly.set {

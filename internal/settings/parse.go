@@ -173,6 +173,9 @@ func (p *parser) parsePool(path string, raw any) *Pool {
 	setDefaults(pool)
 	pool.OwnChecksum = checksum.Of(raw)
 	pool.Checksum = pool.OwnChecksum
+	anySize := maps.Clone(tree.Object(raw))
+	delete(anySize, "replicas")
+	pool.RetryChecksum = checksum.Of(anySize)
 	pool.Rules = checksum.Of(pool.Strategy, pool.Preflight, pool.BeforeRoll, pool.Verify)
 	// An entry that has neither keeps the checksums that are stored for it.
 	if len(pool.Canary) > 0 {

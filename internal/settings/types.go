@@ -102,6 +102,8 @@ type Pool struct {
 	Checksum string `json:"-"`
 	// OwnChecksum covers the entry alone.
 	OwnChecksum string `json:"-"`
+	// RetryChecksum leaves `replicas` out of that. A failed revision is tried again when it changes.
+	RetryChecksum string `json:"-"`
 	// Rules covers the strategy and the steps.
 	Rules string `json:"-"`
 	// Source is the template that the entry names or, for a guarded pool, that its team edits.
@@ -153,11 +155,11 @@ func (p *Pool) DeletionPolicyAfter(before string) string {
 	return cmp.Or(p.DeletionPolicy, before, Delete)
 }
 
-// RunsPreflight reports whether a new revision gets one. A first install and a pool that is declared empty get none,
-// unless they ask or the revision would reach a watched pool, which cannot hold it back by itself.
-func (p *Pool) RunsPreflight(poolExists, reachesWatchedPool bool) bool {
+// RunsPreflight reports whether a new revision gets one. A first install makes a pool and changes no template
+// that is there, so its own members show whether the revision boots, if it has any.
+func (p *Pool) RunsPreflight(firstInstall bool) bool {
 	empty := p.Replicas != nil && *p.Replicas == 0
-	return *p.Preflight.Enabled && (p.Preflight.Always || reachesWatchedPool || (poolExists && !empty))
+	return *p.Preflight.Enabled && (p.Preflight.Always || !firstInstall || empty)
 }
 
 // Content is what the SandboxTemplate of a managed or guarded pool is made from.
@@ -165,8 +167,11 @@ func (p *Pool) Content() Content {
 	return Content{Template: p.Source.Template, Overrides: p.Overrides, Annotation: p.Source.Annotation}
 }
 
-// DefaultDeletionDelay is how long a managed pool outlives an entry that has no deletionDelay.
+// DefaultDeletionDelay is how long a pool's record, and a managed pool, outlive an entry that has no deletionDelay.
 const DefaultDeletionDelay = 5 * time.Minute
+
+// Delay returns the deletionDelay, or its default.
+func (p *Pool) Delay() time.Duration { return *cmp.Or(p.DeletionDelay, new(DefaultDeletionDelay)) }
 
 // Key is the pool's namespace and name.
 func (p *Pool) Key() types.NamespacedName {

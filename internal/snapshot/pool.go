@@ -46,6 +46,8 @@ type Pool struct {
 type Template struct {
 	Meta
 	Ownership
+	// Created is in Unix seconds.
+	Created    int64  `json:"created"`
 	Generation int64  `json:"generation"`
 	Annotation string `json:"annotation"`
 	// Written is the digest of what we last wrote. After an edit by hand it differs from the revision's.
@@ -89,6 +91,7 @@ func TemplateOf(object *unstructured.Unstructured) *Template {
 	row := &Template{
 		Meta:       metaOf(object),
 		Ownership:  OwnershipOf(object),
+		Created:    object.GetCreationTimestamp().Unix(),
 		Generation: object.GetGeneration(),
 		Annotation: annotation(object, v1alpha1.RevisionAnnotation),
 		Written:    annotation(object, v1alpha1.DigestAnnotation),

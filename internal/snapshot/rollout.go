@@ -1,6 +1,10 @@
 package snapshot
 
 import (
+	"fmt"
+	"strings"
+	"time"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -40,20 +44,28 @@ func RolloutOf(object *unstructured.Unstructured) *Rollout {
 	return row
 }
 
-// Record is the row of the ControllerRevision that holds a pool's record. Its Name is the pool's, or empty for a stray copy.
+// Record is the row of the ControllerRevision that holds a pool's record.
 type Record struct {
 	Meta
+	// Pool is empty for a stray copy.
+	Pool string
 	JSON string
 }
 
 // RecordOf makes that ControllerRevision's row.
 func RecordOf(object *unstructured.Unstructured) *Record {
 	row := &Record{Meta: metaOf(object), JSON: annotation(object, v1alpha1.RecordAnnotation)}
-	if row.Name = annotation(object, v1alpha1.PoolAnnotation); RecordName(row.Name) != object.GetName() {
-		row.Name = ""
+	if pool := annotation(object, v1alpha1.PoolAnnotation); strings.HasPrefix(row.Name, recordPrefix(pool)) {
+		row.Pool = pool
 	}
 	return row
 }
 
-// RecordName names the ControllerRevision of a pool's record.
-func RecordName(pool string) string { return checksum.Name(pool, "record-", "") }
+// recordPrefix is the whole name of a record that was begun in format 2.
+func recordPrefix(pool string) string { return checksum.Name(pool, "record-", "") }
+
+// RecordName names the ControllerRevision of a pool's record after the time that it was begun.
+// So a restore finds the name of the backup's record free, and the names sort by age.
+func RecordName(pool string, begun time.Time) string {
+	return fmt.Sprintf("%s-%010d", recordPrefix(pool), begun.Unix())
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,18 +20,15 @@ import (
 // Kind is what records and contents are stored in.
 var Kind = appsv1.SchemeGroupVersion.WithKind("ControllerRevision")
 
-func recordObject(pool types.NamespacedName) *appsv1.ControllerRevision {
-	return &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: pool.Namespace, Name: snapshot.RecordName(pool.Name)}}
-}
-
-// SaveRecord stores a pool's record, unless the stored one is no longer the observed one, which may be nil.
-func SaveRecord(ctx context.Context, c *kube.Client, pool types.NamespacedName, observed *snapshot.Record, record *rollout.Record) (*snapshot.Record, error) {
+// SaveRecord stores a pool's record, unless the stored one is no longer the observed one. If that is nil, a new one gets the name.
+func SaveRecord(ctx context.Context, c *kube.Client, pool types.NamespacedName, name string, observed *snapshot.Record, record *rollout.Record) (*snapshot.Record, error) {
 	text, err := json.Marshal(record)
 	if err != nil {
 		return nil, err
 	}
-	object := recordObject(pool)
+	object := &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: pool.Namespace, Name: name}}
 	if observed != nil {
+		object.Name = observed.Name
 		if err = c.Get(ctx, client.ObjectKeyFromObject(object), object); err == nil && snapshot.VersionOf(object) != observed.Version {
 			err = kube.ErrChanged
 		}
@@ -53,12 +49,12 @@ func SaveRecord(ctx context.Context, c *kube.Client, pool types.NamespacedName, 
 	if err != nil {
 		return nil, fmt.Errorf("storing the pool's record, ControllerRevision %s/%s: %w", object.Namespace, object.Name, err)
 	}
-	meta := snapshot.Meta{Namespace: pool.Namespace, Name: pool.Name, UID: string(object.UID), Version: snapshot.VersionOf(object)}
-	return &snapshot.Record{Meta: meta, JSON: string(text)}, nil
+	meta := snapshot.Meta{Namespace: pool.Namespace, Name: object.Name, UID: string(object.UID), Version: snapshot.VersionOf(object)}
+	return &snapshot.Record{Meta: meta, Pool: pool.Name, JSON: string(text)}, nil
 }
 
-// Forget deletes all of a pool's contents, and then its record.
-func Forget(ctx context.Context, c *kube.Client, pool types.NamespacedName) error {
+// ForgetContents deletes all of a pool's contents.
+func ForgetContents(ctx context.Context, c *kube.Client, pool types.NamespacedName) error {
 	contents := &metav1.PartialObjectMetadataList{}
 	contents.SetGroupVersionKind(Kind)
 	if err := c.List(ctx, contents, client.InNamespace(pool.Namespace), client.HasLabels{v1alpha1.ContentLabel}); err != nil {
@@ -70,9 +66,6 @@ func Forget(ctx context.Context, c *kube.Client, pool types.NamespacedName) erro
 				return err
 			}
 		}
-	}
-	if err := c.Delete(ctx, recordObject(pool)); !apierrors.IsNotFound(err) {
-		return err
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func job(tag, boot, more string) string {
 }
 
 // settings replaces the story's part. Each entry is the inside of a YAML map, in the story's namespace unless it says otherwise.
-// A managed pool is deleted as soon as its entry is gone, unless that has a deletionDelay.
+// A pool is let go or deleted as soon as its entry is gone, unless that has a deletionDelay.
 func (s *story) settings(all templates, entries ...string) {
 	s.Helper()
 	part := tree.Map{}
@@ -66,9 +66,9 @@ func (s *story) settings(all templates, entries ...string) {
 			if entry["templateName"] == nil {
 				entry["templateName"] = key
 			}
-			if entry["deletionDelay"] == nil && !s.onlyReleasedSettings {
-				entry["deletionDelay"] = "0s"
-			}
+		}
+		if entry["deletionDelay"] == nil && !s.onlyReleasedSettings {
+			entry["deletionDelay"] = "0s"
 		}
 		pools = append(pools, entry)
 	}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,6 +32,18 @@ func (s *story) backUp() (objects []unstructured.Unstructured) {
 		}
 	}
 	return objects
+}
+
+// storedRecord returns the ControllerRevision of a pool's record, once there is exactly one.
+func (s *story) storedRecord(pool string) *unstructured.Unstructured {
+	var records []unstructured.Unstructured
+	s.poll(pool+" to have one record", func() bool {
+		all, err := s.Client.All(s.ctx, store.Kind, client.InNamespace(s.ns), client.HasLabels{v1alpha1.RecordLabel})
+		s.must(err)
+		records = slices.DeleteFunc(all, func(record unstructured.Unstructured) bool { return snapshot.RecordOf(&record).Pool != pool })
+		return len(records) == 1
+	})
+	return &records[0]
 }
 
 // restore writes JSON with spaces, as some clients do, and skips what exists.
@@ -82,6 +95,26 @@ func TestWhatWasDecidedStaysDecidedThroughARestore(t *testing.T) {
 			assert.Contains(t, s.plugin("diff pool"), "rev-1")
 		})
 	}
+}
+
+func TestARecordCountsWhenItComesBackAfterItsPool(t *testing.T) {
+	s := alone(t)
+	s.terms.Adopts = true
+	s.givenManaged("replicas: 1")
+	s.manage(revision("rev-2", nil), "replicas: 1, verify: [{name: go, timeout: 1s, "+gate+"}]")
+	s.awaitPhase("pool", v1alpha1.PhaseFailed, "The pool is on rev-1")
+	backup, name := s.backUp(), s.storedRecord("pool").GetName()
+	s.operator.Stop(sigkill)
+	s.deleteNamespace(s.ns)
+	before := s.revisionsOf("agent")
+
+	s.restore(slices.DeleteFunc(slices.Clone(backup), func(object unstructured.Unstructured) bool { return object.GetKind() == store.Kind.Kind }))
+	s.startOperator()
+	s.awaitPhase("pool", v1alpha1.PhaseWaiting, "for the pool's record")
+	s.restore(backup)
+	assert.Len(t, s.awaitPhase("pool", v1alpha1.PhaseFailed, "The pool is on rev-1").History, 2)
+	assert.Equal(t, name, s.storedRecord("pool").GetName())
+	assert.Equal(t, before, s.revisionsOf("agent"))
 }
 
 func TestAPoolRolloutThatIsDeletedAndMadeAgainAsksNothingTwice(t *testing.T) {

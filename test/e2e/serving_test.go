@@ -16,7 +16,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
@@ -117,9 +116,7 @@ func readingConfig(revision string) scene.Spec {
 
 func (s *story) awaitTracked() {
 	s.poll("the record to have a digest", func() bool {
-		record, err := s.Client.Find(s.ctx, store.Kind, s.ns, snapshot.RecordName("pool"))
-		s.must(err)
-		return strings.Contains(record.GetAnnotations()[v1alpha1.RecordAnnotation], "Secret/config")
+		return strings.Contains(s.storedRecord("pool").GetAnnotations()[v1alpha1.RecordAnnotation], "Secret/config")
 	})
 }
 

@@ -23,8 +23,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
@@ -233,7 +231,7 @@ func TestOnlyTheSettingsDefineAStepAndOnlyTheOperatorReportsOnIt(t *testing.T) {
 	object, editor := kube.Object(v1alpha1.PoolRolloutKind, s.ns, "pool"), s.as("edit")
 	report := fmt.Sprintf(`{"id": %q, "result": "Successful"}`, id)
 	s.must(editor.Patch(s.ctx, object, kube.MergePatch(scene.YAML("metadata: {annotations: {%s: %q}}", v1alpha1.StepReportAnnotation, report))))
-	assert.True(t, apierrors.IsForbidden(editor.Delete(s.ctx, kube.Object(store.Kind, s.ns, snapshot.RecordName("pool")))))
+	assert.True(t, apierrors.IsForbidden(editor.Delete(s.ctx, s.storedRecord("pool"))))
 	s.must(s.Client.Status().Patch(s.ctx, object, kube.MergePatch(scene.YAML(`status: {steps: [{stage: verify, name: go, result: Successful, checksum: x}],
 		memory: {step: {id: other, definition: {name: q, timeout: 60000000000, prometheus: {address: %q, query: up, condition: "> 0"}}}}}`, server.URL))))
 	s.leaveAlone(3)

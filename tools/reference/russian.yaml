@@ -189,8 +189,8 @@
   "Для управляемых и защищённых пулов, а также пулов с `git` или `argoCD`. Пул получает ревизию только после того, как её прошли другие."
 "Managed. A strategic merge patch over the template's spec, for this pool. `null` or `{$patch: delete}` removes a key.":
   "Для управляемого пула. Strategic merge patch поверх spec шаблона. `null` или `{$patch: delete}` удаляет ключ."
-"Managed. How long the pool outlives its entry before it is deleted. Disabling the module with `enabled: false` does not wait.":
-  "Для управляемых. Через какое время после удаления записи удаляется пул. При выключении модуля через `enabled: false` задержки нет."
+"How long the pool's lock and record outlive its entry. A managed pool is deleted then too. Disabling the module with `enabled: false` does not wait.":
+  "Через какое время после удаления записи удаляются блокировка и сохранённое состояние пула, а управляемый пул — и сам. При выключении модуля через `enabled: false` задержки нет."
 "Managed. Leave it out where an HPA or KEDA scales the pool, and the live value stays.":
   "Для управляемого пула. Не указывайте, если пул масштабирует HPA или KEDA: тогда текущее значение сохраняется."
 "Managed. Takes over an existing pool and template, unless Argo CD or Flux tracks them.":

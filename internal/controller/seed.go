@@ -1,0 +1,76 @@
+package controller
+
+import (
+	"context"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// noteFormerTemplate remembers what a pool pointed at when its guard is turned on. Either row may be nil.
+func (c *Controller) noteFormerTemplate(pool key, before, after *snapshot.Pool) {
+	switch {
+	case before == nil || after == nil || before.UID != after.UID:
+		delete(c.formerTemplates, pool)
+	case before.Template != after.Template:
+		delete(c.formerTemplates, pool)
+		if former := c.templates.get(key{Namespace: pool.Namespace, Name: before.Template}); former != nil {
+			c.formerTemplates[pool] = former
+		}
+	}
+}
+
+// readSeed finds what a pool served before its guard: the template of its newest Ready member, or else the one that it pointed at.
+func (p *pass) readSeed(ctx context.Context) error {
+	var newest *snapshot.Sandbox
+	for _, member := range p.observed.Members {
+		if member.Ready && !member.Deleting && !member.Canary() && (newest == nil || member.Created > newest.Created) {
+			newest = member.Sandbox
+		}
+	}
+	var former, named *snapshot.Template
+	p.locked(func() {
+		if former = p.formerTemplates[p.key]; newest != nil {
+			named = p.templates.get(p.at(newest.Template))
+		}
+	})
+
+	var content settings.Content
+	switch {
+	case newest == nil && former == nil:
+		return nil
+	case newest == nil || builtFrom(newest, former):
+		content = former.Content
+	case builtFrom(newest, named):
+		content = named.Content
+	default:
+		// Its template has been edited since.
+		member, err := p.Client.Find(ctx, agentsandbox.Sandbox, newest.Namespace, newest.Name)
+		if err != nil {
+			return err
+		}
+		if member == nil || snapshot.SandboxOf(member).Pool != p.key.Name {
+			return kube.ErrChanged
+		}
+		content.Template.Spec = revision.SpecOfMember(p.observed.Entry.Source.Spec, tree.Object(member.Object, "spec"))
+	}
+	p.locked(func() {
+		p.tracked.seed = rollout.Seed{Content: content.ID(), Booted: newest != nil}
+		p.tracked.contents[content.ID()] = content
+	})
+	return nil
+}
+
+// builtFrom reports whether a member is current for a template, which may be nil.
+func builtFrom(member *snapshot.Sandbox, template *snapshot.Template) bool {
+	if template == nil {
+		return false
+	}
+	fingerprint, _ := revision.Judge{Live: &template.Revision}.Fingerprint(member.Built.Value())
+	return fingerprint == template.Revision.Fingerprint
+}

@@ -1,0 +1,23 @@
+package revision
+
+import (
+	"maps"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+)
+
+// SpecOfMember returns a template's spec that builds a member again. A member does not show its template's policies,
+// so those come from the given spec.
+func SpecOfMember(template, member tree.Map) tree.Map {
+	spec := runtime.DeepCopyJSON(template)
+	for field := range tree.Fields(blueprintType) {
+		delete(spec, field)
+	}
+	maps.Copy(spec, runtime.DeepCopyJSON(blueprint(member)))
+	for _, field := range []string{"labels", "annotations"} {
+		maps.DeleteFunc(tree.Object(spec, "podTemplate", "metadata", field), addedByAgentSandbox)
+	}
+	return spec
+}
