@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
@@ -25,14 +26,31 @@ func (c *Controller) noteFormerTemplate(pool key, before, after *snapshot.Pool) 
 	}
 }
 
-// readSeed finds what a pool served before its guard: the template of its newest Ready member, or else the one that it pointed at.
-func (p *pass) readSeed(ctx context.Context) error {
-	var newest *snapshot.Sandbox
-	for _, member := range p.observed.Members {
-		if member.Ready && !member.Deleting && !member.Canary() && (newest == nil || member.Created > newest.Created) {
-			newest = member.Sandbox
+// newestBuilt returns the pool's newest Ready member or, where claims have taken them all, the newest that they took. It may be nil.
+func (p *pass) newestBuilt() (newest *snapshot.Sandbox) {
+	consider := func(sandbox *snapshot.Sandbox) {
+		if sandbox != nil && sandbox.Ready && !sandbox.Deleting && !sandbox.Canary() && (newest == nil || sandbox.Created > newest.Created) {
+			newest = sandbox
 		}
 	}
+	for _, member := range p.observed.Members {
+		consider(member.Sandbox)
+	}
+	if newest != nil || p.observed.Pool.Replicas == 0 {
+		return newest
+	}
+	for _, claim := range p.observed.Claims {
+		// One that is named as its claim has started cold, and may have the claim's variables.
+		if claim.Sandbox != claim.Name {
+			consider(p.sandboxes.get(p.at(claim.Sandbox)))
+		}
+	}
+	return newest
+}
+
+// readSeed finds what a pool served before its guard: the template of its newest sandbox, or else the one that it pointed at.
+func (p *pass) readSeed(ctx context.Context) error {
+	newest := p.newestBuilt()
 	var former, named *snapshot.Template
 	p.locked(func() {
 		if former = p.formerTemplates[p.key]; newest != nil {
@@ -51,11 +69,8 @@ func (p *pass) readSeed(ctx context.Context) error {
 	default:
 		// Its template has been edited since.
 		member, err := p.Client.Find(ctx, agentsandbox.Sandbox, newest.Namespace, newest.Name)
-		if err != nil {
-			return err
-		}
-		if member == nil || snapshot.SandboxOf(member).Pool != p.key.Name {
-			return kube.ErrChanged
+		if member == nil {
+			return cmp.Or(err, kube.ErrChanged)
 		}
 		content.Template.Spec = revision.SpecOfMember(p.observed.Entry.Source.Spec, tree.Object(member.Object, "spec"))
 	}
@@ -66,10 +81,13 @@ func (p *pass) readSeed(ctx context.Context) error {
 	return nil
 }
 
-// builtFrom reports whether a member is current for a template, which may be nil.
+// builtFrom reports whether a sandbox is current for a template, which may be nil.
 func builtFrom(member *snapshot.Sandbox, template *snapshot.Template) bool {
 	if template == nil {
 		return false
+	}
+	if member.Claimed {
+		return member.Sum.String() == template.Revision.Sum
 	}
 	fingerprint, _ := revision.Judge{Live: &template.Revision}.Fingerprint(member.Built.Value())
 	return fingerprint == template.Revision.Fingerprint

@@ -9,15 +9,17 @@ import (
 )
 
 // SpecOfMember returns a template's spec that builds a member again. A member does not show its template's policies,
-// so those come from the given spec.
+// and a claim overwrites its Pod's labels and annotations, so those come from the given spec.
 func SpecOfMember(template, member tree.Map) tree.Map {
 	spec := runtime.DeepCopyJSON(template)
 	for field := range tree.Fields(blueprintType) {
 		delete(spec, field)
 	}
 	maps.Copy(spec, runtime.DeepCopyJSON(blueprint(member)))
-	for _, field := range []string{"labels", "annotations"} {
-		maps.DeleteFunc(tree.Object(spec, "podTemplate", "metadata", field), addedByAgentSandbox)
+	pod := tree.Object(spec, "podTemplate")
+	delete(pod, "metadata")
+	if metadata := tree.Object(template, "podTemplate", "metadata"); metadata != nil && pod != nil {
+		pod["metadata"] = runtime.DeepCopyJSON(metadata)
 	}
 	return spec
 }

@@ -45,7 +45,7 @@ func (p *pool) needsSeed() bool {
 
 // seedsFromPool reports whether only the pool itself can show what it was serving.
 func (p *pool) seedsFromPool() bool {
-	hasServed := p.Repointed || p.count(func(m Member) bool { return m.Ready }) > 0
+	hasServed := p.Repointed || len(p.Claims) > 0 || p.count(func(m Member) bool { return m.Ready }) > 0
 	return p.needsSeed() && p.record.LastGood == nil && p.live == nil && hasServed
 }
 
