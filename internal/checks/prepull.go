@@ -12,7 +12,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -110,10 +109,11 @@ func nodeOf(pod *corev1.Pod) string {
 
 // pullSpec takes from the template where its Pods can run and how they pull. The rest passes the restricted Pod Security Standard.
 func (a *attempt) pullSpec(ctx context.Context, template tree.Map, images []string) (tree.Map, error) {
-	var theirs corev1.PodSpec
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(tree.Object(template, "podTemplate", "spec"), &theirs); err != nil {
+	var member corev1.PodTemplateSpec
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(tree.Object(template, "podTemplate"), &member); err != nil {
 		return nil, err
 	}
+	theirs := member.Spec
 	pod := corev1.PodSpec{
 		NodeName: theirs.NodeName, NodeSelector: theirs.NodeSelector, Tolerations: theirs.Tolerations, RuntimeClassName: theirs.RuntimeClassName,
 		ServiceAccountName: theirs.ServiceAccountName, ImagePullSecrets: theirs.ImagePullSecrets,
@@ -133,17 +133,22 @@ func (a *attempt) pullSpec(ctx context.Context, template tree.Map, images []stri
 			pod.NodeSelector, pod.Tolerations = labels.Merge(pod.NodeSelector, on.NodeSelector), append(pod.Tolerations, on.Tolerations...)
 		}
 	}
-	small := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
 	for i, image := range images {
 		pod.Containers = append(pod.Containers, corev1.Container{
 			Name: "image-" + strconv.Itoa(i), Image: image, Command: []string{noSuchProgram}, ImagePullPolicy: corev1.PullIfNotPresent,
-			Resources:       corev1.ResourceRequirements{Requests: small, Limits: small},
-			SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
+			SecurityContext: &corev1.SecurityContext{
+				AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
+				Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			},
 		})
 	}
 	selector := map[string]string{v1alpha1.StepLabel: a.order.ID}
+	ours := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: selector}, Spec: pod}
+	admitted, err := a.firstAdmitted(ctx, pullPods(ours, member))
+	if err != nil {
+		return nil, err
+	}
 	return runtime.DefaultUnstructuredConverter.ToUnstructured(&appsv1.DaemonSetSpec{
-		Selector: &metav1.LabelSelector{MatchLabels: selector},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: selector}, Spec: pod},
+		Selector: &metav1.LabelSelector{MatchLabels: selector}, Template: admitted,
 	})
 }

@@ -120,7 +120,8 @@ func TestKubeletARollbackNamesTheConfigMapThatWasPruned(t *testing.T) {
 func TestKubeletPrePullNeedsNoShellAndPassesTheRestrictedStandard(t *testing.T) {
 	s := onKubelet(t)
 	s.patch(snapshot.NamespaceKind, "/"+s.ns, "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}")
-	const entry = "replicas: 0, prePull: {timeout: 20s}"
+	s.terms.SkipsPreflight = true
+	const entry = "replicas: 0, preflight: {enabled: false}, prePull: {timeout: 20s}"
 	s.manage(revision("rev-1", nil), entry)
 	assert.Regexp(t, `^([1-9]\d*) of \d+ nodes have the new images$`, s.awaitOpen("pool", "rev-1").Steps[0].Message)
 	s.manage(revision("rev-2", plain().Tag(cluster.TagMissing)), entry)
