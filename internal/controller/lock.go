@@ -144,6 +144,7 @@ func (p *pass) writeOwnLock(ctx context.Context, at key, lock *snapshot.Lock, st
 		v1alpha1.LockKeyTargetRevision:  encode(state.TargetRevision),
 		v1alpha1.LockKeyServingRevision: encode(state.ServingRevision),
 	}
+	p.inheritance().ForOthers().AddTo(object)
 	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.LockLabel, v1alpha1.LockOwn))
 	locked := ""
 	if state.Locked {

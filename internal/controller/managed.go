@@ -22,6 +22,16 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
+// inheritance is what the objects that we make for the pool get from it, as it was observed.
+func (p *pass) inheritance() managed.Inheritance {
+	entry, pool := p.observed.Entry, p.observed.Pool
+	return managed.InheritanceOf(entry, pool, p.seen[managed.TeamsTemplate(entry, pool)])
+}
+
+func (p *pass) writer() managed.Writer {
+	return managed.Writer{Client: p.Client, Entry: p.observed.Entry, Inheritance: p.inheritance()}
+}
+
 func (p *pass) writeTemplate(ctx context.Context, write rollout.WriteTemplate) error {
 	goal := write.Revision
 	content, err := p.content(ctx, goal.Content)
@@ -40,7 +50,7 @@ func (p *pass) writeTemplate(ctx context.Context, write rollout.WriteTemplate) e
 	if existing != nil {
 		editor = cmp.Or(managed.LastEditor(existing), "someone") + " edited"
 	}
-	object, err := managed.PutTemplate(ctx, p.Client, p.observed.Entry, at.Name, existing, content, goal.Digest)
+	object, err := p.writer().PutTemplate(ctx, at.Name, existing, content, goal.Digest)
 	if err != nil {
 		return err
 	}
@@ -62,7 +72,7 @@ func (p *pass) writePool(ctx context.Context, want rollout.WritePool) error {
 		// It only gives the Event a name.
 		edited, _ = p.Client.Find(ctx, agentsandbox.Pool, p.key.Namespace, p.key.Name)
 	}
-	object, err := managed.PutPool(ctx, p.Client, p.key, p.observed.Pool, want)
+	object, err := p.writer().PutPool(ctx, p.observed.Pool, want)
 	if err = answered(ctx, p.pools, object, err); err == nil && p.observed.Pool == nil {
 		if err := checks.HandToPool(ctx, p.Client, p.observed.Entry, string(object.GetUID())); err != nil {
 			p.Log.Warn("the applied objects belong to the PoolRollout until the next rollout", "pool", p.key.String(), "error", err.Error())

@@ -24,15 +24,16 @@ func (p *pass) createPreflight(ctx context.Context, create rollout.CreatePreflig
 	if err != nil {
 		return err
 	}
-	objects := managed.NewSidePool(p.observed.Entry, create.Name, spec, create.SideReplicas)
+	side := managed.Side{Entry: p.observed.Entry, Pool: p.observed.Pool, Inheritance: p.inheritance(), Name: create.Name}
+	objects := side.NewPool(spec, create.SideReplicas)
 	if create.SideReplicas == 0 {
-		objects, err = managed.NewThrowaway(ctx, p.Client, p.observed.Entry, create.Name, spec)
+		objects, err = side.NewThrowaway(ctx, p.Client, spec)
 	}
 	if err != nil {
 		return err
 	}
 	put := func(object *unstructured.Unstructured) error {
-		object.SetAnnotations(map[string]string{v1alpha1.PoolAnnotation: p.key.Name})
+		kube.SetAnnotation(object, v1alpha1.PoolAnnotation, p.key.Name)
 		object.SetOwnerReferences(kube.OwnedBy(v1alpha1.PoolRolloutKind, p.key.Name, owner.UID))
 		return kube.Put(ctx, p.Client, object)
 	}

@@ -65,7 +65,7 @@ func (p *pass) putOff(save rollout.SaveStatus) bool {
 
 // prepareRollout returns the PoolRollout as it was observed, once it exists and has the right label.
 func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollout, error) {
-	row := p.observed.Rollout
+	row := p.relabelRollout(ctx)
 	if row != nil && row.Gated == gated && !row.HasReport {
 		return row, nil
 	}
@@ -79,6 +79,7 @@ func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollou
 		if object.SetLabels(v1alpha1.ModuleLabels()); gated {
 			kube.AddLabels(object, map[string]string{v1alpha1.GateLabel: *label})
 		}
+		p.inheritance().ForOthers().AddTo(object)
 		object.Object["spec"] = tree.Map{}
 		err = p.Client.Create(ctx, object, kube.Owner)
 	} else {
@@ -91,6 +92,21 @@ func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollou
 		return nil, fmt.Errorf("writing PoolRollout %s: %w", p.key, err)
 	}
 	return snapshot.RolloutOf(object), nil
+}
+
+// relabelRollout gives a PoolRollout of ours what its pool has gained since, without which admission may refuse a person's requests.
+// The status does not wait for that: after a failure it returns the row as it was observed, and the next status tries again.
+func (p *pass) relabelRollout(ctx context.Context) *snapshot.Rollout {
+	row, inherited := p.observed.Rollout, p.inheritance().ForOthers()
+	if row == nil || !row.Ours || row.Inherited.Includes(inherited) {
+		return row
+	}
+	object := objectOf(v1alpha1.PoolRolloutKind, &row.Meta)
+	inherited.AddTo(object)
+	if answered(ctx, p.rollouts, object, p.Client.Patch(ctx, object, kube.MergePatch(object.Object), kube.Owner)) != nil {
+		return row
+	}
+	return snapshot.RolloutOf(object)
 }
 
 // setPause writes a pause into the spec, or takes it out if that is nil.

@@ -33,7 +33,24 @@ func HandBack(ctx context.Context, c *kube.Client, object *unstructured.Unstruct
 		}
 		metadata[field] = removed
 	}
-	return c.Patch(ctx, object, kube.MergePatch(tree.Map{"metadata": metadata}), kube.Owner)
+	for key := range snapshot.NoPruning {
+		if onlyWeWrote(object, "annotations", key) {
+			tree.Object(metadata, "annotations")[key] = nil
+		}
+	}
+	keepingStandIns := kube.MergePatch(tree.Map{"metadata": metadata})
+	hasStandIns := false
+	for key, value := range snapshot.StandIns {
+		if object.GetLabels()[key] == value && onlyWeWrote(object, "labels", key) {
+			tree.Object(metadata, "labels")[key], hasStandIns = nil, true
+		}
+	}
+	err := c.Patch(ctx, object, kube.MergePatch(tree.Map{"metadata": metadata}), kube.Owner)
+	if hasStandIns && kube.Refused(err) {
+		// Admission requires those labels.
+		return c.Patch(ctx, object, keepingStandIns, kube.Owner)
+	}
+	return err
 }
 
 // LastEditor names who else has most recently written one of the spec's fields, or any if none is given. It is empty if nobody has.

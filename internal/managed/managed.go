@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -28,10 +29,15 @@ var errRender = errors.New("overrides")
 // DryRun puts an entry with some content to the API server. The template that comes back has the CRD's
 // defaults and any webhook's changes. The existing template and pool may be nil.
 func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool, content settings.Content, template *unstructured.Unstructured, pool *snapshot.Pool) (*unstructured.Unstructured, error) {
-	dryRun := client.NewDryRunClient(c)
-	template, err := PutTemplate(ctx, dryRun, entry, entry.TemplateName, template.DeepCopy(), content, "")
+	inheritance, err := ReadInheritance(ctx, c, entry, pool)
+	if err != nil {
+		return nil, err
+	}
+	dryRun := Writer{Client: client.NewDryRunClient(c), Entry: entry, Inheritance: inheritance}
+	template, err = dryRun.PutTemplate(ctx, entry.TemplateName, template.DeepCopy(), content, "")
 	if err == nil && entry.Managed() {
-		_, err = PutPool(ctx, dryRun, entry.Key(), pool, rollout.WritePool{Template: entry.TemplateName, Replicas: entry.Replicas, GracePeriod: entry.ReadinessGracePeriodSeconds})
+		want := rollout.WritePool{Template: entry.TemplateName, Replicas: entry.Replicas, GracePeriod: entry.ReadinessGracePeriodSeconds}
+		_, err = dryRun.PutPool(ctx, pool, want)
 	}
 	if err == nil {
 		err = checks.DryRun(ctx, c, entry)
@@ -42,40 +48,52 @@ func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool, content s
 // Refused reports whether an error of DryRun is the entry's fault.
 func Refused(err error) bool { return kube.Refused(err) || errors.Is(err, errRender) }
 
+// Writer writes the template and the pool of one entry.
+type Writer struct {
+	Client      client.Writer
+	Entry       *settings.Pool
+	Inheritance Inheritance
+}
+
 // PutTemplate replaces the whole spec. A server-side apply would leave a field that someone added by hand.
-func PutTemplate(ctx context.Context, c client.Writer, entry *settings.Pool, name string, existing *unstructured.Unstructured, content settings.Content, digest string) (*unstructured.Unstructured, error) {
-	at := fleet.Key{Namespace: entry.Namespace, Name: name}
+func (w Writer) PutTemplate(
+	ctx context.Context, name string, existing *unstructured.Unstructured, content settings.Content, digest string,
+) (*unstructured.Unstructured, error) {
+	at := fleet.Key{Namespace: w.Entry.Namespace, Name: name}
 	spec, err := content.Render()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errRender, err)
 	}
 	object := cmp.Or(existing, kube.Object(agentsandbox.Template, at.Namespace, at.Name))
 	object.Object["spec"] = spec
-	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.RoleLabel, rollout.RoleOf(entry)))
-	kube.SetAnnotation(object, v1alpha1.CopyOfAnnotation, entry.Guard)
+	inherit(object, w.Entry, w.Inheritance)
+	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.RoleLabel, rollout.RoleOf(w.Entry)))
+	kube.SetAnnotation(object, v1alpha1.CopyOfAnnotation, w.Entry.Guard)
 	kube.SetAnnotation(object, v1alpha1.RevisionAnnotation, cmp.Or(content.Template.Revision, content.Annotation))
 	kube.SetAnnotation(object, v1alpha1.DigestAnnotation, digest)
-	if err := kube.Put(ctx, c, object); err != nil {
+	if err := kube.Put(ctx, w.Client, object); err != nil {
 		return nil, fmt.Errorf("the API server refuses SandboxTemplate %s: %w", at, err)
 	}
 	return object, nil
 }
 
 // PutPool patches only the fields that the entry sets, so it never touches what an autoscaler has.
-func PutPool(ctx context.Context, c client.Writer, at fleet.Key, existing *snapshot.Pool, want rollout.WritePool) (*unstructured.Unstructured, error) {
-	spec := PoolSpec(want)
-	labels := v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RoleManaged)
+func (w Writer) PutPool(ctx context.Context, existing *snapshot.Pool, want rollout.WritePool) (*unstructured.Unstructured, error) {
+	at, spec := w.Entry.Key(), PoolSpec(want)
 	object := kube.Object(agentsandbox.Pool, at.Namespace, at.Name)
+	object.SetLabels(v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RoleManaged))
+	object.Object["spec"] = spec
 	var err error
 	if existing == nil {
-		object.SetLabels(labels)
-		object.Object["spec"] = spec
-		err = kube.Put(ctx, c, object)
+		w.Inheritance.ForOthers().AddTo(object)
+		err = kube.Put(ctx, w.Client, object)
 	} else {
 		if want.GracePeriod == 0 && existing.GracePeriod != 0 {
 			spec["readinessGracePeriodSeconds"] = nil
 		}
-		err = c.Patch(ctx, object, kube.MergePatch(tree.Map{"metadata": tree.Map{"uid": existing.UID, "labels": labels}, "spec": spec}), kube.Owner, kube.Strict)
+		declared(w.Entry).AddTo(object)
+		object.SetUID(types.UID(existing.UID))
+		err = w.Client.Patch(ctx, object, kube.MergePatch(object.Object), kube.Owner, kube.Strict)
 	}
 	if err != nil {
 		return object, fmt.Errorf("the API server refuses SandboxWarmPool %s: %w", at, err)

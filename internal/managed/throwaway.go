@@ -17,43 +17,61 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // Throwaway is a preflight's objects, which all have one name. Claim is nil unless the entry asks for one.
 type Throwaway struct{ Template, Pool, Claim *unstructured.Unstructured }
 
-func throwawayObject(kind schema.GroupVersionKind, namespace, name string, spec tree.Map) *unstructured.Unstructured {
-	made := kube.Object(kind, namespace, name)
+// Side makes the objects that stand beside a pool for a while: a preflight's, or a canary's.
+type Side struct {
+	Entry *settings.Pool
+	// Pool is nil where it does not exist.
+	Pool        *snapshot.Pool
+	Inheritance Inheritance
+	// Name is that of all the objects.
+	Name string
+}
+
+func (s Side) object(kind schema.GroupVersionKind, inherited snapshot.Inherited, spec tree.Map) *unstructured.Unstructured {
+	made := kube.Object(kind, s.Entry.Namespace, s.Name)
 	made.SetLabels(v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RolePreflight))
+	inherited.AddTo(made)
 	made.Object["spec"] = spec
 	return made
 }
 
-// NewSidePool returns the objects that build a template's spec as it is.
-func NewSidePool(entry *settings.Pool, name string, spec tree.Map, replicas int) Throwaway {
-	pool := PoolSpec(rollout.WritePool{Template: name, Replicas: &replicas, GracePeriod: entry.ReadinessGracePeriodSeconds})
-	return Throwaway{Template: throwawayObject(agentsandbox.Template, entry.Namespace, name, spec), Pool: throwawayObject(agentsandbox.Pool, entry.Namespace, name, pool)}
+// NewPool returns the objects that build a template's spec as it is. Its sandboxes have as long to boot as the pool's own.
+func (s Side) NewPool(spec tree.Map, replicas int) Throwaway {
+	want := rollout.WritePool{Template: s.Name, Replicas: &replicas, GracePeriod: s.Entry.ReadinessGracePeriodSeconds}
+	if s.Pool != nil && !s.Entry.Managed() {
+		want.GracePeriod = s.Pool.GracePeriod
+	}
+	return Throwaway{
+		Template: s.object(agentsandbox.Template, s.Inheritance.ForTemplates(), spec),
+		Pool:     s.object(agentsandbox.Pool, s.Inheritance.ForOthers(), PoolSpec(want)),
+	}
 }
 
 // NewThrowaway returns the objects that boot one sandbox of a template's spec. It changes that spec: the Pod
 // loses the labels that would get it a Service's traffic, and stops at once, to free its quota and go with its NetworkPolicy.
-func NewThrowaway(ctx context.Context, c *kube.Client, entry *settings.Pool, name string, spec tree.Map) (Throwaway, error) {
+func (s Side) NewThrowaway(ctx context.Context, c *kube.Client, spec tree.Map) (Throwaway, error) {
 	tree.Object(spec, "podTemplate", "spec")["terminationGracePeriodSeconds"] = int64(1)
-	if err := keepServicesOff(ctx, c, entry.Namespace, tree.Object(spec, "podTemplate", "metadata", "labels")); err != nil {
+	if err := keepServicesOff(ctx, c, s.Entry.Namespace, tree.Object(spec, "podTemplate", "metadata", "labels")); err != nil {
 		return Throwaway{}, err
 	}
-	if entry.Preflight.Claim == nil {
-		return NewSidePool(entry, name, spec, 1), nil
+	if s.Entry.Preflight.Claim == nil {
+		return s.NewPool(spec, 1), nil
 	}
-	claim, err := runtime.DefaultUnstructuredConverter.ToUnstructured(entry.Preflight.Claim)
+	claim, err := runtime.DefaultUnstructuredConverter.ToUnstructured(s.Entry.Preflight.Claim)
 	if err != nil {
 		return Throwaway{}, err
 	}
 	// The claim starts cold, so the Pod has its variables from the start, and no second Pod refills the pool.
-	objects := NewSidePool(entry, name, spec, 0)
-	claim["warmPoolRef"] = tree.Map{"name": name}
-	objects.Claim = throwawayObject(agentsandbox.Claim, entry.Namespace, name, claim)
+	objects := s.NewPool(spec, 0)
+	claim["warmPoolRef"] = tree.Map{"name": s.Name}
+	objects.Claim = s.object(agentsandbox.Claim, s.Inheritance.ForOthers(), claim)
 	return objects, nil
 }
 

@@ -8,7 +8,10 @@ import (
 	"reflect"
 	"slices"
 
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/calendar"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
@@ -123,6 +126,7 @@ type parser struct {
 type parsedTemplate struct {
 	follow   *Follow
 	source   *Source
+	metadata Metadata
 	checksum string
 	problems problems
 }
@@ -131,6 +135,7 @@ func parseTemplate(path string, raw any) *parsedTemplate {
 	parsed := &parsedTemplate{checksum: checksum.Of(raw)}
 	var template Template
 	parsed.problems.decode(path, raw, reflect.ValueOf(&template).Elem())
+	parsed.metadata = parsed.problems.readMetadata(path+".spec.metadata", tree.Object(template.Spec, "metadata"))
 	template.Spec = unwrapped(template.Spec)
 	revision.QuoteQuantities(template.Spec)
 	parsed.follow = cmp.Or(template.Image, &Image{}).Follow
@@ -163,6 +168,23 @@ func unwrapped(spec tree.Map) tree.Map {
 	return spec
 }
 
+// readMetadata returns none if any of it is wrong, so that the pool's lock and status can still be written.
+func (ps *problems) readMetadata(path string, written tree.Map) (metadata Metadata) {
+	before := len(*ps)
+	ps.decode(path, tree.Map{"labels": written["labels"], "annotations": written["annotations"]}, reflect.ValueOf(&metadata).Elem())
+	wrong := slices.Concat(
+		metavalidation.ValidateLabels(metadata.Labels, field.NewPath("labels")),
+		apivalidation.ValidateAnnotations(metadata.Annotations, field.NewPath("annotations")),
+	)
+	if len(wrong) > 0 {
+		ps.add(path, "%v", wrong.ToAggregate())
+	}
+	if len(*ps) > before {
+		return Metadata{}
+	}
+	return metadata
+}
+
 func (p *parser) parsePool(path string, raw any) *Pool {
 	pool := &Pool{Path: path}
 	var found problems
@@ -186,7 +208,7 @@ func (p *parser) parsePool(path string, raw any) *Pool {
 	}
 
 	if template := p.templates[pool.Template]; template != nil && pool.Managed() {
-		pool.Source = template.source
+		pool.Source, pool.TemplateMetadata = template.source, template.metadata
 		pool.Checksum = checksum.Of(pool.Checksum, template.checksum)
 		if err := p.render(pool); err != nil && len(template.problems) == 0 {
 			found.add(path+".overrides", "%v", err)

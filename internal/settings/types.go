@@ -108,6 +108,8 @@ type Pool struct {
 	Rules string `json:"-"`
 	// Source is the template that the entry names or, for a guarded pool, that its team edits.
 	Source *Source `json:"-"`
+	// TemplateMetadata is that of the whole SandboxTemplate which a managed pool's template may be given as.
+	TemplateMetadata Metadata `json:"-"`
 	// Guard is the name of a guarded pool's source template. Only Guarded sets it.
 	Guard string `json:"-"`
 
@@ -262,7 +264,7 @@ type Preflight struct {
 // Claim is part of a SandboxClaim's spec.
 type Claim struct {
 	Env                   []ClaimVariable `json:"env,omitempty"`
-	AdditionalPodMetadata PodMetadata     `json:"additionalPodMetadata,omitzero"`
+	AdditionalPodMetadata Metadata        `json:"additionalPodMetadata,omitzero"`
 }
 
 // ClaimVariable is an item of a claim's env.
@@ -272,8 +274,8 @@ type ClaimVariable struct {
 	ContainerName string `json:"containerName,omitempty"`
 }
 
-// PodMetadata is what a claim adds to its Pod.
-type PodMetadata struct {
+// Metadata is an object's labels and annotations.
+type Metadata struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
 }

@@ -71,6 +71,15 @@ func (i Inherited) Or(other Inherited) Inherited {
 	return Inherited{Labels: labels.Merge(other.Labels, i.Labels), Annotations: labels.Merge(other.Annotations, i.Annotations)}
 }
 
+// Empty reports whether there is nothing to inherit.
+func (i Inherited) Empty() bool { return len(i.Labels)+len(i.Annotations) == 0 }
+
+// Includes reports whether it has all that the other has.
+func (i Inherited) Includes(other Inherited) bool {
+	both := other.Or(i)
+	return maps.Equal(both.Labels, i.Labels) && maps.Equal(both.Annotations, i.Annotations)
+}
+
 // AddTo gives them to an object, which keeps its other keys.
 func (i Inherited) AddTo(object metav1.Object) {
 	if len(i.Labels) > 0 {

@@ -35,7 +35,7 @@ func KeepContent(ctx context.Context, c *kube.Client, pool types.NamespacedName,
 		return err == nil, client.IgnoreNotFound(err)
 	}
 	object.OwnerReferences = nil
-	return true, c.Update(ctx, object, kube.Owner)
+	return true, put(ctx, c, pool, object)
 }
 
 // SaveContent stores content until ForgetContent. The number orders it for people.
@@ -47,7 +47,7 @@ func SaveContent(ctx context.Context, c *kube.Client, pool types.NamespacedName,
 	id := content.ID()
 	object := contentObject(pool, id)
 	object.Labels, object.Data, object.Revision = v1alpha1.ModuleLabels(v1alpha1.ContentLabel, id), runtime.RawExtension{Raw: data}, int64(number)
-	if err = c.Create(ctx, object, kube.Owner); apierrors.IsAlreadyExists(err) {
+	if err = put(ctx, c, pool, object); apierrors.IsAlreadyExists(err) {
 		_, err = KeepContent(ctx, c, pool, id)
 	}
 	if err != nil {

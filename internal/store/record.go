@@ -41,10 +41,8 @@ func SaveRecord(ctx context.Context, c *kube.Client, pool types.NamespacedName, 
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.RecordAnnotation, string(text))
 		if observed == nil {
 			object.Data = runtime.RawExtension{Raw: []byte("{}")}
-			err = c.Create(ctx, object, kube.Owner)
-		} else {
-			err = c.Update(ctx, object, kube.Owner)
 		}
+		err = put(ctx, c, pool, object)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("storing the pool's record, ControllerRevision %s/%s: %w", object.Namespace, object.Name, err)

@@ -61,10 +61,15 @@ func Run(ctx context.Context, c *kube.Client, entry *settings.Pool, template *un
 	t := &trial{client: c, entry: entry, name: checksum.Name(entry.Name, "preflight-", rand.Text())}
 	t.verdict = Verdict{Namespace: entry.Namespace, Template: template.GetName(), Revision: revision.Of(template).Name}
 	spec := runtime.DeepCopyJSON(tree.Object(template.Object, "spec"))
-	if err := t.compareWithClaims(ctx, spec); err != nil || t.verdict.Result != "" {
+	pool, err := t.findPool(ctx)
+	if err != nil {
 		return t.verdict, err
 	}
-	if t.objects, err = managed.NewThrowaway(ctx, c, entry, t.name, spec); err != nil {
+	if err := t.compareWithClaims(ctx, pool, spec); err != nil || t.verdict.Result != "" {
+		return t.verdict, err
+	}
+	side := managed.Side{Entry: entry, Pool: pool, Inheritance: managed.InheritanceOf(entry, pool, snapshot.TemplateOf(template)), Name: t.name}
+	if t.objects, err = side.NewThrowaway(ctx, c, spec); err != nil {
 		return t.verdict, err
 	}
 	defer func() { err = errors.Join(err, t.cleanUp(ctx)) }()
@@ -87,12 +92,20 @@ func (t *trial) fail(format string, args ...any) {
 	t.verdict.Result, t.verdict.Message = v1alpha1.ResultFailed, fmt.Sprintf(format, args...)
 }
 
-func (t *trial) compareWithClaims(ctx context.Context, spec tree.Map) error {
+// findPool returns nil for one that is not in the cluster.
+func (t *trial) findPool(ctx context.Context) (*snapshot.Pool, error) {
 	pool, err := t.client.Find(ctx, agentsandbox.Pool, t.entry.Namespace, t.entry.Name)
 	if pool == nil {
-		return err
+		return nil, err
 	}
-	live, err := t.client.Find(ctx, agentsandbox.Template, t.entry.Namespace, snapshot.PoolOf(pool).Template)
+	return snapshot.PoolOf(pool), nil
+}
+
+func (t *trial) compareWithClaims(ctx context.Context, pool *snapshot.Pool, spec tree.Map) error {
+	if pool == nil {
+		return nil
+	}
+	live, err := t.client.Find(ctx, agentsandbox.Template, t.entry.Namespace, pool.Template)
 	if live == nil {
 		return err
 	}
