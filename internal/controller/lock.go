@@ -36,6 +36,14 @@ func lockOfMetadata(metadata *metav1.PartialObjectMetadata) (*snapshot.Lock, err
 	return snapshot.LockOf(&unstructured.Unstructured{Object: content}), err
 }
 
+// secretAt returns where the Secret of a lock's row is.
+func secretAt(row key) key {
+	if pool, ok := strings.CutSuffix(row.Name, snapshot.LockSuffix); ok {
+		row.Name = snapshot.LockName(pool)
+	}
+	return row
+}
+
 // readSecret returns nil where there is none. It asks for the data only of one that may be our own.
 func (c *Controller) readSecret(ctx context.Context, at key, mayBeOwn bool) (*snapshot.Lock, error) {
 	if !mayBeOwn {
@@ -47,7 +55,7 @@ func (c *Controller) readSecret(ctx context.Context, at key, mayBeOwn bool) (*sn
 			return lockOfMetadata(metadata)
 		}
 	}
-	object, err := c.Client.Find(ctx, snapshot.SecretKind, at.Namespace, at.Name)
+	object, err := c.Client.Find(ctx, snapshot.SecretKind, at.Namespace, secretAt(at).Name)
 	if object == nil {
 		return nil, err
 	}
@@ -68,7 +76,7 @@ func (p *pass) readLock(ctx context.Context) error {
 	secret := rollout.WantedLock(p.observed.Entry)
 	found, err := p.readSecret(ctx, p.at(secret.Name), secret.Own)
 	if err != nil {
-		return fmt.Errorf("reading the lock, Secret %s: %w", p.at(secret.Name), err)
+		return fmt.Errorf("reading the lock, Secret %s: %w", secretAt(p.at(secret.Name)), err)
 	}
 	if found != nil && len(found.PoolNames()) > 0 {
 		p.locks.put(found)
@@ -102,7 +110,7 @@ func (p *pass) writeLock(ctx context.Context, secret rollout.LockSecret, state *
 	case (lock == nil && !secret.Own) || (lock != nil && lock.Own != secret.Own):
 		err = kube.ErrChanged
 	case secret.Own:
-		err = p.writeOwnLock(ctx, at, lock, state)
+		err = p.writeOwnLock(ctx, secretAt(at), lock, state)
 	default:
 		err = p.writeSharedLock(ctx, lock, state)
 	}
@@ -110,7 +118,7 @@ func (p *pass) writeLock(ctx context.Context, secret rollout.LockSecret, state *
 		err = cmp.Or(p.locks.refresh(ctx, at), err)
 	}
 	if err != nil {
-		return fmt.Errorf("writing the lock, Secret %s: %w", at, err)
+		return fmt.Errorf("writing the lock, Secret %s: %w", secretAt(at), err)
 	}
 	return nil
 }
@@ -128,7 +136,7 @@ func (p *pass) writeOwnLock(ctx context.Context, at key, lock *snapshot.Lock, st
 	switch {
 	case lock == nil:
 	case state == nil || lock.Object.Object["immutable"] == true:
-		if err := p.Client.DeleteExactly(ctx, objectOf(snapshot.SecretKind, &lock.Meta)); err != nil {
+		if err := p.Client.DeleteExactly(ctx, lock.Object.DeepCopy()); err != nil {
 			return err
 		}
 		if p.locks.remove(lock); state == nil {
@@ -146,6 +154,9 @@ func (p *pass) writeOwnLock(ctx context.Context, at key, lock *snapshot.Lock, st
 	}
 	p.inheritance().ForOthers().AddTo(object)
 	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.LockLabel, v1alpha1.LockOwn))
+	if at.Name != p.key.Name+snapshot.LockSuffix {
+		kube.SetAnnotation(object, v1alpha1.PoolAnnotation, p.key.Name)
+	}
 	locked := ""
 	if state.Locked {
 		locked = "true"

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -26,6 +27,12 @@ import (
 // errRender is content that cannot be made into a template.
 var errRender = errors.New("overrides")
 
+// maxTemplateName leaves room for the suffix in the name of the NetworkPolicy that agent-sandbox makes for a template.
+const maxTemplateName = validation.DNS1123SubdomainMaxLength - len("-network-policy")
+
+var errLongName = fmt.Errorf("agent-sandbox could not name its NetworkPolicy, so its sandboxes would have none: "+
+	"give it a name of at most %d characters", maxTemplateName)
+
 // DryRun puts an entry with some content to the API server. The template that comes back has the CRD's
 // defaults and any webhook's changes. The existing template and pool may be nil.
 func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool, content settings.Content, template *unstructured.Unstructured, pool *snapshot.Pool) (*unstructured.Unstructured, error) {
@@ -33,8 +40,12 @@ func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool, content s
 	if err != nil {
 		return nil, err
 	}
+	isNew := template == nil
 	dryRun := Writer{Client: client.NewDryRunClient(c), Entry: entry, Inheritance: inheritance}
 	template, err = dryRun.PutTemplate(ctx, entry.TemplateName, template.DeepCopy(), content, "")
+	if err == nil && isNew && getsNoNetworkPolicy(template) {
+		return nil, fmt.Errorf("SandboxTemplate %s/%s has too long a name: %w", entry.Namespace, entry.TemplateName, errLongName)
+	}
 	if err == nil && entry.Managed() {
 		want := rollout.WritePool{Template: entry.TemplateName, Replicas: entry.Replicas, GracePeriod: entry.ReadinessGracePeriodSeconds}
 		_, err = dryRun.PutPool(ctx, pool, want)
@@ -45,8 +56,14 @@ func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool, content s
 	return template, err
 }
 
+func getsNoNetworkPolicy(template *unstructured.Unstructured) bool {
+	return len(template.GetName()) > maxTemplateName && tree.Text(template.Object, "spec", "networkPolicyManagement") != "Unmanaged"
+}
+
 // Refused reports whether an error of DryRun is the entry's fault.
-func Refused(err error) bool { return kube.Refused(err) || errors.Is(err, errRender) }
+func Refused(err error) bool {
+	return kube.Refused(err) || errors.Is(err, errRender) || errors.Is(err, errLongName)
+}
 
 // Writer writes the template and the pool of one entry.
 type Writer struct {

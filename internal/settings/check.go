@@ -13,9 +13,7 @@ import (
 )
 
 const (
-	// maxPoolName leaves room for "-lock" in a Secret's name.
-	maxPoolName = validation.DNS1123SubdomainMaxLength - len("-lock")
-	minMaxAge   = 10 * time.Second
+	minMaxAge = 10 * time.Second
 	// minGracePeriod is agent-sandbox's own minimum.
 	minGracePeriod = 30
 )
@@ -81,8 +79,6 @@ func (ps *problems) checkIdentity(pool *Pool) {
 		ps.add(pool.Path, "needs `namespace` and `name`, or a `selector`")
 	case pool.NamespaceSelector != nil:
 		ps.add(pool.Path+".namespaceSelector", "only narrows a `selector`: drop it")
-	case len(pool.Name) > maxPoolName:
-		ps.add(pool.Path+".name", "is longer than %d characters", maxPoolName)
 	default:
 		ps.checkName(pool.Path+".name", pool.Name, validation.IsDNS1123Subdomain)
 	}

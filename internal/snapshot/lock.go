@@ -8,12 +8,15 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // Lock is the row of a Secret that serves as a lock. It never holds a user's data.
+// The Name of a pool's own is always the pool's with LockSuffix, also where LockName gives the Secret a shorter one.
 type Lock struct {
 	Meta
 	// Label is the value of the lock label.
@@ -32,6 +35,15 @@ type Lock struct {
 
 // LockSuffix makes the name of a pool's own lock from the pool's.
 const LockSuffix = "-lock"
+
+// LockName names the Secret of a pool's own lock. Where the pool's name leaves no room for the suffix, it is
+// shortened, and the Secret names its pool in an annotation.
+func LockName(pool string) string {
+	if len(pool+LockSuffix) > validation.DNS1123SubdomainMaxLength {
+		return checksum.Name(pool, "", "") + LockSuffix
+	}
+	return pool + LockSuffix
+}
 
 // LockState is what a lock says about one pool.
 type LockState struct {
@@ -56,6 +68,9 @@ func LockOf(object *unstructured.Unstructured) *Lock {
 	if row.Own {
 		row.Object = object
 		row.Data, _, _ = unstructured.NestedStringMap(object.Object, "data")
+		if pool := annotation(object, v1alpha1.PoolAnnotation); LockName(pool) == row.Name {
+			row.Name = pool + LockSuffix
+		}
 	}
 	return row
 }

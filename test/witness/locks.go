@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -33,6 +34,7 @@ func LocksIn(secret *unstructured.Unstructured) map[string]Lock {
 			text, _ := base64.StdEncoding.DecodeString(tree.Text(secret.Object, "data", key))
 			return string(text)
 		}
+		name = cmp.Or(secret.GetAnnotations()[v1alpha1.PoolAnnotation], name)
 		locks[name] = Lock{locked && data("locked") == "true", data("revision"), data("targetRevision")}
 		return locks
 	}
