@@ -148,8 +148,12 @@ func TestWhatIsDoneAboutAnOutdatedSandbox(t *testing.T) {
 		"the pool has gone back":      {func(o *Observed, _ *Pair) { o.Live = old }, result{0, "", 0, 0}},
 		"the claim has expired":       {func(_ *Observed, p *Pair) { p.Sandbox = nil }, result{0, "", 0, 0}},
 		"it is unknown":               {func(_ *Observed, p *Pair) { p.Sandbox.Sum++ }, result{1, "", 1, 0}},
-		"its update has failed":       {func(o *Observed, _ *Pair) { o.Skipped["sandbox"] = Skip{live.Digest, "no", epoch.Add(1)} }, result{1, id, 0, 1}},
-		"that was another revision's": {func(o *Observed, _ *Pair) { o.Skipped["sandbox"] = Skip{old.Digest, "no", epoch.Add(1)} }, result{1, id, 1, 0}},
+		"its update has failed": {func(o *Observed, p *Pair) {
+			o.Skipped["sandbox"] = Skip{live.Digest, "no", epoch.Add(1), p.Sandbox.Sum}
+		}, result{1, id, 0, 1}},
+		"that was another revision's": {func(o *Observed, p *Pair) { o.Skipped["sandbox"] = Skip{old.Digest, "no", epoch.Add(1), p.Sandbox.Sum} }, result{1, id, 1, 0}},
+		"it has been edited since":    {func(o *Observed, _ *Pair) { o.Skipped["sandbox"] = Skip{live.Digest, "no", epoch.Add(1), 1} }, result{1, id, 1, 0}},
+		"it needed no update":         {func(o *Observed, p *Pair) { o.Skipped["sandbox"] = Skip{live.Digest, "", epoch.Add(1), p.Sandbox.Sum} }, result{1, id, 0, 0}},
 	} {
 		pair := served(t, spec(t, "image: 'x:1'"), "{}")
 		pair.Claim.Mark, pair.Sandbox.Suspended = "earlier", true

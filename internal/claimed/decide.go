@@ -19,10 +19,14 @@ type Pair struct {
 	Sandbox *snapshot.Sandbox
 }
 
-// Skip is a write that could not be made. It is not tried again until a time, or until the revision changes.
+// Skip is a write that could not be made. It is not tried again until a time, or until the revision or the sandbox changes.
 type Skip struct {
-	Digest, Why string
-	Until       time.Time
+	Digest string
+	// Why is empty for a sandbox that turned out to need no update.
+	Why   string
+	Until time.Time
+	// Sum is that of the sandbox, and 0 for a label.
+	Sum revision.Sum
 }
 
 // Observed is all that is known about one pool's claims.
@@ -50,7 +54,7 @@ type Decision struct {
 	rollout.ClaimedReport
 	Marks []Mark
 	// Updates are suspended sandboxes that are to get the live template's Pod spec.
-	Updates []Pair
+	Updates []Update
 	// Next is when a write that was skipped is due again, if one is.
 	Next time.Time
 }
@@ -67,7 +71,7 @@ func Decide(o *Observed) (d Decision) {
 		if Runs(pair.Claim, pair.Sandbox) {
 			verdict = judge.Of(pair.Claim, pair.Sandbox)
 		}
-		if mark := o.mark(pair.Claim, verdict, asked); valid && mark != pair.Claim.Mark && !d.skips(o, pair.Claim.UID) {
+		if mark := o.mark(pair.Claim, verdict, asked); valid && mark != pair.Claim.Mark && !d.skips(o, pair.Claim.UID, 0) {
 			d.Marks = append(d.Marks, Mark{pair.Claim, mark})
 		}
 		if !verdict.Behind() {
@@ -76,10 +80,10 @@ func Decide(o *Observed) (d Decision) {
 		d.count(o, pair.Sandbox, verdict, asked.AlertAfter)
 		switch {
 		case !valid || !asked.UpdateSuspended || !pair.Sandbox.Suspended || !o.passed() || o.Paused:
-		case d.skips(o, pair.Sandbox.UID):
+		case !d.skips(o, pair.Sandbox.UID, pair.Sandbox.Sum):
+			d.Updates = append(d.Updates, Update{Pair: pair, AsBuilt: judge.Recognizes(pair.Claim, pair.Sandbox), Mutated: judge.mutated()})
+		case o.Skipped[pair.Sandbox.UID].Why != "":
 			d.Status.NotUpdated++
-		default:
-			d.Updates = append(d.Updates, pair)
 		}
 	}
 	return d
@@ -102,13 +106,13 @@ func (o *Observed) mark(claim *snapshot.Claim, verdict Verdict, asked settings.C
 	return claim.Mark
 }
 
-func (d *Decision) skips(o *Observed, uid string) bool {
+func (d *Decision) skips(o *Observed, uid string, sum revision.Sum) bool {
 	skip, found := o.Skipped[uid]
-	if !found || !o.Now.Before(skip.Until) || (o.Live != nil && skip.Digest != o.Live.Digest) {
+	if !found || skip.Sum != sum || !o.Now.Before(skip.Until) || (o.Live != nil && skip.Digest != o.Live.Digest) {
 		return false
 	}
 	// The same example is named each time.
-	if d.Status.Message == "" || skip.Why < d.Status.Message {
+	if skip.Why != "" && (d.Status.Message == "" || skip.Why < d.Status.Message) {
 		d.Status.Message = skip.Why
 	}
 	if d.Next.IsZero() || skip.Until.Before(d.Next) {

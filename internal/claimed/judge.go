@@ -99,6 +99,20 @@ func (j *Judge) Of(claim *snapshot.Claim, sandbox *snapshot.Sandbox) Verdict {
 	return Verdict{State: Unknown}
 }
 
+// Recognizes reports whether a sandbox is exactly what one of the pool's revisions builds for its claim, before admission.
+func (j *Judge) Recognizes(claim *snapshot.Claim, sandbox *snapshot.Sandbox) bool {
+	if j.live == nil {
+		return false
+	}
+	_, known := j.older[sandbox.Sum-j.adder.Of(claim.Adds)]
+	return known
+}
+
+// mutated reports whether admission has changed any of the current members.
+func (j *Judge) mutated() bool {
+	return slices.ContainsFunc(j.admission, func(added revision.Sum) bool { return added != 0 })
+}
+
 // Runs reports whether a claim has a sandbox to judge. That may be nil.
 func Runs(claim *snapshot.Claim, sandbox *snapshot.Sandbox) bool {
 	return sandbox != nil && sandbox.Claimed && !sandbox.Deleting && !claim.Deleting

@@ -9,7 +9,6 @@ import (
 	"reflect"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -18,8 +17,8 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 const (
@@ -30,9 +29,6 @@ const (
 	// A write that has failed is tried again after skipFailed, and one that cannot work after skipImpossible.
 	skipFailed, skipImpossible = time.Minute, time.Hour
 )
-
-// errImpossible is a sandbox that cannot be given the live template's Pod spec.
-var errImpossible = errors.New("is not updated")
 
 // enqueueClaimed gathers the events of a pool's claims. A pool that is not tracked may still have labels to lose.
 func (c *Controller) enqueueClaimed(pool key) {
@@ -56,10 +52,13 @@ func (c *Controller) reconcileClaimed(it item) error {
 		c.claimedWork.AddAfter(it, time.Until(d.Next))
 	}
 	for _, mark := range d.Marks[:min(len(d.Marks), claimedBatch)] {
-		c.writeClaimed(it.key, mark.Claim.UID, template, func(ctx context.Context) error { return c.mark(ctx, mark) })
+		c.writeClaimed(it.key, mark.Claim.UID, 0, template, func(ctx context.Context) error { return c.mark(ctx, mark) })
 	}
-	for _, pair := range d.Updates[:min(len(d.Updates), claimedBatch)] {
-		c.writeClaimed(it.key, pair.Sandbox.UID, template, func(ctx context.Context) error { return c.updateSuspended(ctx, pair, template) })
+	updater := &updater{client: c.Client, pool: it.key, live: template, revisions: rollout.Revisions(o.Status)}
+	for _, update := range d.Updates[:min(len(d.Updates), claimedBatch)] {
+		c.writeClaimed(it.key, update.Sandbox.UID, update.Sandbox.Sum, template, func(ctx context.Context) error {
+			return updater.update(ctx, update)
+		})
 	}
 	if len(d.Marks)+len(d.Updates) > 0 {
 		c.enqueueClaimed(it.key)
@@ -96,7 +95,7 @@ func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *sn
 }
 
 // writeClaimed makes one write in its turn, unless the template has changed meanwhile. A failure holds up only that object.
-func (c *Controller) writeClaimed(pool key, uid string, template *snapshot.Template, write func(context.Context) error) {
+func (c *Controller) writeClaimed(pool key, uid string, sum revision.Sum, template *snapshot.Template, write func(context.Context) error) {
 	var live *snapshot.Template
 	if c.locked(func() { live = cmp.Or(c.liveTemplate(pool), template) }); live.Revision.Digest != template.Revision.Digest || !c.serves(pool.Namespace) || c.claimedWrites.Wait(c.ctx) != nil {
 		return
@@ -110,14 +109,19 @@ func (c *Controller) writeClaimed(pool key, uid string, template *snapshot.Templ
 	if err == nil || kube.Raced(err) || c.ctx.Err() != nil {
 		return
 	}
-	skip := claimed.Skip{Digest: template.Revision.Digest, Why: clip.To(clip.Line(err.Error()), 1000), Until: time.Now().Add(skipFailed)}
-	if errors.Is(err, errImpossible) {
+	skip := claimed.Skip{Digest: template.Revision.Digest, Why: clip.To(clip.Line(err.Error()), 1000), Until: time.Now().Add(skipFailed), Sum: sum}
+	switch {
+	case errors.Is(err, errUpToDate):
+		skip.Why, skip.Until = "", time.Now().Add(skipImpossible)
+	case errors.Is(err, claimed.ErrNotUpdated):
 		skip.Until = time.Now().Add(skipImpossible)
 	}
 	c.locked(func() {
 		if c.skipped[pool] == nil {
 			c.skipped[pool] = map[string]claimed.Skip{}
-			c.Log.Warn(skip.Why, "pool", pool.String())
+			if skip.Why != "" {
+				c.Log.Warn(skip.Why, "pool", pool.String())
+			}
 		}
 		c.skipped[pool][uid] = skip
 	})
@@ -131,33 +135,6 @@ func (c *Controller) mark(ctx context.Context, mark claimed.Mark) error {
 	claim := kube.Object(agentsandbox.Claim, mark.Claim.Namespace, mark.Claim.Name)
 	if err := c.Client.Patch(ctx, claim, kube.MergePatch(map[string]kube.Metadata{"metadata": patch}), kube.Owner); err != nil {
 		return fmt.Errorf("labelling SandboxClaim %s: %w", mark.Claim.Name, err)
-	}
-	return nil
-}
-
-// updateSuspended holds promise 2: the write carries the resourceVersion at which the sandbox was seen to be suspended.
-func (c *Controller) updateSuspended(ctx context.Context, pair claimed.Pair, template *snapshot.Template) error {
-	seen := pair.Sandbox
-	claim, err := c.Client.Find(ctx, agentsandbox.Claim, seen.Namespace, pair.Claim.Name)
-	if claim == nil {
-		return err
-	}
-	sandbox, err := c.Client.Find(ctx, agentsandbox.Sandbox, seen.Namespace, seen.Name)
-	if sandbox == nil || snapshot.VersionOf(sandbox) != seen.Version {
-		return err
-	}
-	if !metav1.IsControlledBy(sandbox, claim) {
-		return fmt.Errorf("the suspended Sandbox %s %w: it does not belong to SandboxClaim %s", seen.Name, errImpossible, claim.GetName())
-	}
-	pod, err := revision.Updated(template.Content.Template.Spec, tree.Object(claim.Object, "spec"), tree.Object(sandbox.Object, "spec"))
-	if err != nil {
-		return fmt.Errorf("the suspended Sandbox %s %w: %w", seen.Name, errImpossible, err)
-	}
-	if err := c.Client.ReplaceExactly(ctx, sandbox, "/spec/podTemplate/spec", pod); err != nil {
-		return fmt.Errorf("updating the suspended Sandbox %s: %w", seen.Name, err)
-	}
-	if snapshot.SandboxOf(sandbox).Sum == seen.Sum {
-		return fmt.Errorf("the suspended Sandbox %s %w: the API server stores it as it was, so check the webhooks that change Sandboxes", seen.Name, errImpossible)
 	}
 	return nil
 }

@@ -147,6 +147,9 @@ func (p *plugin) claims(ctx context.Context, s *survey, scope client.InNamespace
 		case claimed.Runs(claim, sandbox.Sandbox):
 			item.describe(sandbox, judges[pool].Of(claim, sandbox.Sandbox))
 			item.Note = item.explain(pool, tree.Object(object.Object, "spec"), sandbox)
+			if item.Note == "" && item.State == claimed.Outdated && !judges[pool].Recognizes(claim, sandbox.Sandbox) {
+				item.Note = "only its TEMPLATE_REVISION tells its revision: " + item.seeDiff()
+			}
 			list = append(list, item)
 		case claim.Expired:
 			list = append(list, item)
@@ -172,12 +175,17 @@ func (c *claimItem) explain(pool *surveyed, claim tree.Map, sandbox *claimedSand
 	case pool.template == nil:
 		return "its pool's SandboxTemplate " + pool.pool.Template + " is gone, so there is nothing to compare it with"
 	case c.behind() && sandbox.Suspended:
-		if _, err := revision.Updated(pool.template.Content.Template.Spec, claim, sandbox.volumes); err != nil {
+		next, err := revision.ForClaim(pool.template.Content.Template.Spec, claim)
+		if err = cmp.Or(err, revision.SameVolumes(next, sandbox.volumes)); err != nil {
 			return "it cannot be updated: " + err.Error()
 		}
 	}
 	if c.State == claimed.Unknown {
-		return fmt.Sprintf("it matches no revision that is known: see `kubectl sandbox-rollout diff %s -n %s --member %s`", c.Pool, c.Namespace, c.Sandbox)
+		return "it matches no revision that is known: " + c.seeDiff()
 	}
 	return ""
+}
+
+func (c *claimItem) seeDiff() string {
+	return fmt.Sprintf("see `kubectl sandbox-rollout diff %s -n %s --member %s`", c.Pool, c.Namespace, c.Sandbox)
 }

@@ -78,14 +78,17 @@ func addVariables(sandbox, claim tree.Map, policy string) error {
 	return nil
 }
 
-// Updated returns the Pod spec that agent-sandbox would give a claim's sandbox today. The error says why the sandbox cannot have it. All arguments are specs.
-func Updated(template, claim, sandbox tree.Map) (tree.Map, error) {
-	next, err := ForClaim(template, claim)
-	if err != nil {
-		return nil, err
-	}
+// AllowingAll returns a shallow copy of a template's spec that lets a claim add or replace any variable and volume.
+func AllowingAll(template tree.Map) tree.Map {
+	allowing := maps.Clone(template)
+	allowing["envVarsInjectionPolicy"], allowing["volumeClaimTemplatesPolicy"] = overrides, overrides
+	return allowing
+}
+
+// SameVolumes says why a Sandbox cannot have the next one's Pod spec, if their volumes differ. Both arguments are specs.
+func SameVolumes(next, sandbox tree.Map) error {
 	if !reflect.DeepEqual(Comparable(next)["volumeClaimTemplates"], Comparable(sandbox)["volumeClaimTemplates"]) {
-		return nil, errors.New("its volumeClaimTemplates differ from the revision's, and cannot be changed: copy its data to a new claim")
+		return errors.New("its volumeClaimTemplates differ from the revision's, and cannot be changed: copy its data to a new claim")
 	}
-	return tree.Object(next, "podTemplate", "spec"), nil
+	return nil
 }
