@@ -188,9 +188,9 @@ spec:
               phase:
                 description: 'Фаза: Steady, Waiting, Preflight, Canary, Rolling, Verifying,
                   Paused или Failed.'
-              preflightLog:
-                description: Конец журнала контейнера, не прошедшего предварительную
-                  проверку последнего обновления.
+              preflightPod:
+                description: Имя пода, не прошедшего предварительную проверку, пока
+                  он сохраняется ради своего журнала.
               promotion:
                 description: Последний образ предыдущей стадии, записанный в Git или
                   Argo CD.

@@ -737,17 +737,74 @@ spec:
                       cause:
                         description: Cause is why a sandbox is not Ready.
                         properties:
-                          log:
-                            description: Log is the end of the log of a preflight's
-                              container.
-                            type: string
                           message:
                             type: string
+                          pod:
+                            description: Pod is the one that it is about, if there
+                              is one.
+                            properties:
+                              createdAt:
+                                format: date-time
+                                type: string
+                              uid:
+                                type: string
+                            required:
+                            - createdAt
+                            - uid
+                            type: object
                           reason:
                             type: string
                         required:
                         - message
                         - reason
+                        type: object
+                      failedPods:
+                        description: FailedPods is set once a new sandbox has lost
+                          its Pod, until the next progress.
+                        properties:
+                          count:
+                            type: integer
+                          exited:
+                            description: Exited leaves out those that the cluster
+                              took away.
+                            type: integer
+                          firstAt:
+                            description: FirstAt and LastAt are when the first and
+                              the last were seen to have failed.
+                            format: date-time
+                            type: string
+                          last:
+                            description: Last is what became of the last one.
+                            properties:
+                              message:
+                                type: string
+                              pod:
+                                description: Pod is the one that it is about, if there
+                                  is one.
+                                properties:
+                                  createdAt:
+                                    format: date-time
+                                    type: string
+                                  uid:
+                                    type: string
+                                required:
+                                - createdAt
+                                - uid
+                                type: object
+                              reason:
+                                type: string
+                            required:
+                            - message
+                            - reason
+                            type: object
+                          lastAt:
+                            format: date-time
+                            type: string
+                        required:
+                        - count
+                        - firstAt
+                        - last
+                        - lastAt
                         type: object
                       fewestOld:
                         description: FewestOld and MostNew are the best counts so
@@ -757,12 +814,21 @@ spec:
                         description: LastCause is the last one since At that was more
                           than a slow start.
                         properties:
-                          log:
-                            description: Log is the end of the log of a preflight's
-                              container.
-                            type: string
                           message:
                             type: string
+                          pod:
+                            description: Pod is the one that it is about, if there
+                              is one.
+                            properties:
+                              createdAt:
+                                format: date-time
+                                type: string
+                              uid:
+                                type: string
+                            required:
+                            - createdAt
+                            - uid
+                            type: object
                           reason:
                             type: string
                         required:
@@ -894,9 +960,14 @@ spec:
                       failure:
                         description: Failure is why a rollout stopped.
                         properties:
+                          keptUntil:
+                            description: KeptUntil is how long the preflight's Pod
+                              stays, so that its log can be read.
+                            format: date-time
+                            type: string
                           log:
-                            description: Log is the end of the log of the preflight's
-                              container.
+                            description: Log is no longer written, and is erased where
+                              it is found.
                             type: string
                           message:
                             type: string
@@ -1137,9 +1208,9 @@ spec:
                 description: Phase is Steady, Waiting, Preflight, Canary, Rolling,
                   Verifying, Paused or Failed.
                 type: string
-              preflightLog:
-                description: PreflightLog is the end of the log of the container that
-                  failed the latest rollout's preflight.
+              preflightPod:
+                description: PreflightPod names the Pod of a failed preflight, for
+                  as long as that is kept for its log.
                 type: string
               promotion:
                 description: Promotion is the last image of the previous stage that

@@ -120,7 +120,9 @@ type Failure struct {
 	Reason     string    `json:"reason"`
 	Message    string    `json:"message"`
 	RollbackTo *Revision `json:"rollbackTo,omitempty"`
-	// Log is the end of the log of the preflight's container.
+	// KeptUntil is how long the preflight's Pod stays, so that its log can be read.
+	KeptUntil *metav1.Time `json:"keptUntil,omitempty"`
+	// Log is no longer written, and is erased where it is found.
 	Log string `json:"log,omitempty"`
 }
 
@@ -137,14 +139,36 @@ type Progress struct {
 	Cause *Cause `json:"cause,omitempty"`
 	// LastCause is the last one since At that was more than a slow start.
 	LastCause *Cause `json:"lastCause,omitempty"`
+	// FailedPods is set once a new sandbox has lost its Pod, until the next progress.
+	FailedPods *FailedPods `json:"failedPods,omitempty"`
+}
+
+// FailedPods counts the Pods that have failed in a row: each was created after the one before it had failed.
+type FailedPods struct {
+	Count int `json:"count"`
+	// Exited leaves out those that the cluster took away.
+	Exited int `json:"exited,omitempty"`
+	// FirstAt and LastAt are when the first and the last were seen to have failed.
+	FirstAt metav1.Time `json:"firstAt"`
+	LastAt  metav1.Time `json:"lastAt"`
+	// Last is what became of the last one.
+	Last Cause `json:"last"`
 }
 
 // Cause is why a sandbox is not Ready.
 type Cause struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
-	// Log is the end of the log of a preflight's container.
-	Log string `json:"log,omitempty"`
+	// Pod is the one that it is about, if there is one.
+	Pod *PodIdentity `json:"pod,omitempty"`
+	// Log is the end of a container's log. It is never stored: not everyone who may read a status may read logs.
+	Log string `json:"-"`
+}
+
+// PodIdentity tells apart the Pods that one Sandbox has had, which share its name.
+type PodIdentity struct {
+	UID       string      `json:"uid"`
+	CreatedAt metav1.Time `json:"createdAt"`
 }
 
 // Requests records what became of the spec's values.

@@ -184,8 +184,8 @@ type PoolRolloutStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// Steps are those of the latest rollout, in order.
 	Steps []StepStatus `json:"steps,omitempty"`
-	// PreflightLog is the end of the log of the container that failed the latest rollout's preflight.
-	PreflightLog string `json:"preflightLog,omitempty"`
+	// PreflightPod names the Pod of a failed preflight, for as long as that is kept for its log.
+	PreflightPod string `json:"preflightPod,omitempty"`
 	// History holds the last ten rollouts, newest first.
 	History []Outcome `json:"history,omitempty"`
 

@@ -36,6 +36,7 @@ func TestATallyCountsNothingTwice(t *testing.T) {
 	}
 	stored := Counts{SidePool: "side", Served: 7, Canary: v1alpha1.Arm{Claims: 2, Failed: 1}, Stable: v1alpha1.Arm{Claims: 5}}
 	tally := NewTally("pool", stored, 10, []*snapshot.Sandbox{claimed("failed", "side", 1, false), claimed("fine", "side", 1, true)})
+	stored.CanaryFailures = failures(listed("failed"))
 	assert.Equal(t, stored, tally.Counts, "after a restart")
 
 	assert.False(t, tally.Note(member, claimed("fine", "side", 11, true)), "an event that the restart's list had")
@@ -46,5 +47,15 @@ func TestATallyCountsNothingTwice(t *testing.T) {
 	tally.Note(claimed("fine", "side", 11, true), claimed("fine", "side", 13, false))
 	tally.Fail("fine")
 	tally.Note(claimed("fine", "side", 13, false), nil)
-	assert.Equal(t, Counts{SidePool: "side", Served: 8, Canary: v1alpha1.Arm{Claims: 2, Failed: 2}, Stable: v1alpha1.Arm{Claims: 7}}, tally.Counts)
+	assert.Equal(t, Counts{SidePool: "side", Served: 8, Canary: v1alpha1.Arm{Claims: 2, Failed: 2}, Stable: v1alpha1.Arm{Claims: 7},
+		CanaryFailures: failures(listed("failed") + listed("fine"))}, tally.Counts)
+}
+
+func TestAFailureFromBeforeARestartHidesNoOther(t *testing.T) {
+	claimed := func(uid string, broken bool) *snapshot.Sandbox {
+		return &snapshot.Sandbox{Meta: snapshot.Meta{UID: uid}, Template: "side", Claimed: true, Ready: !broken, Broken: broken}
+	}
+	before := NewTally("pool", Counts{SidePool: "side"}, 0, []*snapshot.Sandbox{claimed("gone", true), claimed("kept", true), claimed("later", false)})
+	after := NewTally("pool", before.Counts, 0, []*snapshot.Sandbox{claimed("kept", true), claimed("later", true)})
+	assert.Equal(t, v1alpha1.Arm{Claims: 3, Failed: 3}, after.Canary)
 }

@@ -1,7 +1,10 @@
 package canary
 
 import (
+	"strings"
+
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -14,17 +17,31 @@ type Counts struct {
 	Served  int          `json:"served,omitempty"`
 	Canary  v1alpha1.Arm `json:"canary"`
 	Stable  v1alpha1.Arm `json:"stable"`
+	// CanaryFailures and StableFailures name the first sandboxes that have failed, so that a restart can tell them from new ones.
+	CanaryFailures failures `json:"canaryFailures,omitempty"`
+	StableFailures failures `json:"stableFailures,omitempty"`
 }
 
+// failures lists short hashes of UIDs, each followed by a space.
+type failures string
+
+const maxListed = 100
+
+func (f failures) count() int { return strings.Count(string(f), " ") }
+
+func (f failures) has(uid string) bool { return strings.Contains(string(f), listed(uid)) }
+
+func listed(uid string) string { return checksum.Short(checksum.Of(uid)) + " " }
+
 // Tally follows a pool's Sandboxes event by event, because a claim may be gone before the next decision.
-// It never counts a claim twice, so the bound holds. It misses the stable ones that were served while no operator ran.
+// It never counts a claim twice, so the bound holds. It misses the claims that came and went while no operator ran.
 type Tally struct {
 	Counts
 	pool string
 	// since is the resourceVersion of the Sandboxes at the stage's start. The watch may still bring older events.
 	since   uint64
 	claimed map[string]*watched
-	// excused counts the stored failures that may show again in the sandboxes from before the tally.
+	// excused counts the stored failures that are not listed, which may show again in the sandboxes from before the tally.
 	excused map[*v1alpha1.Arm]int
 }
 
@@ -42,7 +59,10 @@ func NewTally(pool string, stored Counts, since uint64, sandboxes []*snapshot.Sa
 	}
 	t.Canary = v1alpha1.Arm{Claims: max(t.Canary.Claims, stored.Canary.Claims), Failed: stored.Canary.Failed}
 	t.Stable = v1alpha1.Arm{Claims: max(t.Stable.Claims, stored.Stable.Claims), Failed: stored.Stable.Failed}
-	t.excused = map[*v1alpha1.Arm]int{&t.Canary: stored.Canary.Failed, &t.Stable: stored.Stable.Failed}
+	t.excused = map[*v1alpha1.Arm]int{
+		&t.Canary: stored.Canary.Failed - stored.CanaryFailures.count(),
+		&t.Stable: stored.Stable.Failed - stored.StableFailures.count(),
+	}
 	for _, sandbox := range sandboxes {
 		if t.claimed[sandbox.UID].earlier = true; sandbox.Broken {
 			t.Fail(sandbox.UID)
@@ -85,13 +105,23 @@ func (t *Tally) Note(before, after *snapshot.Sandbox) bool {
 // Fail counts a sandbox as failed, once, if it is in one of the arms.
 func (t *Tally) Fail(uid string) {
 	sandbox := t.claimed[uid]
+	if sandbox == nil || sandbox.failed {
+		return
+	}
+	sandbox.failed = true
+	list := &t.StableFailures
+	if sandbox.arm == &t.Canary {
+		list = &t.CanaryFailures
+	}
 	switch {
-	case sandbox == nil || sandbox.failed:
+	case list.has(uid):
 		return
 	case sandbox.earlier && t.excused[sandbox.arm] > 0:
 		t.excused[sandbox.arm]--
 	default:
 		sandbox.arm.Failed = min(sandbox.arm.Failed+1, sandbox.arm.Claims)
 	}
-	sandbox.failed = true
+	if list.count() < maxListed {
+		*list += failures(listed(uid))
+	}
 }

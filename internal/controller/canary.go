@@ -34,7 +34,7 @@ func (c *Controller) keepTally(pool key, t *tracked) {
 		for _, claim := range c.claims.find(byPool, pool) {
 			sandbox := c.sandboxes.get(key{Namespace: pool.Namespace, Name: claim.Sandbox})
 			// One that is named as its claim has started cold.
-			if sandbox != nil && sandbox.Claimed && sandbox.Name != claim.Name && sandbox.Template != run.SidePool && sandbox.Created > run.Since.Unix() {
+			if sandbox != nil && sandbox.Claimed && sandbox.Name != claim.Name && sandbox.Template != run.SidePool && claim.Created >= run.Since.Unix() {
 				claimed = append(claimed, sandbox)
 			}
 		}
@@ -52,22 +52,43 @@ func (c *Controller) tallySandbox(before, after *snapshot.Sandbox) {
 	}
 }
 
-// readRestarts finds the restarts that were too quick to show in a Sandbox.
+// adoptionSeconds allows for a claim that gets a member which is newer than itself. A failed Pod is recreated after 5 s or more.
+const adoptionSeconds = 2
+
+// readRestarts finds the failures that a Sandbox no longer shows: they were too quick, or no operator ran.
 func (p *pass) readRestarts(ctx context.Context) error {
-	var restarted []string
-	err := p.Client.Each(ctx, corev1.SchemeGroupVersion.WithKind("Pod"), func(pod *unstructured.Unstructured) {
+	claimedAt := map[string]int64{}
+	for _, claim := range p.observed.Claims {
+		claimedAt[claim.UID] = claim.Created
+	}
+	var failed []string
+	visit := func(pod *unstructured.Unstructured) {
 		owner := metav1.GetControllerOf(pod)
-		if owner != nil && slices.ContainsFunc(tree.Objects(pod.Object, "status", "containerStatuses"), func(status tree.Map) bool { return tree.Get[int64](status, "restartCount") > 0 }) {
-			restarted = append(restarted, string(owner.UID))
+		if owner == nil {
+			return
 		}
-	}, client.InNamespace(p.key.Namespace), client.HasLabels{agentsandbox.ClaimLabel}, client.MatchingLabels{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash(p.observed.LiveName())})
+		restarted := slices.ContainsFunc(tree.Objects(pod.Object, "status", "containerStatuses"), func(status tree.Map) bool {
+			return tree.Get[int64](status, "restartCount") > 0
+		})
+		at, claimed := claimedAt[pod.GetLabels()[agentsandbox.ClaimLabel]]
+		sandbox := p.sandboxes.get(p.at(owner.Name))
+		// A warm sandbox had its Pod before its claim.
+		recreated := claimed && sandbox != nil && sandbox.Ready && sandbox.NeverSuspended &&
+			pod.GetCreationTimestamp().Unix() > max(at, sandbox.Created)+adoptionSeconds
+		if restarted || recreated {
+			failed = append(failed, string(owner.UID))
+		}
+	}
+	err := p.Client.Each(ctx, corev1.SchemeGroupVersion.WithKind("Pod"), visit, client.InNamespace(p.key.Namespace), client.HasLabels{agentsandbox.ClaimLabel},
+		client.MatchingLabels{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash(p.observed.LiveName())})
 	if err != nil {
 		return err
 	}
 	p.locked(func() {
-		if p.tracked.restartsReadAt = time.Now(); p.tallies[p.key] != nil {
-			for _, uid := range restarted {
-				p.tallies[p.key].Fail(uid)
+		p.tracked.restartsReadAt = time.Now()
+		if tally := p.tallies[p.key]; tally != nil {
+			for _, uid := range failed {
+				tally.Fail(uid)
 			}
 		}
 	})

@@ -38,6 +38,15 @@ type Evidence struct {
 	Events     []corev1.Event
 	// Claims are the Pod's PersistentVolumeClaims that are not bound.
 	Claims []Claim
+	// Recreated is set if agent-sandbox has deleted an earlier Pod that had failed.
+	Recreated *Recreated
+}
+
+// Recreated is the last Pod that failedPodPolicy: Recreate has deleted.
+type Recreated struct {
+	v1alpha1.PodIdentity
+	// Pod is as it was then, or nil if the API server no longer has that.
+	Pod *corev1.Pod
 }
 
 // Claim is a PersistentVolumeClaim, with its Events.
@@ -58,7 +67,29 @@ func Sandbox(e Evidence) v1alpha1.Cause {
 		}
 		found = cmp.Or(ofDisruption(pod), found, ofClaims(e.Claims), ofScheduling(pod), ofContainers(pod, e.Events), ofEvents(e.Events), ofWaiting(pod))
 	}
-	return cmp.Or(found, cause(rollout.CauseStarting, "the sandbox is still starting", said, "if it needs longer, raise strategy.progressDeadlineSeconds"))
+	found = cmp.Or(found, cause(rollout.CauseStarting, "the sandbox is still starting", said, "if it needs longer, raise strategy.progressDeadlineSeconds"))
+	if found.Reason == rollout.CauseStarting && e.Recreated != nil {
+		return ofRecreated(e.Recreated)
+	}
+	if e.Pod != nil {
+		found.Pod = &v1alpha1.PodIdentity{UID: string(e.Pod.UID), CreatedAt: e.Pod.CreationTimestamp}
+	}
+	return found
+}
+
+func ofRecreated(last *Recreated) v1alpha1.Cause {
+	var found v1alpha1.Cause
+	if last.Pod != nil {
+		found = cmp.Or(ofDisruption(last.Pod), ofContainers(last.Pod, nil))
+	}
+	found = cmp.Or(found, cause("", "the Pod has failed, and agent-sandbox has deleted it", "", "set failedPodPolicy to Retain to see why"))
+	if found.Reason == rollout.CausePodLost || found.Reason == rollout.CauseDisrupted {
+		found.Reason = rollout.CauseDisrupted
+	} else {
+		found.Reason = rollout.CauseRecreated
+	}
+	found.Pod = &last.PodIdentity
+	return found
 }
 
 // Unbuilt explains the API server's refusal of a Sandbox.
@@ -125,18 +156,21 @@ func ofContainers(pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
 			if waiting.Reason == "InvalidImageName" || noSuchImage.MatchString(said) {
 				reason = rollout.CauseBadImage
 			}
-			return cause(reason, fmt.Sprintf("%s cannot pull image %q", name, imageOf(pod, status.Name)), said, "correct the image, or its imagePullSecrets")
+			return cause(reason, fmt.Sprintf("%s cannot pull image %q", name, containerOf(pod, status.Name).Image), said, "correct the image, or its imagePullSecrets")
 		case waiting.Reason == "CreateContainerConfigError" && !strings.Contains(said, "not found") && !strings.Contains(said, "couldn't find key"):
 			return cause(rollout.CauseRefused, name+" cannot be configured", said, "correct its security context or volume mounts")
 		case waiting.Reason == "CreateContainerConfigError":
 			return cause(rollout.CauseMissingObject, name+" cannot be configured", said, "create the Secret or ConfigMap, or correct the template")
 		case exit != nil:
-			reason := rollout.CauseCrashing
-			if ended || status.RestartCount >= crashesToBeSure {
+			reason, does := rollout.CauseCrashing, "keeps exiting"
+			if status.RestartCount >= crashesToBeSure {
 				reason = rollout.CauseCrashLoop
+			} else if ended || (status.State.Terminated != nil && !restarts(pod, status.Name, exit)) {
+				reason, does = rollout.CauseExited, "has exited"
 			}
-			return cause(reason, fmt.Sprintf("%s keeps exiting with code %d", name, exit.ExitCode),
-				strings.TrimSuffix(exit.Reason+": "+cmp.Or(exit.Message, latest(events, "FailedPostStartHook", ""), latest(events, "Unhealthy", "Liveness"), latest(events, "Unhealthy", "Startup"), waiting.Message), ": "),
+			why := cmp.Or(terminationMessage(pod, status.Name, exit), latest(events, "FailedPostStartHook", ""),
+				latest(events, "Unhealthy", "Liveness"), latest(events, "Unhealthy", "Startup"), waiting.Message)
+			return cause(reason, fmt.Sprintf("%s %s with code %d", name, does, exit.ExitCode), strings.TrimSuffix(exit.Reason+": "+why, ": "),
 				"correct its command, image or memory limit")
 		case waiting.Reason == "CreateContainerError" || waiting.Reason == "RunContainerError":
 			return cause(rollout.CauseRefused, name+" cannot be started", said, "correct its command, image or security context")
@@ -178,11 +212,29 @@ func latest(events []corev1.Event, reason, containing string) string {
 	return newest.Message
 }
 
-func imageOf(pod *corev1.Pod, name string) string {
+func containerOf(pod *corev1.Pod, name string) corev1.Container {
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		if container.Name == name {
-			return container.Image
+			return container
 		}
 	}
-	return ""
+	return corev1.Container{}
+}
+
+// restarts reports whether the kubelet may start a container again after an exit.
+func restarts(pod *corev1.Pod, name string, exit *corev1.ContainerStateTerminated) bool {
+	policy := pod.Spec.RestartPolicy
+	if own := containerOf(pod, name).RestartPolicy; own != nil {
+		policy = corev1.RestartPolicy(*own)
+	}
+	return policy != corev1.RestartPolicyNever && (policy != corev1.RestartPolicyOnFailure || exit.ExitCode != 0)
+}
+
+// terminationMessage leaves out one that the kubelet may have taken from the log, which not every reader of a status may see.
+func terminationMessage(pod *corev1.Pod, name string, exit *corev1.ContainerStateTerminated) string {
+	neverRan := exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun"
+	if containerOf(pod, name).TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError && !neverRan {
+		return ""
+	}
+	return exit.Message
 }

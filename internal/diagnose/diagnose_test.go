@@ -52,3 +52,30 @@ func TestSandbox(t *testing.T) {
 		assert.Contains(t, found.Message, c.says, name)
 	}
 }
+
+func TestAContainerThatHasExited(t *testing.T) {
+	const exited = "containerStatuses: [{name: a, state: {terminated: {exitCode: 3, reason: Error, message: its last words}}}]"
+	podOf := func(spec, status string) (pod *corev1.Pod) {
+		require.NoError(t, yaml.Unmarshal([]byte("{metadata: {uid: one}, spec: {"+spec+"}, status: {"+status+"}}"), &pod))
+		return pod
+	}
+	never, fromLog := "restartPolicy: Never", "containers: [{name: a, terminationMessagePolicy: FallbackToLogsOnError}]"
+	for name, c := range map[string]struct {
+		evidence     Evidence
+		reason, says string
+	}{
+		"and is restarted":    {Evidence{Pod: podOf("", exited)}, rollout.CauseCrashing, "keeps exiting with code 3 (Error: its last words)"},
+		"and ended its Pod":   {Evidence{Pod: podOf(never, "phase: Failed, "+exited)}, rollout.CauseExited, "has exited with code 3"},
+		"while another runs":  {Evidence{Pod: podOf(never, "phase: Running, "+exited)}, rollout.CauseExited, "has exited with code 3"},
+		"with its log in tow": {Evidence{Pod: podOf(fromLog, exited)}, rollout.CauseCrashing, "code 3 (Error):"},
+		"in a deleted Pod":    {Evidence{Recreated: &Recreated{Pod: podOf(never, "phase: Failed, "+exited)}}, rollout.CauseRecreated, "code 3"},
+		"in one that is past": {Evidence{Recreated: &Recreated{}}, rollout.CauseRecreated, "set failedPodPolicy to Retain"},
+		"because of its node": {Evidence{Recreated: &Recreated{Pod: podOf(never, "phase: Failed, reason: Evicted")}}, rollout.CauseDisrupted, "Evicted"},
+	} {
+		c.evidence.Sandbox = &unstructured.Unstructured{}
+		found := Sandbox(c.evidence)
+		assert.Equal(t, c.reason, found.Reason, name)
+		assert.Contains(t, found.Message, c.says, name)
+		assert.NotNil(t, found.Pod, name)
+	}
+}

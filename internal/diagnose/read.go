@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,11 +42,49 @@ func NotReady(ctx context.Context, c *kube.Client, row *snapshot.Sandbox, withLo
 	default:
 		evidence.Events, evidence.Claims = eventsOf(ctx, c, evidence.Pod), pendingClaims(ctx, c, evidence.Pod)
 	}
+	if tree.Text(evidence.Sandbox.Object, "spec", "failedPodPolicy") == agentsandbox.Recreate {
+		evidence.Recreated = lastRecreated(ctx, c, evidence.Sandbox)
+	}
 	cause := Sandbox(evidence)
 	if container, ok := FailingContainer(evidence.Pod); ok && withLog && cause.Reason != rollout.CauseStarting {
-		cause.Log = lastLines(ctx, c, evidence.Pod, container)
+		cause.Log, _ = lastLines(ctx, c, evidence.Pod, container) // The cause stands without it.
 	}
 	return &cause
+}
+
+// Log returns the end of the log that best shows why a Pod is not Ready. It is empty while no container has one.
+func Log(ctx context.Context, c *kube.Client, name client.ObjectKey) (string, error) {
+	pod := &corev1.Pod{}
+	if err := c.Get(ctx, name, pod); err != nil {
+		return "", err
+	}
+	container, found := FailingContainer(pod)
+	if !found {
+		return "", nil
+	}
+	return lastLines(ctx, c, pod, container)
+}
+
+// lastRecreated finds the last Pod that agent-sandbox has deleted for having failed, or nil. It does that at once,
+// but its Event names the Pod's resourceVersion, and the API server can list that version for some minutes.
+func lastRecreated(ctx context.Context, c *kube.Client, sandbox *unstructured.Unstructured) *Recreated {
+	var last *corev1.Event
+	for _, event := range eventsOf(ctx, c, sandbox) {
+		if event.Reason == "SandboxPodRecreateBackoff" && event.Related != nil && (last == nil || last.EventTime.Before(&event.EventTime)) {
+			last = &event
+		}
+	}
+	if last == nil {
+		return nil
+	}
+	found := &Recreated{PodIdentity: v1alpha1.PodIdentity{UID: string(last.Related.UID), CreatedAt: last.CreationTimestamp}}
+	then := &metav1.ListOptions{ResourceVersion: last.Related.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact}
+	var pods corev1.PodList
+	err := c.List(ctx, &pods, &client.ListOptions{Raw: then}, client.InNamespace(last.Namespace), client.MatchingFields{"metadata.name": last.Related.Name})
+	if err == nil && len(pods.Items) == 1 {
+		found.Pod, found.CreatedAt = &pods.Items[0], pods.Items[0].CreationTimestamp
+	}
+	return found
 }
 
 // podRefusal asks by a dry run what the API server has against a Sandbox's Pod, if anything.
@@ -91,18 +130,18 @@ func pendingClaims(ctx context.Context, c *kube.Client, pod *corev1.Pod) (pendin
 	return pending
 }
 
-func lastLines(ctx context.Context, c *kube.Client, pod *corev1.Pod, options corev1.PodLogOptions) string {
+func lastLines(ctx context.Context, c *kube.Client, pod *corev1.Pod, options corev1.PodLogOptions) (string, error) {
 	const lines, bytes = 15, 1500
 	clientset, err := kubernetes.NewForConfig(c.Config)
 	if err != nil {
-		return ""
+		return "", err
 	}
 	options.TailLines, options.LimitBytes = new(int64(lines)), new(int64(64<<10))
 	text, err := clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &options).DoRaw(ctx)
 	if err != nil {
-		return ""
+		return "", err
 	}
-	return clip.Lines(strings.TrimSpace(strings.ToValidUTF8(string(text[max(0, len(text)-bytes):]), "")))
+	return clip.Lines(strings.TrimSpace(strings.ToValidUTF8(string(text[max(0, len(text)-bytes):]), ""))), nil
 }
 
 // refused leaves out a right that we lack, which says nothing about what agent-sandbox would be told.

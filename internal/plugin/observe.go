@@ -43,6 +43,8 @@ type observation struct {
 	rollout        v1alpha1.PoolRollout
 	// current is true if the status answers the settings, the template and the requests as they are now.
 	current bool
+	// preflightLog is read only by `status`.
+	preflightLog string
 }
 
 func (o *observation) key() types.NamespacedName { return client.ObjectKeyFromObject(&o.rollout) }

@@ -77,7 +77,7 @@ func (p *plugin) preflight(ctx context.Context, files []string, pool string, tim
 		verdicts = append(verdicts, verdict)
 	}
 	err = printList(p, verdicts, "", "TEMPLATE REVISION RESULT", func(v trial.Verdict) row {
-		details := checkLines(&v1alpha1.PoolRolloutStatus{PreflightLog: v.Log, Steps: v.Steps})
+		details := checkLines(&v1alpha1.PoolRolloutStatus{Steps: v.Steps}, v.Log)
 		return row{cells: []any{v.Template, v.Revision, v.Result}, details: append([]string{v.Message}, details...)}
 	})
 	if i := slices.IndexFunc(verdicts, func(v trial.Verdict) bool { return v.Result != v1alpha1.ResultSuccessful }); i >= 0 {

@@ -39,7 +39,7 @@ func newScreen(out io.Writer) *screen {
 
 func (s *screen) show(o *observation) {
 	if s.size == nil {
-		lines := append([]string{summary(o)}, checkLines(&o.rollout.Status)...)
+		lines := append([]string{summary(o)}, checkLines(&o.rollout.Status, o.preflightLog)...)
 		for _, line := range lines {
 			if !slices.Contains(s.shown, line) {
 				_, _ = fmt.Fprintln(s.out, line)
@@ -74,9 +74,9 @@ func lockState(status *v1alpha1.PoolRolloutStatus) string {
 }
 
 // checkLines shows the steps, the canary's arms, and what a failed preflight printed.
-func checkLines(status *v1alpha1.PoolRolloutStatus) []string {
+func checkLines(status *v1alpha1.PoolRolloutStatus, log string) []string {
 	var lines []string
-	for line := range strings.Lines(status.PreflightLog) {
+	for line := range strings.Lines(log) {
 		lines = append(lines, "  log: "+clip.Line(strings.TrimSuffix(line, "\n")))
 	}
 	if c := status.Canary; c != nil {
@@ -124,7 +124,7 @@ func (s *screen) frame(o *observation, width int) []string {
 		fmt.Sprintf("%s/%s  %s  %s  %s", o.rollout.Namespace, o.rollout.Name, s.paint(cmp.Or(colour, yellow), string(status.Phase)), lockState(status), clip.Line(revisions(status))),
 		fmt.Sprintf("%s%s  %d/%d updated, %d Ready (floor %d), %d set aside", s.paint(green, strings.Repeat("█", filled)), strings.Repeat("░", barWidth-filled),
 			done, status.Replicas, status.ReadyReplicas, status.Floor, status.SetAsideReplicas),
-	}, members, checkLines(status))
+	}, members, checkLines(status, o.preflightLog))
 	message := clip.Line(status.Message)
 	if !o.current {
 		message = summary(o)

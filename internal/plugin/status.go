@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnose"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
@@ -51,9 +53,11 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 	screen := newScreen(p.Out)
 	var last *observation
 	err := p.poll(ctx, pool, func(o *observation) (bool, error) {
-		if last = o; p.format == "" {
+		if p.format == "" {
+			o.preflightLog = p.preflightLog(ctx, o, last)
 			screen.show(o)
 		}
+		last = o
 		if waits {
 			done, err := p.rolledOut(ctx, o, options)
 			// A status that no operator keeps is no pass.
@@ -79,6 +83,25 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 		err = p.checkOperator(ctx, last.rollout.Status.Memory.Shard)
 	}
 	return err
+}
+
+// preflightLog reads that of a failed preflight with the user's own rights, or says why it cannot. The last observation may be nil.
+func (p *plugin) preflightLog(ctx context.Context, o, last *observation) string {
+	pod := o.rollout.Status.PreflightPod
+	if pod == "" {
+		return ""
+	}
+	if last != nil && last.rollout.Status.PreflightPod == pod && last.preflightLog != "" {
+		return last.preflightLog
+	}
+	log, err := diagnose.Log(ctx, p.client, types.NamespacedName{Namespace: o.rollout.Namespace, Name: pod})
+	switch {
+	case apierrors.IsForbidden(err):
+		return "(not shown, because you may not read Pod " + pod + " or its log)"
+	case err != nil:
+		return fmt.Sprintf("(that of Pod %s cannot be read: %v)", pod, err)
+	}
+	return log
 }
 
 // rolledOut is the test of --wait.

@@ -61,6 +61,10 @@ func (p *pool) tryCanary() State {
 	}
 	run := rollout.Canary
 	if p.Tally.SidePool == run.SidePool && p.Tally.Attempt == run.Attempt {
+		if p.Tally.Canary.Claims > run.Canary.Claims {
+			// A member has lived to be claimed.
+			p.progress.FailedPods = nil
+		}
 		run.Counts = p.Tally
 	}
 	for run.Stage < len(p.Entry.Canary) {
@@ -109,18 +113,72 @@ func (p *pool) judgeStage(run *CanaryRun, stage settings.CanaryStage) (passed bo
 			run.Canary.Failed, run.Canary.Claims, run.Stable.Failed, run.Stable.Claims, p.record.LastGood.Revision.Name, p.Key.Name, p.Key.Namespace)}
 	case over && (!p.gated() || p.record.Step != nil):
 		return p.runSteps(settings.CanaryStep(run.Stage), v1alpha1.PhaseCanary, p.canarySample())
-	case run.EnoughAt == nil && run.ClockAt != nil && p.reached(run.ClockAt.Add(stage.Timeout+time.Second)):
-		failure = &v1alpha1.Failure{Reason: v1alpha1.ReasonInconclusive, Message: fmt.Sprintf(
-			"canary stage %d had %d of the %d claims that it needs within %s: lower minClaims, raise its timeout, or retry and promote", run.Stage+1, claims, *stage.MinClaims, stage.Timeout)}
-		if cause := trouble(p.progress); cause != nil {
-			failure.Message += "; " + cause.Message
+	case run.EnoughAt == nil && run.ClockAt != nil && p.reached(p.stageClock(run).Add(stage.Timeout+time.Second)):
+		return false, p.timedOut(run, stage)
+	}
+	return false, p.canaryMembersFailure(p.Preflights[run.SidePool])
+}
+
+// stageClock is where a stage's timeout counts from. No member joins while no operator runs.
+func (p *pool) stageClock(run *CanaryRun) time.Time {
+	if p.awakeSince.After(run.ClockAt.Time) {
+		return p.awakeSince
+	}
+	return run.ClockAt.Time
+}
+
+// timedOut says why a stage has had too few claims.
+func (p *pool) timedOut(run *CanaryRun, stage settings.CanaryStage) *v1alpha1.Failure {
+	failed := p.progress.FailedPods
+	if failed != nil && failed.Exited > 1 && !p.canaryHasSurvivor(p.Preflights[run.SidePool]) {
+		return p.diedUnclaimed()
+	}
+	failure := &v1alpha1.Failure{Reason: v1alpha1.ReasonInconclusive, Message: fmt.Sprintf(
+		"canary stage %d had %d of the %d claims that it needs within %s: lower minClaims, raise its timeout, or retry and promote",
+		run.Stage+1, run.Canary.Claims-run.Earlier, *stage.MinClaims, stage.Timeout)}
+	if cause := trouble(p.progress); cause != nil {
+		failure.Message += "; " + cause.Message
+	} else if failed != nil {
+		failure.Message += "; a canary member failed before it was claimed: " + failed.Last.Message
+	}
+	return failure
+}
+
+// canaryMembersFailure looks at the sandboxes that no claim has taken, in the pool and in its side pool.
+func (p *pool) canaryMembersFailure(side PreflightObjects) *v1alpha1.Failure {
+	var unready *snapshot.Sandbox
+	for _, sandbox := range side.Members {
+		if !sandbox.Ready && !sandbox.Deleting {
+			unready = firstToDiagnose(unready, sandbox)
 		}
-		return false, failure
 	}
-	if cause, certain := p.diagnosePreflight(p.Preflights[run.SidePool]); certain && !p.record.Rollout.Booted {
-		return false, &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message, Log: cause.Log}
+	if i := slices.IndexFunc(p.canaries, func(m Member) bool { return !m.Ready }); i >= 0 {
+		unready = p.canaries[i].Sandbox
 	}
-	return false, nil
+	var unbuilt *snapshot.Template
+	if side.Sandbox == nil {
+		unbuilt = side.Template
+	}
+	switch cause, certain := p.diagnose(unready, unbuilt); {
+	case !certain:
+	case !p.record.Rollout.Booted:
+		return &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message}
+	case p.podsKeepExiting() && !p.canaryHasSurvivor(side):
+		return p.diedUnclaimed()
+	}
+	return nil
+}
+
+// canaryHasSurvivor reports whether a sandbox of the target has stayed Ready while the others failed.
+func (p *pool) canaryHasSurvivor(side PreflightObjects) bool {
+	survives := func(sandbox *snapshot.Sandbox) bool {
+		return sandbox.Ready && sandbox.ReadySince < p.progress.FailedPods.FirstAt.Unix()
+	}
+	return slices.ContainsFunc(side.Members, survives) || slices.ContainsFunc(p.canaries, func(m Member) bool { return survives(m.Sandbox) })
+}
+
+func (p *pool) diedUnclaimed() *v1alpha1.Failure {
+	return &v1alpha1.Failure{Reason: v1alpha1.ReasonCanaryFailed, Message: "its canary members fail before they are claimed; " + p.causeOfExits().Message}
 }
 
 // feedStage keeps the side pool, and has its Ready members join the real one.
@@ -160,6 +218,7 @@ func (p *pool) feedStage(run *CanaryRun, stage settings.CanaryStage) {
 
 // withdrawCanaries deletes the canary members that no claim has taken, in any state but Canary. They fill no slot, so none is put back.
 func (p *pool) withdrawCanaries() {
+	p.keepFailedPreflight()
 	if p.state != Canary && p.state != Unknown {
 		later := p.moves
 		p.moves = nil

@@ -28,6 +28,10 @@ const (
 	CauseDisrupted = "Disrupted"
 	// CausePodLost is one that its node has ended. It stays, so its Sandbox has to be replaced.
 	CausePodLost = "PodLost"
+	// CauseExited is a container that has exited and is not restarted. Its Sandbox has to be replaced too.
+	CauseExited = "Exited"
+	// CauseRecreated is a Pod that has failed under failedPodPolicy: Recreate. agent-sandbox makes another.
+	CauseRecreated = "Recreated"
 )
 
 // patience is the age of a sandbox at which a cause is final. What is missing may
@@ -36,6 +40,7 @@ const (
 var patience = map[string]time.Duration{
 	CauseBadImage:      0,
 	CauseCrashLoop:     0,
+	CauseExited:        0,
 	CauseInvalidPod:    0,
 	CauseMissingObject: 30 * time.Second,
 	CauseRefused:       30 * time.Second,
@@ -54,14 +59,19 @@ const quietStart = 10 * time.Second
 func (p *pool) oldestUnready(old func(Member) bool) *snapshot.Sandbox {
 	var oldest *snapshot.Sandbox
 	for _, member := range p.members {
-		if old(member) || member.Ready {
-			continue
-		}
-		if oldest == nil || (member.Troubled && !oldest.Troubled) || (member.Troubled == oldest.Troubled && member.Created < oldest.Created) {
-			oldest = member.Sandbox
+		if !old(member) && !member.Ready {
+			oldest = firstToDiagnose(oldest, member.Sandbox)
 		}
 	}
 	return oldest
+}
+
+// firstToDiagnose prefers a sandbox that shows trouble, and then the older one. The first argument may be nil.
+func firstToDiagnose(a, b *snapshot.Sandbox) *snapshot.Sandbox {
+	if a == nil || (b.Troubled && !a.Troubled) || (b.Troubled == a.Troubled && b.Created < a.Created) {
+		return b
+	}
+	return a
 }
 
 // diagnoseInterval is how often the Pod of a sandbox that is not Ready is read. Pods are not watched.
@@ -92,10 +102,14 @@ func (p *pool) diagnosePreflight(objects PreflightObjects) (cause *v1alpha1.Caus
 // diagnose asks about a sandbox that is not Ready or else a template that nothing is built from, once that is worth a read.
 func (p *pool) diagnose(sandbox *snapshot.Sandbox, unbuilt *snapshot.Template) (cause *v1alpha1.Cause, certain bool) {
 	progress := p.progress
+	if progress.LastCause == nil {
+		// There has been progress since the last trouble.
+		progress.FailedPods = nil
+	}
 	var uid string
 	var since time.Time
 	switch {
-	case sandbox != nil && (sandbox.Troubled || p.olderThan(sandbox, min(quietStart, p.Entry.Strategy.Deadline()/2))):
+	case sandbox != nil && (sandbox.Troubled || sandbox.Canary() || p.olderThan(sandbox, min(quietStart, p.Entry.Strategy.Deadline()/2))):
 		p.unready, uid, since = sandbox, sandbox.UID, time.Unix(sandbox.Created, 0)
 	case sandbox == nil && unbuilt != nil && p.reached(progress.At.Add(min(unbuiltAfter, p.Entry.Strategy.Deadline()/2))):
 		p.unbuilt, uid, since = unbuilt, unbuilt.UID, progress.At.Time
@@ -106,23 +120,26 @@ func (p *pool) diagnose(sandbox *snapshot.Sandbox, unbuilt *snapshot.Template) (
 		// agent-sandbox replaces an unready member now and then. The last cause still holds.
 		return nil, false
 	}
-	if p.due(p.Diagnosis.At, diagnoseInterval) {
+	// A canary member that is not Ready is deleted at once, so there is no later chance to ask.
+	lastChance := sandbox != nil && sandbox.Canary() && p.Diagnosis.UID != uid
+	if lastChance || p.due(p.Diagnosis.At, diagnoseInterval) {
 		p.reads |= ReadCause
 	}
-	if cause = p.Diagnosis.Cause; p.Diagnosis.UID != uid || cause == nil {
+	if p.Diagnosis.UID != uid || p.Diagnosis.Cause == nil {
 		return nil, false
+	}
+	cause = new(*p.Diagnosis.Cause)
+	cause.Log = ""
+	p.countFailedPod(cause)
+	wait, final := Patience(cause)
+	if p.podsKeepExiting() && (p.exited(cause) || mayBeBooting(cause)) {
+		cause, wait, final = p.causeOfExits(), 0, true
+	} else if p.exited(cause) {
+		final = false
 	}
 	progress.Cause = cause
 	progress.LastCause = cmp.Or(trouble(progress), progress.LastCause)
-	wait, final := Patience(cause)
 	return cause, final && !p.gated() && p.reached(since.Add(wait))
-}
-
-// replaceLostPod deletes a new sandbox whose Pod its node has ended, so that the revision gets another try.
-func (p *pool) replaceLostPod() {
-	if cause := p.Diagnosis.Cause; p.unready != nil && p.Diagnosis.UID == p.unready.UID && cause != nil && cause.Reason == CausePodLost && !p.gated() && p.replaces() {
-		p.move(Delete, Member{Sandbox: p.unready})
-	}
 }
 
 // trouble returns the cause, unless that is only a slow start.

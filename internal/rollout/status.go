@@ -30,9 +30,7 @@ func (p *pool) status() *v1alpha1.PoolRolloutStatus {
 	if p.Rollout != nil {
 		status.ObservedGeneration = p.Rollout.Generation
 	}
-	if rollout := p.record.Rollout; rollout != nil && rollout.Failure != nil {
-		status.PreflightLog = rollout.Failure.Log
-	}
+	status.PreflightPod = p.keptPod()
 	p.countMembers(status)
 	claimed := cmp.Or(p.ClaimedReport, &ClaimedReport{p.before.OutdatedClaims, p.before.Claimed})
 	status.OutdatedClaims, status.Claimed = claimed.Outdated, claimed.Status
@@ -182,7 +180,7 @@ func withoutCounts(status *v1alpha1.PoolRolloutStatus) *v1alpha1.PoolRolloutStat
 		kept.Members[i].Count, kept.Members[i].Ready = 0, 0
 	}
 	if progress := kept.Memory.Progress; progress != nil {
-		kept.Memory.Progress = &v1alpha1.Progress{Stopped: progress.Stopped, Stuck: progress.Stuck, Cause: progress.Cause}
+		kept.Memory.Progress = &v1alpha1.Progress{Stopped: progress.Stopped, Stuck: progress.Stuck, Cause: progress.Cause, FailedPods: progress.FailedPods}
 	}
 	return &kept
 }

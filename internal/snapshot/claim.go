@@ -19,6 +19,8 @@ import (
 type Claim struct {
 	Meta
 	Pool string
+	// Created is in Unix seconds.
+	Created int64
 	// Refusal is why agent-sandbox will not serve it, if that lies in the claim or the template.
 	Refusal string
 	// Sandbox is the name that its sandbox has, or would have.
@@ -38,6 +40,7 @@ var (
 // ClaimOf makes a SandboxClaim's row.
 func ClaimOf(object *unstructured.Unstructured) *Claim {
 	row := &Claim{Meta: metaOf(object), Pool: shared(tree.Text(object.Object, "spec", "warmPoolRef", "name"))}
+	row.Created = unix(tree.Text(object.Object, "metadata", "creationTimestamp"))
 	row.Sandbox = cmp.Or(tree.Text(object.Object, "status", "sandbox", "name"), annotation(object, agentsandbox.SandboxNameAnnotation), row.Name)
 	row.Adds, row.Mark = revision.AdditionsOf(tree.Object(object.Object, "spec")), shared(label(object, v1alpha1.OutdatedLabel))
 	ready := Condition(object, "Ready")

@@ -30,6 +30,8 @@ type Sandbox struct {
 	Claimed, Ready   bool
 	// Suspended is true while it is meant to have no Pod, and agent-sandbox has seen that it has none.
 	Suspended bool
+	// NeverSuspended is true for a claimed sandbox that is known to have had no Pod deleted on purpose.
+	NeverSuspended bool
 	// Broken is true while a claimed sandbox is not Ready, although nobody has ended or suspended it.
 	Broken bool
 	// Troubled is true when agent-sandbox's conditions say more than "still starting".
@@ -40,6 +42,9 @@ type Sandbox struct {
 	// Ownerless is true after a delete that orphaned it.
 	Ownerless bool
 }
+
+// firstStatusSeconds is how long agent-sandbox may take to give a new Sandbox its conditions.
+const firstStatusSeconds = 5
 
 func shared(text string) string { return unique.Make(text).Value() }
 
@@ -76,6 +81,7 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 	} else if row.Claimed {
 		suspended := Condition(object, "Suspended")
 		row.Sum = revision.SumOf(spec)
+		row.NeverSuspended = suspended["status"] == "False" && unix(tree.Text(suspended, "lastTransitionTime")) <= row.Created+firstStatusSeconds
 		row.Suspended = spec["operatingMode"] == "Suspended" && suspended["status"] == "True" && tree.Get[int64](suspended, "observedGeneration") == object.GetGeneration()
 	}
 	for _, finalizer := range tree.Get[[]any](object.Object, "metadata", "finalizers") {

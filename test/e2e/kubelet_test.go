@@ -90,14 +90,6 @@ func TestKubeletTheMessageQuotesTheCause(t *testing.T) {
 	}
 }
 
-func TestKubeletAFailedPreflightLeavesItsLog(t *testing.T) {
-	s := onKubelet(t)
-	s.givenManaged("replicas: 1")
-	s.manage(revision("rev-2", plain().WithContainer("command: [sh, -c, 'echo the key has expired; exit 3']")), "replicas: 1, strategy: {progressDeadlineSeconds: 20}")
-	assert.Equal(t, "the key has expired", s.awaitPhase("pool", v1alpha1.PhaseFailed, "code 3").PreflightLog)
-	assert.Contains(t, s.plugin("status pool"), "log: the key has expired")
-}
-
 func TestKubeletAnEvictedPreflightIsRunAgain(t *testing.T) {
 	s := onKubelet(t)
 	s.givenManaged("replicas: 1")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
@@ -56,7 +57,7 @@ func (s *story) expectResumeWithIsolation() {
 	s.must(s.Client.Get(s.ctx, client.ObjectKey{Namespace: s.ns, Name: "asleep"}, &pod))
 	assert.Equal(s, &s.ns, pod.Spec.RuntimeClassName)
 	s.claimWith("cold", withVariable)
-	assert.Equal(s, podSpec(s.awaitClaimed("cold")), podSpec(s.get(agentsandbox.Sandbox, "asleep")))
+	assert.Equal(s, snapshot.SandboxOf(s.awaitClaimed("cold")).Sum, snapshot.SandboxOf(s.get(agentsandbox.Sandbox, "asleep")).Sum)
 }
 
 func TestASuspendedSandboxGetsWhatAdmissionGivesANewOne(t *testing.T) {

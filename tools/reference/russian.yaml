@@ -253,8 +253,8 @@
   "PoolRollout сообщает о состоянии одноимённого SandboxWarmPool и принимает запросы на управление его выкаткой."
 "PoolRolloutSpec holds only what a person asks for.":
   "Только то, что запрашивает человек."
-"PreflightLog is the end of the log of the container that failed the latest rollout's preflight.":
-  "Конец журнала контейнера, не прошедшего предварительную проверку последнего обновления."
+"PreflightPod names the Pod of a failed preflight, for as long as that is kept for its log.":
+  "Имя пода, не прошедшего предварительную проверку, пока он сохраняется ради своего журнала."
 "PromQL that returns an instant vector or a scalar.":
   "Запрос PromQL, который возвращает мгновенный вектор или скаляр."
 "Promote names the one revision that skips `after`, windows, freezes and the canary, and deletes the old members at once.":
