@@ -102,7 +102,7 @@ func (p *pool) diagnosePreflight(objects PreflightObjects) (cause *v1alpha1.Caus
 // diagnose asks about a sandbox that is not Ready or else a template that nothing is built from, once that is worth a read.
 func (p *pool) diagnose(sandbox *snapshot.Sandbox, unbuilt *snapshot.Template) (cause *v1alpha1.Cause, certain bool) {
 	progress := p.progress
-	if progress.LastCause == nil {
+	if progress.LastCause == nil && !p.awaitsSurvivor() {
 		// There has been progress since the last trouble.
 		progress.FailedPods = nil
 	}

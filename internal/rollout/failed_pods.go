@@ -66,6 +66,20 @@ func (p *pool) podsKeepExiting() bool {
 	return p.progress.FailedPods != nil && p.progress.FailedPods.Exited >= maxFailedPods
 }
 
+// awaitsSurvivor is true after a new member has exited, until another has lived for longer or has served a claim.
+// Pods that all exit after a minute could otherwise pass, by being Ready at the same moment.
+func (p *pool) awaitsSurvivor() bool {
+	failed := p.progress.FailedPods
+	if p.state != Rolling || p.replicas == 0 || failed == nil || failed.Exited == 0 || failed.Last.Pod == nil {
+		return false
+	}
+	if p.lastGoodClaim() >= failed.LastAt.Unix() {
+		return false
+	}
+	lived := min(failed.LastAt.Sub(failed.Last.Pod.CreatedAt.Time)+time.Second, p.Entry.Strategy.Deadline()/2)
+	return p.count(func(m Member) bool { return !p.old(m) && m.Ready && p.olderThan(m.Sandbox, lived) }) == 0
+}
+
 func (p *pool) causeOfExits() *v1alpha1.Cause {
 	failed := p.progress.FailedPods
 	return &v1alpha1.Cause{Reason: CauseCrashLoop, Message: fmt.Sprintf("%d Pods in a row have failed: %s", failed.Count, failed.Last.Message)}

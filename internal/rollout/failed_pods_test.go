@@ -145,3 +145,27 @@ func TestALogThatAnEarlierReleaseStoredIsErased(t *testing.T) {
 	w.run()
 	assert.Empty(t, w.stored.Rollout.Failure.Log)
 }
+
+func TestARevisionWhosePodsAllExitAfterAWhileDoesNotPassBetweenTwoExits(t *testing.T) {
+	const boot, life = 4, 6
+	w := newWorld(t, false, 2, "strategy: {maxSurge: 1}")
+	w.edit("second")
+	for i := 0; i < 60 && w.status().Phase != v1alpha1.PhaseFailed; i++ {
+		for _, b := range slices.Clone(w.members) {
+			switch age := w.now.Unix() - b.Created; {
+			case b.revision != "second":
+			case age >= life:
+				w.endPod(b, CauseExited)
+			case age >= boot:
+				w.boot(b)
+			}
+		}
+		w.idle(time.Second)
+		// Once one has exited, the rest boot together.
+		if progress := w.status().Memory.Progress; progress != nil && progress.FailedPods != nil {
+			w.bootAll()
+		}
+	}
+	assert.Equal(t, map[string]int{v1alpha1.OutcomeFailed: 1}, w.stored.Totals)
+	assert.Contains(t, w.status().Message, "3 Pods in a row have failed: code 3")
+}

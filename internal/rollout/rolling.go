@@ -23,8 +23,9 @@ func (p *pool) roll() State {
 		rollout.LiveAt, rollout.Edition = nil, ""
 		return Preflight
 	}
+	proven := (available >= p.replicas || claimedAt > 0) && !p.awaitsSurvivor()
 	// Even an empty pool is locked first, so that its lock is never open at the old revision while it waits for the new.
-	if staleCount+len(p.canaries) == 0 && (available >= p.replicas || claimedAt > 0) && (p.Record.Locked || p.restarting()) {
+	if staleCount+len(p.canaries) == 0 && proven && (p.Record.Locked || p.restarting()) {
 		return Verifying
 	}
 
@@ -38,6 +39,9 @@ func (p *pool) roll() State {
 	}
 
 	p.say(v1alpha1.PhaseRolling, "%d of %d new members are Ready; %s left", min(available, p.replicas), p.replicas, counted(staleCount, "old member"))
+	if available >= p.replicas && p.awaitsSurvivor() {
+		p.message += "; a Pod has exited, so one of these has to live for longer than it did"
+	}
 	if p.Pool.UpdateStrategy == agentsandbox.Recreate {
 		p.message += "; the pool's own updateStrategy is Recreate, which empties it: set OnReplenish to avoid the dip"
 	}
@@ -60,7 +64,8 @@ func (p *pool) roll() State {
 
 func (p *pool) rollFailure(stale func(Member) bool, available int, suspect *Member) *v1alpha1.Failure {
 	// One sandbox that fails among others that work may be its node's fault.
-	if cause, certain := p.diagnoseMembers(stale); available == 0 && certain {
+	cause, certain := p.diagnoseMembers(stale)
+	if certain && (available == 0 || (p.podsKeepExiting() && p.awaitsSurvivor())) {
 		return &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message}
 	}
 	return cmp.Or(p.tripped(suspect), p.missedDeadline())
