@@ -1,4 +1,4 @@
-// Package lease tells whether an operator is at work.
+// Package lease tells whether an operator is at work, and keeps one that has lost its lease from working.
 package lease
 
 import (
@@ -17,6 +17,8 @@ const (
 	Duration = 15 * time.Second
 	// RenewPeriod is how often the leader renews the lease.
 	RenewPeriod = 2 * time.Second
+	// RenewDeadline is how long it goes on trying.
+	RenewDeadline = 10 * time.Second
 	// ShardPrefix begins the name of a shard's lease.
 	ShardPrefix = v1alpha1.ModuleName + "-shard-"
 )

@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
@@ -93,15 +91,23 @@ func lead(ctx context.Context, r *runtime) error {
 	defer resign(nil)
 	standby := context.AfterFunc(ctx, func() { resign(context.Canceled) })
 
+	r.fence = &lease.Fence{OnLost: func() { resign(lease.ErrLost) }}
+	config := rest.CopyConfig(r.client.Config)
+	config.Wrap(r.fence.Wrap)
+	r.client, err = kube.New(config)
+	if err != nil {
+		return err
+	}
+
 	r.log.Info("waiting for the lease", "lease", r.Namespace+"/"+lease.Name(r.Shard))
 	leaderelection.RunOrDie(election, leaderelection.LeaderElectionConfig{
-		Lock: &patientLock{Interface: &resourcelock.LeaseLock{
+		Lock: &lease.Lock{Fence: r.fence, Interface: &resourcelock.LeaseLock{
 			LeaseMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: lease.Name(r.Shard)},
 			Client:    leases,
 			// No two live processes share a host and a port, and one that restarts gets its lease back at once.
 			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + r.server.address},
 		}},
-		LeaseDuration: lease.Duration, RenewDeadline: 10 * time.Second, RetryPeriod: lease.RenewPeriod,
+		LeaseDuration: lease.Duration, RenewDeadline: lease.RenewDeadline, RetryPeriod: lease.RenewPeriod,
 		ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(context.Context) {
@@ -113,32 +119,11 @@ func lead(ctx context.Context, r *runtime) error {
 		},
 	})
 	switch cause := context.Cause(election); {
-	case cause == nil:
-		return errors.New("lost the lease, because the API server could not be reached in time: exiting, so that only one operator writes")
+	case cause == nil || errors.Is(cause, lease.ErrLost):
+		return fmt.Errorf("%w: exiting, so that only one operator writes", lease.ErrLost)
 	case errors.Is(cause, context.Canceled):
 		return nil
 	default:
 		return cause
 	}
-}
-
-// patientLock lets the leader go on while its namespace is being deleted and made again. No other can take the lease meanwhile.
-type patientLock struct {
-	resourcelock.Interface
-	held bool
-}
-
-func (l *patientLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	err := l.Interface.Create(ctx, record)
-	if l.held && (apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)) {
-		return nil
-	}
-	l.held = l.held || err == nil
-	return err
-}
-
-func (l *patientLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	err := l.Interface.Update(ctx, record)
-	l.held = l.held || err == nil
-	return err
 }

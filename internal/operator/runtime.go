@@ -25,6 +25,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -38,6 +39,8 @@ type runtime struct {
 	dir    string
 	server *server
 	log    *slog.Logger
+	// fence is nil without leader election. The client is behind it.
+	fence *lease.Fence
 }
 
 func (r *runtime) run(ctx context.Context) error {
@@ -73,6 +76,9 @@ func (r *runtime) run(ctx context.Context) error {
 	})
 	operator.SetupKubeConfigManager(backend)
 	err = operator.Setup()
+	if err == nil && r.fence != nil {
+		fenceHelm(operator.Helm, r.fence)
+	}
 	if err == nil && !r.runsHelm() {
 		// With a Helm client, the runtime would uninstall the releases that it finds in our namespace.
 		operator.Helm = nil
