@@ -10,4 +10,9 @@ kind: Namespace
 metadata:
   name: {{ include "sandbox-rollout.namespace" . }}
   labels: {{ include "sandbox-rollout.labelsWith" (list . $labels) }}
+  {{- if include "sandbox-rollout.onDeckhouse" . }}
+  annotations:
+    # Users keep their credentials in it, so it outlasts a disable.
+    helm.sh/resource-policy: keep
+  {{- end }}
 {{- end }}

@@ -23,7 +23,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/ownnamespace"
 )
 
 const (
@@ -32,8 +32,6 @@ const (
 	// podLimit is longer than the operator's grace period. A Pod that outlasts it is on
 	// a node that does not answer, and can write nothing: its ServiceAccount is gone.
 	podLimit = 45 * time.Second
-	// namespaceLimit bounds the wait that spares the next enable a Terminating namespace.
-	namespaceLimit = 30 * time.Second
 )
 
 func main() {
@@ -84,15 +82,7 @@ func cleanUp(ctx context.Context, log *slog.Logger) (err error) {
 	if !stopped {
 		log.Warn("a Pod of the operator is still there: cleaning up all the same", "waited", podLimit.String())
 	}
-	err = controller.Disable(ctx, controller.Options{Client: c, Log: log})
-	gone := await(ctx, namespaceLimit, func(ctx context.Context) bool {
-		object, err := c.Find(ctx, snapshot.NamespaceKind, "", namespace)
-		return object == nil && err == nil
-	})
-	if !gone {
-		err = errors.Join(err, errors.New("namespace "+namespace+" is not gone yet, and the next enable will wait for that"))
-	}
-	return err
+	return errors.Join(controller.Disable(ctx, controller.Options{Client: c, Log: log}), ownnamespace.HandBack(ctx, c, namespace))
 }
 
 func await(ctx context.Context, limit time.Duration, holds func(context.Context) bool) bool {

@@ -141,3 +141,17 @@ func TestANarrowInstallHasNoClusterWideRightsOnSecretsJobsOrExec(t *testing.T) {
 	assert.Equal(t, []string{"a", "true"}, roles)
 	assert.ErrorContains(t, Install{Namespace: "ours", Shard: "east", WatchNamespaces: roles}.Check(), "drop one of the two")
 }
+
+func TestOnDeckhouseADisableKeepsTheNamespace(t *testing.T) {
+	assert.Equal(t, "keep", onDeckhouse(t, "", "")["Namespace d8-sandbox-rollout"].GetAnnotations()["helm.sh/resource-policy"])
+}
+
+func TestOnDeckhouseOnlyItsMonitoringReachesTheMetrics(t *testing.T) {
+	objects := onDeckhouse(t, "", "")
+	require.Contains(t, objects, "NetworkPolicy sandbox-rollout")
+	policy, pod := objects["NetworkPolicy sandbox-rollout"].Object, tree.Object(objects["Deployment sandbox-rollout"].Object, "spec", "template")
+	assert.Equal(t, tree.Object(pod, "metadata", "labels"), tree.Object(policy, "spec", "podSelector", "matchLabels"))
+	rule, container := tree.Objects(policy, "spec", "ingress")[0], tree.Objects(pod, "spec", "containers")[0]
+	assert.Contains(t, fmt.Sprint(rule["from"]), "d8-monitoring")
+	assert.Equal(t, tree.Objects(container, "ports")[0]["containerPort"], tree.Objects(rule, "ports")[0]["port"])
+}

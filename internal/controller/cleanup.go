@@ -59,7 +59,7 @@ func Uninstall(ctx context.Context, options Options) error {
 	return cleanUp(ctx, options, rollout.Removed, &settings.Settings{})
 }
 
-// cleanUp runs a controller with no entries until every pool is finalized. It has no hook, and lists instead.
+// cleanUp lets every pool go. It has no hook, and lists instead.
 func cleanUp(ctx context.Context, options Options, module rollout.ModuleState, written *settings.Settings) error {
 	options.WakeHook, options.RecordEvent = func() {}, func(*snapshot.Rollout, rollout.Event) {}
 	in := Input{Settings: &settings.Settings{}}
@@ -72,6 +72,11 @@ func cleanUp(ctx context.Context, options Options, module rollout.ModuleState, w
 	if err = errors.Join(err, listInto(ctx, options, snapshot.SecretKind, snapshot.LockOf, &in.Locks, client.HasLabels{v1alpha1.LockLabel})); err != nil {
 		return err
 	}
+	return errors.Join(finalizeAll(ctx, options, module, written, in), stopGuards(ctx, options, in.Pools))
+}
+
+// finalizeAll runs a controller with no entries until every pool is finalized.
+func finalizeAll(ctx context.Context, options Options, module rollout.ModuleState, written *settings.Settings, in Input) error {
 	c := start(ctx, options, module)
 	defer c.Stop()
 	c.SetConfig(Config{Written: written})

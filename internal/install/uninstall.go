@@ -20,17 +20,16 @@ import (
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/ownnamespace"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
-// Uninstall stops the operator and removes every mark of ours. It keeps all pools,
-// templates and sandboxes, and the ModuleConfig. It can be run again after a failure.
+// Uninstall stops the operator and removes every mark of ours. It keeps all pools, templates
+// and sandboxes, the ModuleConfig, and the namespace with what the user has in it. It can be run again after a failure.
 func Uninstall(ctx context.Context, c *kube.Client, namespace string, log *slog.Logger) error {
 	if err := checkReachable(ctx, c); err != nil {
 		return err
@@ -56,7 +55,32 @@ func Uninstall(ctx context.Context, c *kube.Client, namespace string, log *slog.
 			return fmt.Errorf("deleting %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 	}
-	log.Info("uninstalled; the pools and the ModuleConfig stay")
+	if err := errors.Join(ownnamespace.HandBack(ctx, c, namespace), removeCRD(ctx, c, log)); err != nil {
+		return err
+	}
+	log.Info("uninstalled; the pools, the ModuleConfig and namespace " + namespace + " stay")
+	return nil
+}
+
+// removeCRD comes after our PoolRollouts have gone. Any that is left is someone else's, and would go with the CRD.
+func removeCRD(ctx context.Context, c *kube.Client, log *slog.Logger) error {
+	objects, err := kube.Objects(sandboxrollout.PoolRolloutCRD)
+	if err != nil {
+		return err
+	}
+	crd := objects[0]
+	left, err := c.All(ctx, v1alpha1.PoolRolloutKind, client.Limit(1))
+	if err != nil && !kube.Absent(err) {
+		return err
+	}
+	if len(left) > 0 {
+		log.Info("the CRD stays, because there are PoolRollouts that the operator did not create",
+			"crd", crd.GetName(), "example", client.ObjectKeyFromObject(&left[0]).String())
+		return nil
+	}
+	if err := c.Remove(ctx, crd.GroupVersionKind(), "", crd.GetName()); err != nil {
+		return fmt.Errorf("deleting the CRD %s: %w", crd.GetName(), err)
+	}
 	return nil
 }
 
@@ -98,7 +122,7 @@ func shardsOf(ctx context.Context, c *kube.Client, namespace string) (shards []s
 	return append(shards, fleet.DefaultShard), err
 }
 
-// leftovers lists what the chart and the manifests made. A namespace that was the user's choice stays.
+// leftovers lists what the chart and the manifests made, but for the namespace.
 func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstructured.Unstructured, error) {
 	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
 	objects := []*unstructured.Unstructured{
@@ -110,15 +134,8 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 		kube.Object(snapshot.ConfigMapKind, namespace, oldChecksumName),
 		kube.Object(snapshot.ConfigMapKind, namespace, oldLedgerName),
 		kube.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
-		kube.Object(snapshot.SecretKind, namespace, moduleconfig.LastGoodName),
-		kube.Object(snapshot.SecretKind, namespace, configwatch.KeyName),
-		kube.Object(snapshot.ConfigMapKind, namespace, v1alpha1.ImagesName),
-		kube.Object(snapshot.ConfigMapKind, namespace, v1alpha1.ShardsName),
 	}
-	shards, err := shardsOf(ctx, c, namespace)
-	for _, shard := range shards {
-		objects = append(objects, kube.Object(lease.Kind, namespace, lease.Name(shard)))
-	}
+	var err error
 	// These are from --watch-namespaces.
 	for _, kind := range []string{"RoleBinding", "Role"} {
 		err = errors.Join(err, c.Each(ctx, rbacv1.SchemeGroupVersion.WithKind(kind), func(object *unstructured.Unstructured) { objects = append(objects, object) },
@@ -139,14 +156,8 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 	for i := range releases {
 		objects = append(objects, &releases[i])
 	}
-	crd, err := kube.Objects(sandboxrollout.PoolRolloutCRD)
-	if err != nil {
-		return nil, err
-	}
 	shipped, err := chart.Operator(chart.Install{Namespace: namespace}, false)
 	slices.Reverse(shipped)
-	shipped = slices.DeleteFunc(shipped, func(o *unstructured.Unstructured) bool {
-		return o.GetKind() == "Namespace" && namespace != v1alpha1.DefaultNamespace
-	})
-	return slices.Concat(objects, crd, shipped), err
+	shipped = slices.DeleteFunc(shipped, func(o *unstructured.Unstructured) bool { return o.GetKind() == "Namespace" })
+	return slices.Concat(objects, shipped), err
 }

@@ -23,12 +23,13 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/ownnamespace"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // LastGoodName is the Secret that keeps the last settings that were accepted, as gzipped JSON.
-const LastGoodName = "sandbox-rollout-last-good"
+const LastGoodName = ownnamespace.LastGoodName
 
 const (
 	lastGoodKey = "settings.json.gz"

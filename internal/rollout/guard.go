@@ -18,7 +18,9 @@ func (p *pool) blockerOfGuardedPool() *blocker {
 		return &blocker{invalid: true, message: fmt.Sprintf("SandboxTemplate %s/%s cannot be the live copy of %s, because %s: set the pool's sandboxTemplateRef to a name that is not in use",
 			p.Key.Namespace, entry.TemplateName, entry.Guard, why)}
 	}
-	if live := p.live; live != nil && (live.CopyOf == "" || live.TrackedBy != "" || live.Role == v1alpha1.RoleManaged) {
+	// A copy that was handed back at an uninstall has no mark. It is taken again, unless someone has written its spec since.
+	handedBack := p.live != nil && p.live.Unowned && p.live.Role == ""
+	if live := p.live; live != nil && ((live.CopyOf == "" && !handedBack) || live.TrackedBy != "" || live.Role == v1alpha1.RoleManaged) {
 		return refuse("it is someone else's")
 	}
 	for _, peer := range p.group {
