@@ -83,18 +83,19 @@ func finalizeAll(ctx context.Context, options Options, module rollout.ModuleStat
 	c.Sync(in)
 
 	for {
-		var loaded bool
+		var loaded, pending bool
 		var left []key
 		var unreadable string
 		c.locked(func() {
 			loaded, left = c.budget != nil, slices.AppendSeq(c.claims.keys(byMarked), maps.Keys(c.tracked))
 			unreadable, _ = c.outages()
+			pending = slices.ContainsFunc(c.sources, (*source).pending)
 		})
 		_, running := c.work.longestRunning()
 		switch {
 		case unreadable != "":
 			return errors.New(unreadable)
-		case !loaded:
+		case !loaded || pending:
 			c.lastWrite.Store(time.Now().UnixNano())
 		case len(left) == 0 && c.work.Len() == 0 && running == 0:
 			return nil

@@ -9,9 +9,7 @@ package controller
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -129,6 +127,8 @@ type Controller struct {
 	skipped map[key]map[string]claimed.Skip
 	// tallies has the pools that are in a canary.
 	tallies map[key]*canary.Tally
+	// panics has the pools whose work has panicked, until they are tried again.
+	panics map[key]string
 	// wokenAt is when the hook was asked for a run that it has not made yet.
 	wokenAt time.Time
 	uptime  uptime
@@ -151,7 +151,7 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		sandboxes: sandboxes{written: map[key]map[string]ownWrite{}}, apart: map[string]*apart{},
 		tracked: map[key]*tracked{}, lockNames: map[key]sets.Set[string]{}, preflightNames: map[key]sets.Set[string]{},
 		recordNames: map[key]sets.Set[string]{}, formerTemplates: map[key]*snapshot.Template{},
-		nextStages: map[key]sets.Set[key]{}, retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{},
+		nextStages: map[key]sets.Set[key]{}, retired: map[key]string{}, lockWriters: map[key]*sync.Mutex{}, panics: map[key]string{},
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
 	c.startBackgroundWork()
@@ -176,9 +176,9 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		c.informOfNamespaces()
 	}
 	// Closing is one small write, so many run at once. A request that hangs gives up its place to the next.
-	c.workers.Go(func() { c.closing.serve(c.ctx, 32, 250*time.Millisecond, c.guarded(c.closeLocks)) })
-	c.workers.Go(func() { c.work.serve(c.ctx, 8, time.Second, c.guarded(c.reconcile)) })
-	c.workers.Go(func() { c.claimedWork.serve(c.ctx, 4, time.Second, c.guarded(c.reconcileClaimed)) })
+	c.workers.Go(func() { c.closing.serve(c.ctx, 32, 250*time.Millisecond, c.guarded(c.closeLocks, c.lockAfterPanic)) })
+	c.workers.Go(func() { c.work.serve(c.ctx, 8, time.Second, c.guarded(c.reconcile, c.lockAfterPanic)) })
+	c.workers.Go(func() { c.claimedWork.serve(c.ctx, 4, time.Second, c.guarded(c.reconcileClaimed, nil)) })
 	c.wakeTimer = time.AfterFunc(0, c.Wake)
 	return c
 }
@@ -188,22 +188,6 @@ func (c *Controller) Stop() {
 	c.stop()
 	c.wakeTimer.Stop()
 	c.workers.Wait()
-}
-
-// guarded keeps a bug that one pool sets off from stopping the others, and turns away work on a namespace that is not ours.
-func (c *Controller) guarded(handle func(item) error) func(item) error {
-	return func(it item) (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("bug: %v", cause)
-				c.Log.Error("bug: please report this", "object", it.key.String(), "panic", cause, "stack", string(debug.Stack()))
-			}
-		}()
-		if !c.serves(it.key.Namespace) {
-			return nil
-		}
-		return handle(it)
-	}
 }
 
 // locked runs a function under the mutex.

@@ -30,17 +30,22 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
 )
 
-// unreadableAfter is how long an informer may fail before every lock closes. A short outage moves none.
+// unreadableAfter is how long an informer may fail before the locks that rest on it close. A short outage moves none.
 const unreadableAfter = 30 * time.Second
+
+// neverResync is not 0, because an informer would then wait on a global channel, which stops the clock of testing/synctest.
+const neverResync = 100 * 365 * 24 * time.Hour
 
 // source is the state of one informer.
 type source struct {
 	kind schema.GroupVersionKind
-	// only is the namespace of one that is for that alone. It is late if the operator was at work before it started.
+	// only is the namespace of one that is for that alone. It is late if the other namespaces
+	// do not wait for it: the operator was at work before it started, or its first list has failed.
 	only string
 	late bool
-	// leftOut lists the namespaces that one for all is not for. It may be nil.
-	leftOut func() sets.Set[string]
+	// leftOut lists the namespaces that one for all is not for, and isLeftOut asks about one. Both may be nil.
+	leftOut   func() sets.Set[string]
+	isLeftOut func(namespace string) bool
 
 	synced bool
 	// absent is true while the kind's CRD is missing.
@@ -48,6 +53,14 @@ type source struct {
 	failingSince time.Time
 	unreadable   string
 }
+
+// covers reports whether the pools of a namespace rest on the informer.
+func (s *source) covers(namespace string) bool {
+	return s.only == namespace || (s.only == "" && (s.isLeftOut == nil || !s.isLeftOut(namespace)))
+}
+
+// pending is true until the informer's cache is filled, if there is anything to fill it from.
+func (s *source) pending() bool { return !s.synced && !s.absent }
 
 // cached lets an informer's store hold a row in place of its object.
 type cached[R row] struct{ row R }
@@ -62,14 +75,15 @@ func (c cached[R]) GetObjectMeta() metav1.Object {
 
 // startInformers starts all but those of Sandboxes and claims, which wait until it is known which namespaces are ours.
 func (c *Controller) startInformers() {
-	feed(c, c.namespaces, snapshot.NamespaceKind)
+	feed(c, c.namespaces, &source{kind: snapshot.NamespaceKind})
 	for _, namespace := range c.Scope.Namespaces() {
 		in := client.InNamespace(namespace)
-		feed(c, c.rollouts, v1alpha1.PoolRolloutKind, in)
-		feed(c, c.records, store.Kind, in, client.HasLabels{v1alpha1.RecordLabel})
+		feed(c, c.rollouts, &source{kind: v1alpha1.PoolRolloutKind, only: namespace}, in)
+		feed(c, c.records, &source{kind: store.Kind, only: namespace}, in, client.HasLabels{v1alpha1.RecordLabel})
 	}
 	if c.module == rollout.Running {
-		feed(c, c.configMaps, snapshot.ConfigMapKind, client.InNamespace(c.Namespace), client.MatchingLabels(v1alpha1.ModuleLabels()))
+		feed(c, c.configMaps, &source{kind: snapshot.ConfigMapKind},
+			client.InNamespace(c.Namespace), client.MatchingLabels(v1alpha1.ModuleLabels()))
 	}
 }
 
@@ -86,8 +100,8 @@ func (s *source) options(given []client.ListOption) []client.ListOption {
 }
 
 // feed fills a cache from an informer.
-func feed[R row](c *Controller, into *rows[R], kind schema.GroupVersionKind, options ...client.ListOption) {
-	inform(c.ctx, c, &source{kind: kind}, into.rowOf, nil, func(before, after R) {
+func feed[R row](c *Controller, into *rows[R], s *source, options ...client.ListOption) {
+	inform(c.ctx, c, s, into.rowOf, nil, func(before, after R) {
 		var none R
 		if after == none {
 			into.seenGone(before.Metadata().Key())
@@ -112,10 +126,10 @@ func inform[R row](ctx context.Context, c *Controller, s *source, rowOf func(*un
 			// A namespace that leaves is sent until the next watch.
 			return watch.Filter(stream, func(event watch.Event) (watch.Event, bool) {
 				object, ok := event.Object.(*unstructured.Unstructured)
-				return event, !ok || !c.sandboxes.isApart(object.GetNamespace())
+				return event, !ok || !s.isLeftOut(object.GetNamespace())
 			}), nil
 		},
-	}, &unstructured.Unstructured{}, 0, indexes)
+	}, &unstructured.Unstructured{}, neverResync, indexes)
 
 	unwrap := func(object any) (found R) {
 		if last, ok := object.(cache.DeletedFinalStateUnknown); ok {
@@ -204,9 +218,13 @@ func (c *Controller) noteAttempt(s *source, err error) {
 	case s.failingSince.IsZero():
 		s.failingSince = time.Now()
 		c.Log.Warn("will try again", "watching", s.kind.Kind, "error", err.Error())
+		if s.only != "" && !s.synced && !s.late {
+			s.late = true
+			c.everythingChanged()
+		}
 	case was == "" && time.Since(s.failingSince) > unreadableAfter:
 		s.unreadable = clip.To(fmt.Sprintf("the operator cannot watch %s objects: %v", s.kind.Kind, err), 1000)
-		c.Log.Error("every lock is closed until this is fixed", "error", s.unreadable)
+		c.Log.Error("locks are closed until this is fixed", "namespace", cmp.Or(s.only, "all"), "error", s.unreadable)
 	}
 	if s.unreadable != was {
 		c.everythingChanged()
@@ -218,14 +236,24 @@ func (c *Controller) loaded() bool { return c.loadedIn("") }
 
 // loadedIn also asks for those of a namespace that has come to it since.
 func (c *Controller) loadedIn(namespace string) bool {
-	return c.settings != nil && c.informed && !slices.ContainsFunc(c.sources, func(s *source) bool { return !s.synced && !s.absent && (!s.late || s.only == namespace) })
+	return c.settings != nil && c.informed && !slices.ContainsFunc(c.sources, func(s *source) bool {
+		return s.pending() && (!s.late || s.only == namespace)
+	})
 }
 
 // outages returns why a cache cannot be trusted, and why agent-sandbox cannot be asked at all. Either may be empty.
 func (c *Controller) outages() (unreadable, unavailable string) {
+	return c.outagesIn(metav1.NamespaceAll)
+}
+
+// outagesIn leaves out the caches that a namespace's pools do not rest on.
+func (c *Controller) outagesIn(namespace string) (unreadable, unavailable string) {
 	unavailable = c.unavailable
 	for _, s := range c.sources {
-		if unreadable = cmp.Or(unreadable, s.unreadable); s.absent && s.kind == agentsandbox.Sandbox && unavailable == "" {
+		if s.unreadable != "" && (namespace == metav1.NamespaceAll || s.covers(namespace)) {
+			unreadable = cmp.Or(unreadable, s.unreadable)
+		}
+		if s.absent && s.kind == agentsandbox.Sandbox && unavailable == "" {
 			unavailable = missingCRD(s.kind)
 		}
 	}

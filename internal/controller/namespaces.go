@@ -30,7 +30,7 @@ func (c *Controller) informOfNamespaces() {
 		}
 	}
 	for namespace, own := range c.apart {
-		switch wanted := c.Scope.Contains(namespace) && (owners[namespace] == c.Shard || (c.loaded() && c.sharding.labels[namespace] == c.Shard)); {
+		switch wanted := c.needsInformers(namespace); {
 		case wanted && own.stop == nil:
 			own.stop = c.informOf(namespace)
 		case !wanted && own.stop != nil:
@@ -38,7 +38,9 @@ func (c *Controller) informOfNamespaces() {
 			own.stop = nil
 			c.sandboxes.setApart(namespace, nil)
 			c.claims.setApart(namespace, nil)
-			c.sources = slices.DeleteFunc(c.sources, func(s *source) bool { return s.only == namespace })
+			c.sources = slices.DeleteFunc(c.sources, func(s *source) bool {
+				return s.only == namespace && (s.kind == agentsandbox.Sandbox || s.kind == agentsandbox.Claim)
+			})
 		}
 	}
 	if c.informed {
@@ -46,13 +48,26 @@ func (c *Controller) informOfNamespaces() {
 	}
 	for _, namespace := range c.Scope.Namespaces() {
 		if c.informed = true; c.Shard == fleet.DefaultShard && namespace == metav1.NamespaceAll {
-			sandboxes, claims := c.informOfBoth(c.ctx, namespace, &source{leftOut: c.sandboxes.leftOut})
+			sandboxes, claims := c.informOfBoth(c.ctx, namespace, &source{leftOut: c.sandboxes.leftOut, isLeftOut: c.sandboxes.isApart})
 			c.sandboxes.rest.Store(&sandboxes)
 			c.claims.rest.Store(&claims)
 		} else if c.Shard == fleet.DefaultShard && c.apart[namespace] == nil {
 			c.apart[namespace] = &apart{stop: c.informOf(namespace)}
 		}
 	}
+}
+
+// needsInformers reports whether a namespace that is apart is ours, or is about to be.
+func (c *Controller) needsInformers(namespace string) bool {
+	switch {
+	case !c.Scope.Contains(namespace):
+		return false
+	case c.sharding.agreed.Owners[namespace] != c.Shard:
+		return c.loaded() && c.sharding.labels[namespace] == c.Shard
+	}
+	// A shard gives a deleted namespace to the default operator, which would keep it for ever.
+	deleted := c.loaded() && c.namespaces.get(key{Name: namespace}) == nil
+	return !deleted
 }
 
 func (c *Controller) informOf(namespace string) context.CancelFunc {

@@ -43,8 +43,14 @@ func (c *Controller) passes(pool key) []*pass {
 // decide observes a group in the caches and decides about it. The caller holds the mutex.
 func (c *Controller) decide(group []*pass) {
 	observed := rollout.Group{Now: time.Now(), Templates: map[string]*snapshot.Template{}}
+	panicked := c.panicIn(group)
 	for _, p := range group {
-		p.observed, p.seen, p.storedRecord = p.observe(observed.Now), observed.Templates, c.storedRecordOf(p.key)
+		if panicked == "" {
+			p.observed = p.observe(observed.Now)
+		} else {
+			p.observed = p.observeAfterPanic(panicked)
+		}
+		p.seen, p.storedRecord = observed.Templates, c.storedRecordOf(p.key)
 		observed.Pools = append(observed.Pools, p.observed)
 		if since := p.awakeSince(observed.Now); since.After(observed.AwakeSince) {
 			observed.AwakeSince = since
@@ -86,7 +92,7 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 		Promoted: p.promoter.Report(p.key), Shard: p.Shard,
 		Loading: !p.loadedIn(p.key.Namespace), Failed: t.failed, BackingOff: t.failed != nil && now.Before(t.retryAt),
 	}
-	o.Unreadable, o.Unavailable = p.outages()
+	o.Unreadable, o.Unavailable = p.outagesIn(p.key.Namespace)
 	o.Unreadable = cmp.Or(o.Unreadable, t.recordError)
 	if o.Checked.Checksum == "" && o.Rollout != nil && o.Rollout.Status.Memory.Checked != nil {
 		o.Checked.Checked = *o.Rollout.Status.Memory.Checked

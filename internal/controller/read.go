@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -98,7 +99,8 @@ func (p *pass) readMembers(ctx context.Context) error {
 	return nil
 }
 
-// askAdmission finds out by a dry run what a Sandbox of the live template is stored as. A refusal matches no member.
+// askAdmission finds out by a dry run what a Sandbox of the live template is stored as.
+// A refusal matches no member. Any other error says nothing about them, and is tried again.
 func (p *pass) askAdmission(ctx context.Context) error {
 	var judge revision.Judge
 	var sample *snapshot.Sandbox
@@ -122,8 +124,13 @@ func (p *pass) askAdmission(ctx context.Context) error {
 	if member != nil {
 		labels = member.GetLabels()
 	}
-	if sandbox := judge.Live.Sandbox(p.key.Namespace, labels); p.Client.Create(ctx, sandbox, client.DryRunAll, kube.Owner) == nil {
+	sandbox := judge.Live.Sandbox(p.key.Namespace, labels)
+	err = p.Client.Create(ctx, sandbox, client.DryRunAll, kube.Owner)
+	switch {
+	case err == nil:
 		next.stored = revision.BuiltOf(sandbox).Fingerprint
+	case !kube.Refused(err) || kube.LacksRight(err):
+		return fmt.Errorf("asking by a dry run what admission makes of a Sandbox of pool %s: %w", p.key, err)
 	}
 	next.live = judge.Live.Fingerprint
 	p.locked(func() { p.tracked.admission = next })

@@ -99,7 +99,7 @@ func (c *Controller) decideAndAsk(group []*pass) (settled bool) {
 		if it := (item{key: group[0].key}); len(p.decision.Close) > 0 && c.closing.NumRequeues(it) == 0 {
 			c.closing.Add(it)
 		}
-		if !p.observed.Loading && !p.observed.BackingOff {
+		if !p.observed.Loading && !p.observed.BackingOff && p.observed.Unreadable == "" {
 			p.decision.Reads |= p.tracked.owed &^ p.read
 		}
 		if p.decision.Reads != 0 {
@@ -221,7 +221,7 @@ func each(group []*pass, do func(*pass) error) error {
 	var all errgroup.Group
 	all.SetLimit(16)
 	for _, p := range group {
-		all.Go(func() error { return p.guarded(func(item) error { return do(p) })(item{key: p.key}) })
+		all.Go(func() error { return p.guarded(func(item) error { return do(p) }, p.lockAfterPanic)(item{key: p.key}) })
 	}
 	return all.Wait()
 }

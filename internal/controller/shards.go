@@ -246,13 +246,16 @@ func (c *Controller) countArrivals(last *served) {
 // noteShardLabel takes a namespace's row, which is nil once it is gone.
 func (c *Controller) noteShardLabel(name string, namespace *snapshot.Namespace) {
 	label := cmp.Or(namespace, &snapshot.Namespace{}).Labels[v1alpha1.ShardLabel]
-	if label == c.sharding.labels[name] {
-		return
+	if label != c.sharding.labels[name] {
+		c.wakeSharding()
 	}
 	if c.sharding.labels[name] = label; label == "" {
 		delete(c.sharding.labels, name)
 	}
-	c.wakeSharding()
+	if c.apart[name] != nil {
+		// One that is made again needs its informers before any of its pools is decided about.
+		c.informOfNamespaces()
+	}
 }
 
 // Unserved counts, by shard, the namespaces that bear its label and that it does not serve. Only the default operator says so.
