@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/flant/addon-operator/pkg/kube_config_manager/config"
@@ -45,6 +46,7 @@ type Backend struct {
 	log         *slog.Logger
 	tell        func(Config)
 	changed     chan struct{}
+	reruns      atomic.Int64
 }
 
 // Config is what has become of a version of the ModuleConfig.
@@ -68,6 +70,12 @@ func (b *Backend) Reload() {
 	case b.changed <- struct{}{}:
 	default:
 	}
+}
+
+// Rerun has the runtime run the module and its chart again, with the same settings.
+func (b *Backend) Rerun() {
+	b.reruns.Add(1)
+	b.Reload()
 }
 
 // errNoneGood is refused settings with none to fall back on.
@@ -171,7 +179,8 @@ func (b *Backend) load(ctx context.Context) (loaded *config.KubeConfig, reported
 	module.IsEnabled = &enabled
 	loaded = config.NewConfig()
 	// A disable clears the runtime's copy of the settings. Only a new checksum brings them back.
-	loaded.Modules[v1alpha1.ModuleName] = &config.ModuleKubeConfig{ModuleConfig: *module, Checksum: checksum.Of(enabled, values)}
+	sum := checksum.Of(enabled, values, b.reruns.Load())
+	loaded.Modules[v1alpha1.ModuleName] = &config.ModuleKubeConfig{ModuleConfig: *module, Checksum: sum}
 	return loaded, reported, nil
 }
 

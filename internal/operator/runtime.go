@@ -17,6 +17,7 @@ import (
 	shellapp "github.com/flant/shell-operator/pkg/app"
 	shellmetrics "github.com/flant/shell-operator/pkg/metrics"
 	"github.com/flant/shell-operator/pkg/task/queue"
+	"k8s.io/client-go/kubernetes"
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -96,7 +97,12 @@ func (r *runtime) run(ctx context.Context) error {
 		go install.Migrate(ctx, r.client, r.Install, r.log)
 	}
 	if r.runsHelm() {
+		clientset, err := kubernetes.NewForConfig(r.client.Config)
+		if err != nil {
+			return err
+		}
 		go install.Keep(ctx, r.client, r.Namespace, r.log, backend.Reload)
+		go install.NoticeMonitoring(ctx, clientset, backend.Rerun)
 	}
 	for ctx.Err() == nil {
 		select {

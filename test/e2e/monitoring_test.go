@@ -50,8 +50,14 @@ func TestTheChartRendersMonitoringWhereItsCRDsExist(t *testing.T) {
 	s := alone(t)
 	notOnDeckhouse(t)
 	kinds := []string{"PrometheusRule", "PodMonitor"}
+	// No edit of the settings is needed for the operator to notice a CRD.
 	for _, kind := range kinds {
 		s.must(s.ApplyObjects(s.ctx, scene.CRD("monitoring.coreos.com", "v1", kind)))
+		s.poll("a "+kind, func() bool {
+			served := schema.FromAPIVersionAndKind("monitoring.coreos.com/v1", kind)
+			object, _ := s.Client.Find(s.ctx, served, v1alpha1.DefaultNamespace, v1alpha1.ModuleName) // Its CRD may not be served yet.
+			return object != nil
+		})
 	}
 	labels := tree.Map{"release": "true", "prometheus": "mine"}
 	s.general = tree.Map{"monitoring": tree.Map{"labels": labels}}
