@@ -1,4 +1,4 @@
 apiVersion: v2
 name: sandbox-rollout
 description: Rolls agent-sandbox warm pools to a new revision without draining them.
-version: 0.2.0
+version: 0.3.0

@@ -20,6 +20,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 )
 
@@ -36,7 +37,7 @@ func (b bench) scale(pools int) {
 	// The released operator labels its objects so that we could not delete them.
 	b.Must(b.Client.Remove(b.Ctx, admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "heritage"))
 	// The release is built now, or that would count as its start.
-	_, err := b.Released(b.Ctx)
+	_, err := b.Released(b.Ctx, cluster.FirstRelease)
 	b.Must(err)
 	sandboxes := b.fillFleet(pools)
 	if b.Err() != nil {

@@ -173,15 +173,18 @@ func (t *Tools) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(t.Progress, format+"\n", args...)
 }
 
-// ReleasedCommit is the release that this checkout must stay compatible with.
-const ReleasedCommit = "d79353a"
+// These are the commits of the releases. This checkout must open what they have stored.
+const (
+	FirstRelease = "d79353a"
+	LastRelease  = "62852d3"
+)
 
-// Released returns a folder with that release's source, and its programs in bin/. It needs the repository's history.
+// Released returns a folder with a release's source, and its programs in bin/. It needs the repository's history.
 // It is built with this checkout's libraries, which Go has compiled already.
-func (t *Tools) Released(ctx context.Context) (string, error) {
-	return t.cached(ctx, "released-"+ReleasedCommit, "building release "+ReleasedCommit, func(dir string) *exec.Cmd {
+func (t *Tools) Released(ctx context.Context, commit string) (string, error) {
+	return t.cached(ctx, "released-"+commit, "building release "+commit, func(dir string) *exec.Cmd {
 		const script = `mkdir "$0" && git archive --output "$0/source.tar" "$1" && tar -C "$0" -xf "$0/source.tar" && cp go.mod go.sum "$0" && make -C "$0" build`
-		command := exec.CommandContext(ctx, "sh", "-c", script, dir, ReleasedCommit)
+		command := exec.CommandContext(ctx, "sh", "-c", script, dir, commit)
 		command.Dir = t.Root
 		return command
 	})

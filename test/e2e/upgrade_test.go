@@ -22,12 +22,12 @@ import (
 )
 
 // onRelease begins a story on a cluster of its own that runs the released operator. It also returns that release's bin/.
-func onRelease(t *testing.T) (*story, string) {
+func onRelease(t *testing.T, commit string) (*story, string) {
 	notOnDeckhouse(t)
 	var bin string
 	s := apartWith(t, cluster.Options{}, func(on *stage) error {
 		on.onlyReleasedSettings = true
-		released, err := tools.Released(t.Context())
+		released, err := tools.Released(t.Context(), commit)
 		if bin = filepath.Join(released, "bin"); err == nil {
 			on.operator, err = on.StartOperator(t.Context(), cluster.OperatorOptions{Binary: filepath.Join(bin, "sandbox-rollout")})
 		}
@@ -46,7 +46,7 @@ func (s *story) upgrade() {
 
 func TestAnUpgradeTakesHeritageOffAllThatOthersMustWrite(t *testing.T) {
 	needsSlow(t)
-	s, _ := onRelease(t)
+	s, _ := onRelease(t, cluster.FirstRelease)
 	all := templates{"agent": revision("rev-1", nil)}
 	pool := "name: pool, template: agent, replicas: 1, verify: [{name: smoke, " + job(scene.Tag, "0s", "") + "}]"
 	s.settings(all, pool, "name: kept, template: agent, templateName: kept, replicas: 0, deletionPolicy: Keep")
@@ -73,7 +73,7 @@ func TestAnUpgradeTakesHeritageOffAllThatOthersMustWrite(t *testing.T) {
 }
 
 func TestAnUpgradeMidRollAndWhileFailedMovesNoLockAndRollsNothingAnew(t *testing.T) {
-	s, bin := onRelease(t)
+	s, bin := onRelease(t, cluster.FirstRelease)
 	// The released operator labels its objects so that only Deckhouse may write them.
 	s.must(s.Client.Remove(s.ctx, admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "heritage"))
 	set := func(name string) {

@@ -18,7 +18,7 @@ func main() {
 	for _, name := range os.Args[1:] {
 		find := tools.Path
 		if name == "released" {
-			find = func(ctx context.Context, _ string) (string, error) { return tools.Released(ctx) }
+			find = func(ctx context.Context, _ string) (string, error) { return tools.Released(ctx, cluster.FirstRelease) }
 		}
 		path, err := find(context.Background(), name)
 		if err != nil {
