@@ -78,10 +78,11 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, update, patch, delete]
-  # Only in dry runs, to see why agent-sandbox cannot create a Pod.
+  # `create` is used only in dry runs, to see why agent-sandbox cannot create a Pod.
+  # `patch` stops a failed Pod of a step's Job that an injected container keeps running.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [create]
+    verbs: [create, patch]
   # The steps exec, job and analysisTemplate, and prePull.
   - apiGroups: [""]
     resources: [pods/exec]
@@ -101,13 +102,13 @@ rules:
   # The step apply.
   - apiGroups: [""]
     resources: [services, configmaps]
-    verbs: [create, patch]
+    verbs: [create, patch, delete]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [get, create, patch]
+    verbs: [get, create, patch, delete]
   - apiGroups: [monitoring.coreos.com]
     resources: [podmonitors, servicemonitors]
-    verbs: [get, create, patch]
+    verbs: [get, create, patch, delete]
   - apiGroups: [deckhouse.io]
     resources: [moduleconfigs/status]
     resourceNames: [sandbox-rollout]

@@ -66,4 +66,8 @@ type StepReport struct {
 	Passes int `json:"passes,omitempty"`
 	// NextAt is when the step is next tried.
 	NextAt *metav1.MicroTime `json:"nextAt,omitempty"`
+	// ObjectUID is that of the Job, AnalysisRun or DaemonSet that the step has made.
+	ObjectUID string `json:"objectUID,omitempty"`
+	// LeftRunning is true where that object would outlast the step.
+	LeftRunning bool `json:"leftRunning,omitempty"`
 }

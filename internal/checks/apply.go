@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,14 +28,11 @@ import (
 // apply gives the objects to the pool or, while there is none, to the PoolRollout. It looks again after the writes,
 // because HandToPool misses what is written after the pool's creation.
 func (a *attempt) apply(ctx context.Context) verdict {
-	pool := a.order.Pool
 	var appliedWith []metav1.OwnerReference
 	for {
-		owners := kube.OwnedBy(v1alpha1.PoolRolloutKind, pool.Name, a.order.RolloutUID)
-		if live, err := a.client.Find(ctx, agentsandbox.Pool, pool.Namespace, pool.Name); err != nil {
+		owners, err := ownersFor(ctx, a.client, a.order.Pool)
+		if err != nil {
 			return trouble(err)
-		} else if live != nil {
-			owners = kube.OwnedBy(agentsandbox.Pool, pool.Name, string(live.GetUID()))
 		}
 		if reflect.DeepEqual(owners, appliedWith) {
 			return final(v1alpha1.ResultSuccessful, "every object is applied")
@@ -46,32 +44,85 @@ func (a *attempt) apply(ctx context.Context) verdict {
 	}
 }
 
-// applyWith writes nothing unless the API server would take every object.
+func ownersFor(ctx context.Context, c *kube.Client, pool types.NamespacedName) ([]metav1.OwnerReference, error) {
+	for _, kind := range []schema.GroupVersionKind{agentsandbox.Pool, v1alpha1.PoolRolloutKind} {
+		owner, err := c.Find(ctx, kind, pool.Namespace, pool.Name)
+		if err != nil {
+			return nil, err
+		}
+		if owner != nil {
+			return kube.OwnedBy(kind, pool.Name, string(owner.GetUID())), nil
+		}
+	}
+	return nil, fmt.Errorf("pool %s has neither a SandboxWarmPool nor a PoolRollout to own its objects", pool)
+}
+
+// applyWith writes nothing unless the API server would take every object, and each has a backup.
 func (a *attempt) applyWith(ctx context.Context, owners []metav1.OwnerReference) (problem *verdict) {
 	pool := a.order.Pool
-	for _, writer := range []client.Client{client.NewDryRunClient(a.client), a.client} {
-		for _, written := range a.step.Apply.Objects {
-			object, name := appliedObject(pool, written), tree.Text(written, "kind")+" "+pool.Namespace+"/"+tree.Text(written, "metadata", "name")
-			switch existing, err := a.client.Find(ctx, object.GroupVersionKind(), pool.Namespace, object.GetName()); {
-			case kube.Absent(err):
-				return new(final(v1alpha1.ResultError, "the cluster has no kind %s: install its CRD, or drop the object", object.GetKind()))
-			case err != nil:
-				return new(trouble(err))
-			case existing != nil && !appliedFor(pool, existing):
-				return new(final(v1alpha1.ResultError, "%s is someone else's: give the object another name, or delete that one", name))
-			case existing != nil:
-				object.SetUID(existing.GetUID())
-			}
-			object.SetOwnerReferences(owners)
-			if err := writer.Patch(ctx, object, client.Apply, kube.Owner, kube.Strict, client.ForceOwnership); err != nil {
-				found := trouble(fmt.Errorf("applying %s: %w", name, err))
-				// The API server answers 500 for a field that the kind does not have.
-				found.final = found.final || strings.Contains(err.Error(), "failed to create typed patch object")
-				return &found
-			}
+	inherited, err := a.client.Inherited(ctx, pool)
+	if err != nil {
+		return new(trouble(err))
+	}
+	var writes []write
+	for _, written := range a.step.Apply.Objects {
+		next := write{object: appliedObject(pool, written)}
+		addMissing(next.object, inherited)
+		next.object.SetOwnerReferences(owners)
+		if problem := a.rehearse(ctx, &next); problem != nil {
+			return problem
+		}
+		writes = append(writes, next)
+	}
+	for _, next := range writes {
+		if err := backUp(ctx, a.client, pool, next, inherited); err != nil {
+			return new(trouble(err))
+		}
+	}
+	for _, next := range writes {
+		if err := applyObject(ctx, a.client, next.object); err != nil {
+			return new(trouble(err))
 		}
 	}
 	return nil
+}
+
+// write is an object to apply, with what it is now, if it exists, and what it would become.
+type write struct{ object, before, after *unstructured.Unstructured }
+
+// rehearse fills in the write by a read and a dry run.
+func (a *attempt) rehearse(ctx context.Context, next *write) (problem *verdict) {
+	object := next.object
+	existing, err := a.client.Find(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName())
+	switch {
+	case kube.Absent(err):
+		return new(final(v1alpha1.ResultError, "the cluster has no kind %s: install its CRD, or drop the object", object.GetKind()))
+	case err != nil:
+		return new(trouble(err))
+	case existing != nil && !appliedFor(a.order.Pool, existing):
+		return new(final(v1alpha1.ResultError, "%s is someone else's: give the object another name, or delete that one", nameOf(object)))
+	case existing != nil:
+		object.SetUID(existing.GetUID())
+	}
+	next.before, next.after = existing, object.DeepCopy()
+	if err := applyObject(ctx, client.NewDryRunClient(a.client), next.after); err != nil {
+		found := trouble(err)
+		// The API server answers 500 for a field that the kind does not have.
+		found.final = found.final || strings.Contains(err.Error(), "failed to create typed patch object")
+		return &found
+	}
+	return nil
+}
+
+func applyObject(ctx context.Context, writer client.Writer, object *unstructured.Unstructured) error {
+	if err := writer.Patch(ctx, object, client.Apply, kube.Owner, kube.Strict, client.ForceOwnership); err != nil {
+		return fmt.Errorf("applying %s: %w", nameOf(object), err)
+	}
+	return nil
+}
+
+func nameOf(object *unstructured.Unstructured) string {
+	return object.GetKind() + " " + object.GetNamespace() + "/" + object.GetName()
 }
 
 // appliedObject leaves out what the API server adds, so that an object can be pasted from `kubectl get`.

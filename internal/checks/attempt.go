@@ -38,6 +38,22 @@ type attempt struct {
 	variables expr.Variables
 	// passes counts the good measurements so far.
 	passes int
+	// began is when the step first did. The order's StartedAt is where its timeout counts from.
+	began  time.Time
+	uptime *uptime
+	// objectUID is that of the step's Job, AnalysisRun or DaemonSet, once it has one.
+	objectUID string
+	// lost says how that object was taken away, if it was.
+	lost error
+}
+
+func newAttempt(c *kube.Client, order Order, last v1alpha1.StepReport, uptime *uptime) *attempt {
+	a := &attempt{
+		client: c, order: &order, step: order.Definition, passes: last.Passes,
+		began: order.StartedAt.Time, uptime: uptime, objectUID: last.ObjectUID,
+	}
+	order.StartedAt = metav1.NewTime(uptime.start(time.Now()))
+	return a
 }
 
 // verdict is what an attempt found.
@@ -47,6 +63,8 @@ type verdict struct {
 	// final is false where time may change it. It then stands only if the step times out.
 	final bool
 	wait  time.Duration
+	// leftRunning is true where the step has its result, and its Job still has a Pod that runs.
+	leftRunning bool
 }
 
 func final(result v1alpha1.Result, format string, args ...any) verdict {
@@ -59,15 +77,27 @@ func soFar(result v1alpha1.Result, format string, args ...any) verdict {
 
 // trouble is final only where the API server refuses the request itself.
 func trouble(err error) verdict {
-	return verdict{result: v1alpha1.ResultError, message: err.Error(), final: kube.Refused(err) && !strings.Contains(err.Error(), "exceeded quota")}
+	return verdict{result: v1alpha1.ResultError, message: err.Error(), final: kube.Refused(err) && !awaitsQuota(err)}
+}
+
+// awaitsQuota reports whether a quota has refused a request for now: it is full, or has not been counted yet.
+func awaitsQuota(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "exceeded quota") || strings.Contains(err.Error(), "status unknown for quota"))
+}
+
+func (a *attempt) overdue(now time.Time) bool {
+	return now.Sub(a.uptime.start(now)) > a.step.Timeout+time.Second
 }
 
 func (a *attempt) report(found verdict, now time.Time) v1alpha1.StepReport {
-	report := v1alpha1.StepReport{ID: a.order.ID, Result: found.result, Message: found.message, Passes: a.passes}
+	report := v1alpha1.StepReport{ID: a.order.ID, Result: found.result, Message: found.message, Passes: a.passes, ObjectUID: a.objectUID}
 	switch {
 	case found.final:
-	case now.Sub(a.order.StartedAt.Time) > a.step.Timeout+time.Second:
+		// An Error says nothing about the Job's Pods, which may well run on.
+		report.LeftRunning = found.leftRunning || (a.step.Job != nil && a.objectUID != "" && found.result == v1alpha1.ResultError)
+	case a.overdue(now):
 		report.Message = fmt.Sprintf("%s, at the step's timeout of %s", found.message, a.step.Timeout)
+		report.LeftRunning = a.objectUID != ""
 	default:
 		report.Result = v1alpha1.ResultRunning
 		if found.wait > 0 {
@@ -81,9 +111,12 @@ func (a *attempt) report(found verdict, now time.Time) v1alpha1.StepReport {
 	return report
 }
 
-// try makes one attempt. A preflight step that does not pass because the cluster took its Pod away is Aborted, and starts again.
+// try makes one attempt. A step whose object, or whose preflight sandbox's Pod, was taken away is Aborted, and starts again.
 func (a *attempt) try(ctx context.Context) verdict {
 	found := a.probe(ctx)
+	if a.lost != nil {
+		return startAgain(ctx, a.lost.Error())
+	}
 	if a.order.Preflight == "" || found.result == v1alpha1.ResultSuccessful {
 		return found
 	}
@@ -91,15 +124,19 @@ func (a *attempt) try(ctx context.Context) verdict {
 	defer cancel()
 	var pod corev1.Pod
 	err := a.client.Get(read, types.NamespacedName{Namespace: a.order.Pool.Namespace, Name: a.order.Sandbox}, &pod)
-	if kube.Absent(err) || (err == nil && (diagnose.Disrupted(&pod) || pod.CreationTimestamp.After(a.order.StartedAt.Time))) {
-		// The Sandbox may still say Ready, and the next attempt would start at once.
-		select {
-		case <-ctx.Done():
-		case <-time.After(pollInterval):
-		}
-		return final(v1alpha1.ResultAborted, "the sandbox's Pod was evicted or deleted, so the step starts again")
+	if kube.Absent(err) || (err == nil && (diagnose.Disrupted(&pod) || pod.CreationTimestamp.After(a.began))) {
+		return startAgain(ctx, "the sandbox's Pod was evicted or deleted")
 	}
 	return found
+}
+
+// startAgain waits first. The Sandbox may still say Ready, and the next attempt would start at once.
+func startAgain(ctx context.Context, why string) verdict {
+	select {
+	case <-ctx.Done():
+	case <-time.After(pollInterval):
+	}
+	return final(v1alpha1.ResultAborted, "%s, so the step starts again", why)
 }
 
 func (a *attempt) probe(ctx context.Context) (found verdict) {
@@ -112,7 +149,7 @@ func (a *attempt) probe(ctx context.Context) (found verdict) {
 	if a.step.Exec != nil {
 		timeout = a.step.Timeout
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := a.uptime.withTimeout(ctx, timeout)
 	defer cancel()
 
 	a.variables = expr.Variables{Namespace: a.order.Pool.Namespace, Pool: a.order.Pool.Name, Revision: a.order.Revision, CanaryPool: a.order.SidePool, StableRevision: a.order.LastRevision}

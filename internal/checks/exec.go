@@ -36,14 +36,19 @@ func (a *attempt) exec(ctx context.Context) verdict {
 
 	output := &lastBytes{}
 	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: output, Stderr: output})
+	// Those who read a status or a notification may have no right to exec, and the output can hold the sandbox's secrets.
+	ofSuccess, ofFailure := "", "; `kubectl sandbox-rollout preflight` runs it with your own rights, and shows its output"
+	if !a.order.published() {
+		ofSuccess, ofFailure = output.String(), output.String()
+	}
 	if exit, ok := errors.AsType[exec.CodeExitError](err); ok {
-		return final(v1alpha1.ResultFailed, "the command exited with %d%s", exit.Code, output)
+		return final(v1alpha1.ResultFailed, "the command exited with %d%s", exit.Code, ofFailure)
 	}
 	switch {
 	case err == nil:
-		return final(v1alpha1.ResultSuccessful, "the command exited with 0%s", output)
+		return final(v1alpha1.ResultSuccessful, "the command exited with 0%s", ofSuccess)
 	case ctx.Err() != nil:
-		return final(v1alpha1.ResultFailed, "the command was still running at the step's timeout of %s%s", a.step.Timeout, output)
+		return final(v1alpha1.ResultFailed, "the command was still running at the step's timeout of %s%s", a.step.Timeout, ofFailure)
 	case kube.Refused(err) || strings.Contains(err.Error(), "executable file not found") || strings.Contains(err.Error(), "no such file"):
 		return final(v1alpha1.ResultError, "the command cannot be run: %v", err)
 	}

@@ -3,88 +3,100 @@ package checks
 import (
 	"context"
 	"fmt"
-	"math"
-	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/expr"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 func (a *attempt) job(ctx context.Context) verdict {
-	job, err := a.ensure(ctx, jobKind, func() (tree.Map, error) {
-		return jobSpec(a.step, a.order.ID, a.variables), a.letJobIn(ctx)
+	object, err := a.ensure(ctx, jobKind, func() (tree.Map, error) {
+		spec := jobSpec(a.step, a.order.ID, a.variables)
+		return spec, a.letJobIn(ctx, podLabels(spec))
 	})
 	if err != nil {
 		return trouble(err)
 	}
-	name := job.GetNamespace() + "/" + job.GetName()
-	found := soFar(v1alpha1.ResultFailed, "Job %s has not finished", name)
-	if failed := snapshot.Condition(job, "Failed"); failed["status"] == "True" {
-		found = final(v1alpha1.ResultFailed, "Job %s failed (%s: %s)", name, failed["reason"], failed["message"])
-		if a.order.Preflight == "" {
-			found.message += fmt.Sprintf("; see kubectl logs -n %s job/%s", job.GetNamespace(), job.GetName())
-		} else {
-			found.message += a.lastWords(ctx)
-		}
-	} else if snapshot.Condition(job, "Complete")["status"] == "True" {
-		found = final(v1alpha1.ResultSuccessful, "Job %s completed", name)
+	var job batchv1.Job
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &job); err != nil {
+		return trouble(err)
 	}
-	if found.final && a.order.Preflight != "" {
-		if err := a.client.Remove(ctx, networkPolicyKind, job.GetNamespace(), job.GetName()); err != nil {
-			return trouble(err)
-		}
+	pods, err := a.podsOf(ctx, object)
+	if err != nil {
+		return trouble(err)
+	}
+	run := runOf(&job, pods)
+	if why := run.disturbance(); why != "" {
+		return trouble(a.lose("%s", why))
+	}
+	found := run.verdict(!a.order.published())
+	switch {
+	case found.final && a.order.Preflight != "":
+		err = removePolicies(ctx, a.client, a.order.Pool, a.order.ID)
+	case found.final:
+	case len(pods) == 0:
+		found.message += a.whyNoPod(ctx, &job)
+	default:
+		err = a.release(ctx, object, run)
+	}
+	if err != nil {
+		return trouble(err)
 	}
 	return found
 }
 
-// lastWords quotes a failed preflight Job, whose Pods go with the preflight before anyone can read their logs.
-func (a *attempt) lastWords(ctx context.Context) string {
-	var pods corev1.PodList
-	if a.client.List(ctx, &pods, client.InNamespace(a.order.Pool.Namespace), client.MatchingLabels{v1alpha1.StepLabel: a.order.ID}) != nil {
-		return ""
-	}
-	for _, pod := range pods.Items {
-		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-			if exit := status.State.Terminated; exit != nil && exit.ExitCode != 0 {
-				return fmt.Sprintf("; container %q exited with %d: %s", status.Name, exit.ExitCode, tail(exit.Message, MaxOutput/2))
-			}
+// release lets a Job go on. It would wait for ever for the Pods that only an injected container keeps running.
+func (a *attempt) release(ctx context.Context, job *unstructured.Unstructured, run jobRun) error {
+	for _, pod := range run.heldFailed {
+		if deadline := pod.Spec.ActiveDeadlineSeconds; deadline != nil && *deadline == 1 {
+			continue
+		}
+		// The kubelet then stops the Pod, which counts as failed and keeps its logs.
+		patch := tree.Map{"metadata": tree.Map{"uid": pod.UID}, "spec": tree.Map{"activeDeadlineSeconds": 1}}
+		if err := a.client.Patch(ctx, pod, kube.MergePatch(patch), kube.Owner); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("stopping Pod %s/%s, whose own containers have failed: %w", pod.Namespace, pod.Name, err)
 		}
 	}
-	return ""
-}
-
-// letJobIn opens the preflight sandbox to this Job's Pods, which agent-sandbox's default policy shuts out.
-func (a *attempt) letJobIn(ctx context.Context) error {
-	if a.order.Preflight == "" {
+	if len(run.heldPassed) == 0 {
 		return nil
 	}
-	selects := func(key, value string) tree.Map { return tree.Map{"matchLabels": tree.Map{key: value}} }
-	_, err := a.ensure(ctx, networkPolicyKind, func() (tree.Map, error) {
-		return tree.Map{
-			"podSelector": selects(agentsandbox.TemplateRefHashLabel, agentsandbox.Hash(a.order.Preflight)),
-			"policyTypes": []any{"Ingress"},
-			"ingress":     []any{tree.Map{"from": []any{tree.Map{"podSelector": selects(v1alpha1.StepLabel, a.order.ID)}}}},
-		}, nil
-	})
-	return err
+	var asked batchv1.JobSpec
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(a.step.Job.Spec, &asked); err != nil {
+		return err
+	}
+	parallelism := valueOr(asked.Parallelism, 1) + len(run.heldPassed)
+	if run.job.Spec.Completions == nil || valueOr(run.job.Spec.Parallelism, 1) >= parallelism {
+		return nil
+	}
+	patch := tree.Map{"metadata": tree.Map{"uid": job.GetUID()}, "spec": tree.Map{"parallelism": parallelism}}
+	return a.client.Patch(ctx, job, kube.MergePatch(patch), kube.Owner)
+}
+
+// whyNoPod quotes what a quota or admission has told the Job's controller, if anything.
+func (a *attempt) whyNoPod(ctx context.Context, job *batchv1.Job) string {
+	var events corev1.EventList
+	refusals := client.MatchingFields{"involvedObject.uid": string(job.UID), "reason": "FailedCreate"}
+	if a.client.List(ctx, &events, client.InNamespace(job.Namespace), refusals) != nil || len(events.Items) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", and has no Pod (%s)", events.Items[len(events.Items)-1].Message)
 }
 
 // jobSpec completes the user's spec, and tells every container about the rollout.
+// It sets no activeDeadlineSeconds, which would go on counting while the operator is down.
 func jobSpec(step settings.Step, id string, variables expr.Variables) tree.Map {
 	spec := runtime.DeepCopyJSON(step.Job.Spec)
 	pod := tree.Object(spec, "template", "spec")
 	setDefault(spec, "backoffLimit", int64(0))
-	setDefault(spec, "activeDeadlineSeconds", int64(math.Ceil(step.Timeout.Seconds())))
 	setDefault(pod, "restartPolicy", "Never")
 	if pod["restartPolicy"] == "Never" && spec["podReplacementPolicy"] == nil {
 		// A Pod that is evicted or preempted is not a failed check.

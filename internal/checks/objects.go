@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +22,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/expr"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
@@ -37,41 +41,144 @@ const keepSeconds = int64(7 * 24 * 60 * 60)
 // objectName follows from the step's ID, so a restart finds what it made before.
 func objectName(pool, id string) string { return checksum.Name(pool, "step-", id) }
 
-// ensure returns the step's object of a kind, and makes it from spec if it does not exist.
-// In a preflight it belongs to the throwaway template, and goes with that.
+// ensure returns the step's Job, AnalysisRun or DaemonSet, and makes it from spec if the step has none yet.
+// Only the one that we made counts. If that is gone, the step starts again under another name.
 func (a *attempt) ensure(ctx context.Context, kind schema.GroupVersionKind, spec func() (tree.Map, error)) (*unstructured.Unstructured, error) {
 	namespace, name := a.order.Pool.Namespace, objectName(a.order.Pool.Name, a.order.ID)
-	object, err := a.client.Find(ctx, kind, namespace, name)
-	if object != nil || err != nil {
-		return object, err
+	found, err := a.client.Find(ctx, kind, namespace, name)
+	if err != nil {
+		return nil, err
 	}
-	object = kube.Object(kind, namespace, name)
-	if object.Object["spec"], err = spec(); err != nil {
+	if a.objectUID != "" {
+		if found == nil || string(found.GetUID()) != a.objectUID || found.GetDeletionTimestamp() != nil {
+			return nil, a.lose("someone deleted %s %s/%s", kind.Kind, namespace, name)
+		}
+		return found, nil
+	}
+
+	content, err := spec()
+	if err != nil {
+		return nil, err
+	}
+	object, err := a.newObject(ctx, kind, name, content)
+	if err != nil {
+		return nil, err
+	}
+	if found == nil {
+		found, err = object, a.create(ctx, object)
+	} else {
+		err = a.recognize(ctx, found, object)
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.objectUID = string(found.GetUID())
+	return found, nil
+}
+
+func (a *attempt) lose(format string, args ...any) error {
+	a.lost = fmt.Errorf(format, args...)
+	return a.lost
+}
+
+// recognize is for an object whose UID was not stored, as when the operator was killed just after creating it.
+// A Job must not run twice, and it counts if it runs exactly what ours would. Anything else is simply made again.
+func (a *attempt) recognize(ctx context.Context, found, ours *unstructured.Unstructured) error {
+	if found.GroupVersionKind() == jobKind {
+		ours.SetName(objectName(a.order.Pool.Name, "dry-run"))
+		err := a.client.Create(ctx, ours, client.DryRunAll, kube.Owner)
+		if err != nil && !kube.Refused(err) {
+			return err
+		}
+		if err == nil && sameJob(found, ours) {
+			return nil
+		}
+	}
+	return a.lose("%s %s/%s may be someone else's", found.GetKind(), found.GetNamespace(), found.GetName())
+}
+
+func sameJob(a, b *unstructured.Unstructured) bool {
+	work := func(job *unstructured.Unstructured) []any {
+		spec := tree.Object(job.Object, "spec")
+		return []any{tree.Object(spec, "template", "spec"), spec["completions"], spec["successPolicy"], spec["managedBy"], spec["manualSelector"] == true}
+	}
+	return reflect.DeepEqual(work(a), work(b))
+}
+
+// newObject returns an object of the step, with the labels that admission may require of it.
+// In a preflight it belongs to the throwaway template, and goes with that, unless it is a Job whose logs may be needed.
+func (a *attempt) newObject(ctx context.Context, kind schema.GroupVersionKind, name string, spec tree.Map) (*unstructured.Unstructured, error) {
+	pool := a.order.Pool
+	object := kube.Object(kind, pool.Namespace, name)
+	object.Object["spec"] = spec
+	if err := inherit(ctx, a.client, pool, object); err != nil {
 		return nil, err
 	}
 	if analysis := a.step.AnalysisTemplate; analysis != nil {
-		object.SetLabels(analysis.Labels)
-		object.SetAnnotations(analysis.Annotations)
+		kube.AddLabels(object, analysis.Labels)
+		object.SetAnnotations(labels.Merge(object.GetAnnotations(), analysis.Annotations))
 	}
 	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.StepLabel, a.order.ID))
-	object.SetOwnerReferences(kube.OwnedBy(v1alpha1.PoolRolloutKind, a.order.Pool.Name, a.order.RolloutUID))
-	if a.order.Preflight != "" {
-		template, err := a.client.Find(ctx, agentsandbox.Template, namespace, a.order.Preflight)
+	object.SetOwnerReferences(kube.OwnedBy(v1alpha1.PoolRolloutKind, pool.Name, a.order.RolloutUID))
+	keptForLogs := kind == jobKind && a.order.published()
+	if a.order.Preflight != "" && !keptForLogs {
+		template, err := a.client.Find(ctx, agentsandbox.Template, pool.Namespace, a.order.Preflight)
 		if template == nil {
 			return nil, cmp.Or(err, fmt.Errorf("the preflight's template %s is gone", a.order.Preflight))
 		}
 		object.SetOwnerReferences(kube.OwnedBy(agentsandbox.Template, template.GetName(), string(template.GetUID())))
 	}
-	if err := a.client.Create(ctx, object, kube.Owner, kube.Strict); err != nil {
-		return nil, fmt.Errorf("creating %s %s/%s: %w", kind.Kind, namespace, name, err)
-	}
 	return object, nil
 }
 
-// Drop deletes the Job, AnalysisRun or DaemonSet of a step that is no longer wanted.
-func Drop(ctx context.Context, c *kube.Client, pool types.NamespacedName, id string) error {
-	name := objectName(pool.Name, id)
-	return errors.Join(c.Remove(ctx, jobKind, pool.Namespace, name), c.Remove(ctx, analysisRunKind, pool.Namespace, name), c.Remove(ctx, daemonSetKind, pool.Namespace, name))
+func (a *attempt) create(ctx context.Context, object *unstructured.Unstructured) error {
+	err := a.client.Create(ctx, object, kube.Owner, kube.Strict)
+	if awaitsQuota(err) && object.GroupVersionKind() == jobKind {
+		err = errors.Join(err, a.dropEarlierJobs(ctx))
+	}
+	if err != nil {
+		return fmt.Errorf("creating %s %s/%s: %w", object.GetKind(), object.GetNamespace(), object.GetName(), err)
+	}
+	return nil
+}
+
+// dropEarlierJobs frees a quota of the Jobs that the pool's earlier steps have left for their logs.
+func (a *attempt) dropEarlierJobs(ctx context.Context) error {
+	jobs, err := a.client.All(ctx, jobKind, client.InNamespace(a.order.Pool.Namespace), client.HasLabels{v1alpha1.StepLabel})
+	for _, job := range jobs {
+		if job.GetName() == objectName(a.order.Pool.Name, job.GetLabels()[v1alpha1.StepLabel]) && a.order.published() {
+			err = errors.Join(err, remove(ctx, a.client, &job))
+		}
+	}
+	return err
+}
+
+// removeMade deletes an object of a step, unless another has taken its name.
+func removeMade(ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, pool types.NamespacedName, name string, step rollout.StopStep) error {
+	object, err := c.Find(ctx, kind, pool.Namespace, name)
+	if kube.Absent(err) {
+		return nil
+	}
+	if object == nil {
+		return err
+	}
+	replaced := step.ObjectUID != "" && step.ObjectUID != string(object.GetUID())
+	if replaced || object.GetLabels()[v1alpha1.StepLabel] != step.ID {
+		return nil
+	}
+	return remove(ctx, c, object)
+}
+
+// remove deletes an object that has just been read, with what it owns.
+func remove(ctx context.Context, c *kube.Client, object client.Object) error {
+	if object.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	err := c.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("deleting %s %s/%s: %w", object.GetObjectKind().GroupVersionKind().Kind, object.GetNamespace(), object.GetName(), err)
+	}
+	return nil
 }
 
 // DryRun puts an entry's Jobs to the API server as a strict dry run.
@@ -83,7 +190,12 @@ func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool) error {
 			}
 			job := kube.Object(jobKind, entry.Namespace, objectName(entry.Name, "dry-run"))
 			job.Object["spec"] = jobSpec(step, "dry-run", expr.Variables{})
-			if err := c.Create(ctx, job, client.DryRunAll, kube.Owner, kube.Strict); err != nil {
+			if err := inherit(ctx, c, entry.Key(), job); err != nil {
+				return err
+			}
+			kube.AddLabels(job, v1alpha1.ModuleLabels(v1alpha1.StepLabel, "dry-run"))
+			// A quota that is full now says nothing against the entry.
+			if err := c.Create(ctx, job, client.DryRunAll, kube.Owner, kube.Strict); err != nil && !awaitsQuota(err) {
 				return fmt.Errorf("the API server refuses the Job of %s step %q: %w", stage, step.Name, err)
 			}
 		}

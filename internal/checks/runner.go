@@ -4,6 +4,7 @@ package checks
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,9 @@ type Order struct {
 	// Template returns the spec of the target.
 	Template func(context.Context) (tree.Map, error)
 }
+
+// published is false for the plugin's preflight, whose reports go only to the person who runs it.
+func (o *Order) published() bool { return o.RolloutUID != "" }
 
 // Runner runs at most one step for each pool.
 type Runner struct {
@@ -66,10 +70,25 @@ func (r *Runner) Stop(pool types.NamespacedName) {
 	}
 }
 
+// Drop ends a step that is no longer wanted, and deletes what it has made. The pool's next step goes on.
+func (r *Runner) Drop(ctx context.Context, pool types.NamespacedName, step rollout.StopStep) error {
+	if current, ok := r.running.Load(pool); ok && current.(*run).order.Load().ID == step.ID {
+		r.Stop(pool)
+	}
+	return errors.Join(
+		removeMade(ctx, r.Client, jobKind, pool, objectName(pool.Name, step.ID), step),
+		removeMade(ctx, r.Client, analysisRunKind, pool, objectName(pool.Name, step.ID), step),
+		removeMade(ctx, r.Client, daemonSetKind, pool, objectName(pool.Name, step.ID), step),
+		removePolicies(ctx, r.Client, pool, step.ID))
+}
+
 // tryUntilDone tries a step until it has a result.
 func (r *Runner) tryUntilDone(ctx context.Context, run *run) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	uptime := watchUptime(ctx)
 	order := run.order.Load()
-	last := v1alpha1.StepReport{ID: order.ID, Result: v1alpha1.ResultRunning, Passes: order.Passes, NextAt: order.NextAt}
+	last := v1alpha1.StepReport{ID: order.ID, Result: v1alpha1.ResultRunning, Passes: order.Passes, NextAt: order.NextAt, ObjectUID: order.ObjectUID}
 	for wait := time.Duration(0); last.Result == v1alpha1.ResultRunning; wait = pollInterval {
 		if last.NextAt != nil {
 			wait = time.Until(last.NextAt.Time)
@@ -79,8 +98,7 @@ func (r *Runner) tryUntilDone(ctx context.Context, run *run) {
 			return
 		case <-time.After(wait):
 		}
-		order = run.order.Load()
-		a := &attempt{client: r.Client, order: order, step: order.Definition, passes: last.Passes}
+		a := newAttempt(r.Client, *run.order.Load(), last, uptime)
 		report := a.report(a.try(ctx), time.Now())
 		if ctx.Err() == nil && report != last {
 			r.Report(order.Pool, report)

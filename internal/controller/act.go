@@ -52,8 +52,9 @@ func (p *pass) act(action rollout.Action) (err error) {
 	case rollout.DeletePreflight:
 		err = p.deletePreflight(ctx, action.Name)
 	case rollout.StopStep:
-		p.steps.Stop(p.key)
-		err = checks.Drop(ctx, p.Client, p.key, action.ID)
+		err = p.steps.Drop(ctx, p.key, action)
+	case rollout.SettleObject:
+		err = checks.Settle(ctx, p.Client, p.key, action.AppliedObject)
 	case rollout.MoveMember:
 		err = p.moveMember(ctx, action)
 	case rollout.SetPause:

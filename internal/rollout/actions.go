@@ -107,7 +107,9 @@ type (
 	// DeletePreflight deletes them. The template stays for as long as a claimed sandbox uses it.
 	DeletePreflight struct{ Name string }
 	// StopStep deletes the Job or AnalysisRun of a step.
-	StopStep struct{ ID string }
+	StopStep struct{ ID, ObjectUID string }
+	// SettleObject keeps, restores or deletes an object of an `apply` step, as its state says.
+	SettleObject struct{ AppliedObject }
 	// MoveMember writes a Sandbox, unless it has changed since it was observed.
 	MoveMember struct {
 		Verb    Verb
@@ -140,6 +142,7 @@ func (WritePool) action()        {}
 func (CreatePreflight) action()  {}
 func (DeletePreflight) action()  {}
 func (StopStep) action()         {}
+func (SettleObject) action()     {}
 func (MoveMember) action()       {}
 func (SetPause) action()         {}
 func (RetryQuota) action()       {}

@@ -24,8 +24,10 @@ type effects struct {
 	sideReplicas int
 	awaitsGauge  bool
 	moves        []Action
-	// stopped is the ID of a step.
-	stopped string
+	// stopped holds the steps whose objects are to be deleted.
+	stopped []*Step
+	// settles holds what the stored record has decided about applied objects.
+	settles []Action
 	// removal is EmptyPool or DeletePool.
 	removal Action
 	fate    fate
@@ -43,6 +45,8 @@ func (p *pool) move(verb Verb, members ...Member) {
 
 // decision puts the writes in their order, and says which reads they rest on.
 func (p *pool) decision() Decision {
+	p.stopLeftover()
+	p.settleObjects()
 	d := Decision{State: p.state, Request: p.request, Grant: p.toCheck, Unready: p.unready, Unbuilt: p.unbuilt, Paused: p.gated()}
 	lock := p.lockState()
 	for _, existing := range p.Locks {
@@ -124,13 +128,19 @@ func (p *pool) recordChanged() bool { return !p.RecordStored || !same(p.Record, 
 
 // beforeRecord returns the writes that the new record would no longer remember.
 func (p *pool) beforeRecord() (actions []Action) {
-	if actions = p.handBackActions(); p.stopped != "" && p.namespaceActive() {
-		actions = append(actions, StopStep{p.stopped})
+	actions = p.handBackActions()
+	if !p.namespaceActive() {
+		return actions
 	}
-	return actions
+	for _, step := range p.stopped {
+		actions = append(actions, StopStep{step.ID, step.ObjectUID})
+	}
+	return append(actions, p.settles...)
 }
 
 func (p *pool) afterStatus() (actions []Action) {
+	// No sandbox of the last good revision is built before it has its own objects again.
+	actions = p.restores()
 	if p.template != nil && p.mayWriteTemplate() {
 		actions = append(actions, WriteTemplate{*p.template, p.undoesEdit()})
 	}

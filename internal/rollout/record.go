@@ -20,7 +20,7 @@ const RecordFormat = 3
 // Record holds what has been decided about a pool, and nothing that can be worked out again.
 // It has no UID but for telling a new object from an old one, so it is as good after a restore.
 //
-// A decision changes a clone. That shares all but the rollout and the steps, so the rest is replaced and never edited.
+// A decision changes a clone. That shares all but the rollout, the steps and their objects, so the rest is replaced and never edited.
 type Record struct {
 	Format int `json:"format"`
 	// Locked is true from when the lock closes until a rollout has succeeded.
@@ -39,6 +39,10 @@ type Record struct {
 	Rollout *Rollout              `json:"rollout,omitempty"`
 	Steps   []v1alpha1.StepStatus `json:"steps,omitempty"`
 	Step    *Step                 `json:"step,omitempty"`
+	// Leftover is a step that has ended, and whose Job or AnalysisRun has yet to be deleted.
+	Leftover *Step `json:"leftover,omitempty"`
+	// Objects lists what the `apply` steps may have written.
+	Objects []AppliedObject `json:"objects,omitempty"`
 	// DoneOnce lists the `once` Jobs that have completed for the SandboxWarmPool whose UID is DoneFor.
 	DoneOnce []string `json:"doneOnce,omitempty"`
 	DoneFor  string   `json:"doneFor,omitempty"`
@@ -114,6 +118,8 @@ type Step struct {
 	// Passes counts the measurements that met their condition, and NextAt is when the next is due.
 	Passes int               `json:"passes,omitempty"`
 	NextAt *metav1.MicroTime `json:"nextAt,omitempty"`
+	// ObjectUID is that of the Job, AnalysisRun or DaemonSet, once the step has made it. No other of that name counts.
+	ObjectUID string `json:"objectUID,omitempty"`
 }
 
 // Deletion is what becomes of the pool when its entry is gone.
@@ -161,7 +167,7 @@ func (r *Rollout) valid() bool {
 
 func (r *Record) clone() *Record {
 	clone := *r
-	clone.Steps = slices.Clone(r.Steps)
+	clone.Steps, clone.Objects = slices.Clone(r.Steps), slices.Clone(r.Objects)
 	if r.Rollout != nil {
 		clone.Rollout = new(*r.Rollout)
 		if r.Rollout.Canary != nil {

@@ -63,6 +63,10 @@ func (p *pool) runSteps(stage v1alpha1.Stage, phase v1alpha1.Phase, sandbox stri
 			once = string(stage) + "/" + step.Name
 		}
 		switch running := status.Result == v1alpha1.ResultRunning && p.record.Step != nil; {
+		case stage == v1alpha1.StageVerify && sandbox == "" && readsSandbox(step):
+			p.stopStep("its sandbox is gone, so it starts again")
+			status.Result = v1alpha1.ResultPending
+			return false, nil
 		case running:
 			p.takeReport(status)
 		case slices.Contains(p.record.DoneOnce, once):
@@ -92,6 +96,13 @@ func (p *pool) runSteps(stage v1alpha1.Stage, phase v1alpha1.Phase, sandbox stri
 	return true, nil
 }
 
+func readsSandbox(step settings.Step) bool {
+	ofSandbox := func(operand *settings.Operand) bool {
+		return operand != nil && operand.Object == nil && operand.Of != settings.OfPool
+	}
+	return slices.ContainsFunc(step.Fields, func(field settings.Field) bool { return ofSandbox(&field.Operand) || ofSandbox(field.ValueFrom) })
+}
+
 func (p *pool) startStep(status *v1alpha1.StepStatus, sandbox string) {
 	// A step that was moved in front of the running one takes its place.
 	p.stopStep("")
@@ -103,6 +114,7 @@ func (p *pool) startStep(status *v1alpha1.StepStatus, sandbox string) {
 	if status.Stage == v1alpha1.StagePreflight {
 		p.record.Step.Preflight = p.preflightName()
 	}
+	p.noteWrites(p.definition(status))
 }
 
 func (p *pool) takeReport(status *v1alpha1.StepStatus) {
@@ -111,20 +123,36 @@ func (p *pool) takeReport(status *v1alpha1.StepStatus) {
 		return
 	}
 	status.Result, status.Message, step.Passes, step.NextAt = report.Result, report.Message, report.Passes, report.NextAt
+	step.ObjectUID = report.ObjectUID
 	switch report.Result {
 	case v1alpha1.ResultRunning:
 	case v1alpha1.ResultAborted:
-		// The cluster took its sandbox's Pod away, which says nothing about the revision.
+		// Its Job, or its sandbox's Pod, was taken away, which says nothing about the revision.
 		p.stopStep(report.Message)
 		status.Result = v1alpha1.ResultPending
 	default:
 		status.FinishedAt, p.record.Step = p.stamp(), nil
+		if report.LeftRunning {
+			p.record.Leftover = step
+		}
+	}
+}
+
+// stopLeftover deletes what a step has left running, once its result is stored. Any sooner, and a restart would run it again.
+func (p *pool) stopLeftover() {
+	left := p.Record.Leftover
+	if left == nil || p.state == Unknown {
+		return
+	}
+	p.stopped = append(p.stopped, left)
+	if p.record.Leftover == left {
+		p.record.Leftover = nil
 	}
 }
 
 func (p *pool) stopStep(why string) {
 	if p.record.Step != nil {
-		p.stopped, p.record.Step = p.record.Step.ID, nil
+		p.stopped, p.record.Step = append(p.stopped, p.record.Step), nil
 	}
 	for i := range p.record.Steps {
 		if step := &p.record.Steps[i]; step.Result == v1alpha1.ResultRunning {

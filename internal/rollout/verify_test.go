@@ -47,3 +47,52 @@ func TestVerifyKeepsItsSandboxUntilThatIsGone(t *testing.T) {
 	assert.Equal(t, w.members[0].Name, w.stepReads())
 	assert.Equal(t, id, w.status().Memory.Step.ID, "the step goes on, so no Job is made twice")
 }
+
+func TestVerifyReadsAThrowawaySandboxWhereThePoolHasNone(t *testing.T) {
+	for name, scaledAfter := range map[string]int{"before the roll": 0, "during the step": 6} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, false, 1, verifies)
+			w.edit("second")
+			w.settle(scaledAfter)
+			w.scale(0)
+			w.settle(6)
+			require.Len(t, w.preflights, 1)
+			for _, throwaway := range w.preflights {
+				assert.Equal(t, []string{throwaway.Name, "second"}, []string{w.stepReads(), throwaway.revision})
+			}
+
+			w.report = v1alpha1.StepReport{ID: w.status().Memory.Step.ID, Result: v1alpha1.ResultSuccessful}
+			w.run()
+			assert.False(t, w.lock.Locked)
+			assert.Empty(t, w.preflights)
+		})
+	}
+}
+
+func TestAnEmptyPoolFailsVerifyIfItsRevisionDoesNotBoot(t *testing.T) {
+	w := newWorld(t, false, 0, verifies)
+	w.edit("bad")
+	w.settle(6)
+	assert.Equal(t, v1alpha1.PhaseFailed, w.status().Phase)
+	assert.Contains(t, w.status().Message, "no such image")
+	assert.Empty(t, w.preflights)
+}
+
+func TestAJobThatIsLeftRunningIsDeletedOnlyOnceItsResultIsStored(t *testing.T) {
+	w := newWorld(t, false, 1, verifies)
+	w.edit("second")
+	w.settle(5)
+	id := w.status().Memory.Step.ID
+	w.report = v1alpha1.StepReport{ID: id, Result: v1alpha1.ResultSuccessful, ObjectUID: "job", LeftRunning: true}
+	w.reconcile(w.site)
+	assert.NotContains(t, w.pending, StopStep{id, "job"})
+	for w.stored.Step != nil {
+		w.write(w.site)
+	}
+
+	w.restart()
+	w.reconcile(w.site)
+	assert.Contains(t, w.pending, StopStep{id, "job"})
+	w.run()
+	assert.Nil(t, w.stored.Leftover)
+}

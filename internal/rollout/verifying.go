@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -15,6 +16,9 @@ func (p *pool) verify() State {
 	}
 	p.noteEdition()
 	sandbox := p.sample()
+	if sandbox == "" && p.booted(p.Preflights[p.sampleName()]) {
+		sandbox = p.Preflights[p.sampleName()].Sandbox.Name
+	}
 	// Sandboxes are claimed, deleted and evicted while a step runs, which says nothing about the revision.
 	if step := p.record.Step; step != nil && sandbox != "" && !p.usable(step.Sandbox) {
 		step.Sandbox = sandbox
@@ -22,12 +26,18 @@ func (p *pool) verify() State {
 	switch passed, failure := p.runSteps(v1alpha1.StageVerify, v1alpha1.PhaseVerifying, sandbox); {
 	case passed:
 		p.conclude(p.success())
+		p.keepObjects()
 		p.record.Rollout, p.progress = nil, nil
 		p.skipRestartIfDone()
 		p.pass()
 		return Steady
 	case failure != nil:
 		return p.fail(*failure)
+	}
+	if p.needsThrowaway() {
+		if failure := p.bootSample(sandbox != ""); failure != nil {
+			return p.fail(*failure)
+		}
 	}
 	p.keepTarget()
 	p.putBack()
@@ -47,6 +57,51 @@ func (p *pool) sample() string {
 		return ""
 	}
 	return newest.Name
+}
+
+// sampleName names the throwaway template and pool that give the steps a sandbox where the pool has none, as at 0 replicas.
+func (p *pool) sampleName() string {
+	return checksum.Name(p.Key.Name, "preflight-", checksum.Of(v1alpha1.StageVerify, p.target.Fingerprint, p.record.Rollout.Number))
+}
+
+// needsThrowaway reports whether the step whose turn it is reads a sandbox, and the pool has none.
+func (p *pool) needsThrowaway() bool {
+	i := slices.IndexFunc(p.record.Steps, func(step v1alpha1.StepStatus) bool {
+		return step.Stage == v1alpha1.StageVerify && step.Result != v1alpha1.ResultSuccessful
+	})
+	return i >= 0 && readsSandbox(p.definition(&p.record.Steps[i])) && p.sample() == ""
+}
+
+// bootSample boots that sandbox as a preflight would, and keeps it for the step.
+func (p *pool) bootSample(booted bool) *v1alpha1.Failure {
+	name := p.sampleName()
+	objects := p.Preflights[name]
+	if !booted {
+		p.say(v1alpha1.PhaseVerifying, "the pool has no Ready sandbox to verify: booting a throwaway one of %s", p.target.Name)
+	}
+	switch {
+	case booted:
+		p.progress.Cause = nil
+	case p.gated():
+		p.stopClock()
+		return nil
+	case objects.Pool == nil && p.Share.Size == 0:
+		p.ask(0, 1)
+		p.waitForShare()
+		return nil
+	default:
+		p.runClock()
+		if cause, certain := p.diagnosePreflight(objects); certain {
+			return &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message}
+		}
+		if failure := p.missedDeadline(); failure != nil {
+			return failure
+		}
+		p.replaceLostPod()
+	}
+	p.preflightWanted, p.preflightOf = name, p.target
+	p.ask(1, 1)
+	return nil
 }
 
 func (p *pool) usable(sandbox string) bool {

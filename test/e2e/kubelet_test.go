@@ -48,8 +48,8 @@ func TestKubeletAClaimAfterTheUnlockBootedTheNewRevision(t *testing.T) {
 
 func TestKubeletExecRunsInThePreflightSandbox(t *testing.T) {
 	onKubelet(t).expectVerdicts("preflight",
-		verdict{`exec: {command: [grep, -Fx, "${revision}", /tmp/template-revision]}`, v1alpha1.ResultSuccessful, "rev-1"},
-		verdict{`exec: {command: [cat, /absent]}`, v1alpha1.ResultFailed, "No such file"},
+		verdict{`exec: {command: [grep, -Fx, "${revision}", /tmp/template-revision]}`, v1alpha1.ResultSuccessful, "exited with 0"},
+		verdict{`exec: {command: [cat, /absent]}`, v1alpha1.ResultFailed, "exited with 1"},
 		verdict{`exec: {command: [absent]}`, v1alpha1.ResultError, "executable file not found"})
 }
 
@@ -63,7 +63,9 @@ func TestKubeletAJobReachesThePreflightSandbox(t *testing.T) {
 	s.manage(revision("rev-1", serves), fetch("revision"))
 	assert.Equal(t, v1alpha1.ResultSuccessful, s.awaitOpen("pool", "rev-1").Steps[0].Result)
 	s.manage(revision("rev-2", serves), fetch("absent"))
-	t.Log(s.awaitPhase("pool", v1alpha1.PhaseFailed, "404 Not Found").Message)
+	s.awaitPhase("pool", v1alpha1.PhaseFailed, "see kubectl logs")
+	s.awaitNoPreflight()
+	assert.Contains(t, s.logOfFailedStep("pool"), "404 Not Found")
 }
 
 func TestKubeletTheMessageQuotesTheCause(t *testing.T) {

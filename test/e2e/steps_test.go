@@ -21,7 +21,6 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
@@ -102,18 +101,22 @@ func TestAFieldsStepSaysWhenWeMayNotReadItsObject(t *testing.T) {
 func TestExecSteps(t *testing.T) {
 	s := together(t)
 	s.expectVerdicts("preflight",
-		verdict{`exec: {command: [echo, "${revision}", "a ${pool}"]}`, v1alpha1.ResultSuccessful, "rev-1 a ${pool}"},
-		verdict{`exec: {command: [seq, "5000"]}`, v1alpha1.ResultSuccessful, "4999 5000"},
+		verdict{`exec: {command: [sh, -c, 'test "$0,$1" = "rev-1,a \${pool}"', "${revision}", "a ${pool}"]}`, v1alpha1.ResultSuccessful, "exited with 0"},
 		verdict{`timeout: 3s, exec: {command: [sh, -c, "exit 3"]}`, v1alpha1.ResultError, "exit status 3"},
 		verdict{`timeout: 2s, exec: {command: [sleep, "5"]}`, v1alpha1.ResultFailed, "still running"},
 		verdict{`timeout: 2s, exec: {command: ["true"], container: absent}`, v1alpha1.ResultError, "absent"})
-	assert.Less(t, len(s.status("p1").Steps[0].Message), checks.MaxOutput+100)
 }
 
 var jobKind = batchv1.SchemeGroupVersion.WithKind("Job")
 
 func TestAJobThatFailsSaysWhy(t *testing.T) {
-	together(t).expectVerdicts("preflight", verdict{job(cluster.TagCrash, "0s", ""), v1alpha1.ResultFailed, "the check said no"})
+	s := together(t)
+	s.expectVerdicts("preflight", verdict{job(cluster.TagCrash, "0s", ""), v1alpha1.ResultFailed, `container "check" exited with 1`})
+	s.awaitNoPreflight()
+	pods := s.stepPods()
+	require.Len(t, pods, 1, "it outlasts the preflight, for its log")
+	assert.Contains(t, s.status("p0").Message, "kubectl logs -n "+s.ns+" "+pods[0].Name)
+	assert.NotContains(t, fmt.Sprint(s.status("p0")), "the check said no", "that is from its log")
 }
 
 func TestAJobIsLetInToldOfTheSandboxAndNotMadeTwice(t *testing.T) {
