@@ -58,7 +58,7 @@ func (a *attempt) firstAdmitted(ctx context.Context, forms []corev1.PodTemplateS
 		pod.Namespace, pod.GenerateName = a.order.Pool.Namespace, objectName(a.order.Pool.Name, a.order.ID)+"-"
 		err = a.client.Create(ctx, pod, client.DryRunAll, kube.Owner)
 		// A quota is asked last, and may have room again once the preflight's Pod has gone.
-		if err == nil || kube.LacksRight(err) || strings.Contains(err.Error(), "exceeded quota") {
+		if err == nil || kube.LacksRight(err) || awaitsQuota(err) {
 			return form, nil
 		}
 		if !kube.Refused(err) {

@@ -58,6 +58,13 @@ func restricted(revision string) scene.Spec {
 		WithContainer("securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}")
 }
 
+// restrictedJob is a step's body. It has no label of its own.
+func (s *story) restrictedJob() string {
+	pod, err := json.Marshal(tree.Object(tree.Map(restricted("")), "podTemplate", "spec"))
+	s.must(err)
+	return fmt.Sprintf("job: {spec: {template: {spec: %s}}}", pod)
+}
+
 // joinMesh has a real admission webhook add a container to each new Pod of the story, as a mesh does.
 func (s *story) joinMesh() {
 	sidecar := restricted("").WithContainer("{name: mesh, resources: {limits: {cpu: 100m, memory: 64Mi}}}").Container()
@@ -125,7 +132,7 @@ func TestAGuardedPoolRollsUnderThePoliciesOfARealCluster(t *testing.T) {
 
 	s.putTeamsPool(restricted("rev-1"))
 	s.settings(nil, `selector: {matchLabels: {team: a}}, prePull: {}, canary: [{weight: 100%, minClaims: 1}],
-		preflight: {claim: {}, steps: [{name: held, timeout: 5m, `+gate+`}]}`)
+		preflight: {claim: {}, steps: [{name: job, `+s.restrictedJob()+`}, {name: held, timeout: 5m, `+gate+`}]}`)
 	s.awaitPhase("pool", v1alpha1.PhasePreflight, `step "held"`)
 	for _, kind := range []schema.GroupVersionKind{
 		agentsandbox.Template, agentsandbox.Pool, agentsandbox.Claim, snapshot.SecretKind, v1alpha1.PoolRolloutKind, store.Kind,

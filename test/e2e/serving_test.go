@@ -138,7 +138,7 @@ func TestTrackConfigRenewsAPoolForNewDataEvenWhileNoOperatorRan(t *testing.T) {
 
 func TestPrePullUsesTheTemplatesNodesNamesThoseLeftAndLeavesNothing(t *testing.T) {
 	s := together(t)
-	const entry = "replicas: 0, prePull: {timeout: %s}"
+	const entry = "replicas: 0, preflight: {enabled: false}, prePull: {timeout: %s}"
 	s.givenManaged(fmt.Sprintf(entry, "5m"))
 	s.manage(revision("rev-2", plain().With("podTemplate: {spec: {initContainers: [{name: init, image: 'example.com/init:2'}]}}")), fmt.Sprintf(entry, "5m"))
 	assert.Equal(t, "1 of 1 nodes have the new images", s.awaitOpen("pool", "rev-2").Steps[0].Message)
