@@ -155,12 +155,12 @@ func (r *rig) list(ctx context.Context, c client.WithWatch, list client.ObjectLi
 	})...)
 }
 
-func (r *rig) watch(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
-	asked := requestFor("watch", list, options)
+func (r *rig) watch(ctx context.Context, c client.WithWatch, list client.ObjectList, with ...client.ListOption) (watch.Interface, error) {
+	asked := requestFor("watch", list, with)
 	if err := r.answer(asked); err != nil {
 		return nil, err
 	}
-	stream, err := c.Watch(ctx, list, options...)
+	stream, err := c.Watch(ctx, list, with...)
 	if err != nil {
 		return nil, err
 	}
