@@ -73,7 +73,8 @@ func podSelectors(services []corev1.Service, policies []networkingv1.NetworkPoli
 func withUnselected(pod, offered labels.Set, selectors []*metav1.LabelSelector) labels.Set {
 	for _, key := range slices.Sorted(maps.Keys(offered)) {
 		with := labels.Merge(labels.Set{key: offered[key]}, pod)
-		if !slices.ContainsFunc(selectors, func(selector *metav1.LabelSelector) bool { return selects(selector, with) != selects(selector, pod) }) {
+		differs := func(selector *metav1.LabelSelector) bool { return selects(selector, with) != selects(selector, pod) }
+		if !slices.ContainsFunc(selectors, differs) {
 			pod = with
 		}
 	}

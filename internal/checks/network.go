@@ -102,7 +102,8 @@ func selects(selector *metav1.LabelSelector, pod labels.Set) bool {
 
 func removePolicies(ctx context.Context, c *kube.Client, pool types.NamespacedName, id string) (errs error) {
 	for _, direction := range []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress} {
-		errs = errors.Join(errs, removeMade(ctx, c, networkPolicyKind, pool, policyName(pool.Name, id, direction), rollout.StopStep{ID: id}))
+		name := policyName(pool.Name, id, direction)
+		errs = errors.Join(errs, removeMade(ctx, c, networkPolicyKind, pool.Namespace, name, rollout.StopStep{ID: id}))
 	}
 	return errs
 }

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -100,14 +99,17 @@ func (a *attempt) recognize(ctx context.Context, found, ours *unstructured.Unstr
 func sameJob(a, b *unstructured.Unstructured) bool {
 	work := func(job *unstructured.Unstructured) []any {
 		spec := tree.Object(job.Object, "spec")
-		return []any{tree.Object(spec, "template", "spec"), spec["completions"], spec["successPolicy"], spec["managedBy"], spec["manualSelector"] == true}
+		pod, adoptsAnyPod := tree.Object(spec, "template", "spec"), spec["manualSelector"] == true
+		return []any{pod, adoptsAnyPod, spec["completions"], spec["successPolicy"], spec["managedBy"]}
 	}
 	return reflect.DeepEqual(work(a), work(b))
 }
 
 // newObject returns an object of the step, with the labels that admission may require of it.
 // In a preflight it belongs to the throwaway template, and goes with that, unless it is a Job whose logs may be needed.
-func (a *attempt) newObject(ctx context.Context, kind schema.GroupVersionKind, name string, spec tree.Map) (*unstructured.Unstructured, error) {
+func (a *attempt) newObject(
+	ctx context.Context, kind schema.GroupVersionKind, name string, spec tree.Map,
+) (*unstructured.Unstructured, error) {
 	pool := a.order.Pool
 	object := kube.Object(kind, pool.Namespace, name)
 	object.Object["spec"] = spec
@@ -154,8 +156,8 @@ func (a *attempt) dropEarlierJobs(ctx context.Context) error {
 }
 
 // removeMade deletes an object of a step, unless another has taken its name.
-func removeMade(ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, pool types.NamespacedName, name string, step rollout.StopStep) error {
-	object, err := c.Find(ctx, kind, pool.Namespace, name)
+func removeMade(ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, namespace, name string, step rollout.StopStep) error {
+	object, err := c.Find(ctx, kind, namespace, name)
 	if kube.Absent(err) {
 		return nil
 	}

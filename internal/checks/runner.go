@@ -75,10 +75,11 @@ func (r *Runner) Drop(ctx context.Context, pool types.NamespacedName, step rollo
 	if current, ok := r.running.Load(pool); ok && current.(*run).order.Load().ID == step.ID {
 		r.Stop(pool)
 	}
+	name := objectName(pool.Name, step.ID)
 	return errors.Join(
-		removeMade(ctx, r.Client, jobKind, pool, objectName(pool.Name, step.ID), step),
-		removeMade(ctx, r.Client, analysisRunKind, pool, objectName(pool.Name, step.ID), step),
-		removeMade(ctx, r.Client, daemonSetKind, pool, objectName(pool.Name, step.ID), step),
+		removeMade(ctx, r.Client, jobKind, pool.Namespace, name, step),
+		removeMade(ctx, r.Client, analysisRunKind, pool.Namespace, name, step),
+		removeMade(ctx, r.Client, daemonSetKind, pool.Namespace, name, step),
 		removePolicies(ctx, r.Client, pool, step.ID))
 }
 
@@ -88,7 +89,9 @@ func (r *Runner) tryUntilDone(ctx context.Context, run *run) {
 	defer cancel()
 	uptime := watchUptime(ctx)
 	order := run.order.Load()
-	last := v1alpha1.StepReport{ID: order.ID, Result: v1alpha1.ResultRunning, Passes: order.Passes, NextAt: order.NextAt, ObjectUID: order.ObjectUID}
+	last := v1alpha1.StepReport{
+		ID: order.ID, Result: v1alpha1.ResultRunning, Passes: order.Passes, NextAt: order.NextAt, ObjectUID: order.ObjectUID,
+	}
 	for wait := time.Duration(0); last.Result == v1alpha1.ResultRunning; wait = pollInterval {
 		if last.NextAt != nil {
 			wait = time.Until(last.NextAt.Time)

@@ -100,7 +100,9 @@ func readsSandbox(step settings.Step) bool {
 	ofSandbox := func(operand *settings.Operand) bool {
 		return operand != nil && operand.Object == nil && operand.Of != settings.OfPool
 	}
-	return slices.ContainsFunc(step.Fields, func(field settings.Field) bool { return ofSandbox(&field.Operand) || ofSandbox(field.ValueFrom) })
+	return slices.ContainsFunc(step.Fields, func(field settings.Field) bool {
+		return ofSandbox(&field.Operand) || ofSandbox(field.ValueFrom)
+	})
 }
 
 func (p *pool) startStep(status *v1alpha1.StepStatus, sandbox string) {
