@@ -218,7 +218,6 @@ func (p *pool) feedStage(run *CanaryRun, stage settings.CanaryStage) {
 
 // withdrawCanaries deletes the canary members that no claim has taken, in any state but Canary. They fill no slot, so none is put back.
 func (p *pool) withdrawCanaries() {
-	p.keepFailedPreflight()
 	if p.state != Canary && p.state != Unknown {
 		later := p.moves
 		p.moves = nil

@@ -36,6 +36,7 @@ func Decide(group Group) []Decision {
 
 	decisions := make([]Decision, len(pools))
 	for _, p := range pools {
+		p.keepFailedPreflight()
 		p.withdrawCanaries()
 		p.noteNotices()
 		p.decideLock()

@@ -166,6 +166,6 @@ func (p *pool) followPeers() {
 	case ours != nil && theirs != nil && theirs.RollbackTo != nil &&
 		(ours.RollbackTo == nil || ours.Reason == v1alpha1.ReasonPeerFailed || theirs.RollbackTo.Digest < ours.RollbackTo.Digest):
 		// Pools that failed with different ways back settle on one.
-		p.record.Rollout.Failure = &v1alpha1.Failure{Reason: ours.Reason, Message: ours.Message, Log: ours.Log, RollbackTo: theirs.RollbackTo}
+		p.record.Rollout.Failure = &v1alpha1.Failure{Reason: ours.Reason, Message: ours.Message, RollbackTo: theirs.RollbackTo}
 	}
 }

@@ -70,7 +70,7 @@ func (p *pool) preflight() State {
 	} else if claim := p.Preflights[name].Claim; claim != nil && claim.Refusal != "" {
 		failure = &v1alpha1.Failure{Reason: v1alpha1.ReasonClaimRefused, Message: "agent-sandbox refuses the preflight's claim (" + claim.Refusal + "): correct the template, or preflight.claim"}
 	} else if cause, certain := p.diagnosePreflight(p.Preflights[name]); certain {
-		failure = &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message, Log: cause.Log}
+		failure = &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message}
 	}
 	if failure = cmp.Or(failure, p.missedDeadline()); failure != nil {
 		return p.fail(*failure)

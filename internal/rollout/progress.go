@@ -82,7 +82,7 @@ func (p *pool) missedDeadline() *v1alpha1.Failure {
 	case p.Failed != nil && trouble(p.progress) == nil:
 		failure.Message += p.Failed.Message
 	case cause != nil:
-		failure.Message, failure.Log = failure.Message+cause.Message, cause.Log
+		failure.Message += cause.Message
 	case p.record.Step != nil:
 		failure.Message += "a step is still running; raise strategy.progressDeadlineSeconds if it needs longer"
 	default:
