@@ -158,7 +158,7 @@ func TestASelectorPicksPoolsUpAndLetsThemGo(t *testing.T) {
 	}
 	s.awaitOpen("pool", "rev-1")
 	assert.Nil(t, s.get(v1alpha1.PoolRolloutKind, other+"/pool"))
-	assert.NotContains(t, s.get(snapshot.SecretKind, "pool-lock").GetLabels(), "app.kubernetes.io/instance")
+	assert.Equal(t, "SandboxRollout", s.get(snapshot.SecretKind, "pool-lock").GetLabels()["app.kubernetes.io/instance"], "Argo CD would prune it")
 
 	s.patch(agentsandbox.Pool, "pool", "metadata: {labels: {rollout: null}}")
 	s.awaitLetGo("pool")
