@@ -77,7 +77,8 @@ func (a *attempt) subject(ctx context.Context, operand settings.Operand) (*unstr
 	case operand.Object != nil:
 		kind, name = schema.FromAPIVersionAndKind(operand.Object.APIVersion, operand.Object.Kind), a.variables.Expand(operand.Object.Name)
 	case operand.Of != settings.OfPool:
-		return a.sandbox, "a Ready sandbox of " + a.order.Revision, nil
+		sandbox, err := a.sandboxWithoutGate(ctx)
+		return sandbox, "a Ready sandbox of " + a.order.Revision, err
 	}
 	object, err := a.client.Find(ctx, kind, a.order.Pool.Namespace, name)
 	return object, fmt.Sprintf("%s %s/%s", kind.Kind, a.order.Pool.Namespace, name), err

@@ -114,7 +114,7 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 		if o.Preflights == nil {
 			o.Preflights = map[string]rollout.PreflightObjects{}
 		}
-		o.Preflights[name] = p.preflightObjects(key{Namespace: p.key.Namespace, Name: name})
+		o.Preflights[name] = p.withoutGate(p.preflightObjects(key{Namespace: p.key.Namespace, Name: name}))
 	}
 	return o
 }

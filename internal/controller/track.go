@@ -34,6 +34,7 @@ type tracked struct {
 	admission      admission
 	seed           rollout.Seed
 	restartsReadAt time.Time
+	bootTimes      bootTimes
 	// listedAt is the resourceVersion of the last list of members.
 	listedAt uint64
 	report   v1alpha1.StepReport

@@ -76,7 +76,8 @@ func inherit(template *unstructured.Unstructured, entry *settings.Pool, inherita
 		return
 	}
 	for _, field := range []string{"labels", "annotations"} {
-		maps.DeleteFunc(tree.Object(template.Object, "metadata", field), func(key string, _ any) bool { return onlyWeWrote(template, field, key) })
+		keys := tree.Object(template.Object, "metadata", field)
+		maps.DeleteFunc(keys, func(key string, _ any) bool { return onlyWeWrote(template, field, key) })
 	}
 	inheritance.ForTemplates().AddTo(template)
 }

@@ -2,15 +2,10 @@ package managed
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
@@ -54,15 +49,13 @@ func (s Side) NewPool(spec tree.Map, replicas int) Throwaway {
 	}
 }
 
-// NewThrowaway returns the objects that boot one sandbox of a template's spec. It changes that spec: the Pod
-// loses the labels that would get it a Service's traffic, and stops at once, to free its quota and go with its NetworkPolicy.
+// NewThrowaway returns the objects that boot one sandbox of a template's spec. It changes that spec: the Pod gets
+// no Service's traffic, and stops at once, to free its quota and go with its NetworkPolicy.
 func (s Side) NewThrowaway(ctx context.Context, c *kube.Client, spec tree.Map) (Throwaway, error) {
 	tree.Object(spec, "podTemplate", "spec")["terminationGracePeriodSeconds"] = int64(1)
-	if err := keepServicesOff(ctx, c, s.Entry.Namespace, tree.Object(spec, "podTemplate", "metadata", "labels")); err != nil {
-		return Throwaway{}, err
-	}
+	labels := podLabels{tree.Object(spec, "podTemplate", "metadata", "labels")}
 	if s.Entry.Preflight.Claim == nil {
-		return s.NewPool(spec, 1), nil
+		return s.NewPool(spec, 1), keepServicesOff(ctx, c, s.Entry.Namespace, spec, labels)
 	}
 	claim, err := runtime.DefaultUnstructuredConverter.ToUnstructured(s.Entry.Preflight.Claim)
 	if err != nil {
@@ -72,22 +65,6 @@ func (s Side) NewThrowaway(ctx context.Context, c *kube.Client, spec tree.Map) (
 	objects := s.NewPool(spec, 0)
 	claim["warmPoolRef"] = tree.Map{"name": s.Name}
 	objects.Claim = s.object(agentsandbox.Claim, s.Inheritance.ForOthers(), claim)
-	return objects, nil
-}
-
-func keepServicesOff(ctx context.Context, c *kube.Client, namespace string, labels tree.Map) error {
-	if len(labels) == 0 {
-		return nil
-	}
-	var services corev1.ServiceList
-	if err := c.List(ctx, &services, client.InNamespace(namespace)); err != nil {
-		return fmt.Errorf("listing the Services that must not select the preflight: %w", err)
-	}
-	for _, service := range services.Items {
-		keys := slices.Sorted(maps.Keys(service.Spec.Selector))
-		if len(keys) > 0 && !slices.ContainsFunc(keys, func(key string) bool { return labels[key] != service.Spec.Selector[key] }) {
-			delete(labels, keys[0])
-		}
-	}
-	return nil
+	labels = append(labels, tree.Object(claim, "additionalPodMetadata", "labels"))
+	return objects, keepServicesOff(ctx, c, s.Entry.Namespace, spec, labels)
 }

@@ -68,7 +68,8 @@ func Run(ctx context.Context, c *kube.Client, entry *settings.Pool, template *un
 	if err := t.compareWithClaims(ctx, pool, spec); err != nil || t.verdict.Result != "" {
 		return t.verdict, err
 	}
-	side := managed.Side{Entry: entry, Pool: pool, Inheritance: managed.InheritanceOf(entry, pool, snapshot.TemplateOf(template)), Name: t.name}
+	inheritance := managed.InheritanceOf(entry, pool, snapshot.TemplateOf(template))
+	side := managed.Side{Entry: entry, Pool: pool, Inheritance: inheritance, Name: t.name}
 	if t.objects, err = side.NewThrowaway(ctx, c, spec); err != nil {
 		return t.verdict, err
 	}
@@ -141,6 +142,7 @@ func (t *trial) boot(ctx context.Context, timeout time.Duration) (booted *snapsh
 		settle = max(settle, rollout.ProbationTime)
 	}
 	last := &v1alpha1.Cause{Message: "agent-sandbox has built no sandbox: check that its controller runs, with its extensions"}
+	kept := false
 	err = wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		sandbox, cause, err := t.observe(ctx, template)
 		last = cmp.Or(cause, last)
@@ -148,6 +150,10 @@ func (t *trial) boot(ctx context.Context, timeout time.Duration) (booted *snapsh
 		case err != nil:
 			return false, err
 		case sandbox != nil && sandbox.Ready:
+			if !kept && snapshot.HasPreflightGate(template.Content.Template.Spec) {
+				// Without the right to patch, only a preflight that outlasts the grace period loses its sandbox.
+				kept = managed.KeepBooted(ctx, t.client, sandbox) == nil
+			}
 			if settle == 0 || time.Since(time.Unix(sandbox.ReadySince+1, 0)) >= settle {
 				booted = sandbox
 			}
@@ -170,6 +176,13 @@ func (t *trial) observe(ctx context.Context, template *snapshot.Template) (*snap
 	all, err := t.sandboxes(ctx)
 	if len(all) > 0 {
 		sandbox := snapshot.SandboxOf(&all[0])
+		if snapshot.HasPreflightGate(template.Content.Template.Spec) {
+			bootedAt, err := t.client.BootedAt(ctx, sandbox)
+			if err != nil {
+				return nil, nil, fmt.Errorf("reading the Pod of Sandbox %s: %w", sandbox.Key(), err)
+			}
+			sandbox = sandbox.WithoutPreflightGate(bootedAt)
+		}
 		if sandbox.Ready {
 			return sandbox, nil, nil
 		}

@@ -49,7 +49,8 @@ spec:
       podIP: {{ $ip | Quote }}
       podIPs: [{ip: {{ $ip | Quote }}}]
       conditions:
-        - {type: Ready, status: "True", lastTransitionTime: {{ Now | Quote }}}
+        - {type: ContainersReady, status: "True", lastTransitionTime: {{ Now | Quote }}}
+        - {type: Ready, status: "{{ if .spec.readinessGates }}False{{ else }}True{{ end }}", lastTransitionTime: {{ Now | Quote }}}
       containerStatuses:
       {{ range .spec.containers }}
         - name: {{ .name | Quote }}
@@ -176,6 +177,7 @@ spec:
     statusTemplate: |
       phase: Running
       conditions:
+        - {type: ContainersReady, status: "False", lastTransitionTime: {{ Now | Quote }}}
         - {type: Ready, status: "False", lastTransitionTime: {{ Now | Quote }}}
       containerStatuses:
       {{ range .spec.containers }}
@@ -204,6 +206,7 @@ spec:
   next:
     statusTemplate: |
       conditions:
+        - {type: ContainersReady, status: "False", lastTransitionTime: {{ Now | Quote }}}
         - {type: Ready, status: "False", lastTransitionTime: {{ Now | Quote }}}
       containerStatuses:
       {{ range .spec.containers }}

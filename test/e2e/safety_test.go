@@ -249,7 +249,7 @@ func TestPoolsThatShareATemplateFailTogether(t *testing.T) {
 	s.awaitOpen("b", "rev-2")
 }
 
-func TestAPreflightIsOwnedAndNoServiceSelectsIt(t *testing.T) {
+func TestAPreflightIsOwnedAndHasAMembersLabels(t *testing.T) {
 	s := together(t)
 	s.create("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80}]}}")
 	s.givenManaged("replicas: 1")
@@ -263,7 +263,7 @@ func TestAPreflightIsOwnedAndNoServiceSelectsIt(t *testing.T) {
 		}
 		return labels != nil
 	})
-	assert.Equal(t, []any{nil, "a"}, []any{labels["app"], labels["team"]})
+	assert.Equal(t, []any{"web", "a"}, []any{labels["app"], labels["team"]})
 	for _, object := range append(s.witness.All(agentsandbox.Pool, s.ns), s.witness.All(agentsandbox.Template, s.ns)...) {
 		if strings.Contains(object.GetName(), "-preflight-") {
 			assert.Equal(t, s.get(v1alpha1.PoolRolloutKind, "pool").GetUID(), object.GetOwnerReferences()[0].UID)
