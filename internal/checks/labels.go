@@ -19,15 +19,19 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
-// inherit gives an object the pool's labels and annotations, which admission may require. Its Pods get the labels that are safe.
-func inherit(ctx context.Context, c *kube.Client, pool types.NamespacedName, object *unstructured.Unstructured) error {
+// inherit gives an object the pool's labels and annotations, which admission may require. A Job's Pods get the labels that are safe.
+// The template's are for a pool that does not exist yet.
+func inherit(
+	ctx context.Context, c *kube.Client, pool types.NamespacedName, template snapshot.Inherited, object *unstructured.Unstructured,
+) error {
 	inherited, err := c.Inherited(ctx, pool)
 	if err != nil {
 		return err
 	}
+	inherited = inherited.Or(template)
 	inherited.AddTo(object)
 	spec := tree.Object(object.Object, "spec")
-	if spec["template"] == nil || len(inherited.Labels) == 0 {
+	if object.GroupVersionKind() != jobKind || len(inherited.Labels) == 0 {
 		return nil
 	}
 	var services corev1.ServiceList

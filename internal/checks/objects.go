@@ -23,6 +23,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -113,7 +114,7 @@ func (a *attempt) newObject(
 	pool := a.order.Pool
 	object := kube.Object(kind, pool.Namespace, name)
 	object.Object["spec"] = spec
-	if err := inherit(ctx, a.client, pool, object); err != nil {
+	if err := inherit(ctx, a.client, pool, a.order.Inherited, object); err != nil {
 		return nil, err
 	}
 	if analysis := a.step.AnalysisTemplate; analysis != nil {
@@ -192,7 +193,8 @@ func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool) error {
 			}
 			job := kube.Object(jobKind, entry.Namespace, objectName(entry.Name, "dry-run"))
 			job.Object["spec"] = jobSpec(step, "dry-run", expr.Variables{})
-			if err := inherit(ctx, c, entry.Key(), job); err != nil {
+			declared := snapshot.InheritedFrom(entry.TemplateMetadata.Labels, entry.TemplateMetadata.Annotations)
+			if err := inherit(ctx, c, entry.Key(), declared, job); err != nil {
 				return err
 			}
 			kube.AddLabels(job, v1alpha1.ModuleLabels(v1alpha1.StepLabel, "dry-run"))

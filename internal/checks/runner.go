@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -23,6 +24,8 @@ type Order struct {
 	Pool types.NamespacedName
 	// RolloutUID is that of the PoolRollout, which owns what the step creates.
 	RolloutUID string
+	// Inherited is what the template on trial passes on, where there may be no pool and no PoolRollout to ask.
+	Inherited snapshot.Inherited
 	// Template returns the spec of the target.
 	Template func(context.Context) (tree.Map, error)
 }

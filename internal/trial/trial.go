@@ -211,7 +211,10 @@ func (t *trial) runSteps(ctx context.Context, sandbox string) error {
 			continue
 		}
 		attempt := rollout.Step{ID: checksum.Of(t.name, step.Name), StartedAt: metav1.Now(), Revision: t.verdict.Revision, Sandbox: sandbox, Preflight: t.name}
-		runner.Set(ctx, checks.Order{RunningStep: rollout.RunningStep{Step: attempt, Definition: step}, Pool: t.entry.Key()})
+		runner.Set(ctx, checks.Order{
+			RunningStep: rollout.RunningStep{Step: attempt, Definition: step}, Pool: t.entry.Key(),
+			Inherited: snapshot.TemplateOf(t.objects.Template).Inherited,
+		})
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

@@ -178,8 +178,10 @@ func TestAManagedPoolHasTheLabelsOfTheWholeTemplateInItsSettings(t *testing.T) {
 	whole := func(name string) tree.Map {
 		return revision(name, fromGit(scene.Object(agentsandbox.Template, "", "agent", restricted(""))).Object)
 	}
-	const entry = "replicas: 1, deletionPolicy: Keep"
+	entry := "replicas: 1, deletionPolicy: Keep, verify: [{name: job, " + s.restrictedJob() + "}]"
 	s.manage(whole("rev-1"), entry)
+	first := s.awaitStatus("pool", "to end", func(st status) bool { return st.Phase == v1alpha1.PhaseSteady || st.Phase == v1alpha1.PhaseFailed })
+	assert.Equal(t, v1alpha1.PhaseSteady, first.Phase, first.Message)
 	s.awaitOpen("pool", "rev-1")
 	s.expectRoll("pool", func() { s.manage(whole("rev-2"), entry) })
 
@@ -196,9 +198,14 @@ func TestThePluginsPreflightMeetsThePoliciesThatItsTemplateMeets(t *testing.T) {
 	s.requireLabels()
 	text, err := fromGit(scene.Object(agentsandbox.Template, s.ns, "agent", restricted("rev-1"))).MarshalJSON()
 	s.must(err)
-	file := filepath.Join(t.TempDir(), "agent.json")
-	s.must(os.WriteFile(file, text, 0o600))
-	assert.Contains(t, s.plugin("preflight -f "+file+" --as "+s.team()), "the sandbox booted")
+	text = fmt.Appendf(text, `---
+{apiVersion: extensions.agents.x-k8s.io/v1beta1, kind: SandboxWarmPool, metadata: {name: pool}, spec: {sandboxTemplateRef: {name: agent}}}
+---
+{apiVersion: deckhouse.io/v1alpha1, kind: ModuleConfig, metadata: {name: sandbox-rollout},
+  spec: {enabled: true, version: 1, settings: {pools: [{selector: {}, preflight: {steps: [{name: job, %s}]}}]}}}`, s.restrictedJob())
+	file := filepath.Join(t.TempDir(), "agent.yaml")
+	s.must(os.WriteFile(file, append([]byte("---\n"), text...), 0o600))
+	assert.Regexp(t, "the sandbox booted .*job.* completed", s.plugin("preflight -f "+file+" --as "+s.team()))
 }
 
 func TestPrePullTakesAMembersSizeWhereNothingSmallerIsAdmittedAndElseGoesOnAtOnce(t *testing.T) {
