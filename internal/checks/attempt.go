@@ -38,7 +38,7 @@ type attempt struct {
 	variables expr.Variables
 	// passes counts the good measurements so far.
 	passes int
-	// began is when the step first did. The order's StartedAt is where its timeout counts from.
+	// began is when the step first did.
 	began  time.Time
 	uptime *uptime
 	// objectUID is that of the step's Job, AnalysisRun or DaemonSet, once it has one.
@@ -52,7 +52,6 @@ func newAttempt(c *kube.Client, order Order, last v1alpha1.StepReport, uptime *u
 		client: c, order: &order, step: order.Definition, passes: last.Passes,
 		began: order.StartedAt.Time, uptime: uptime, objectUID: last.ObjectUID,
 	}
-	order.StartedAt = metav1.NewTime(uptime.start(time.Now()))
 	return a
 }
 

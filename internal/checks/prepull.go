@@ -28,7 +28,7 @@ const noSuchProgram = "/sandbox-rollout-only-pulls-this-image"
 // prePull has a DaemonSet pull the images that are new. It only saves time, so it never fails a rollout.
 func (a *attempt) prePull(ctx context.Context) verdict {
 	found := a.pull(ctx)
-	if !found.final && time.Since(a.order.StartedAt.Time) <= a.step.Timeout {
+	if !found.final && !a.overdue(time.Now()) {
 		return found
 	}
 	if !found.final {
@@ -50,9 +50,9 @@ func (a *attempt) pull(ctx context.Context) verdict {
 		return final(v1alpha1.ResultSuccessful, "no image has changed")
 	}
 	set, err := a.ensure(ctx, daemonSetKind, func() (tree.Map, error) { return a.pullSpec(ctx, spec, images) })
-	var pods corev1.PodList
+	var pods []corev1.Pod
 	if err == nil {
-		err = a.client.List(ctx, &pods, client.InNamespace(a.order.Pool.Namespace), client.MatchingLabels{v1alpha1.StepLabel: a.order.ID})
+		pods, err = a.podsOf(ctx, set)
 	}
 	switch {
 	case err != nil:
@@ -61,7 +61,7 @@ func (a *attempt) pull(ctx context.Context) verdict {
 		return soFar(v1alpha1.ResultInconclusive, "DaemonSet %s has not started", set.GetName())
 	}
 	nodes := int(tree.Get[int64](set.Object, "status", "desiredNumberScheduled"))
-	done, left := pulledOn(pods.Items)
+	done, left := pulledOn(pods)
 	found := verdict{result: v1alpha1.ResultInconclusive, message: fmt.Sprintf("%d of %d nodes have the new images", done, nodes), final: done >= a.step.PrePull.Enough(nodes)}
 	if missing := nodes - done - len(left); missing > 0 {
 		left = append(left, fmt.Sprintf("%d with no Pod", missing))

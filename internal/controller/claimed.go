@@ -71,7 +71,7 @@ func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *sn
 	template = &snapshot.Template{}
 	c.locked(func() {
 		t := c.tracked[pool]
-		if unreadable, _ := c.outages(); !c.loadedIn(pool.Namespace) || unreadable != "" || (t != nil && t.entry != nil && t.status == nil) {
+		if unreadable, _ := c.outagesIn(pool.Namespace); !c.loadedIn(pool.Namespace) || unreadable != "" || (t != nil && t.entry != nil && t.status == nil) {
 			return
 		}
 		o = &claimed.Observed{Now: time.Now(), Status: &v1alpha1.PoolRolloutStatus{}, Members: c.sandboxes.members(pool, nil)}
