@@ -83,7 +83,7 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	t := p.tracked
 	o := &rollout.Observed{
 		Key: p.key, Entry: t.entry, LastEntry: t.lastEntry, Module: p.module,
-		Record: p.recordOf(p.key, t), RecordStored: len(p.recordNames[p.key]) == 1,
+		Record: p.recordOf(p.key, t), RecordStored: len(p.recordNames[p.key]) == 1 && !t.recordIsOld,
 		Repointed: p.formerTemplates[p.key] != nil, Seed: t.seed,
 		Rollout: p.rollouts.get(p.key), Namespace: p.namespaces.get(key{Name: p.key.Namespace}), Pool: p.pools.get(p.key),
 		Locks: p.locksOf(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -25,6 +26,8 @@ type tracked struct {
 	record      *rollout.Record
 	recordName  string
 	recordError string
+	// recordIsOld is true until the record has been stored in today's format.
+	recordIsOld bool
 	contents    map[string]settings.Content
 
 	// These are the answers to live reads.
@@ -156,7 +159,7 @@ func (t *tracked) decode(stored *snapshot.Record) {
 			stored.Namespace, stored.Name, err)
 		return
 	}
-	t.record, t.recordName = record, stored.Name
+	t.record, t.recordName, t.recordIsOld = record, stored.Name, strings.HasPrefix(stored.JSON, `{"format":2,`)
 }
 
 // recordOf falls back on the status, which is where the first release kept its decisions.

@@ -38,9 +38,14 @@ func Of(template *unstructured.Unstructured) Template {
 	t := Template{Builds: builds, Unprobed: unprobed(spec), refHash: agentsandbox.Hash(template.GetName()), hash: blueprintHash(spec)}
 	t.Template = template.GetName()
 	t.Fingerprint, t.Sum = fingerprint(t.refHash, builds), SumOf(builds).String()
-	t.Digest = checksum.Of(t.Template, annotated, canonical(spec, blueprintType))
+	t.Digest = Digest(t.Template, annotated, spec)
 	t.Name, t.Images = Name(annotated, Marker(spec), t.Fingerprint), images(spec)
 	return t
+}
+
+// Digest covers a whole template: its name, its revision annotation and its spec.
+func Digest(name, annotated string, spec tree.Map) string {
+	return checksum.Of(name, annotated, canonical(spec, blueprintType))
 }
 
 func images(spec tree.Map) string { return clip.To(clip.Line(strings.Join(Images(spec), " ")), 2000) }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 )
 
 // recheckInterval is how often an entry that the API server refuses is put to it again.
@@ -70,7 +71,19 @@ func (p *pool) findTarget() (blocked *blocker, found bool) {
 	if p.record.Granted.Content = p.target.Content; seed != nil {
 		p.takeSeed()
 	}
+	if p.adoptsAsItIs() {
+		p.record.LastGood = &v1alpha1.Passed{Revision: *p.target, At: cmp.Or(p.record.LastGood, &v1alpha1.Passed{At: *p.stamp()}).At}
+	}
 	return nil, true
+}
+
+// adoptsAsItIs reports whether a pool that we take over lacks only the annotation with the name that its revision has already.
+func (p *pool) adoptsAsItIs() bool {
+	takesOver := p.managed() && p.record.Applied == nil && p.record.Rollout == nil && !p.wasLocked() && p.on(p.target)
+	if !takesOver || p.live.Revision.Name != p.target.Name {
+		return false
+	}
+	return revision.Digest(p.live.Name, p.target.Name, p.live.Content.Template.Spec) == p.target.Digest
 }
 
 // refusal says why the revision that has been checked may not go live, if it may not.

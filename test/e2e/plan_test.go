@@ -63,7 +63,7 @@ func TestPlanSaysWhatWouldHappenAndDoesNothing(t *testing.T) {
 			got = append(got, fmt.Sprint(c.Order, " ", c.Action, " ", c.Pool, " ", c.Preflight))
 		}
 		assert.Equal(t, []string{"1 Adopt adopted true", "1 Create created false", "1 Refuse foreign false", "1 Refuse refused false", "1 Release released false",
-			"1 Delete removed false", "1 Roll staging true", "1 Watch watched false", "2 Roll prod false"}, got)
+			"1 Delete removed false", "1 Roll staging true", "1 Watch watched false", "2 Roll prod true"}, got)
 
 		text := strings.Join(strings.Fields(s.run(s.pluginCommand(line+" --as admin --as-group system:masters")).out), " ")
 		for _, says := range []string{"+ value: rev-2", "It waits for approval.", "No preflight protects it", "nonsense", "adopt: true"} {

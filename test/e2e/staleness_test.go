@@ -68,7 +68,7 @@ func TestWhatChangesNoMemberRollsNothingButAFirstPolicyDoes(t *testing.T) {
 	s.expectNoRoll("pool", func() { s.putTemplate("agent", spec("500m").With(policy, 443)) })
 }
 
-func TestAManagedPolicyIsAppliedWithTheLockOpen(t *testing.T) {
+func TestAManagedPolicyIsAppliedWithNoMemberReplaced(t *testing.T) {
 	s := together(t)
 	set := func(port int) {
 		s.manage(revision("rev-1", plain().With("networkPolicy: {ingress: [{ports: [{port: %d}]}]}", port)), "replicas: 1")
@@ -79,7 +79,9 @@ func TestAManagedPolicyIsAppliedWithTheLockOpen(t *testing.T) {
 	}
 	set(80)
 	s.awaitOpen("pool", "rev-1")
-	s.expectNoRoll("pool", func() { set(443) })
+	members := s.memberNames("pool")
+	s.awaitRolled("pool", func() { set(443) })
+	assert.Equal(t, members, s.memberNames("pool"))
 }
 
 func TestAPoolThatIsPointedAtAnotherTemplateRolls(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -44,8 +45,10 @@ func TestWhatTheLastReleaseStoredOpensWhole(t *testing.T) {
 	version := s.catchUp()
 
 	s.upgrade()
-	s.leaveAlone(2)
 	for _, pool := range pools {
+		s.poll(pool+" to be migrated", func() bool {
+			return strings.Contains(s.storedRecord(pool).GetAnnotations()[v1alpha1.RecordAnnotation], `"format":3`)
+		})
 		// What was migrated does not rest on the PoolRollout.
 		s.remove(v1alpha1.PoolRolloutKind, pool)
 	}
