@@ -136,7 +136,7 @@ func TestTheSecretAndTheGaugeFollowTheValuesAndTheSnapshots(t *testing.T) {
 	s.module.start(t.Context())
 	s.await("locked=false revision=rev-1 target=rev-1 gauge=0")
 
-	s.values = s.decode("pools: [{namespace: ns, name: pool, revision: rev-2}]")
+	s.values = s.decode("pools: [{namespace: ns, name: pool, revision: rev-2, deletionDelay: 0s}]")
 	s.wake()
 	s.await("locked=true revision=rev-1 target=rev-2 gauge=1")
 

@@ -157,7 +157,8 @@ func inform[R row](ctx context.Context, c *Controller, s *source, rowOf func(*un
 		if cache.WaitForCacheSync(ctx.Done(), handler.HasSynced) {
 			c.locked(func() {
 				// A shard that starts has two informers for each namespace, and nothing to decide before the last.
-				if s.synced = true; s.only == "" || c.loadedIn(s.only) {
+				s.synced = true
+				if s.only == "" || c.loadedIn(s.only) || (!s.late && c.loaded()) {
 					c.everythingChanged()
 					c.wakeSharding()
 				}

@@ -135,7 +135,7 @@ func TestAPoolThatClaimsKeepEmptyUnlocks(t *testing.T) {
 	assert.Less(t, st.ReadyReplicas, 5, "the pool was never full")
 }
 
-func TestAPoolOfZeroUnlocksAtOnceAndOneOfOneIsNeverEmpty(t *testing.T) {
+func TestAPoolOfZeroBuildsNoMemberAndOneOfOneIsNeverEmpty(t *testing.T) {
 	s := together(t)
 	entries := []string{"name: none, template: agent, templateName: none, replicas: 0", "name: one, template: agent, replicas: 1"}
 	s.settings(templates{"agent": revision("rev-1", nil)}, entries...)
@@ -148,7 +148,7 @@ func TestAPoolOfZeroUnlocksAtOnceAndOneOfOneIsNeverEmpty(t *testing.T) {
 	s.awaitOpen("one", "rev-2")
 	assert.Equal(t, summary{closed: 1, opened: 1, fewestReady: 1, mostSetAside: 1}, s.since(version, "one"))
 	for _, event := range s.record().Events {
-		assert.False(t, event.Object.GetKind() == "Sandbox" && strings.HasPrefix(event.Object.GetName(), "none"), "%s was made", event.Object.GetName())
+		assert.NotEqual(t, "none", witness.PoolOf(event.Object), "%s was made", event.Object.GetName())
 	}
 }
 
