@@ -51,6 +51,9 @@ spec:
             description: По умолчанию статус ещё не заполнен, и kstatus считает объект
               обновляющимся.
             properties:
+              applying:
+                description: Истинно, пока шаблон пула ещё не стал таким, каким должен
+                  быть.
               blockClaimsUntil:
                 description: До этого времени новые заявки отклоняются. Срок продлевается,
                   пока это нужно, поэтому без оператора запрет снимается сам.
@@ -103,6 +106,8 @@ spec:
               deleteAt:
                 description: Время, когда пул будет удалён, если его запись не вернётся
                   в настройки.
+              deletionPolicy:
+                description: Задано, пока пул управляемый.
               floor:
                 description: Число готовых песочниц, ниже которого пул не опускается
                   из-за наших удалений.
@@ -154,6 +159,33 @@ spec:
                     undoneBy:
                       description: Пользователь, чей `undo` вернул эту ревизию, или
                         `unknown`.
+              lastError:
+                description: Почему оператор не может прочитать или записать объекты
+                  пула, пока он повторяет попытки.
+              lastGood:
+                description: Ревизия, на которую пул вернулся бы при откате.
+                properties:
+                  revision:
+                    description: Определяет содержимое шаблона.
+                    properties:
+                      content:
+                        description: Идентификатор ControllerRevision с содержимым
+                          ревизии.
+                      digest:
+                        description: Хеш всего шаблона, включая его политики и имя.
+                      fingerprint:
+                        description: Хеш того, из чего собрана песочница. Песочницы
+                          с другим хешем устарели.
+                      images:
+                        description: Образы её контейнеров через пробел.
+                      source:
+                        description: Определяет шаблон в настройках, до применения
+                          overrides пула.
+                      sum:
+                        description: Сумма спецификации пода и томов, по которой распознаётся
+                          выданная песочница.
+                      template:
+                        description: Имя SandboxTemplate.
               locked:
                 description: Повторяет состояние блокировки.
               members:
@@ -167,6 +199,20 @@ spec:
               message:
                 description: Что происходит или, словами agent-sandbox или kubelet,
                   что не так.
+              observed:
+                description: Входные данные, которым отвечает этот статус.
+                properties:
+                  entry:
+                    description: Контрольная сумма записи пула в настройках вместе
+                      с её шаблоном.
+                  poolUID:
+                    description: UID объекта SandboxWarmPool.
+                  source:
+                    description: Идентификатор содержимого исходного шаблона защищённого
+                      пула.
+                  template:
+                    description: Меняется вместе с UID, поколением и аннотацией ревизии
+                      действующего шаблона.
               outdatedClaims:
                 description: Число заявок пула, чья песочница работает на старой или
                   неизвестной ревизии.
@@ -210,13 +256,71 @@ spec:
                   если о ней стоит знать человеку.
               refusedClaims:
                 description: Число заявок на пул, которые отклоняет agent-sandbox.
+              refusesClaims:
+                description: Ревизия, остановленная потому, что она отклоняла бы заявки,
+                  подобные тем, что пул обслуживает сейчас.
+                properties:
+                  id:
+                    description: Идентификатор содержимого на случай, если у двух
+                      ревизий одно имя.
               replicas:
                 description: Размер, который запрашивает пул.
+              requests:
+                description: Что стало с запросами из spec.
+                properties:
+                  approved:
+                    description: Идентификатор содержимого, на которое действует `approve`.
+                  spent:
+                    description: Запросы, чья ревизия уже выкачена, например `promote=ID`.
+                  undo:
+                    description: Значение `undo`, пока настройки не изменились снова.
               revision:
                 description: Последняя ревизия, на которой блокировка была снята.
+              rollout:
+                description: Текущая выкатка или та, что завершилась ошибкой.
+                properties:
+                  failed:
+                    description: Истинно после ошибки или прерывания.
+                  held:
+                    description: Истинно, пока для продолжения нужно окно.
+                  notBooting:
+                    description: LiveTemplate, пока не запускаются новые участники
+                      наблюдаемого пула; Rollback, пока не запускается последняя исправная
+                      ревизия.
+                  progressAt:
+                    description: Начало отсчёта срока выкатки. Отсутствует, пока отсчёт
+                      остановлен.
+                  restart:
+                    description: Истинно, если участники заменяются на ту же ревизию.
+                  target:
+                    description: Ревизия, которая выкатывается.
+                    properties:
+                      content:
+                        description: Идентификатор ControllerRevision с содержимым
+                          ревизии.
+                      digest:
+                        description: Хеш всего шаблона, включая его политики и имя.
+                      fingerprint:
+                        description: Хеш того, из чего собрана песочница. Песочницы
+                          с другим хешем устарели.
+                      images:
+                        description: Образы её контейнеров через пробел.
+                      source:
+                        description: Определяет шаблон в настройках, до применения
+                          overrides пула.
+                      sum:
+                        description: Сумма спецификации пода и томов, по которой распознаётся
+                          выданная песочница.
+                      template:
+                        description: Имя SandboxTemplate.
+              rollouts:
+                description: Число начатых выкаток.
               setAsideReplicas:
                 description: Число песочниц, которые обслуживают заявки, не занимая
                   места в пуле.
+              shard:
+                description: Шард оператора, записавшего этот статус. У основного
+                  оператора имени нет.
               staleReplicas:
                 description: Число остальных песочниц пула.
               steps:
@@ -234,5 +338,7 @@ spec:
                       description: Этап выкатки, на котором выполняется шаг.
               targetRevision:
                 description: Ревизия, на которой должен быть пул.
+              totals:
+                description: Число завершённых выкаток по исходам.
               updatedReplicas:
                 description: Число песочниц пула, собранных из целевой ревизии.

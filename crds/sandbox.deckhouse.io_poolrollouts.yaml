@@ -143,6 +143,10 @@ spec:
             description: Status defaults to an unobserved one, which kstatus takes
               for in progress.
             properties:
+              applying:
+                description: Applying is true while the pool's template has yet to
+                  become what it is due to be.
+                type: boolean
               blockClaimsUntil:
                 description: BlockClaimsUntil shuts the claim gate. It is renewed
                   while needed, so the gate opens by itself without us.
@@ -291,6 +295,9 @@ spec:
                   entry returns to the settings.
                 format: date-time
                 type: string
+              deletionPolicy:
+                description: DeletionPolicy is set while the pool is managed.
+                type: string
               floor:
                 description: Floor is the number of Ready members that no deletion
                   of ours goes below.
@@ -390,6 +397,60 @@ spec:
                   - startedAt
                   type: object
                 type: array
+              lastError:
+                description: LastError is why the operator cannot read or write the
+                  pool's objects, while it tries again.
+                type: string
+              lastGood:
+                description: LastGood is the revision that the pool would go back
+                  to.
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  revision:
+                    description: Revision identifies a template's content.
+                    properties:
+                      content:
+                        description: Content is the ID of the ControllerRevision that
+                          holds it.
+                        type: string
+                      digest:
+                        description: Digest covers the whole template, its policies
+                          and its name included.
+                        type: string
+                      fingerprint:
+                        description: Fingerprint covers what a member is built from.
+                          Members of another fingerprint are stale.
+                        type: string
+                      images:
+                        description: Images lists those of its containers, with a
+                          space between them.
+                        type: string
+                      name:
+                        type: string
+                      source:
+                        description: Source identifies the template in the settings,
+                          before a pool's overrides.
+                        type: string
+                      sum:
+                        description: Sum covers the Pod spec and the volumes, by which
+                          a claimed sandbox is recognised.
+                        type: string
+                      template:
+                        description: Template is the name of the SandboxTemplate.
+                        type: string
+                    required:
+                    - content
+                    - digest
+                    - fingerprint
+                    - name
+                    - template
+                    type: object
+                required:
+                - at
+                - revision
+                type: object
               locked:
                 description: Locked mirrors the lock.
                 type: boolean
@@ -421,756 +482,33 @@ spec:
                   type: object
                 type: array
               memory:
-                description: Memory is what the kubectl plugin and the operator tell
-                  each other. It is not an interface for other programs.
-                properties:
-                  applied:
-                    description: Applied is what we last wrote to the template. Edits
-                      by hand are undone to it.
-                    properties:
-                      content:
-                        description: Content is the ID of the ControllerRevision that
-                          holds it.
-                        type: string
-                      digest:
-                        description: Digest covers the whole template, its policies
-                          and its name included.
-                        type: string
-                      fingerprint:
-                        description: Fingerprint covers what a member is built from.
-                          Members of another fingerprint are stale.
-                        type: string
-                      images:
-                        description: Images lists those of its containers, with a
-                          space between them.
-                        type: string
-                      name:
-                        type: string
-                      source:
-                        description: Source identifies the template in the settings,
-                          before a pool's overrides.
-                        type: string
-                      sum:
-                        description: Sum covers the Pod spec and the volumes, by which
-                          a claimed sandbox is recognised.
-                        type: string
-                      template:
-                        description: Template is the name of the SandboxTemplate.
-                        type: string
-                    required:
-                    - content
-                    - digest
-                    - fingerprint
-                    - name
-                    - template
-                    type: object
-                  awaits:
-                    description: Awaits is what the template is about to become.
-                    properties:
-                      content:
-                        description: Content is the ID of the ControllerRevision that
-                          holds it.
-                        type: string
-                      digest:
-                        description: Digest covers the whole template, its policies
-                          and its name included.
-                        type: string
-                      fingerprint:
-                        description: Fingerprint covers what a member is built from.
-                          Members of another fingerprint are stale.
-                        type: string
-                      images:
-                        description: Images lists those of its containers, with a
-                          space between them.
-                        type: string
-                      name:
-                        type: string
-                      source:
-                        description: Source identifies the template in the settings,
-                          before a pool's overrides.
-                        type: string
-                      sum:
-                        description: Sum covers the Pod spec and the volumes, by which
-                          a claimed sandbox is recognised.
-                        type: string
-                      template:
-                        description: Template is the name of the SandboxTemplate.
-                        type: string
-                    required:
-                    - content
-                    - digest
-                    - fingerprint
-                    - name
-                    - template
-                    type: object
-                  checked:
-                    description: Checked is the API server's verdict on a managed
-                      entry.
-                    properties:
-                      checksum:
-                        description: Checksum covers the entry and the granted template.
-                        type: string
-                      refusal:
-                        type: string
-                      refusesClaims:
-                        description: RefusesClaims says which of the pool's claims
-                          the target would refuse.
-                        type: string
-                      target:
-                        description: Revision identifies a template's content.
-                        properties:
-                          content:
-                            description: Content is the ID of the ControllerRevision
-                              that holds it.
-                            type: string
-                          digest:
-                            description: Digest covers the whole template, its policies
-                              and its name included.
-                            type: string
-                          fingerprint:
-                            description: Fingerprint covers what a member is built
-                              from. Members of another fingerprint are stale.
-                            type: string
-                          images:
-                            description: Images lists those of its containers, with
-                              a space between them.
-                            type: string
-                          name:
-                            type: string
-                          source:
-                            description: Source identifies the template in the settings,
-                              before a pool's overrides.
-                            type: string
-                          sum:
-                            description: Sum covers the Pod spec and the volumes,
-                              by which a claimed sandbox is recognised.
-                            type: string
-                          template:
-                            description: Template is the name of the SandboxTemplate.
-                            type: string
-                        required:
-                        - content
-                        - digest
-                        - fingerprint
-                        - name
-                        - template
-                        type: object
-                    required:
-                    - checksum
-                    type: object
-                  deletionPolicy:
-                    description: DeletionPolicy is set while the pool is managed,
-                      for the day that its entry is gone.
-                    type: string
-                  doneOnce:
-                    description: DoneOnce lists the `once` Jobs that have completed.
-                    items:
-                      type: string
-                    type: array
-                  granted:
-                    description: Granted is the template of the settings that a managed
-                      pool is due to be on.
-                    properties:
-                      content:
-                        description: Content is a ControllerRevision that holds the
-                          source, should the settings have moved on.
-                        type: string
-                      name:
-                        type: string
-                      since:
-                        description: Since is when the first pool was given this template.
-                          A pool never follows the previous stage to an older one.
-                        format: date-time
-                        type: string
-                      source:
-                        type: string
-                    required:
-                    - content
-                    - name
-                    - since
-                    - source
-                    type: object
-                  judgedAgainst:
-                    description: JudgedAgainst is no longer written.
-                    type: string
-                  live:
-                    description: Live is the template that the pool points at, as
-                      last read.
-                    properties:
-                      revision:
-                        description: Revision identifies a template's content.
-                        properties:
-                          content:
-                            description: Content is the ID of the ControllerRevision
-                              that holds it.
-                            type: string
-                          digest:
-                            description: Digest covers the whole template, its policies
-                              and its name included.
-                            type: string
-                          fingerprint:
-                            description: Fingerprint covers what a member is built
-                              from. Members of another fingerprint are stale.
-                            type: string
-                          images:
-                            description: Images lists those of its containers, with
-                              a space between them.
-                            type: string
-                          name:
-                            type: string
-                          source:
-                            description: Source identifies the template in the settings,
-                              before a pool's overrides.
-                            type: string
-                          sum:
-                            description: Sum covers the Pod spec and the volumes,
-                              by which a claimed sandbox is recognised.
-                            type: string
-                          template:
-                            description: Template is the name of the SandboxTemplate.
-                            type: string
-                        required:
-                        - content
-                        - digest
-                        - fingerprint
-                        - name
-                        - template
-                        type: object
-                      version:
-                        description: Version changes with the template's UID, generation
-                          and revision annotation.
-                        type: string
-                    required:
-                    - revision
-                    - version
-                    type: object
-                  liveSince:
-                    description: LiveSince is when the template last changed what
-                      it builds.
-                    format: date-time
-                    type: string
-                  lockRefusal:
-                    description: LockRefusal says why the Secret that should be the
-                      lock cannot be.
-                    type: string
-                  passed:
-                    description: Passed is the last good revision.
-                    properties:
-                      at:
-                        format: date-time
-                        type: string
-                      grant:
-                        description: Grant is a template of the settings on its way
-                          through a chain of pools.
-                        properties:
-                          content:
-                            description: Content is a ControllerRevision that holds
-                              the source, should the settings have moved on.
-                            type: string
-                          name:
-                            type: string
-                          since:
-                            description: Since is when the first pool was given this
-                              template. A pool never follows the previous stage to
-                              an older one.
-                            format: date-time
-                            type: string
-                          source:
-                            type: string
-                        required:
-                        - content
-                        - name
-                        - since
-                        - source
-                        type: object
-                      revision:
-                        description: Revision identifies a template's content.
-                        properties:
-                          content:
-                            description: Content is the ID of the ControllerRevision
-                              that holds it.
-                            type: string
-                          digest:
-                            description: Digest covers the whole template, its policies
-                              and its name included.
-                            type: string
-                          fingerprint:
-                            description: Fingerprint covers what a member is built
-                              from. Members of another fingerprint are stale.
-                            type: string
-                          images:
-                            description: Images lists those of its containers, with
-                              a space between them.
-                            type: string
-                          name:
-                            type: string
-                          source:
-                            description: Source identifies the template in the settings,
-                              before a pool's overrides.
-                            type: string
-                          sum:
-                            description: Sum covers the Pod spec and the volumes,
-                              by which a claimed sandbox is recognised.
-                            type: string
-                          template:
-                            description: Template is the name of the SandboxTemplate.
-                            type: string
-                        required:
-                        - content
-                        - digest
-                        - fingerprint
-                        - name
-                        - template
-                        type: object
-                    required:
-                    - at
-                    - revision
-                    type: object
-                  poolUID:
-                    type: string
-                  progress:
-                    description: Progress is the clock of a rollout or a renewal.
-                    properties:
-                      at:
-                        format: date-time
-                        type: string
-                      cause:
-                        description: Cause is why a sandbox is not Ready.
-                        properties:
-                          message:
-                            type: string
-                          pod:
-                            description: Pod is the one that it is about, if there
-                              is one.
-                            properties:
-                              createdAt:
-                                format: date-time
-                                type: string
-                              uid:
-                                type: string
-                            required:
-                            - createdAt
-                            - uid
-                            type: object
-                          reason:
-                            type: string
-                        required:
-                        - message
-                        - reason
-                        type: object
-                      failedPods:
-                        description: FailedPods is set once a new sandbox has lost
-                          its Pod, until the next progress.
-                        properties:
-                          count:
-                            type: integer
-                          exited:
-                            description: Exited leaves out those that the cluster
-                              took away.
-                            type: integer
-                          firstAt:
-                            description: FirstAt and LastAt are when the first and
-                              the last were seen to have failed.
-                            format: date-time
-                            type: string
-                          last:
-                            description: Last is what became of the last one.
-                            properties:
-                              message:
-                                type: string
-                              pod:
-                                description: Pod is the one that it is about, if there
-                                  is one.
-                                properties:
-                                  createdAt:
-                                    format: date-time
-                                    type: string
-                                  uid:
-                                    type: string
-                                required:
-                                - createdAt
-                                - uid
-                                type: object
-                              reason:
-                                type: string
-                            required:
-                            - message
-                            - reason
-                            type: object
-                          lastAt:
-                            format: date-time
-                            type: string
-                        required:
-                        - count
-                        - firstAt
-                        - last
-                        - lastAt
-                        type: object
-                      fewestOld:
-                        description: FewestOld and MostNew are the best counts so
-                          far. Beating one is progress.
-                        type: integer
-                      lastCause:
-                        description: LastCause is the last one since At that was more
-                          than a slow start.
-                        properties:
-                          message:
-                            type: string
-                          pod:
-                            description: Pod is the one that it is about, if there
-                              is one.
-                            properties:
-                              createdAt:
-                                format: date-time
-                                type: string
-                              uid:
-                                type: string
-                            required:
-                            - createdAt
-                            - uid
-                            type: object
-                          reason:
-                            type: string
-                        required:
-                        - message
-                        - reason
-                        type: object
-                      mostNew:
-                        type: integer
-                      stopped:
-                        description: Stopped is true while the pool waits for something
-                          other than its own sandboxes.
-                        type: boolean
-                      stuck:
-                        description: Stuck pools give way to others under maxConcurrentReplacements.
-                        type: boolean
-                    required:
-                    - at
-                    type: object
-                  requests:
-                    description: Requests records what became of the spec's values.
-                    properties:
-                      abort:
-                        type: string
-                      allowRefusedClaims:
-                        description: Named ties a revision's name to the content that
-                          bore it when it was asked for.
-                        properties:
-                          by:
-                            description: By is the user who asked, if that is known.
-                            type: string
-                          id:
-                            type: string
-                          spent:
-                            description: Spent is true once that content has rolled
-                              out.
-                            type: boolean
-                          value:
-                            type: string
-                        type: object
-                      approve:
-                        description: Named ties a revision's name to the content that
-                          bore it when it was asked for.
-                        properties:
-                          by:
-                            description: By is the user who asked, if that is known.
-                            type: string
-                          id:
-                            type: string
-                          spent:
-                            description: Spent is true once that content has rolled
-                              out.
-                            type: boolean
-                          value:
-                            type: string
-                        type: object
-                      promote:
-                        description: Named ties a revision's name to the content that
-                          bore it when it was asked for.
-                        properties:
-                          by:
-                            description: By is the user who asked, if that is known.
-                            type: string
-                          id:
-                            type: string
-                          spent:
-                            description: Spent is true once that content has rolled
-                              out.
-                            type: boolean
-                          value:
-                            type: string
-                        type: object
-                      restart:
-                        type: string
-                      restartedAt:
-                        description: RestartedAt is when the last restart was asked
-                          for.
-                        format: date-time
-                        type: string
-                      retry:
-                        type: string
-                      skipAfter:
-                        description: Named ties a revision's name to the content that
-                          bore it when it was asked for.
-                        properties:
-                          by:
-                            description: By is the user who asked, if that is known.
-                            type: string
-                          id:
-                            type: string
-                          spent:
-                            description: Spent is true once that content has rolled
-                              out.
-                            type: boolean
-                          value:
-                            type: string
-                        type: object
-                      undo:
-                        description: Named ties a revision's name to the content that
-                          bore it when it was asked for.
-                        properties:
-                          by:
-                            description: By is the user who asked, if that is known.
-                            type: string
-                          id:
-                            type: string
-                          spent:
-                            description: Spent is true once that content has rolled
-                              out.
-                            type: boolean
-                          value:
-                            type: string
-                        type: object
-                    type: object
-                  rollout:
-                    description: Rollout is the one in flight, or Failed.
-                    properties:
-                      booted:
-                        description: Booted is true once a sandbox of the target has
-                          been seen to work.
-                        type: boolean
-                      checkingRollback:
-                        description: CheckingRollback is true while a sandbox of the
-                          last good revision has yet to boot.
-                        type: boolean
-                      cleared:
-                        description: Cleared is true once the preflight and beforeRoll
-                          have passed.
-                        type: boolean
-                      failure:
-                        description: Failure is why a rollout stopped.
-                        properties:
-                          keptUntil:
-                            description: KeptUntil is how long the preflight's Pod
-                              stays, so that its log can be read.
-                            format: date-time
-                            type: string
-                          log:
-                            description: Log is no longer written, and is erased where
-                              it is found.
-                            type: string
-                          message:
-                            type: string
-                          reason:
-                            type: string
-                          rollbackTo:
-                            description: Revision identifies a template's content.
-                            properties:
-                              content:
-                                description: Content is the ID of the ControllerRevision
-                                  that holds it.
-                                type: string
-                              digest:
-                                description: Digest covers the whole template, its
-                                  policies and its name included.
-                                type: string
-                              fingerprint:
-                                description: Fingerprint covers what a member is built
-                                  from. Members of another fingerprint are stale.
-                                type: string
-                              images:
-                                description: Images lists those of its containers,
-                                  with a space between them.
-                                type: string
-                              name:
-                                type: string
-                              source:
-                                description: Source identifies the template in the
-                                  settings, before a pool's overrides.
-                                type: string
-                              sum:
-                                description: Sum covers the Pod spec and the volumes,
-                                  by which a claimed sandbox is recognised.
-                                type: string
-                              template:
-                                description: Template is the name of the SandboxTemplate.
-                                type: string
-                            required:
-                            - content
-                            - digest
-                            - fingerprint
-                            - name
-                            - template
-                            type: object
-                        required:
-                        - message
-                        - reason
-                        type: object
-                      held:
-                        description: Held is true while it waits for a window, or
-                          for a freeze to end.
-                        type: boolean
-                      liveAt:
-                        description: LiveAt is when the rollout began to replace members.
-                        format: date-time
-                        type: string
-                      needsPreflight:
-                        description: NeedsPreflight is true until the preflight has
-                          passed.
-                        type: boolean
-                      number:
-                        type: integer
-                      probes:
-                        description: Probes counts the new members that looked stale
-                          and were replaced to make sure.
-                        type: integer
-                      proven:
-                        description: Proven is true once every member is replaced
-                          and the revision works.
-                        type: boolean
-                      repair:
-                        description: Repair is a return to the last good revision,
-                          which needs no checks.
-                        type: boolean
-                      restart:
-                        description: Restart is one that replaces the members with
-                          the same revision, while the lock is open.
-                        type: boolean
-                      rules:
-                        description: Rules covers the strategy and the steps. Editing
-                          them retries a failure.
-                        type: string
-                      startedAt:
-                        format: date-time
-                        type: string
-                      target:
-                        description: Revision identifies a template's content.
-                        properties:
-                          content:
-                            description: Content is the ID of the ControllerRevision
-                              that holds it.
-                            type: string
-                          digest:
-                            description: Digest covers the whole template, its policies
-                              and its name included.
-                            type: string
-                          fingerprint:
-                            description: Fingerprint covers what a member is built
-                              from. Members of another fingerprint are stale.
-                            type: string
-                          images:
-                            description: Images lists those of its containers, with
-                              a space between them.
-                            type: string
-                          name:
-                            type: string
-                          source:
-                            description: Source identifies the template in the settings,
-                              before a pool's overrides.
-                            type: string
-                          sum:
-                            description: Sum covers the Pod spec and the volumes,
-                              by which a claimed sandbox is recognised.
-                            type: string
-                          template:
-                            description: Template is the name of the SandboxTemplate.
-                            type: string
-                        required:
-                        - content
-                        - digest
-                        - fingerprint
-                        - name
-                        - template
-                        type: object
-                    required:
-                    - number
-                    - rules
-                    - startedAt
-                    - target
-                    type: object
-                  rollouts:
-                    description: Rollouts counts those begun, and Totals those ended,
-                      by outcome.
-                    type: integer
-                  setback:
-                    description: Setback is the last request that failed, while it
-                      is being retried.
-                    properties:
-                      message:
-                        type: string
-                      retryAt:
-                        format: date-time
-                        type: string
-                    required:
-                    - message
-                    - retryAt
-                    type: object
-                  settings:
-                    description: Settings is the checksum of the entry, with its template,
-                      that this status answers.
-                    type: string
-                  shard:
-                    description: Shard is that of the operator which wrote this status.
-                      The default one has no name.
-                    type: string
-                  source:
-                    description: Source identifies the content of a guarded pool's
-                      source template that this status answers.
-                    type: string
-                  step:
-                    description: ActiveStep is the step that is running.
-                    properties:
-                      definition:
-                        description: 'Definition is empty, and is never read: a step''s
-                          definition comes from the settings.'
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      id:
-                        description: ID is new for each attempt, and names the step's
-                          Job or AnalysisRun.
-                        type: string
-                      preflight:
-                        description: Preflight names the throwaway template, in that
-                          stage.
-                        type: string
-                      revision:
-                        type: string
-                      sandbox:
-                        description: Sandbox is the preflight sandbox or, in verify,
-                          one of the target.
-                        type: string
-                      startedAt:
-                        format: date-time
-                        type: string
-                    required:
-                    - definition
-                    - id
-                    - revision
-                    - startedAt
-                    type: object
-                  totals:
-                    additionalProperties:
-                      type: integer
-                    type: object
-                  writtenAt:
-                    description: WrittenAt is no longer written.
-                    format: date-time
-                    type: string
+                description: Memory is where earlier releases kept part of a pool's
+                  record. It is read once, at the upgrade, and never written.
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               message:
                 description: Message says what is happening or, in agent-sandbox's
                   or the kubelet's words, what is wrong.
                 type: string
+              observed:
+                description: Observed identifies the inputs that this status answers.
+                properties:
+                  entry:
+                    description: Entry is the checksum of the pool's entry in the
+                      settings, with its template.
+                    type: string
+                  poolUID:
+                    description: PoolUID is that of the SandboxWarmPool.
+                    type: string
+                  source:
+                    description: Source identifies the content of a guarded pool's
+                      source template.
+                    type: string
+                  template:
+                    description: Template changes with the live template's UID, generation
+                      and revision annotation.
+                    type: string
+                type: object
               observedGeneration:
                 format: int64
                 type: integer
@@ -1179,7 +517,7 @@ spec:
                   runs an older revision, or one that is unknown.
                 type: integer
               pending:
-                description: Pending is a revision that waits for its turn.
+                description: Pending is a revision that waits to become the target.
                 properties:
                   content:
                     description: Content is the ID of the ControllerRevision that
@@ -1244,16 +582,123 @@ spec:
                 description: RefusedClaims counts the claims on the pool that agent-sandbox
                   refuses.
                 type: integer
+              refusesClaims:
+                description: RefusesClaims is a revision that is stopped, because
+                  it would refuse claims like those that the pool is serving.
+                properties:
+                  id:
+                    description: ID names the content, where two share a name.
+                    type: string
+                  revision:
+                    type: string
+                required:
+                - id
+                - revision
+                type: object
               replicas:
                 description: Replicas is the size that the pool asks for.
                 type: integer
+              requests:
+                description: Requests says what has become of those in the spec.
+                properties:
+                  approved:
+                    description: Approved is the ID of the content that `approve`
+                      holds for.
+                    type: string
+                  spent:
+                    description: Spent lists those whose revision has rolled out,
+                      such as `promote=ID`.
+                    items:
+                      type: string
+                    type: array
+                  undo:
+                    description: Undo is the value of `undo`, until the settings have
+                      moved on from it.
+                    type: string
+                type: object
               revision:
                 description: Revision is the last one that the lock opened at.
                 type: string
+              rollout:
+                description: Rollout is the one in flight, or Failed.
+                properties:
+                  failed:
+                    description: Failed is true once it has failed or was aborted.
+                    type: boolean
+                  held:
+                    description: Held is true while it needs a window to go on.
+                    type: boolean
+                  notBooting:
+                    description: NotBooting is LiveTemplate while a watched pool's
+                      refills do not boot, and Rollback while the last good revision
+                      does not.
+                    type: string
+                  progressAt:
+                    description: ProgressAt is where its progress deadline counts
+                      from. It is absent while that is stopped.
+                    format: date-time
+                    type: string
+                  restart:
+                    description: Restart is true for one that replaces the members
+                      with the same revision.
+                    type: boolean
+                  startedAt:
+                    format: date-time
+                    type: string
+                  target:
+                    description: Target is the revision that it brings.
+                    properties:
+                      content:
+                        description: Content is the ID of the ControllerRevision that
+                          holds it.
+                        type: string
+                      digest:
+                        description: Digest covers the whole template, its policies
+                          and its name included.
+                        type: string
+                      fingerprint:
+                        description: Fingerprint covers what a member is built from.
+                          Members of another fingerprint are stale.
+                        type: string
+                      images:
+                        description: Images lists those of its containers, with a
+                          space between them.
+                        type: string
+                      name:
+                        type: string
+                      source:
+                        description: Source identifies the template in the settings,
+                          before a pool's overrides.
+                        type: string
+                      sum:
+                        description: Sum covers the Pod spec and the volumes, by which
+                          a claimed sandbox is recognised.
+                        type: string
+                      template:
+                        description: Template is the name of the SandboxTemplate.
+                        type: string
+                    required:
+                    - content
+                    - digest
+                    - fingerprint
+                    - name
+                    - template
+                    type: object
+                required:
+                - startedAt
+                - target
+                type: object
+              rollouts:
+                description: Rollouts counts those that have begun.
+                type: integer
               setAsideReplicas:
                 description: SetAsideReplicas counts the members that serve claims
                   without filling a slot.
                 type: integer
+              shard:
+                description: Shard is that of the operator which wrote this status.
+                  The default one has no name.
+                type: string
               staleReplicas:
                 description: StaleReplicas counts the other members.
                 type: integer
@@ -1295,6 +740,11 @@ spec:
                 description: TargetRevision is the one that the pool is due to be
                   on.
                 type: string
+              totals:
+                additionalProperties:
+                  type: integer
+                description: Totals counts those that have ended, by outcome.
+                type: object
               updatedReplicas:
                 description: UpdatedReplicas counts the members built from the target.
                 type: integer

@@ -71,8 +71,6 @@ const (
 
 // PoolRollouts, steps and the history.
 const (
-	// StepReportAnnotation carried a StepReport in release v0.1.0. It is ignored, and removed.
-	StepReportAnnotation = "sandbox.deckhouse.io/step-report"
 	// StepLabel holds the ID of the step that a Job, its Pods or an AnalysisRun belong to.
 	StepLabel = "sandbox.deckhouse.io/step"
 	// ContentLabel holds the ID of the content in a ControllerRevision.

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
 
 // PoolRollout reports on the SandboxWarmPool of the same name, and takes requests to steer its rollout.
 //
@@ -142,10 +145,22 @@ type PoolRolloutStatus struct {
 	Revision string `json:"revision,omitempty"`
 	// TargetRevision is the one that the pool is due to be on.
 	TargetRevision string `json:"targetRevision,omitempty"`
-	// Pending is a revision that waits for its turn.
+	// Rollout is the one in flight, or Failed.
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
+	// LastGood is the revision that the pool would go back to.
+	LastGood *LastGood `json:"lastGood,omitempty"`
+	// Applying is true while the pool's template has yet to become what it is due to be.
+	Applying bool `json:"applying,omitempty"`
+	// RefusesClaims is a revision that is stopped, because it would refuse claims like those that the pool is serving.
+	RefusesClaims *RevisionRef `json:"refusesClaims,omitempty"`
+	// Requests says what has become of those in the spec.
+	Requests RequestsStatus `json:"requests,omitempty"`
+	// Pending is a revision that waits to become the target.
 	Pending *Pending `json:"pending,omitempty"`
 	// Promotion is the last image of the previous stage that was written to Git or Argo CD.
 	Promotion *Promotion `json:"promotion,omitempty"`
+	// DeletionPolicy is set while the pool is managed.
+	DeletionPolicy string `json:"deletionPolicy,omitempty"`
 	// DeleteAt is when the pool will be deleted, unless its entry returns to the settings.
 	DeleteAt *metav1.Time `json:"deleteAt,omitempty"`
 
@@ -189,8 +204,20 @@ type PoolRolloutStatus struct {
 	// History holds the last ten rollouts, newest first.
 	History []Outcome `json:"history,omitempty"`
 
-	// Memory is what the kubectl plugin and the operator tell each other. It is not an interface for other programs.
-	Memory Memory `json:"memory,omitempty"`
+	// Rollouts counts those that have begun.
+	Rollouts int `json:"rollouts,omitempty"`
+	// Totals counts those that have ended, by outcome.
+	Totals map[string]int `json:"totals,omitempty"`
+
+	// Observed identifies the inputs that this status answers.
+	Observed Inputs `json:"observed,omitempty"`
+	// Shard is that of the operator which wrote this status. The default one has no name.
+	Shard string `json:"shard,omitempty"`
+	// LastError is why the operator cannot read or write the pool's objects, while it tries again.
+	LastError string `json:"lastError,omitempty"`
+	// Memory is where earlier releases kept part of a pool's record. It is read once, at the upgrade, and never written.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Memory *runtime.RawExtension `json:"memory,omitempty"`
 }
 
 // ClaimedStatus is about the claimed sandboxes that are not on the current revision.
@@ -203,6 +230,13 @@ type ClaimedStatus struct {
 	Message string `json:"message,omitempty"`
 	// AlertAt is when the first of them has been outdated for `claimed.alertAfter`.
 	AlertAt *metav1.Time `json:"alertAt,omitempty"`
+}
+
+// RevisionRef is what a request needs to name a revision.
+type RevisionRef struct {
+	Revision string `json:"revision"`
+	// ID names the content, where two share a name.
+	ID string `json:"id"`
 }
 
 // Pending is a revision that is not the pool's target yet.

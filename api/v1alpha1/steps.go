@@ -1,9 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Stage is the point of a rollout at which a step runs.
 type Stage string
@@ -40,34 +37,4 @@ type StepStatus struct {
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 	// Checksum covers the step's definition: a step that is edited runs again.
 	Checksum string `json:"checksum"`
-}
-
-// ActiveStep is the step that is running.
-type ActiveStep struct {
-	// ID is new for each attempt, and names the step's Job or AnalysisRun.
-	ID string `json:"id"`
-	// Definition is empty, and is never read: a step's definition comes from the settings.
-	// +kubebuilder:pruning:PreserveUnknownFields
-	Definition runtime.RawExtension `json:"definition"`
-	StartedAt  metav1.Time          `json:"startedAt"`
-	Revision   string               `json:"revision"`
-	// Sandbox is the preflight sandbox or, in verify, one of the target.
-	Sandbox string `json:"sandbox,omitempty"`
-	// Preflight names the throwaway template, in that stage.
-	Preflight string `json:"preflight,omitempty"`
-}
-
-// StepReport is how far a step has got.
-type StepReport struct {
-	ID      string `json:"id"`
-	Result  Result `json:"result"`
-	Message string `json:"message,omitempty"`
-	// Passes counts the measurements that met their condition.
-	Passes int `json:"passes,omitempty"`
-	// NextAt is when the step is next tried.
-	NextAt *metav1.MicroTime `json:"nextAt,omitempty"`
-	// ObjectUID is that of the Job, AnalysisRun or DaemonSet that the step has made.
-	ObjectUID string `json:"objectUID,omitempty"`
-	// LeftRunning is true where that object would outlast the step.
-	LeftRunning bool `json:"leftRunning,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -34,10 +35,10 @@ func TestATallyCountsNothingTwice(t *testing.T) {
 	claimed := func(uid, template string, version uint64, ready bool) *snapshot.Sandbox {
 		return &snapshot.Sandbox{Meta: snapshot.Meta{UID: uid, Version: version}, Template: template, Claimed: true, Ready: ready, Broken: !ready}
 	}
-	stored := Counts{SidePool: "side", Served: 7, Canary: v1alpha1.Arm{Claims: 2, Failed: 1}, Stable: v1alpha1.Arm{Claims: 5}}
+	stored := record.CanaryCounts{SidePool: "side", Served: 7, Canary: v1alpha1.Arm{Claims: 2, Failed: 1}, Stable: v1alpha1.Arm{Claims: 5}}
 	tally := NewTally("pool", stored, 10, []*snapshot.Sandbox{claimed("failed", "side", 1, false), claimed("fine", "side", 1, true)})
-	stored.CanaryFailures = failures(listed("failed"))
-	assert.Equal(t, stored, tally.Counts, "after a restart")
+	stored.CanaryFailures = listed("failed")
+	assert.Equal(t, stored, tally.CanaryCounts, "after a restart")
 
 	assert.False(t, tally.Note(member, claimed("fine", "side", 11, true)), "an event that the restart's list had")
 	assert.False(t, tally.Note(nil, claimed("cold", "live", 11, false)))
@@ -47,15 +48,15 @@ func TestATallyCountsNothingTwice(t *testing.T) {
 	tally.Note(claimed("fine", "side", 11, true), claimed("fine", "side", 13, false))
 	tally.Fail("fine")
 	tally.Note(claimed("fine", "side", 13, false), nil)
-	assert.Equal(t, Counts{SidePool: "side", Served: 8, Canary: v1alpha1.Arm{Claims: 2, Failed: 2}, Stable: v1alpha1.Arm{Claims: 7},
-		CanaryFailures: failures(listed("failed") + listed("fine"))}, tally.Counts)
+	assert.Equal(t, record.CanaryCounts{SidePool: "side", Served: 8, Canary: v1alpha1.Arm{Claims: 2, Failed: 2}, Stable: v1alpha1.Arm{Claims: 7},
+		CanaryFailures: listed("failed") + listed("fine")}, tally.CanaryCounts)
 }
 
 func TestAFailureFromBeforeARestartHidesNoOther(t *testing.T) {
 	claimed := func(uid string, broken bool) *snapshot.Sandbox {
 		return &snapshot.Sandbox{Meta: snapshot.Meta{UID: uid}, Template: "side", Claimed: true, Ready: !broken, Broken: broken}
 	}
-	before := NewTally("pool", Counts{SidePool: "side"}, 0, []*snapshot.Sandbox{claimed("gone", true), claimed("kept", true), claimed("later", false)})
-	after := NewTally("pool", before.Counts, 0, []*snapshot.Sandbox{claimed("kept", true), claimed("later", true)})
+	before := NewTally("pool", record.CanaryCounts{SidePool: "side"}, 0, []*snapshot.Sandbox{claimed("gone", true), claimed("kept", true), claimed("later", false)})
+	after := NewTally("pool", before.CanaryCounts, 0, []*snapshot.Sandbox{claimed("kept", true), claimed("later", true)})
 	assert.Equal(t, v1alpha1.Arm{Claims: 3, Failed: 3}, after.Canary)
 }

@@ -5,38 +5,21 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
-// Counts is what a canary has seen. It is stored in the pool's record.
-type Counts struct {
-	// SidePool builds the canary members. Its template has its name.
-	SidePool string `json:"sidePool"`
-	// Attempt counts the stages that have begun, and Served the warm claims in the last of them.
-	Attempt int          `json:"attempt,omitempty"`
-	Served  int          `json:"served,omitempty"`
-	Canary  v1alpha1.Arm `json:"canary"`
-	Stable  v1alpha1.Arm `json:"stable"`
-	// CanaryFailures and StableFailures name the first sandboxes that have failed, so that a restart can tell them from new ones.
-	CanaryFailures failures `json:"canaryFailures,omitempty"`
-	StableFailures failures `json:"stableFailures,omitempty"`
-}
-
-// failures lists short hashes of UIDs, each followed by a space.
-type failures string
-
+// maxListed bounds the lists of failures in record.CanaryCounts.
 const maxListed = 100
 
-func (f failures) count() int { return strings.Count(string(f), " ") }
-
-func (f failures) has(uid string) bool { return strings.Contains(string(f), listed(uid)) }
+func countListed(list string) int { return strings.Count(list, " ") }
 
 func listed(uid string) string { return checksum.Short(checksum.Of(uid)) + " " }
 
 // Tally follows a pool's Sandboxes event by event, because a claim may be gone before the next decision.
 // It never counts a claim twice, so the bound holds. It misses the claims that came and went while no operator ran.
 type Tally struct {
-	Counts
+	record.CanaryCounts
 	pool string
 	// since is the resourceVersion of the Sandboxes at the stage's start. The watch may still bring older events.
 	since   uint64
@@ -51,8 +34,8 @@ type watched struct {
 }
 
 // NewTally goes on from the stored counts. The sandboxes are the claimed ones of both arms, which those may include already.
-func NewTally(pool string, stored Counts, since uint64, sandboxes []*snapshot.Sandbox) *Tally {
-	t := &Tally{Counts: stored, pool: pool, since: since, claimed: map[string]*watched{}}
+func NewTally(pool string, stored record.CanaryCounts, since uint64, sandboxes []*snapshot.Sandbox) *Tally {
+	t := &Tally{CanaryCounts: stored, pool: pool, since: since, claimed: map[string]*watched{}}
 	t.Canary, t.Stable = v1alpha1.Arm{}, v1alpha1.Arm{}
 	for _, sandbox := range sandboxes {
 		t.watch(sandbox)
@@ -60,8 +43,8 @@ func NewTally(pool string, stored Counts, since uint64, sandboxes []*snapshot.Sa
 	t.Canary = v1alpha1.Arm{Claims: max(t.Canary.Claims, stored.Canary.Claims), Failed: stored.Canary.Failed}
 	t.Stable = v1alpha1.Arm{Claims: max(t.Stable.Claims, stored.Stable.Claims), Failed: stored.Stable.Failed}
 	t.excused = map[*v1alpha1.Arm]int{
-		&t.Canary: stored.Canary.Failed - stored.CanaryFailures.count(),
-		&t.Stable: stored.Stable.Failed - stored.StableFailures.count(),
+		&t.Canary: stored.Canary.Failed - countListed(stored.CanaryFailures),
+		&t.Stable: stored.Stable.Failed - countListed(stored.StableFailures),
 	}
 	for _, sandbox := range sandboxes {
 		if t.claimed[sandbox.UID].earlier = true; sandbox.Broken {
@@ -85,7 +68,7 @@ func (t *Tally) watch(sandbox *snapshot.Sandbox) {
 
 // Note takes a change of any Sandbox in the pool's namespace. Either row may be nil. It reports whether a count has changed.
 func (t *Tally) Note(before, after *snapshot.Sandbox) bool {
-	was := t.Counts
+	was := t.CanaryCounts
 	switch {
 	case after == nil:
 		delete(t.claimed, before.UID)
@@ -99,7 +82,7 @@ func (t *Tally) Note(before, after *snapshot.Sandbox) bool {
 			t.Served++
 		}
 	}
-	return t.Counts != was
+	return t.CanaryCounts != was
 }
 
 // Fail counts a sandbox as failed, once, if it is in one of the arms.
@@ -114,14 +97,14 @@ func (t *Tally) Fail(uid string) {
 		list = &t.CanaryFailures
 	}
 	switch {
-	case list.has(uid):
+	case strings.Contains(*list, listed(uid)):
 		return
 	case sandbox.earlier && t.excused[sandbox.arm] > 0:
 		t.excused[sandbox.arm]--
 	default:
 		sandbox.arm.Failed = min(sandbox.arm.Failed+1, sandbox.arm.Claims)
 	}
-	if list.count() < maxListed {
-		*list += failures(listed(uid))
+	if countListed(*list) < maxListed {
+		*list += listed(uid)
 	}
 }

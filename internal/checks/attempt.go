@@ -16,6 +16,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnose"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/expr"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -47,7 +48,7 @@ type attempt struct {
 	lost error
 }
 
-func newAttempt(c *kube.Client, order Order, last v1alpha1.StepReport, uptime *uptime) *attempt {
+func newAttempt(c *kube.Client, order Order, last record.StepReport, uptime *uptime) *attempt {
 	a := &attempt{
 		client: c, order: &order, step: order.Definition, passes: last.Passes,
 		began: order.StartedAt.Time, uptime: uptime, objectUID: last.ObjectUID,
@@ -88,8 +89,8 @@ func (a *attempt) overdue(now time.Time) bool {
 	return now.Sub(a.uptime.start(now)) > a.step.Timeout+time.Second
 }
 
-func (a *attempt) report(found verdict, now time.Time) v1alpha1.StepReport {
-	report := v1alpha1.StepReport{ID: a.order.ID, Result: found.result, Message: found.message, Passes: a.passes, ObjectUID: a.objectUID}
+func (a *attempt) report(found verdict, now time.Time) record.StepReport {
+	report := record.StepReport{ID: a.order.ID, Result: found.result, Message: found.message, Passes: a.passes, ObjectUID: a.objectUID}
 	switch {
 	case found.final:
 		// An Error says nothing about the Job's Pods, which may well run on.

@@ -19,7 +19,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
@@ -85,13 +85,13 @@ func copyFields(into, from, fields tree.Map) {
 }
 
 // Settle restores or deletes an applied object if its state says so, and then deletes its backup. It can be repeated.
-func Settle(ctx context.Context, c *kube.Client, pool types.NamespacedName, applied rollout.AppliedObject) error {
+func Settle(ctx context.Context, c *kube.Client, pool types.NamespacedName, applied record.AppliedObject) error {
 	stored := backupObject(pool, applied.Kind, applied.Name)
 	if err := c.Get(ctx, client.ObjectKeyFromObject(stored), stored); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading ControllerRevision %s/%s: %w", stored.Namespace, stored.Name, err)
 	}
 	hasBackup := stored.UID != ""
-	restores := applied.State == rollout.ObjectRestoring && hasBackup
+	restores := applied.State == record.ObjectRestoring && hasBackup
 	// To go back to an empty backup is to be deleted.
 	var saved backup
 	if restores {
@@ -99,7 +99,7 @@ func Settle(ctx context.Context, c *kube.Client, pool types.NamespacedName, appl
 			return fmt.Errorf("ControllerRevision %s/%s is damaged, so delete it: %w", stored.Namespace, stored.Name, err)
 		}
 	}
-	if restores || applied.State == rollout.ObjectDropped {
+	if restores || applied.State == record.ObjectDropped {
 		if err := restore(ctx, c, pool, applied.ObjectRef, saved); err != nil {
 			return fmt.Errorf("taking back what an apply step wrote: %w", err)
 		}
@@ -111,7 +111,7 @@ func Settle(ctx context.Context, c *kube.Client, pool types.NamespacedName, appl
 }
 
 // restore leaves alone an object that has become someone else's.
-func restore(ctx context.Context, c *kube.Client, pool types.NamespacedName, ref rollout.ObjectRef, saved backup) error {
+func restore(ctx context.Context, c *kube.Client, pool types.NamespacedName, ref record.ObjectRef, saved backup) error {
 	kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
 	existing, err := c.Find(ctx, kind, pool.Namespace, ref.Name)
 	switch {

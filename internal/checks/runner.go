@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -37,7 +38,7 @@ func (o *Order) published() bool { return o.RolloutUID != "" }
 type Runner struct {
 	Client *kube.Client
 	// Report is called whenever a step has something new to say.
-	Report func(types.NamespacedName, v1alpha1.StepReport)
+	Report func(types.NamespacedName, record.StepReport)
 
 	running sync.Map
 }
@@ -92,7 +93,7 @@ func (r *Runner) tryUntilDone(ctx context.Context, run *run) {
 	defer cancel()
 	uptime := watchUptime(ctx)
 	order := run.order.Load()
-	last := v1alpha1.StepReport{
+	last := record.StepReport{
 		ID: order.ID, Result: v1alpha1.ResultRunning, Passes: order.Passes, NextAt: order.NextAt, ObjectUID: order.ObjectUID,
 	}
 	for wait := time.Duration(0); last.Result == v1alpha1.ResultRunning; wait = pollInterval {

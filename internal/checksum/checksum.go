@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"hash/fnv"
 )
 
 // Of returns 32 hex digits for the JSON form of its arguments. Checksums are
@@ -17,13 +16,6 @@ func Of(values ...any) string {
 		panic(fmt.Sprintf("checksum of a value that has no JSON form: %v", err))
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
-}
-
-// Spread maps text evenly onto 32 bits, the same in every run, to give each object a time of its own.
-func Spread(text string) uint32 {
-	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(text))
-	return hash.Sum32()
 }
 
 // Short cuts a checksum to the length that people see.

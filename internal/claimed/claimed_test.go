@@ -57,7 +57,7 @@ func passed(templates ...*revision.Template) *v1alpha1.PoolRolloutStatus {
 	status := &v1alpha1.PoolRolloutStatus{}
 	for i, template := range templates {
 		at := metav1.NewTime(epoch.Add(time.Duration(i) * time.Hour))
-		status.Memory.Passed = &v1alpha1.Passed{Revision: template.Revision, At: at}
+		status.LastGood = &v1alpha1.LastGood{Revision: template.Revision, At: at}
 		status.History = slices.Insert(status.History, 0, v1alpha1.Outcome{Revision: template.Revision, Outcome: v1alpha1.OutcomeSucceeded, FinishedAt: at})
 	}
 	return status

@@ -91,7 +91,7 @@ func Decide(o *Observed) (d Decision) {
 
 // passed reports whether the live template is the last good revision.
 func (o *Observed) passed() bool {
-	good := o.Status.Memory.Passed
+	good := o.Status.LastGood
 	return o.Live != nil && good != nil && good.Revision.Fingerprint == o.Live.Fingerprint
 }
 
@@ -135,8 +135,8 @@ func (d *Decision) count(o *Observed, sandbox *snapshot.Sandbox, verdict Verdict
 // outdatedSince returns when the first revision after the sandbox's passed, or the zero time if none has.
 // So a new rollout does not start the clock again.
 func outdatedSince(status *v1alpha1.PoolRolloutStatus, sandbox *snapshot.Sandbox, verdict Verdict) time.Time {
-	good, created := status.Memory.Passed, time.Unix(sandbox.Created, 0)
-	if good == nil || (status.Memory.Rollout != nil && good.Revision.Name == verdict.Revision) {
+	good, created := status.LastGood, time.Unix(sandbox.Created, 0)
+	if good == nil || (status.Rollout != nil && good.Revision.Name == verdict.Revision) {
 		return time.Time{}
 	}
 	since := good.At.Time

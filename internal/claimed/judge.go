@@ -11,7 +11,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -56,10 +55,10 @@ func NewJudge(live *revision.Template, status *v1alpha1.PoolRolloutStatus, membe
 	}
 	j.adder = live.Adder()
 	// Where several have one content, the newest name stands.
-	for _, known := range slices.Backward(rollout.Revisions(status)) {
+	for _, known := range slices.Backward(status.Revisions()) {
 		j.older[revision.ParseSum(known.Sum)] = known.Name
 	}
-	if next := status.Memory.Rollout; next != nil && next.Failure == nil && status.Canary != nil {
+	if next := status.Rollout; next != nil && !next.Failed && status.Canary != nil {
 		j.onTrial = revision.ParseSum(next.Target.Sum)
 	}
 	ofMembers, seen := revision.Judge{Live: live, Earlier: status.Members}, sets.New[unique.Handle[revision.Built]]()

@@ -33,7 +33,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
 
 // KeyName is the Secret that holds the key.
@@ -98,17 +98,17 @@ func (w *Watcher) Set(pool fleet.Key, names []string) {
 func (w *Watcher) Forget(pool fleet.Key) { w.Set(pool, nil) }
 
 // Of returns a pool's config, which is empty until all of it is known.
-func (w *Watcher) Of(pool fleet.Key) rollout.Config {
+func (w *Watcher) Of(pool fleet.Key) record.Config {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if len(w.names[pool]) == 0 {
-		return rollout.Config{}
+		return record.Config{}
 	}
-	config := rollout.Config{Key: w.keyID, Digests: map[string]string{}}
+	config := record.Config{Key: w.keyID, Digests: map[string]string{}}
 	for _, name := range w.names[pool] {
 		o := w.objects[fleet.Key{Namespace: pool.Namespace, Name: name}]
 		if !o.synced {
-			return rollout.Config{}
+			return record.Config{}
 		}
 		config.Digests[name] = o.digest
 	}

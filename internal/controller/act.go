@@ -29,7 +29,7 @@ func (p *pass) act(action rollout.Action) (err error) {
 	case rollout.RemoveLock:
 		err = p.writeLock(ctx, action.Secret, nil)
 	case rollout.SaveRecord:
-		err = p.saveRecord(ctx, action.Record)
+		err = p.saveRecord(ctx, action)
 	case rollout.SaveStatus:
 		err = p.saveStatus(ctx, action)
 	case rollout.WriteTemplate:
@@ -62,7 +62,7 @@ func (p *pass) act(action rollout.Action) (err error) {
 	case rollout.RetryQuota:
 		err = p.retryQuota(ctx)
 	case rollout.DeleteRollout:
-		err = remove(ctx, p.rollouts, v1alpha1.PoolRolloutKind, p.observed.Rollout)
+		err = remove(ctx, p.rollouts, v1alpha1.PoolRolloutKind, p.observed.PoolRollout)
 	case rollout.Forget:
 		err = p.forget(ctx)
 	default:

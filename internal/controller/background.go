@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/follow"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/notify"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/promote"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -51,7 +52,7 @@ func (c *Controller) keepBackgroundWork(pool key, t *tracked, liveName string) {
 		return
 	}
 	order := promote.Order{Pool: pool, Path: entry.Path, Git: entry.Git, ArgoCD: entry.ArgoCD}
-	if promotion := t.record.Promotion; promotion.Open() && !promotion.Held && promotion.Rules == entry.PromotionRules() {
+	if promotion := t.record.Promotion; promotion.Open() && promotion.State == record.PromotionDue && promotion.Rules == entry.PromotionRules() {
 		order.Promotion = promotion
 	}
 	c.promoter.Set(c.ctx, order)

@@ -15,6 +15,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/canary"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -22,8 +23,8 @@ import (
 
 // keepTally starts, moves on or ends the count of a pool's canary, as its stored record says.
 func (c *Controller) keepTally(pool key, t *tracked) {
-	var run *rollout.CanaryRun
-	if t.record != nil && t.record.Rollout != nil && t.record.Rollout.State == rollout.Canary {
+	var run *record.CanaryRun
+	if t.record != nil && t.record.Rollout != nil && t.record.Rollout.State == record.Canary {
 		run = t.record.Rollout.Canary
 	}
 	switch tally := c.tallies[pool]; {
@@ -38,7 +39,7 @@ func (c *Controller) keepTally(pool key, t *tracked) {
 				claimed = append(claimed, sandbox)
 			}
 		}
-		c.tallies[pool] = canary.NewTally(pool.Name, run.Counts, t.listedAt, claimed)
+		c.tallies[pool] = canary.NewTally(pool.Name, run.CanaryCounts, t.listedAt, claimed)
 	case tally.Attempt != run.Attempt:
 		tally.Begin(run.Attempt, t.listedAt)
 	}

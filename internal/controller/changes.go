@@ -9,6 +9,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
@@ -128,7 +129,7 @@ func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace)
 		return
 	}
 	if before == nil || after == nil {
-		c.doubts = nil
+		c.mistakes = nil
 	}
 	for pool := range c.pools.current {
 		if pool.Namespace == at.Name {
@@ -179,7 +180,7 @@ func (c *Controller) memberChanged(member *snapshot.Sandbox) {
 	pool := key{Namespace: member.Namespace, Name: member.Pool}
 	if row := c.pools.get(pool); row != nil && row.Role == v1alpha1.RolePreflight {
 		c.enqueue(key{Namespace: pool.Namespace, Name: row.For})
-	} else if t := c.tracked[pool]; t != nil && (t.state == rollout.Canary || (t.lock != nil && !t.lock.Locked && c.isCurrent(pool, member))) {
+	} else if t := c.tracked[pool]; t != nil && (t.state == record.Canary || (t.lock != nil && !t.lock.Locked && c.isCurrent(pool, member))) {
 		c.enqueueForChurn(pool)
 	} else {
 		c.enqueue(pool)
@@ -187,7 +188,7 @@ func (c *Controller) memberChanged(member *snapshot.Sandbox) {
 }
 
 func (c *Controller) enqueueForChurn(pool key) {
-	if state := c.tracked[pool].state; state == rollout.Steady || state == rollout.Canary {
+	if state := c.tracked[pool].state; state == record.Steady || state == record.Canary {
 		c.enqueueAt(pool, time.Now().Add(churnDelay))
 	} else {
 		c.enqueue(pool)
@@ -205,7 +206,7 @@ func (c *Controller) noteMarks(sandbox *snapshot.Sandbox) {
 	}
 }
 
-func (c *Controller) stepReported(pool key, report v1alpha1.StepReport) {
+func (c *Controller) stepReported(pool key, report record.StepReport) {
 	c.locked(func() {
 		if t := c.tracked[pool]; t != nil {
 			t.report = report
@@ -219,7 +220,7 @@ func (c *Controller) everythingChanged() {
 	if c.settings == nil {
 		return
 	}
-	if c.doubts = nil; c.budget == nil && c.loaded() {
+	if c.mistakes = nil; c.budget == nil && c.loaded() {
 		c.startBudget()
 	}
 	for _, pools := range []iter.Seq[key]{

@@ -17,7 +17,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -54,7 +53,7 @@ func (c *Controller) reconcileClaimed(it item) error {
 	for _, mark := range d.Marks[:min(len(d.Marks), claimedBatch)] {
 		c.writeClaimed(it.key, mark.Claim.UID, 0, template, func(ctx context.Context) error { return c.mark(ctx, mark) })
 	}
-	updater := &updater{client: c.Client, pool: it.key, live: template, revisions: rollout.Revisions(o.Status)}
+	updater := &updater{client: c.Client, pool: it.key, live: template, revisions: o.Status.Revisions()}
 	for _, update := range d.Updates[:min(len(d.Updates), claimedBatch)] {
 		c.writeClaimed(it.key, update.Sandbox.UID, update.Sandbox.Sum, template, func(ctx context.Context) error {
 			return updater.update(ctx, update)

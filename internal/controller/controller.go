@@ -23,6 +23,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/canary"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/claimed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
@@ -88,9 +89,9 @@ type Controller struct {
 	mutex sync.Mutex
 	// settings is nil until the hook's first run.
 	settings    *settings.Settings
-	selection   *fleet.Selection
+	selection   *catalog.Selection
 	config      Config
-	doubts      func(key) *fleet.Doubt
+	mistakes    func(key) *catalog.Mistake
 	unavailable string
 
 	templates  *rows[*snapshot.Template]

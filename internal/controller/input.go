@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -33,7 +34,7 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 	c.templates.replace(in.Templates)
 	c.locks.replace(in.Locks)
 	if in.Settings != c.settings || in.Unavailable != c.unavailable {
-		c.settings, c.selection, c.unavailable = in.Settings, fleet.Select(in.Settings), in.Unavailable
+		c.settings, c.selection, c.unavailable = in.Settings, catalog.Select(in.Settings), in.Unavailable
 		c.configureBackgroundWork()
 		c.setQuota(min(c.sharding.quota, c.settings.MaxConcurrentReplacements))
 		c.wakeSharding()
@@ -117,7 +118,7 @@ func (c *Controller) SetConfig(config Config) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if config.known = true; config.Written != nil {
-		config.entries = fleet.Select(config.Written).Named
+		config.entries = catalog.Select(config.Written).Named
 	} else {
 		// Any of them may have been edited.
 		config.entries = map[key]*settings.Pool{}
@@ -135,24 +136,24 @@ func (c *Controller) SetConfig(config Config) {
 	}
 }
 
-// doubtAbout returns a reason to think that a pool has no entry by mistake, or nil.
-func (c *Controller) doubtAbout(pool key) *fleet.Doubt {
+// mistakeAbout returns a reason to think that a pool has no entry by mistake, or nil.
+func (c *Controller) mistakeAbout(pool key) *catalog.Mistake {
 	switch {
 	case c.config.NoneInForce:
-		return &fleet.Doubt{Message: c.config.Ignored}
+		return &catalog.Mistake{Message: c.config.Ignored}
 	case c.config.Ignored != "":
-		return cmp.Or(c.doubtInSettings(pool), &fleet.Doubt{Message: c.config.Ignored, OnlyDeletion: true})
+		return cmp.Or(c.mistakeInSettings(pool), &catalog.Mistake{Message: c.config.Ignored, OnlyDeletion: true})
 	case c.config.entries[pool] != nil && c.module == rollout.Running:
-		return &fleet.Doubt{Message: "its entry is back in the ModuleConfig, and is not in force yet", OnlyDeletion: true}
+		return &catalog.Mistake{Message: "its entry is back in the ModuleConfig, and is not in force yet", OnlyDeletion: true}
 	}
-	return c.doubtInSettings(pool)
+	return c.mistakeInSettings(pool)
 }
 
-func (c *Controller) doubtInSettings(pool key) *fleet.Doubt {
-	if c.doubts == nil {
-		c.doubts = c.selection.Doubts(func(name string) bool { return c.namespaces.get(key{Name: name}) != nil })
+func (c *Controller) mistakeInSettings(pool key) *catalog.Mistake {
+	if c.mistakes == nil {
+		c.mistakes = c.selection.Mistakes(func(name string) bool { return c.namespaces.get(key{Name: name}) != nil })
 	}
-	return c.doubts(pool)
+	return c.mistakes(pool)
 }
 
 // Statuses returns each pool's status, with counts that may be newer than the PoolRollout's.

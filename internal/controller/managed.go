@@ -16,6 +16,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -62,7 +63,7 @@ func (p *pass) writeTemplate(ctx context.Context, write rollout.WriteTemplate) e
 		return nil
 	}
 	// The CRD's defaults or a webhook have changed since the dry run, so the next decision makes a new one.
-	p.locked(func() { p.tracked.checked = rollout.Checked{Checked: v1alpha1.Checked{Checksum: "outdated"}} })
+	p.locked(func() { p.tracked.checked = rollout.Checked{Checked: record.Checked{Checksum: "outdated"}} })
 	return fmt.Errorf("the API server stored SandboxTemplate %s differently from its dry run: check the webhooks that change it", at)
 }
 

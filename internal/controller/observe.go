@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -21,6 +22,8 @@ type pass struct {
 	// read lists the live reads that have been made, and listed holds the members that one of them found.
 	read   rollout.Reads
 	listed []*snapshot.Sandbox
+	// recounting is true once it has been the pool's time for writes that nothing rests on.
+	recounting bool
 
 	// These are from the last decision.
 	observed     *rollout.Observed
@@ -83,32 +86,32 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	t := p.tracked
 	o := &rollout.Observed{
 		Key: p.key, Entry: t.entry, LastEntry: t.lastEntry, Module: p.module,
-		Record: p.recordOf(p.key, t), RecordStored: len(p.recordNames[p.key]) == 1 && !t.recordIsOld,
+		Stored: p.recordOf(p.key, t), RecordStored: len(p.recordNames[p.key]) == 1 && t.record != nil && t.record.Format == record.Format,
 		Repointed: p.formerTemplates[p.key] != nil, Seed: t.seed,
-		Rollout: p.rollouts.get(p.key), Namespace: p.namespaces.get(key{Name: p.key.Namespace}), Pool: p.pools.get(p.key),
+		PoolRollout: p.rollouts.get(p.key), Namespace: p.namespaces.get(key{Name: p.key.Namespace}), Pool: p.pools.get(p.key),
 		Locks: p.locksOf(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,
 		Read: p.read, Checked: t.checked, LockCheck: t.lockCheck, Diagnosis: t.diagnosis, RestartsReadAt: t.restartsReadAt,
 		Receivers: p.settings.Notifications, Delivered: p.notifier.Delivered(p.key),
 		Promoted: p.promoter.Report(p.key), Shard: p.Shard,
-		Loading: !p.loadedIn(p.key.Namespace), Failed: t.failed, BackingOff: t.failed != nil && now.Before(t.retryAt),
+		Loading: !p.loadedIn(p.key.Namespace), LastError: t.failed, BackingOff: t.failed != "" && now.Before(t.retryAt),
 	}
 	o.Unreadable, o.Unavailable = p.outagesIn(p.key.Namespace)
 	o.Unreadable = cmp.Or(o.Unreadable, t.recordError)
-	if o.Checked.Checksum == "" && o.Rollout != nil && o.Rollout.Status.Memory.Checked != nil {
-		o.Checked.Checked = *o.Rollout.Status.Memory.Checked
+	if o.Checked.Checksum == "" && o.Stored.Checked != nil {
+		o.Checked.Checked = *o.Stored.Checked
 	}
 	if p.budget != nil {
 		o.Share = p.budget.Share(p.key)
 	}
 	if o.Offer = rollout.OfferTo(t.entry, p.stageOf); t.entry == nil {
-		o.Doubt = p.doubtAbout(p.key)
+		o.Mistake = p.mistakeAbout(p.key)
 	}
 
 	o.Members = p.judge(p.key, p.sandboxes.members(p.key, p.listed))
 	o.Claimed = p.sandboxes.find(byClaimed, key{Namespace: p.key.Namespace, Name: o.LiveName()})
 	o.Claims, o.ClaimedReport, o.Config = p.claims.find(byPool, p.key), t.claimed, p.configs.Of(p.key)
 	if tally := p.tallies[p.key]; tally != nil {
-		o.Tally, o.ClaimedCanaries = tally.Counts, p.sandboxes.find(byClaimed, p.at(tally.SidePool))
+		o.Tally, o.ClaimedCanaries = tally.CanaryCounts, p.sandboxes.find(byClaimed, p.at(tally.SidePool))
 	}
 	for name := range p.preflightNames[p.key] {
 		if o.Preflights == nil {
@@ -163,8 +166,8 @@ func (c *Controller) liveTemplate(pool key) *snapshot.Template {
 }
 
 func (c *Controller) judgeOf(pool key) (judge revision.Judge, askedFor sets.Set[string]) {
-	if object := c.rollouts.get(pool); object != nil {
-		judge.Earlier = object.Status.Members
+	if t := c.tracked[pool]; t != nil {
+		judge.Earlier = c.recordOf(pool, t).Kinds
 	}
 	if template := c.liveTemplate(pool); template != nil {
 		judge.Live = &template.Revision

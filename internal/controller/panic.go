@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
@@ -70,8 +71,8 @@ func (c *Controller) panicIn(group []*pass) (message string) {
 // The rest is enough to close the lock, to say why, and to keep the pool's share of the budget.
 func (p *pass) observeAfterPanic(message string) *rollout.Observed {
 	o := &rollout.Observed{
-		Key: p.key, Module: p.module, Record: rollout.NewRecord(), Unreadable: message,
-		Rollout: p.rollouts.get(p.key), Namespace: p.namespaces.get(key{Name: p.key.Namespace}), Locks: p.locksOf(p.key),
+		Key: p.key, Module: p.module, Stored: record.New(), Unreadable: message,
+		PoolRollout: p.rollouts.get(p.key), Namespace: p.namespaces.get(key{Name: p.key.Namespace}), Locks: p.locksOf(p.key),
 	}
 	if p.tracked.entry != nil {
 		o.Entry = &settings.Pool{Invalid: message}

@@ -11,12 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnose"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -140,10 +140,10 @@ func (p *pass) askAdmission(ctx context.Context) error {
 // check puts a managed or guarded entry to the API server as a strict dry run. What comes
 // back, with the CRD's defaults and any webhook's changes, is the target.
 func (p *pass) check(ctx context.Context) error {
-	entry, grant := p.observed.Entry, p.decision.Grant
+	entry, source := p.observed.Entry, p.decision.Source
 	content := entry.Content()
-	if grant.Source != entry.Source.ID {
-		passed, err := p.content(ctx, grant.Content)
+	if source.ID != entry.Source.ID {
+		passed, err := p.content(ctx, source.Content)
 		if err != nil {
 			return err
 		}
@@ -159,7 +159,7 @@ func (p *pass) check(ctx context.Context) error {
 	p.locked(func() { pool = p.pools.get(p.key) })
 
 	object, err := managed.DryRun(ctx, p.Client, entry, content, existing, pool)
-	checked := rollout.Checked{Checked: v1alpha1.Checked{Checksum: rollout.CheckedChecksum(entry, grant)}, At: time.Now()}
+	checked := rollout.Checked{Checked: record.Checked{Checksum: rollout.CheckedChecksum(entry, source)}, At: time.Now()}
 	switch {
 	case managed.Refused(err):
 		checked.Refusal = clip.To(entry.Path+": "+err.Error(), 2000)
@@ -167,7 +167,7 @@ func (p *pass) check(ctx context.Context) error {
 		return err
 	default:
 		checked.Target = new(revision.Of(object).Revision)
-		checked.Target.Content, checked.Target.Source = content.ID(), grant.Source
+		checked.Target.Content, checked.Target.Source = content.ID(), source.ID
 		if checked.RefusesClaims, err = p.claimsRefusedBy(ctx, pool, object); err != nil {
 			return err
 		}

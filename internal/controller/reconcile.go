@@ -8,12 +8,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -127,7 +126,7 @@ func (p *pass) execute(group []*pass) (err error) {
 			break
 		}
 		// A pool that is getting somewhere does not wait longer and longer.
-		if _, onlyStatus := action.(rollout.SaveStatus); !onlyStatus {
+		if !onlyReports(action) {
 			p.backOff.Forget(p.key)
 		}
 	}
@@ -148,8 +147,8 @@ func (p *pass) execute(group []*pass) (err error) {
 		p.enqueueAt(p.key, t.retryAt)
 	case err != nil:
 		p.noteFailure(err)
-	case t.failed != nil && d.State != rollout.Unknown:
-		t.failed = nil
+	case t.failed != "" && d.State != record.Unknown:
+		t.failed = ""
 		p.backOff.Forget(p.key)
 		p.enqueue(p.key)
 	}
@@ -158,6 +157,12 @@ func (p *pass) execute(group []*pass) (err error) {
 		p.noteRequest()
 	}
 	return nil
+}
+
+func onlyReports(action rollout.Action) bool {
+	_, isStatus := action.(rollout.SaveStatus)
+	save, isRecord := action.(rollout.SaveRecord)
+	return isStatus || (isRecord && save.Change != rollout.ChangedDecision)
 }
 
 // wakeForGauges asks for another run of the hook while a gauge of the group has yet to be raised.
@@ -191,21 +196,21 @@ func (p *pass) noteFailure(err error) {
 	if kube.Refused(err) {
 		message += ": exempt the operator's ServiceAccount from that policy, or give it that right"
 	}
-	t.failed = &v1alpha1.Setback{Message: message, RetryAt: metav1.NewTime(t.retryAt.Truncate(time.Second))}
+	t.failed = message
 	p.Log.Warn("will try again", "pool", p.key.String(), "error", err.Error())
 	p.enqueue(p.key)
 }
 
 // runStep starts or stops the pool's step. It starts only what the stored record has.
 func (p *pass) runStep() {
-	var record *rollout.Record
+	var stored *record.Record
 	var owner *snapshot.Rollout
-	p.locked(func() { record, owner = p.tracked.record, p.rollouts.get(p.key) })
+	p.locked(func() { stored, owner = p.tracked.record, p.rollouts.get(p.key) })
 	switch step := p.decision.Step; {
-	case p.decision.State == rollout.Unknown:
+	case p.decision.State == record.Unknown:
 	case step == nil:
 		p.steps.Stop(p.key)
-	case owner != nil && record != nil && record.Step != nil && record.Step.ID == step.ID:
+	case owner != nil && stored != nil && stored.Step != nil && stored.Step.ID == step.ID:
 		p.steps.Set(p.ctx, checks.Order{
 			RunningStep: *step, Pool: p.key, RolloutUID: owner.UID,
 			Template: func(ctx context.Context) (tree.Map, error) { return p.spec(ctx, step.Content) },

@@ -18,8 +18,12 @@ import (
 )
 
 // saveRecord stores the record after the contents that it refers to, and then drops those that it no longer does.
-func (p *pass) saveRecord(ctx context.Context, record *rollout.Record) error {
-	had, has := p.observed.Record.Contents(), record.Contents()
+func (p *pass) saveRecord(ctx context.Context, save rollout.SaveRecord) error {
+	if save.Change == rollout.ChangedCounts && !p.mayRecount() {
+		return nil
+	}
+	record := save.Record
+	had, has := p.observed.Stored.Contents(), record.Contents()
 	for _, id := range has {
 		var err error
 		if !slices.Contains(had, id) {

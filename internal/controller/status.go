@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -20,7 +21,7 @@ func (p *pass) saveStatus(ctx context.Context, save rollout.SaveStatus) error {
 	}
 	row, err := p.prepareRollout(ctx, save.Gated)
 	if err != nil {
-		if p.observed.Rollout == nil && save.Status.Locked && !kube.Raced(err) {
+		if p.observed.PoolRollout == nil && save.Status.Locked && !kube.Raced(err) {
 			// It may exist although it cannot be read.
 			patch := kube.MergePatch(tree.Map{"status": tree.Map{"locked": true, "message": save.Status.Message}})
 			_ = p.Client.Status().Patch(ctx, kube.Object(v1alpha1.PoolRolloutKind, p.key.Namespace, p.key.Name), patch, kube.Owner)
@@ -45,28 +46,39 @@ func (p *pass) saveStatus(ctx context.Context, save rollout.SaveStatus) error {
 // putOff holds back a status that nothing rests on. New counts, and retries while a pool
 // backs off, go out at most once a second for each pool and recountsPerSecond over all.
 func (p *pass) putOff(save rollout.SaveStatus) bool {
+	var urgent bool
+	p.locked(func() {
+		t := p.tracked
+		if urgent = !save.CountsOnly && (!p.observed.BackingOff || t.reported != t.failed); urgent {
+			t.reported = t.failed
+		}
+	})
+	return !urgent && !p.mayRecount()
+}
+
+// mayRecount reports whether it is the pool's time for writes that nothing rests on. If it is not, the pool is queued for then.
+func (p *pass) mayRecount() bool {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	t, now := p.tracked, time.Now()
-	if !save.CountsOnly && (!p.observed.BackingOff || t.reported != t.failed) {
-		t.reported = t.failed
-		return false
+	if p.recounting {
+		return true
 	}
 	if t.recountAt.IsZero() {
 		t.recountAt = now.Add(max(p.recounts.Reserve().Delay(), time.Second-now.Sub(t.statusAt)))
 	}
 	if now.Before(t.recountAt) {
 		p.enqueueAt(p.key, t.recountAt)
-		return true
+		return false
 	}
-	t.statusAt, t.recountAt = now, time.Time{}
-	return false
+	t.statusAt, t.recountAt, p.recounting = now, time.Time{}, true
+	return true
 }
 
 // prepareRollout returns the PoolRollout as it was observed, once it exists and has the right label.
 func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollout, error) {
 	row := p.relabelRollout(ctx)
-	if row != nil && row.Gated == gated && !row.HasReport {
+	if row != nil && row.Gated == gated {
 		return row, nil
 	}
 	var label *string
@@ -84,9 +96,7 @@ func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollou
 		err = p.Client.Create(ctx, object, kube.Owner)
 	} else {
 		object = objectOf(v1alpha1.PoolRolloutKind, &row.Meta)
-		err = p.Client.PatchExactly(ctx, object, kube.Metadata{
-			Labels: map[string]*string{v1alpha1.GateLabel: label}, Annotations: map[string]*string{v1alpha1.StepReportAnnotation: nil},
-		})
+		err = p.Client.PatchExactly(ctx, object, kube.Metadata{Labels: map[string]*string{v1alpha1.GateLabel: label}})
 	}
 	if err := answered(ctx, p.rollouts, object, err); err != nil {
 		return nil, fmt.Errorf("writing PoolRollout %s: %w", p.key, err)
@@ -97,7 +107,7 @@ func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollou
 // relabelRollout gives a PoolRollout of ours what its pool has gained since, without which admission may refuse a person's requests.
 // The status does not wait for that: after a failure it returns the row as it was observed, and the next status tries again.
 func (p *pass) relabelRollout(ctx context.Context) *snapshot.Rollout {
-	row, inherited := p.observed.Rollout, p.inheritance().ForOthers()
+	row, inherited := p.observed.PoolRollout, p.inheritance().ForOthers()
 	if row == nil || !row.Ours || row.Inherited.Includes(inherited) {
 		return row
 	}
@@ -110,9 +120,9 @@ func (p *pass) relabelRollout(ctx context.Context) *snapshot.Rollout {
 }
 
 // setPause writes a pause into the spec, or takes it out if that is nil.
-func (p *pass) setPause(ctx context.Context, pause *rollout.Pause) error {
+func (p *pass) setPause(ctx context.Context, pause *record.Pause) error {
 	var row *snapshot.Rollout
-	if p.locked(func() { row = p.rollouts.get(p.key) }); row == nil || row.Generation != p.observed.Rollout.Generation {
+	if p.locked(func() { row = p.rollouts.get(p.key) }); row == nil || row.Generation != p.observed.PoolRollout.Generation {
 		return kube.ErrChanged
 	}
 	object := objectOf(v1alpha1.PoolRolloutKind, &row.Meta)

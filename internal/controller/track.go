@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -23,11 +23,9 @@ const churnDelay = 250 * time.Millisecond
 type tracked struct {
 	entry, lastEntry *settings.Pool
 	// record is the last one that was stored. It stays when its object is deleted, and is then stored again.
-	record      *rollout.Record
+	record      *record.Record
 	recordName  string
 	recordError string
-	// recordIsOld is true until the record has been stored in today's format.
-	recordIsOld bool
 	contents    map[string]settings.Content
 
 	// These are the answers to live reads.
@@ -40,14 +38,14 @@ type tracked struct {
 	bootTimes      bootTimes
 	// listedAt is the resourceVersion of the last list of members.
 	listedAt uint64
-	report   v1alpha1.StepReport
+	report   record.StepReport
 	// readableSince is when the pool's caches became usable. It is zero while they are not.
 	readableSince time.Time
 	// owed are reads to make before the next decision.
 	owed rollout.Reads
 
 	// These are from the last decision.
-	state       rollout.State
+	state       record.State
 	lock        *snapshot.LockState
 	status      *v1alpha1.PoolRolloutStatus
 	awaitsGauge bool
@@ -59,7 +57,7 @@ type tracked struct {
 	gaugeRaised bool
 
 	// failed is the last request that failed, and reported the one that a status write has been tried for.
-	failed, reported *v1alpha1.Setback
+	failed, reported string
 	retryAt          time.Time
 	// statusAt is the time of the last status write, and recountAt the turn of one that only has new counts.
 	statusAt, recountAt time.Time
@@ -99,7 +97,7 @@ func (c *Controller) track(pool key, marked bool) {
 	}
 
 	c.keepTally(pool, t)
-	observed := rollout.Observed{Entry: entry, Pool: c.pools.get(pool), Record: c.recordOf(pool, t)}
+	observed := rollout.Observed{Entry: entry, Pool: c.pools.get(pool), Stored: c.recordOf(pool, t)}
 	c.link(pool, observed.TemplateNames())
 	c.keepBackgroundWork(pool, t, observed.LiveName())
 	c.enqueue(pool)
@@ -112,7 +110,7 @@ func (c *Controller) entryOf(pool key) *settings.Pool {
 	if row != nil {
 		source = c.templates.get(key{Namespace: pool.Namespace, Name: row.Source})
 	}
-	return fleet.Guard(c.selection.Entry(pool, row, c.namespaces.get(key{Name: pool.Namespace})).Resolved(c.images()), row, source)
+	return catalog.Guard(c.selection.Entry(pool, row, c.namespaces.get(key{Name: pool.Namespace})).Resolved(c.images()), row, source)
 }
 
 func sourceID(entry *settings.Pool) string { return cmp.Or(entry.Source, &settings.Source{}).ID }
@@ -153,31 +151,25 @@ func (t *tracked) decode(stored *snapshot.Record) {
 	if t.recordError = ""; stored == nil {
 		return
 	}
-	record, err := rollout.DecodeRecord(stored.JSON)
+	decoded, err := record.Decode(stored.JSON)
 	if err != nil {
-		t.recordError = fmt.Sprintf("the pool's record, ControllerRevision %s/%s, cannot be read (%v): upgrade the operator, or delete the record to have it rebuilt",
+		t.recordError = fmt.Sprintf("the pool's record, ControllerRevision %s/%s, cannot be read (%v): upgrade the operator, or delete the record to start afresh",
 			stored.Namespace, stored.Name, err)
 		return
 	}
-	t.record, t.recordName, t.recordIsOld = record, stored.Name, strings.HasPrefix(stored.JSON, `{"format":2,`)
+	t.record, t.recordName = decoded, stored.Name
 }
 
-// recordOf falls back on the status, which is where the first release kept its decisions.
-func (c *Controller) recordOf(pool key, t *tracked) *rollout.Record {
-	if t.record != nil {
-		return t.record
-	}
-	if object := c.rollouts.get(pool); object != nil && object.Status.Phase != "" {
-		return rollout.RecordFromStatus(object, time.Now())
-	}
-	return rollout.NewRecord()
+// recordOf returns a pool's record in today's format. Earlier releases kept some or all of it in the status.
+func (c *Controller) recordOf(pool key, t *tracked) *record.Record {
+	return record.Migrate(t.record, &cmp.Or(c.rollouts.get(pool), &snapshot.Rollout{}).Status)
 }
 
 // stageOf is for `after`. The pool may be another operator's.
 func (c *Controller) stageOf(pool key) rollout.Stage {
 	t := c.tracked[pool]
 	if t == nil && c.serves(pool.Namespace) {
-		return rollout.Stage{Record: rollout.NewRecord()}
+		return rollout.Stage{Record: record.New()}
 	}
 	if t == nil {
 		t = &tracked{entry: c.entryOf(pool)}

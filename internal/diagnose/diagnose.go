@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnosis"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
@@ -44,7 +44,7 @@ type Evidence struct {
 
 // Recreated is the last Pod that failedPodPolicy: Recreate has deleted.
 type Recreated struct {
-	v1alpha1.PodIdentity
+	record.PodIdentity
 	// Pod is as it was then, or nil if the API server no longer has that.
 	Pod *corev1.Pod
 }
@@ -56,45 +56,45 @@ type Claim struct {
 }
 
 // Sandbox explains one that is not Ready.
-func Sandbox(e Evidence) v1alpha1.Cause {
+func Sandbox(e Evidence) record.Cause {
 	ready := snapshot.Condition(e.Sandbox, "Ready")
 	said := strings.TrimPrefix(tree.Text(ready, "message"), "Error seen: ")
 	// A Pod exists even where its PersistentVolumeClaim was refused.
 	found := cmp.Or(refusal("Pod", tree.Text(ready, "reason"), said), refusal("Pod", "", e.PodRefusal))
 	if pod := e.Pod; pod != nil {
 		if ready["reason"] != "ReconcilerError" && !QuotaBlocks(e.Sandbox) {
-			found = v1alpha1.Cause{}
+			found = record.Cause{}
 		}
 		found = cmp.Or(ofDisruption(pod), found, ofClaims(e.Claims), ofScheduling(pod), ofContainers(pod, e.Events), ofEvents(e.Events), ofWaiting(pod))
 	}
-	found = cmp.Or(found, cause(rollout.CauseStarting, "the sandbox is still starting", said, "if it needs longer, raise strategy.progressDeadlineSeconds"))
-	if found.Reason == rollout.CauseStarting && e.Recreated != nil {
+	found = cmp.Or(found, cause(diagnosis.Starting, "the sandbox is still starting", said, "if it needs longer, raise strategy.progressDeadlineSeconds"))
+	if found.Reason == diagnosis.Starting && e.Recreated != nil {
 		return ofRecreated(e.Recreated)
 	}
 	if e.Pod != nil {
-		found.Pod = &v1alpha1.PodIdentity{UID: string(e.Pod.UID), CreatedAt: e.Pod.CreationTimestamp}
+		found.Pod = &record.PodIdentity{UID: string(e.Pod.UID), CreatedAt: e.Pod.CreationTimestamp}
 	}
 	return found
 }
 
-func ofRecreated(last *Recreated) v1alpha1.Cause {
-	var found v1alpha1.Cause
+func ofRecreated(last *Recreated) record.Cause {
+	var found record.Cause
 	if last.Pod != nil {
 		found = cmp.Or(ofDisruption(last.Pod), ofContainers(last.Pod, nil))
 	}
 	found = cmp.Or(found, cause("", "the Pod has failed, and agent-sandbox has deleted it", "", "set failedPodPolicy to Retain to see why"))
-	if found.Reason == rollout.CausePodLost || found.Reason == rollout.CauseDisrupted {
-		found.Reason = rollout.CauseDisrupted
+	if found.Reason == diagnosis.PodLost || found.Reason == diagnosis.Disrupted {
+		found.Reason = diagnosis.Disrupted
 	} else {
-		found.Reason = rollout.CauseRecreated
+		found.Reason = diagnosis.Recreated
 	}
 	found.Pod = &last.PodIdentity
 	return found
 }
 
 // Unbuilt explains the API server's refusal of a Sandbox.
-func Unbuilt(said string) v1alpha1.Cause {
-	return cmp.Or(refusal("Sandbox", "", said), cause(rollout.CauseRefused, "the API server refuses the Sandbox", said, "correct the template"))
+func Unbuilt(said string) record.Cause {
+	return cmp.Or(refusal("Sandbox", "", said), cause(diagnosis.Refused, "the API server refuses the Sandbox", said, "correct the template"))
 }
 
 // QuotaBlocks reports whether a ResourceQuota refused the Sandbox's Pod.
@@ -102,41 +102,41 @@ func QuotaBlocks(sandbox *unstructured.Unstructured) bool {
 	return strings.Contains(tree.Text(snapshot.Condition(sandbox, "Ready"), "message"), "exceeded quota")
 }
 
-func cause(reason, what, quote, wayOut string) v1alpha1.Cause {
+func cause(reason, what, quote, wayOut string) record.Cause {
 	if quote = strings.Join(strings.Fields(clip.Line(quote)), " "); len(quote) > maxQuote {
 		quote = clip.To(quote, maxQuote) + "…"
 	}
 	if quote != "" {
 		what += " (" + quote + ")"
 	}
-	return v1alpha1.Cause{Reason: reason, Message: what + ": " + wayOut}
+	return record.Cause{Reason: reason, Message: what + ": " + wayOut}
 }
 
-func refusal(kind, reason, said string) v1alpha1.Cause {
+func refusal(kind, reason, said string) record.Cause {
 	if strings.Contains(said, "persistentvolumeclaims") || strings.Contains(said, "PersistentVolumeClaim") {
 		kind = "PersistentVolumeClaim"
 	}
 	switch {
 	case strings.Contains(said, "exceeded quota"):
-		return cause(rollout.CauseQuota, "a quota has no room for one more "+kind, said,
+		return cause(diagnosis.Quota, "a quota has no room for one more "+kind, said,
 			"raise the quota, or set strategy.maxUnavailable so that an old member makes room")
 	case strings.Contains(said, "RuntimeClass"):
-		return cause(rollout.CauseMissingObject, "the RuntimeClass cannot be used", said, "create it, or correct runtimeClassName")
+		return cause(diagnosis.MissingObject, "the RuntimeClass cannot be used", said, "create it, or correct runtimeClassName")
 	case strings.Contains(said, "PriorityClass"):
-		return cause(rollout.CauseMissingObject, "the PriorityClass cannot be used", said, "create it, or correct priorityClassName")
+		return cause(diagnosis.MissingObject, "the PriorityClass cannot be used", said, "create it, or correct priorityClassName")
 	case strings.Contains(said, "error looking up service account"):
-		return cause(rollout.CauseMissingObject, "the ServiceAccount does not exist", said, "create it, or correct serviceAccountName")
+		return cause(diagnosis.MissingObject, "the ServiceAccount does not exist", said, "create it, or correct serviceAccountName")
 	case strings.Contains(said, "forbidden") || strings.Contains(said, "denied"):
-		return cause(rollout.CauseRefused, "admission refuses the "+kind, said, "change the template to meet that policy, or the policy")
+		return cause(diagnosis.Refused, "admission refuses the "+kind, said, "change the template to meet that policy, or the policy")
 	case reason == "InvalidConfiguration" || strings.Contains(said, "is invalid"):
-		return cause(rollout.CauseInvalidPod, "the "+kind+" is invalid", said, "correct the template")
+		return cause(diagnosis.InvalidPod, "the "+kind+" is invalid", said, "correct the template")
 	case strings.Contains(said, "failed calling webhook"):
-		return cause(rollout.CauseCrashing, "an admission webhook does not answer", said, "check the webhook's server")
+		return cause(diagnosis.Crashing, "an admission webhook does not answer", said, "check the webhook's server")
 	}
-	return v1alpha1.Cause{}
+	return record.Cause{}
 }
 
-func ofContainers(pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
+func ofContainers(pod *corev1.Pod, events []corev1.Event) record.Cause {
 	ended := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 	for i, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		name := fmt.Sprintf("container %q", status.Name)
@@ -152,51 +152,51 @@ func ofContainers(pod *corev1.Pod, events []corev1.Event) v1alpha1.Cause {
 			if failed := latest(events, "Failed", "Failed to pull"); failed != "" && waiting.Reason == "ImagePullBackOff" {
 				said = failed
 			}
-			reason := rollout.CausePullFailing
+			reason := diagnosis.PullFailing
 			if waiting.Reason == "InvalidImageName" || noSuchImage.MatchString(said) {
-				reason = rollout.CauseBadImage
+				reason = diagnosis.BadImage
 			}
 			return cause(reason, fmt.Sprintf("%s cannot pull image %q", name, containerOf(pod, status.Name).Image), said, "correct the image, or its imagePullSecrets")
 		case waiting.Reason == "CreateContainerConfigError" && !strings.Contains(said, "not found") && !strings.Contains(said, "couldn't find key"):
-			return cause(rollout.CauseRefused, name+" cannot be configured", said, "correct its security context or volume mounts")
+			return cause(diagnosis.Refused, name+" cannot be configured", said, "correct its security context or volume mounts")
 		case waiting.Reason == "CreateContainerConfigError":
-			return cause(rollout.CauseMissingObject, name+" cannot be configured", said, "create the Secret or ConfigMap, or correct the template")
+			return cause(diagnosis.MissingObject, name+" cannot be configured", said, "create the Secret or ConfigMap, or correct the template")
 		case exit != nil:
-			reason, does := rollout.CauseCrashing, "keeps exiting"
+			reason, does := diagnosis.Crashing, "keeps exiting"
 			if status.RestartCount >= crashesToBeSure {
-				reason = rollout.CauseCrashLoop
+				reason = diagnosis.CrashLoop
 			} else if ended || (status.State.Terminated != nil && !restarts(pod, status.Name, exit)) {
-				reason, does = rollout.CauseExited, "has exited"
+				reason, does = diagnosis.Exited, "has exited"
 			}
 			why := cmp.Or(terminationMessage(pod, status.Name, exit), latest(events, "FailedPostStartHook", ""),
 				latest(events, "Unhealthy", "Liveness"), latest(events, "Unhealthy", "Startup"), waiting.Message)
 			return cause(reason, fmt.Sprintf("%s %s with code %d", name, does, exit.ExitCode), strings.TrimSuffix(exit.Reason+": "+why, ": "),
 				"correct its command, image or memory limit")
 		case waiting.Reason == "CreateContainerError" || waiting.Reason == "RunContainerError":
-			return cause(rollout.CauseRefused, name+" cannot be started", said, "correct its command, image or security context")
+			return cause(diagnosis.Refused, name+" cannot be started", said, "correct its command, image or security context")
 		}
 	}
-	return v1alpha1.Cause{}
+	return record.Cause{}
 }
 
-func ofEvents(events []corev1.Event) v1alpha1.Cause {
+func ofEvents(events []corev1.Event) record.Cause {
 	if said := latest(events, "Unhealthy", ""); said != "" {
-		return cause(rollout.CauseProbeFailing, "a probe is failing", said, "correct the probe or what it checks, or raise strategy.progressDeadlineSeconds")
+		return cause(diagnosis.ProbeFailing, "a probe is failing", said, "correct the probe or what it checks, or raise strategy.progressDeadlineSeconds")
 	}
 	if said := latest(events, "FailedMount", "not found"); said != "" {
-		return cause(rollout.CauseMissingObject, "a volume cannot be mounted", said, "create the Secret or ConfigMap, or correct the template")
+		return cause(diagnosis.MissingObject, "a volume cannot be mounted", said, "create the Secret or ConfigMap, or correct the template")
 	}
 	for _, reason := range []string{"FailedMount", "FailedAttachVolume", "FailedMapVolume"} {
 		if said := latest(events, reason, ""); said != "" {
-			return cause(rollout.CauseCrashing, "a volume cannot be mounted", said, "check the volume and its driver, or correct the template")
+			return cause(diagnosis.Crashing, "a volume cannot be mounted", said, "check the volume and its driver, or correct the template")
 		}
 	}
 	for _, reason := range []string{"FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer", "FailedPrepareDynamicResources", "FailedPostStartHook", "Failed"} {
 		if said := latest(events, reason, ""); said != "" {
-			return cause(rollout.CauseCrashing, "the node cannot set the Pod up", said, "check the node's runtime, network and devices, and runtimeClassName")
+			return cause(diagnosis.Crashing, "the node cannot set the Pod up", said, "check the node's runtime, network and devices, and runtimeClassName")
 		}
 	}
-	return v1alpha1.Cause{}
+	return record.Cause{}
 }
 
 func latest(events []corev1.Event, reason, containing string) string {

@@ -12,17 +12,17 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnosis"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
 // NotBuilt has no Sandbox to ask, so it asks the API server whether it would take one.
-func NotBuilt(ctx context.Context, c *kube.Client, template *snapshot.Template, pool string) *v1alpha1.Cause {
+func NotBuilt(ctx context.Context, c *kube.Client, template *snapshot.Template, pool string) *record.Cause {
 	sandbox := template.Revision.Sandbox(template.Namespace, map[string]string{agentsandbox.PoolLabel: agentsandbox.Hash(pool)})
 	if err := c.Create(ctx, sandbox, client.DryRunAll, kube.Owner); refused(err) {
 		return new(Unbuilt(err.Error()))
@@ -31,7 +31,7 @@ func NotBuilt(ctx context.Context, c *kube.Client, template *snapshot.Template, 
 }
 
 // NotReady reads a Sandbox, its Pod and their Events, and says why it is not Ready. It returns nil where it cannot.
-func NotReady(ctx context.Context, c *kube.Client, row *snapshot.Sandbox, withLog bool) *v1alpha1.Cause {
+func NotReady(ctx context.Context, c *kube.Client, row *snapshot.Sandbox, withLog bool) *record.Cause {
 	evidence := Evidence{Pod: &corev1.Pod{}}
 	evidence.Sandbox, _ = c.Find(ctx, agentsandbox.Sandbox, row.Namespace, row.Name)
 	switch err := c.Get(ctx, row.Key(), evidence.Pod); {
@@ -46,7 +46,7 @@ func NotReady(ctx context.Context, c *kube.Client, row *snapshot.Sandbox, withLo
 		evidence.Recreated = lastRecreated(ctx, c, evidence.Sandbox)
 	}
 	cause := Sandbox(evidence)
-	if container, ok := FailingContainer(evidence.Pod); ok && withLog && cause.Reason != rollout.CauseStarting {
+	if container, ok := FailingContainer(evidence.Pod); ok && withLog && cause.Reason != diagnosis.Starting {
 		cause.Log, _ = lastLines(ctx, c, evidence.Pod, container) // The cause stands without it.
 	}
 	return &cause
@@ -77,7 +77,7 @@ func lastRecreated(ctx context.Context, c *kube.Client, sandbox *unstructured.Un
 	if last == nil {
 		return nil
 	}
-	found := &Recreated{PodIdentity: v1alpha1.PodIdentity{UID: string(last.Related.UID), CreatedAt: last.CreationTimestamp}}
+	found := &Recreated{PodIdentity: record.PodIdentity{UID: string(last.Related.UID), CreatedAt: last.CreationTimestamp}}
 	then := &metav1.ListOptions{ResourceVersion: last.Related.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact}
 	var pods corev1.PodList
 	err := c.List(ctx, &pods, &client.ListOptions{Raw: then}, client.InNamespace(last.Namespace), client.MatchingFields{"metadata.name": last.Related.Name})

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
 // Offer is what the previous stage has passed.
 type Offer struct {
-	// Grant is nil where it has passed nothing, or its pools disagree.
-	Grant    *v1alpha1.Grant
+	// Source is nil where it has passed nothing, or its pools disagree.
+	Source   *record.Source
 	PassedAt time.Time
 	// Behind names its pools that have yet to pass the template in the settings.
 	Behind []string
@@ -27,7 +27,7 @@ type Offer struct {
 
 // OfferTo returns the offer to an entry with `after`. With All the pools must agree, and the last to pass counts.
 // With Any it is the newest template that one has passed, and the first to pass it counts.
-func OfferTo(entry *settings.Pool, lastGood func(Key) *v1alpha1.Passed) Offer {
+func OfferTo(entry *settings.Pool, lastGood func(Key) *record.Passed) Offer {
 	var offer Offer
 	anyOne, wanted, agreed := entry.After.Require == settings.Any, entry.Source.ID, true
 	for _, key := range entry.After.Previous {
@@ -35,26 +35,26 @@ func OfferTo(entry *settings.Pool, lastGood func(Key) *v1alpha1.Passed) Offer {
 		if passed == nil || passed.Revision.Source != wanted {
 			offer.Behind = append(offer.Behind, key.String())
 		}
-		if passed == nil || passed.Grant == nil {
+		if passed == nil || passed.Source == nil {
 			agreed = false
 			continue
 		}
 		// Its time was cut to the second, and a soak may not end early.
 		passedAt := passed.At.Add(time.Second)
 		switch {
-		case offer.Grant == nil:
-			offer.Grant, offer.PassedAt = passed.Grant, passedAt
-		case passed.Grant.Source == offer.Grant.Source:
+		case offer.Source == nil:
+			offer.Source, offer.PassedAt = passed.Source, passedAt
+		case passed.Source.ID == offer.Source.ID:
 			if passedAt.Before(offer.PassedAt) == anyOne {
 				offer.PassedAt = passedAt
 			}
-			if offer.Grant.Since.Before(&passed.Grant.Since) {
-				offer.Grant = passed.Grant
+			if offer.Source.Since.Before(&passed.Source.Since) {
+				offer.Source = passed.Source
 			}
 		default:
 			agreed = false
-			if passed.Grant.Source == wanted || (offer.Grant.Source != wanted && offer.Grant.Since.Before(&passed.Grant.Since)) {
-				offer.Grant, offer.PassedAt = passed.Grant, passedAt
+			if passed.Source.ID == wanted || (offer.Source.ID != wanted && offer.Source.Since.Before(&passed.Source.Since)) {
+				offer.Source, offer.PassedAt = passed.Source, passedAt
 			}
 		}
 	}
@@ -83,10 +83,10 @@ func OfferByName(after *settings.After, passedAt func(Key) time.Time) (offer Off
 
 // PassedImage returns the image of the first container that the previous stage is on, and since when. With All its pools
 // must agree, and the last to pass counts. With Any it is the one that came to the stage last, and the first to pass it counts.
-func PassedImage(after *settings.After, lastGood func(Key) *v1alpha1.Passed, firstPassed map[string]time.Time) (image string, at time.Time) {
+func PassedImage(after *settings.After, lastGood func(Key) *record.Passed, firstPassed map[string]time.Time) (image string, at time.Time) {
 	passedAt, anyOne := map[string]time.Time{}, after.Require == settings.Any
 	for _, key := range after.Previous {
-		passed := cmp.Or(lastGood(key), &v1alpha1.Passed{})
+		passed := cmp.Or(lastGood(key), &record.Passed{})
 		first, _, _ := strings.Cut(passed.Revision.Images, " ")
 		if known, ok := passedAt[first]; !ok || passed.At.Time.Before(known) == anyOne {
 			passedAt[first] = passed.At.Time

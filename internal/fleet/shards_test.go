@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
@@ -109,16 +110,16 @@ func TestAShardThatIsDown(t *testing.T) {
 }
 
 func TestTheImageThatAStageHasPassed(t *testing.T) {
-	passed := map[string]*v1alpha1.Passed{}
+	passed := map[string]*record.Passed{}
 	for name, at := range map[string]int64{"old": 15, "new": 10, "new2": 20} {
-		passed[name] = &v1alpha1.Passed{Revision: v1alpha1.Revision{Images: name[:3] + " sidecar"}, At: metav1.Unix(at, 0)}
+		passed[name] = &record.Passed{Revision: v1alpha1.Revision{Images: name[:3] + " sidecar"}, At: metav1.Unix(at, 0)}
 	}
 	for _, c := range []struct {
 		require, pools, image string
 		at                    int64
 	}{{"All", "new new2", "new", 21}, {"All", "new old", "", 0}, {"All", "new none", "", 0}, {"Any", "new2 none old new", "new", 11}} {
 		after := (&settings.After{Require: c.require, Pools: strings.Fields(c.pools)}).For(Key{Name: "prod"})
-		image, at := PassedImage(after, func(pool Key) *v1alpha1.Passed { return passed[pool.Name] }, map[string]time.Time{"old": time.Unix(5, 0), "new": time.Unix(10, 0)})
+		image, at := PassedImage(after, func(pool Key) *record.Passed { return passed[pool.Name] }, map[string]time.Time{"old": time.Unix(5, 0), "new": time.Unix(10, 0)})
 		assert.Equal(t, []any{c.image, c.at}, []any{image, max(at.Unix(), 0)}, c)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
@@ -54,7 +55,7 @@ type Notifier struct {
 
 	mutex     sync.Mutex
 	receivers map[string]*receiver
-	notices   map[fleet.Key][]rollout.Notice
+	notices   map[fleet.Key][]record.Notice
 	delivered map[fleet.Key][]rollout.Delivery
 }
 
@@ -70,7 +71,7 @@ func New(ctx context.Context, log *slog.Logger, readSecret func(context.Context,
 	return &Notifier{
 		ctx: ctx, log: log, readSecret: readSecret, sent: sent,
 		client:    &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
-		receivers: map[string]*receiver{}, notices: map[fleet.Key][]rollout.Notice{}, delivered: map[fleet.Key][]rollout.Delivery{},
+		receivers: map[string]*receiver{}, notices: map[fleet.Key][]record.Notice{}, delivered: map[fleet.Key][]rollout.Delivery{},
 	}
 }
 
@@ -100,7 +101,7 @@ func (n *Notifier) SetReceivers(items []*settings.Notification) {
 }
 
 // Set takes the notices in a pool's stored record.
-func (n *Notifier) Set(pool fleet.Key, notices []rollout.Notice) {
+func (n *Notifier) Set(pool fleet.Key, notices []record.Notice) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	if len(notices) == 0 {
@@ -110,7 +111,7 @@ func (n *Notifier) Set(pool fleet.Key, notices []rollout.Notice) {
 	}
 	n.notices[pool] = notices
 	n.delivered[pool] = slices.DeleteFunc(n.delivered[pool], func(d rollout.Delivery) bool {
-		return !slices.ContainsFunc(notices, func(notice rollout.Notice) bool { return notice.ID == d.ID && slices.Contains(notice.For, d.Receiver) })
+		return !slices.ContainsFunc(notices, func(notice record.Notice) bool { return notice.ID == d.ID && slices.Contains(notice.For, d.Receiver) })
 	})
 	for _, r := range n.receivers {
 		select {

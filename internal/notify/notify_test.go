@@ -24,6 +24,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
@@ -56,7 +57,7 @@ func newStand(t *testing.T, format string) *stand {
 }
 
 func (s *stand) notice(pool, event, text string) {
-	s.Set(fleet.Key{Namespace: "ns", Name: pool}, []rollout.Notice{{ID: pool + event, Event: event, Revision: text, Message: text, At: metav1.Now(), For: []string{"r"}}})
+	s.Set(fleet.Key{Namespace: "ns", Name: pool}, []record.Notice{{ID: pool + event, Event: event, Revision: text, Message: text, At: metav1.Now(), For: []string{"r"}}})
 }
 
 func pass(d time.Duration) {

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 )
 
 func (p *plugin) historyCommand() *cobra.Command {
@@ -38,7 +37,7 @@ func historyRow(o v1alpha1.Outcome) row {
 
 // findRevision takes a revision's name, the newest that bears it, or else a rollout's number.
 func findRevision(object *v1alpha1.PoolRollout, name string) (*v1alpha1.Revision, error) {
-	for _, revision := range rollout.Revisions(&object.Status) {
+	for _, revision := range object.Status.Revisions() {
 		if revision.Name == name {
 			return revision, nil
 		}
@@ -53,11 +52,11 @@ func findRevision(object *v1alpha1.PoolRollout, name string) (*v1alpha1.Revision
 
 // target is the revision that the pool is due to be on, or nil where the operator knows of none.
 func target(status *v1alpha1.PoolRolloutStatus) *v1alpha1.Revision {
-	switch memory := &status.Memory; {
-	case memory.Rollout != nil:
-		return &memory.Rollout.Target
-	case memory.Passed != nil:
-		return &memory.Passed.Revision
+	switch {
+	case status.Rollout != nil:
+		return &status.Rollout.Target
+	case status.LastGood != nil:
+		return &status.LastGood.Revision
 	}
 	return nil
 }
@@ -66,7 +65,7 @@ func target(status *v1alpha1.PoolRolloutStatus) *v1alpha1.Revision {
 func previous(rollout *v1alpha1.PoolRollout) (*v1alpha1.Revision, error) {
 	status := &rollout.Status
 	var good []*v1alpha1.Revision
-	if passed := status.Memory.Passed; passed != nil {
+	if passed := status.LastGood; passed != nil {
 		good = append(good, &passed.Revision)
 	}
 	for _, past := range status.History {

@@ -36,7 +36,7 @@ func (p *plugin) listCommand() *cobra.Command {
 		p.warnOfSettings(ctx)
 		shards := sets.New(fleet.DefaultShard)
 		for _, listed := range list.Items {
-			shards.Insert(listed.Status.Memory.Shard)
+			shards.Insert(listed.Status.Shard)
 		}
 		for _, shard := range sets.List(shards) {
 			err = cmp.Or(err, p.checkOperator(ctx, shard))

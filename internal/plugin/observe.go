@@ -14,7 +14,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/follow"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
@@ -98,13 +98,13 @@ func (p *plugin) observe(ctx context.Context, pool types.NamespacedName, last *o
 
 	status := &o.rollout.Status
 	o.current = status.Phase != "" && status.ObservedGeneration == o.rollout.Generation &&
-		(o.entry == nil || o.entry.Checksum == status.Memory.Settings) && (!o.left || status.Memory.Settings == "") &&
-		(livePool == nil || string(livePool.GetUID()) == status.Memory.PoolUID)
+		(o.entry == nil || o.entry.Checksum == status.Observed.Entry) && (!o.left || status.Observed.Entry == "") &&
+		(livePool == nil || string(livePool.GetUID()) == status.Observed.PoolUID)
 	if !hidden {
 		o.current = o.current && answersSource(status, source)
 	}
-	if live := status.Memory.Live; template != nil {
-		o.current = o.current && live != nil && live.Version == snapshot.TemplateOf(template).Edition()
+	if template != nil {
+		o.current = o.current && status.Observed.Template == snapshot.TemplateOf(template).Edition()
 	} else if !hidden {
 		o.current = o.current && status.Locked
 	}
@@ -130,11 +130,11 @@ func (p *plugin) sourceOf(ctx context.Context, pool *snapshot.Pool) (*unstructur
 
 // answersSource reports whether a status is not from before the last edit of a guarded pool's source, which may be nil.
 func answersSource(status *v1alpha1.PoolRolloutStatus, source *unstructured.Unstructured) bool {
-	if source == nil || status.Memory.Source != "" {
-		return (source == nil && status.Memory.Source == "") || (source != nil && status.Memory.Source == settings.ContentOf(source).ID())
+	if source == nil || status.Observed.Source != "" {
+		return (source == nil && status.Observed.Source == "") || (source != nil && status.Observed.Source == settings.ContentOf(source).ID())
 	}
 	// The annotation guards no pool that is managed, invalid or leaving.
-	return status.Memory.DeletionPolicy != "" || status.Reason == v1alpha1.ReasonInvalidSettings || status.Memory.Settings == ""
+	return status.DeletionPolicy != "" || status.Reason == v1alpha1.ReasonInvalidSettings || status.Observed.Entry == ""
 }
 
 func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types.NamespacedName, livePool *unstructured.Unstructured) (err error) {
@@ -156,7 +156,7 @@ func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types
 	if o.verdict.Refused {
 		return nil
 	}
-	selection := fleet.Select(o.verdict.Settings)
+	selection := catalog.Select(o.verdict.Settings)
 	if o.entry = selection.Named[pool]; o.entry == nil && livePool != nil {
 		namespace, err := p.client.Find(ctx, snapshot.NamespaceKind, "", pool.Namespace)
 		if namespace == nil {
@@ -200,7 +200,7 @@ func (p *plugin) poll(ctx context.Context, pool types.NamespacedName, visit func
 				answered = reached
 			}
 			// A standby takes a lease's duration to notice that the leader is gone.
-			if stopped := p.checkOperator(ctx, o.rollout.Status.Memory.Shard); stopped == nil {
+			if stopped := p.checkOperator(ctx, o.rollout.Status.Shard); stopped == nil {
 				led = time.Now()
 			} else if time.Since(led) > lease.Duration/2 {
 				return stopped
@@ -219,9 +219,9 @@ func (p *plugin) poll(ctx context.Context, pool types.NamespacedName, visit func
 
 // overdue reports whether an operator that runs would have failed the rollout by now.
 func overdue(o *observation) bool {
-	memory := &o.rollout.Status.Memory
-	return o.entry != nil && memory.Rollout != nil && memory.Rollout.Failure == nil && memory.Progress != nil && !memory.Progress.Stopped &&
-		time.Since(memory.Progress.At.Time) > o.entry.Strategy.Deadline()
+	rollout := o.rollout.Status.Rollout
+	running := rollout != nil && !rollout.Failed && rollout.ProgressAt != nil
+	return running && o.entry != nil && time.Since(rollout.ProgressAt.Time) > o.entry.Strategy.Deadline()
 }
 
 // currentStatus waits for a status that answers the latest edit.

@@ -156,7 +156,7 @@ func TestAnUndoThroughGitIsToldFromARollForward(t *testing.T) {
 		for i, digest := range strings.Split(history, "") {
 			status.History = append(status.History, v1alpha1.Outcome{Number: len(history) - i, Revision: v1alpha1.Revision{Digest: digest}})
 		}
-		status.Memory.Passed = &v1alpha1.Passed{Revision: status.History[0].Revision}
+		status.LastGood = &v1alpha1.LastGood{Revision: status.History[0].Revision}
 		assert.Equal(t, want, wentBack(status), history)
 	}
 }

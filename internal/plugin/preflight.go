@@ -17,7 +17,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/adopt"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/manifest"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
@@ -110,7 +110,7 @@ func (p *plugin) entryFor(ctx context.Context, template *unstructured.Unstructur
 	if live, err := p.client.Find(ctx, snapshot.NamespaceKind, "", namespace); live != nil && err == nil {
 		row = snapshot.NamespaceOf(live)
 	}
-	entry := cmp.Or(fleet.Select(cmp.Or(verdict.Settings, &settings.Settings{})).Entry(pool.Key(), pool, row), plain)
+	entry := cmp.Or(catalog.Select(cmp.Or(verdict.Settings, &settings.Settings{})).Entry(pool.Key(), pool, row), plain)
 	if entry.Invalid != "" {
 		return nil, errors.New(entry.Invalid)
 	}

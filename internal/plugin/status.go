@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnose"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
@@ -61,7 +61,7 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 		if waits {
 			done, err := p.rolledOut(ctx, o, options)
 			// A status that no operator keeps is no pass.
-			return done && p.checkOperator(ctx, o.rollout.Status.Memory.Shard) == nil, err
+			return done && p.checkOperator(ctx, o.rollout.Status.Shard) == nil, err
 		}
 		moving := slices.Contains([]v1alpha1.Phase{v1alpha1.PhasePreflight, v1alpha1.PhaseCanary, v1alpha1.PhaseRolling, v1alpha1.PhaseVerifying}, o.rollout.Status.Phase)
 		return !options.watch || p.format != "" || (o.current && !moving), nil
@@ -80,7 +80,7 @@ func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options 
 		err = cmp.Or(err, p.encode(last.rollout))
 	}
 	if err == nil && !waits {
-		err = p.checkOperator(ctx, last.rollout.Status.Memory.Shard)
+		err = p.checkOperator(ctx, last.rollout.Status.Shard)
 	}
 	return err
 }
@@ -112,7 +112,7 @@ func (p *plugin) rolledOut(ctx context.Context, o *observation, options statusOp
 		return false, withCode(exitFailed, "%s", o.verdict.Message())
 	case o.left && o.current:
 		return false, fmt.Errorf("pool %s/%s is not in the settings: %s", o.rollout.Namespace, o.rollout.Name, status.Message)
-	case o.config == nil && !o.left && revision == "" && status.Memory.Granted != nil && status.Memory.Source == "":
+	case o.config == nil && !o.left && revision == "" && status.DeletionPolicy != "":
 		return false, withCode(exitForbidden, "you may not read the ModuleConfig, so the latest edit cannot be told from the one before: pass --revision")
 	case o.templateHidden && revision == "" && wanted(o.entry) == "":
 		return false, withCode(exitForbidden, "you may not read the pool's SandboxTemplate, so the latest edit cannot be told from the one before: pass --revision")
@@ -121,14 +121,14 @@ func (p *plugin) rolledOut(ctx context.Context, o *observation, options statusOp
 	case status.Phase == v1alpha1.PhaseFailed && (revision == "" || revision == status.TargetRevision || revision == wanted(o.entry) || status.Reason == v1alpha1.ReasonInvalidSettings):
 		return false, withCode(exitFailed, "pool %s: %s", o.key(), status.Message)
 	case revision != "" && status.Revision == revision:
-		return !status.Locked && status.Memory.Awaits == nil && (status.Pending == nil || status.Pending.Revision != revision), nil
+		return !status.Locked && !status.Applying && (status.Pending == nil || status.Pending.Revision != revision), nil
 	case status.Pending != nil && (revision == "" || revision == status.Pending.Revision):
 		if options.stopAtApproval && status.Reason == v1alpha1.ReasonAwaitingApproval {
 			return false, withCode(exitAwaitingApproval, "pool %s: %s", o.key(), status.Message)
 		}
 		return false, p.previousStageFailure(ctx, o, status.Pending)
 	}
-	restarting := status.Memory.Rollout != nil
+	restarting := status.Rollout != nil
 	return revision == "" && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !restarting, nil
 }
 
@@ -144,7 +144,7 @@ func (p *plugin) previousStageFailure(ctx context.Context, o *observation, pendi
 	if o.entry == nil {
 		return nil
 	}
-	entries, seen := fleet.Select(o.verdict.Settings).Named, map[types.NamespacedName]bool{}
+	entries, seen := catalog.Select(o.verdict.Settings).Named, map[types.NamespacedName]bool{}
 	// A guarded pool waits for a name, and its previous stage may have no entry that names it.
 	waitsFor := func(revision v1alpha1.Revision) bool {
 		return revision.Source == pending.ID || (!o.entry.Managed() && revision.Name == pending.Revision)
@@ -163,12 +163,12 @@ func (p *plugin) previousStageFailure(ctx context.Context, o *observation, pendi
 			if err != nil {
 				continue
 			}
-			memory := &earlier.Status.Memory
-			failed := earlier.Status.Reason == v1alpha1.ReasonInvalidSettings ||
-				(memory.Rollout != nil && memory.Rollout.Failure != nil && waitsFor(memory.Rollout.Target))
-			passed := memory.Passed != nil && waitsFor(memory.Passed.Revision)
-			entry := cmp.Or(entries[key], &settings.Pool{Checksum: memory.Settings})
-			if failed && !passed && memory.Settings == entry.Checksum && earlier.Generation == earlier.Status.ObservedGeneration {
+			status := &earlier.Status
+			failed := status.Reason == v1alpha1.ReasonInvalidSettings ||
+				(status.Rollout != nil && status.Rollout.Failed && waitsFor(status.Rollout.Target))
+			passed := status.LastGood != nil && waitsFor(status.LastGood.Revision)
+			entry := cmp.Or(entries[key], &settings.Pool{Checksum: status.Observed.Entry})
+			if failed && !passed && status.Observed.Entry == entry.Checksum && earlier.Generation == status.ObservedGeneration {
 				return withCode(exitFailed, "pool %s, which goes first: %s", key, earlier.Status.Message)
 			}
 			queue = append(queue, entry)

@@ -131,7 +131,7 @@ func (p *plugin) approve(ctx context.Context, o *observation, name string) (stri
 	switch {
 	case err != nil:
 		return "", err
-	case status.Memory.Requests.Approve.ID == chosen.id:
+	case status.Requests.Approved == chosen.id:
 		return "already has approval for " + chosen.name, nil
 	}
 	return "may take " + chosen.name, p.askInOwnName(ctx, o.key(), "approve", chosen.id)
@@ -139,8 +139,8 @@ func (p *plugin) approve(ctx context.Context, o *observation, name string) (stri
 
 func (p *plugin) allowRefusedClaims(ctx context.Context, o *observation, name string) (string, error) {
 	var stopped []candidate
-	if checked := o.rollout.Status.Memory.Checked; checked != nil && checked.RefusesClaims != "" && o.rollout.Status.Reason == v1alpha1.ReasonInvalidSettings {
-		stopped = append(stopped, candidate{checked.Target.Name, checked.Target.Source})
+	if refuses := o.rollout.Status.RefusesClaims; refuses != nil {
+		stopped = append(stopped, candidate{refuses.Revision, refuses.ID})
 	}
 	chosen, err := choose("approve", o, stopped, name)
 	if err != nil {
@@ -150,12 +150,12 @@ func (p *plugin) allowRefusedClaims(ctx context.Context, o *observation, name st
 }
 
 func (p *plugin) promote(ctx context.Context, o *observation, name string, now bool) (string, error) {
-	memory, candidates := &o.rollout.Status.Memory, waiting(o)
-	field, done, last := "skipAfter", "takes %s without waiting, and stays full", memory.Requests.SkipAfter
+	status, candidates := &o.rollout.Status, waiting(o)
+	field, done := "skipAfter", "takes %s without waiting, and stays full"
 	if now {
-		field, done, last = "promote", "takes %s at once", memory.Requests.Promote
+		field, done = "promote", "takes %s at once"
 	}
-	if rollout := memory.Rollout; rollout != nil && rollout.Failure == nil && !rollout.Restart {
+	if rollout := status.Rollout; rollout != nil && !rollout.Failed && !rollout.Restart {
 		target := candidate{rollout.Target.Name, cmp.Or(rollout.Target.Source, rollout.Target.Fingerprint)}
 		if rollout.Held || o.rollout.Status.Phase == v1alpha1.PhaseCanary {
 			candidates = slices.Insert(candidates, 0, target)
@@ -171,7 +171,7 @@ func (p *plugin) promote(ctx context.Context, o *observation, name string, now b
 	if err = cmp.Or(refuseIfPaused("move", o), err); err != nil {
 		return "", err
 	}
-	if last.Value == chosen.id && last.Spent {
+	if slices.Contains(status.Requests.Spent, field+"="+chosen.id) {
 		// The operator must see the request go before it takes the same one again.
 		if err = p.ask(ctx, o.key(), tree.Map{field: nil}); err == nil {
 			_, err = p.currentStatus(ctx, o.key())
@@ -185,7 +185,7 @@ func (p *plugin) promote(ctx context.Context, o *observation, name string, now b
 
 func (p *plugin) abort(ctx context.Context, o *observation) (string, error) {
 	status := &o.rollout.Status
-	rollout := status.Memory.Rollout
+	rollout := status.Rollout
 	if rollout == nil || (status.Phase == v1alpha1.PhaseFailed && !rollout.Restart) || (status.Phase == v1alpha1.PhaseWaiting && !rollout.Held) {
 		return "", nothingTo("abort", o)
 	}
@@ -197,8 +197,8 @@ func (p *plugin) retry(ctx context.Context, o *observation) (string, error) {
 	if status := &o.rollout.Status; status.Reason == v1alpha1.ReasonPromotionFailed {
 		return "promotes " + status.Pending.Revision + " again", p.ask(ctx, o.key(), tree.Map{"retry": token()})
 	}
-	ours := o.rollout.Status.Memory.Rollout
-	if ours == nil || ours.Failure == nil || o.rollout.Status.Reason == v1alpha1.ReasonInvalidSettings {
+	ours := o.rollout.Status.Rollout
+	if ours == nil || !ours.Failed || o.rollout.Status.Reason == v1alpha1.ReasonInvalidSettings {
 		return "", nothingTo("retry", o)
 	}
 	var list v1alpha1.PoolRolloutList
@@ -206,8 +206,8 @@ func (p *plugin) retry(ctx context.Context, o *observation) (string, error) {
 		return "", err
 	}
 	for _, other := range list.Items {
-		theirs := other.Status.Memory.Rollout
-		peer := ours.Target.Source != "" && theirs != nil && theirs.Failure != nil && theirs.Target.Fingerprint == ours.Target.Fingerprint
+		theirs := other.Status.Rollout
+		peer := ours.Target.Source != "" && theirs != nil && theirs.Failed && theirs.Target.Fingerprint == ours.Target.Fingerprint
 		if peer || other.Name == o.rollout.Name {
 			if err := p.ask(ctx, client.ObjectKeyFromObject(&other), tree.Map{"retry": token()}); err != nil {
 				return "", err
@@ -222,7 +222,7 @@ func (p *plugin) retry(ctx context.Context, o *observation) (string, error) {
 
 func (p *plugin) restart(ctx context.Context, o *observation) (string, error) {
 	status := &o.rollout.Status
-	switch rollout := status.Memory.Rollout; {
+	switch rollout := status.Rollout; {
 	case o.entry != nil && o.entry.Mode == settings.Observe:
 		return "", fmt.Errorf("%s has the mode Observe, which replaces no member: set it to Roll first", o.entry.Path)
 	case paused(&o.rollout.Spec):

@@ -39,7 +39,7 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 		return err
 	case o.left:
 		return unknownPool(pool)
-	case o.rollout.Status.Memory.Source != "":
+	case o.rollout.Status.Observed.Source != "":
 		return fmt.Errorf("pool %s is guarded, so its source template is not ours to change: revert it where it is owned, as with `helm rollback`; `kubectl sandbox-rollout diff` shows the change", pool)
 	case o.config == nil:
 		return withCode(exitForbidden, "undo edits ModuleConfig %s, which you may not read: ask an administrator, or use abort", v1alpha1.ModuleName)
@@ -140,9 +140,8 @@ func undoTarget(o *observation, to string) (*v1alpha1.Revision, error) {
 	if to != "" {
 		return findRevision(&o.rollout, to)
 	}
-	request := status.Memory.Requests.Undo
-	undone := !request.Spent && strings.HasPrefix(request.Value, o.entry.Content().ID()+"@")
-	if passed := status.Memory.Passed; !undone && passed != nil && (status.Pending != nil || status.Reason == v1alpha1.ReasonInvalidSettings) {
+	undone := strings.HasPrefix(status.Requests.Undo, o.entry.Content().ID()+"@")
+	if passed := status.LastGood; !undone && passed != nil && (status.Pending != nil || status.Reason == v1alpha1.ReasonInvalidSettings) {
 		// The edit to undo has not become the target.
 		return &passed.Revision, nil
 	}

@@ -9,9 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -87,7 +89,7 @@ func (now *cluster) watched(ctx context.Context, entry *settings.Pool) (*Change,
 		}
 		return now.finish(change, entry), nil
 	}
-	if guarded := fleet.Guard(entry, pool, now.template(key.Namespace, pool.Source)); guarded.Invalid != "" {
+	if guarded := catalog.Guard(entry, pool, now.template(key.Namespace, pool.Source)); guarded.Invalid != "" {
 		return refusal(guarded.Invalid), nil
 	} else if guarded.Guard != "" {
 		return now.guarded(guarded), nil
@@ -197,17 +199,17 @@ func (now *cluster) finish(change *Change, entry *settings.Pool) *Change {
 }
 
 // leaving is for a pool that the new settings have no entry for.
-func (now *cluster) leaving(key fleet.Key, doubt *fleet.Doubt) *Change {
+func (now *cluster) leaving(key fleet.Key, mistake *catalog.Mistake) *Change {
 	status, last := now.statuses[key], now.entry(now.current, key)
 	if status == nil || last == nil {
 		return nil
 	}
 	change := &Change{Action: Release}
-	switch deletes := now.deletable(key, last); {
-	case doubt != nil && (deletes || !doubt.OnlyDeletion):
+	switch now.outcome(key, last, rollout.Running, mistake) {
+	case rollout.Undecided:
 		change.Action = Keep
-		change.note("It has no entry, and is kept until this is corrected: %s.", doubt.Message)
-	case deletes:
+		change.note("It has no entry, and is kept until this is corrected: %s.", mistake.Message)
+	case rollout.DeleteLater:
 		change.Action = Delete
 		change.note("The pool and its unclaimed sandboxes are deleted after its deletionDelay, %s.", last.Delay())
 	default:
@@ -221,14 +223,14 @@ func (now *cluster) disabled(key fleet.Key, entry *settings.Pool) *Change {
 	switch {
 	case now.statuses[key] == nil:
 		return nil
-	case entry != nil && now.deletable(key, entry):
+	case entry != nil && now.outcome(key, entry, rollout.Disabled, nil) == rollout.DeleteNow:
 		return &Change{Action: Delete, Notes: []string{"The module is disabled, so the pool and its unclaimed sandboxes are deleted at once."}}
 	}
 	return &Change{Action: Release, Notes: []string{"The module is disabled. The pool keeps running, and its lock is removed."}}
 }
 
-func (now *cluster) deletable(key fleet.Key, entry *settings.Pool) bool {
-	pool := now.pool(key)
-	return pool != nil && pool.Ours() && entry.Invalid == "" && entry.Managed() &&
-		entry.DeletionPolicyAfter(now.statuses[key].Memory.DeletionPolicy) == settings.Delete
+// outcome asks the operator's own policy what becomes of a pool after its last entry.
+func (now *cluster) outcome(key fleet.Key, last *settings.Pool, module rollout.ModuleState, mistake *catalog.Mistake) rollout.Outcome {
+	deletion := rollout.DeletionAfter(record.Deletion{Policy: now.statuses[key].DeletionPolicy}, last)
+	return rollout.Leaving{Deletion: deletion, Pool: now.pool(key), Listed: true, Mistake: mistake, Module: module}.Outcome()
 }

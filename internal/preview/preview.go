@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/follow"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
@@ -66,7 +67,7 @@ type cluster struct {
 	namespaces, pools, templates objects
 	statuses                     map[fleet.Key]*v1alpha1.PoolRolloutStatus
 	// current holds the entries in force.
-	current *fleet.Selection
+	current *catalog.Selection
 	// incoming holds the templates as the new settings would leave them.
 	incoming objects
 }
@@ -83,8 +84,8 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 			return nil, err
 		}
 	}
-	selection := fleet.Select(next)
-	doubts := selection.Doubts(func(name string) bool { return now.namespaces[fleet.Key{Name: name}] != nil })
+	selection := catalog.Select(next)
+	mistakes := selection.Mistakes(func(name string) bool { return now.namespaces[fleet.Key{Name: name}] != nil })
 	keys := slices.Concat(slices.Collect(maps.Keys(selection.Named)), slices.Collect(maps.Keys(now.pools)))
 	slices.SortFunc(keys, func(a, b fleet.Key) int { return cmp.Compare(a.String(), b.String()) })
 
@@ -95,7 +96,7 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 		case !enabled:
 			changes[key] = now.disabled(key, entry)
 		case entry == nil:
-			changes[key] = now.leaving(key, doubts(key))
+			changes[key] = now.leaving(key, mistakes(key))
 		case now.namespaces[fleet.Key{Name: key.Namespace}] == nil:
 			changes[key] = refusal("Namespace " + key.Namespace + " does not exist.")
 		case entry.AwaitsImage != "":
@@ -168,7 +169,7 @@ func read(ctx context.Context, c *kube.Client) (*cluster, error) {
 	if err != nil && !kube.Absent(err) {
 		return nil, err
 	}
-	now.current = fleet.Select(cmp.Or(moduleconfig.Validate(config).Written, &settings.Settings{}))
+	now.current = catalog.Select(cmp.Or(moduleconfig.Validate(config).Written, &settings.Settings{}))
 	return now, nil
 }
 
@@ -186,7 +187,7 @@ func (now *cluster) template(namespace, name string) *snapshot.Template {
 	return nil
 }
 
-func (now *cluster) entry(selection *fleet.Selection, key fleet.Key) *settings.Pool {
+func (now *cluster) entry(selection *catalog.Selection, key fleet.Key) *settings.Pool {
 	namespace := now.namespaces[fleet.Key{Name: key.Namespace}]
 	if namespace == nil {
 		return selection.Named[key]

@@ -17,7 +17,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/gitrepo"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/yamledit"
 )
@@ -38,12 +38,12 @@ type request struct {
 }
 
 type answer struct {
-	written rollout.Written
+	written record.Written
 	err     error
 }
 
 // advanceInGit looks at the order's pull request or, if it has none, has its image written.
-func (p *Promoter) advanceInGit(ctx context.Context, order Order) (written rollout.Written, err error) {
+func (p *Promoter) advanceInGit(ctx context.Context, order Order) (written record.Written, err error) {
 	credentials, err := within(ctx, func(ctx context.Context) (kube.Credentials, error) {
 		return p.Client.Credentials(ctx, p.Namespace, order.Git.SecretName)
 	})
@@ -51,9 +51,9 @@ func (p *Promoter) advanceInGit(ctx context.Context, order Order) (written rollo
 		return written, err
 	}
 	if order.Number != 0 {
-		written, err = within(ctx, func(ctx context.Context) (rollout.Written, error) { return observePullRequest(ctx, order, credentials) })
+		written, err = within(ctx, func(ctx context.Context) (record.Written, error) { return observePullRequest(ctx, order, credentials) })
 	}
-	if err == nil && written == (rollout.Written{}) {
+	if err == nil && written == (record.Written{}) {
 		select {
 		case <-ctx.Done():
 			err = ctx.Err()
@@ -140,19 +140,19 @@ func write(ctx context.Context, orders []Order, credentials kube.Credentials) (a
 	changes := &changes{clone: clone, files: map[string][]byte{}, setBy: map[settings.FileUpdate]Order{}}
 	for _, order := range orders {
 		if made := review.madeFor(order); made != nil {
-			answers[order.ID] = answer{written: rollout.Written{Number: made.Number, URL: made.Link}}
+			answers[order.ID] = answer{written: record.Written{Number: made.Number, URL: made.Link}}
 		} else if changed, err := changes.add(order); err != nil {
 			answers[order.ID] = answer{err: err}
 		} else if err := review.supersede(ctx, order); err != nil {
 			return answers, err
 		} else if !changed {
-			answers[order.ID] = answer{written: rollout.Written{Commit: clone.Head()}}
+			answers[order.ID] = answer{written: record.Written{Commit: clone.Head()}}
 		}
 	}
 	if len(changes.orders) == 0 {
 		return answers, nil
 	}
-	var written rollout.Written
+	var written record.Written
 	if title, body := describe(changes.orders); review == nil {
 		written.Commit, err = clone.Push(ctx, to.Branch, title+"\n\n"+body, changes.files)
 	} else {

@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/gitrepo"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
@@ -41,7 +42,7 @@ type Order struct {
 	Git    *settings.Git
 	ArgoCD *settings.ArgoCD
 	// Promotion has no ID while there is nothing to write.
-	rollout.Promotion
+	record.Promotion
 }
 
 // Promoter is safe for concurrent use, and none of its methods waits for the network.
@@ -121,17 +122,21 @@ func (p *Promoter) update(r *run, change func(*rollout.PromotionReport)) {
 }
 
 func (p *Promoter) carryOut(ctx context.Context, r *run, order Order) {
-	for wait, failures := firstPoll, 0; !order.Done && !order.Closed; wait = min(2*wait, lastPoll) {
+	for wait, failures := firstPoll, 0; order.Result != record.WriteDone && order.Result != record.WriteClosed; wait = min(2*wait, lastPoll) {
 		written, err := p.attempt(ctx, order)
 		if ctx.Err() != nil {
 			return
 		}
-		if written.Error, written.Failed = "", written.Closed; err == nil {
+		written.Error = ""
+		if err == nil {
 			failures = 0
 		} else {
 			failures++
 			_, refused := errors.AsType[gitrepo.Refusal](err)
-			written.Error, written.Failed = order.Path+"."+err.Error(), refused || failures >= patience || order.Failed
+			written.Error = order.Path + "." + err.Error()
+			if refused || failures >= patience || order.NeedsPerson() {
+				written.Result = record.WriteFailed
+			}
 			p.Log.Warn("will try again to promote an image", "pool", order.Pool.String(), "error", written.Error)
 		}
 		order.Written = written
@@ -141,7 +146,8 @@ func (p *Promoter) carryOut(ctx context.Context, r *run, order Order) {
 }
 
 // attempt takes an order as far as it can. An error begins with the entry's key that it is about.
-func (p *Promoter) attempt(ctx context.Context, order Order) (written rollout.Written, err error) {
+func (p *Promoter) attempt(ctx context.Context, order Order) (written record.Written, err error) {
+	order.Result = record.WriteRunning
 	written = order.Written
 	if order.ArgoCD != nil {
 		// An Application that may not be written stops the commit too.
@@ -156,12 +162,16 @@ func (p *Promoter) attempt(ctx context.Context, order Order) (written rollout.Wr
 			return written, nil
 		}
 	}
-	if written.Done = true; order.ArgoCD != nil {
-		if written.Done, err = p.sync(ctx, order); err != nil {
-			err = fmt.Errorf("argoCD: %w", err)
+	done := true
+	if order.ArgoCD != nil {
+		if done, err = p.sync(ctx, order); err != nil {
+			return written, fmt.Errorf("argoCD: %w", err)
 		}
 	}
-	return written, err
+	if done {
+		written.Result = record.WriteDone
+	}
+	return written, nil
 }
 
 func sleep(ctx context.Context, d time.Duration) {

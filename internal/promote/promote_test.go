@@ -24,7 +24,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/gitrepo"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/gitserver"
@@ -36,7 +36,7 @@ var token = kube.Credentials{"password": []byte(gitserver.Token + "\n")}
 
 // order is for the pool that has a key of its own name in prod/values.yaml.
 func order(repo, provider, pool, tag string) Order {
-	o := Order{Pool: fleet.Key{Namespace: "prod", Name: pool}, Path: "pools[0]", Promotion: rollout.Promotion{ID: pool + tag, Image: "example.com/agent:" + tag}}
+	o := Order{Pool: fleet.Key{Namespace: "prod", Name: pool}, Path: "pools[0]", Promotion: record.Promotion{ID: pool + tag, Image: "example.com/agent:" + tag}}
 	o.Git = &settings.Git{Repo: repo, Branch: "main", SecretName: "git", Updates: []settings.FileUpdate{{File: "prod/values.yaml", Key: pool + ".tag", Update: settings.Update{Value: "Tag"}}}}
 	if provider != "" {
 		o.Git.PullRequest = &settings.PullRequest{Provider: provider}
@@ -44,7 +44,7 @@ func order(repo, provider, pool, tag string) Order {
 	return o
 }
 
-func mustWrite(t *testing.T, credentials kube.Credentials, orders ...Order) rollout.Written {
+func mustWrite(t *testing.T, credentials kube.Credentials, orders ...Order) record.Written {
 	t.Helper()
 	answers, err := write(t.Context(), orders, credentials)
 	require.NoError(t, err)
@@ -97,9 +97,9 @@ func TestPoolsOfOneTurnShareACommitThroughALostRaceAndALostAnswer(t *testing.T) 
 	}
 	for range 3 {
 		if pool := <-changed; pool.Name == "absent" {
-			assert.Equal(t, rollout.Written{Failed: true, Error: "pools[0].git: updates[0]: prod/values.yaml: it has no key absent.tag: add it, or correct the setting"}, p.Report(pool).Written)
+			assert.Equal(t, record.Written{Result: record.WriteFailed, Error: "pools[0].git: updates[0]: prod/values.yaml: it has no key absent.tag: add it, or correct the setting"}, p.Report(pool).Written)
 		} else {
-			assert.Equal(t, rollout.Written{Done: true, Commit: strings.TrimSpace(server.Git("rev-parse", "main"))}, p.Report(pool).Written)
+			assert.Equal(t, record.Written{Result: record.WriteDone, Commit: strings.TrimSpace(server.Git("rev-parse", "main"))}, p.Report(pool).Written)
 		}
 	}
 	assert.Equal(t, []string{"Promote agent:v2 to prod/a and 1 more", "by hand", "by hand"}, server.Log("main"))
@@ -172,7 +172,7 @@ func TestAPullRequestsLife(t *testing.T) {
 				}
 				return all
 			}
-			look := func(o Order) rollout.Written {
+			look := func(o Order) record.Written {
 				written, err := observePullRequest(t.Context(), o, token)
 				require.NoError(t, err)
 				return written
@@ -205,7 +205,7 @@ func TestAPullRequestsLife(t *testing.T) {
 
 			server.End(newer.Number, "merged")
 			server.End(b.Number, "closed")
-			assert.Equal(t, []any{"abc", true}, []any{look(newer).Commit, look(b).Closed})
+			assert.Equal(t, []any{"abc", true}, []any{look(newer).Commit, look(b).Result == record.WriteClosed})
 			assert.Equal(t, b.Written, mustWrite(t, token, b), "a restart does not open a closed one again")
 
 			mustWrite(t, token, order(server.Repo, provider, "b", "v4"))

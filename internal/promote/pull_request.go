@@ -23,7 +23,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/gitrepo"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
@@ -155,7 +155,7 @@ func (r *reviews) close(ctx context.Context, number int) (*scm.Response, error) 
 }
 
 // open names the branch after the orders, so one that was pushed just before a crash is used as it is.
-func (r *reviews) open(ctx context.Context, c *changes, title, body string) (rollout.Written, error) {
+func (r *reviews) open(ctx context.Context, c *changes, title, body string) (record.Written, error) {
 	var marks []string
 	for _, order := range c.orders {
 		marks = append(marks, orderMark(order))
@@ -166,19 +166,19 @@ func (r *reviews) open(ctx context.Context, c *changes, title, body string) (rol
 		_, err = c.clone.Push(ctx, head, title+"\n\n"+body, c.files)
 	}
 	if err != nil {
-		return rollout.Written{}, err
+		return record.Written{}, err
 	}
 	body = strings.Join(slices.Concat([]string{body, "The previous stage has passed this. Closing the pull request fails the promotion.\n"}, marks), "\n")
 	request, response, err := r.client.PullRequests.Create(ctx, r.project, &scm.PullRequestInput{Title: title, Body: body, Head: head, Base: r.base})
 	if err != nil {
-		return rollout.Written{}, r.explain("opening a pull request", response, err)
+		return record.Written{}, r.explain("opening a pull request", response, err)
 	}
-	return rollout.Written{Number: request.Number, URL: request.Link}, nil
+	return record.Written{Number: request.Number, URL: request.Link}, nil
 }
 
 // observePullRequest returns what has become of an order's pull request. That is nothing, where it has been superseded for another pool.
-func observePullRequest(ctx context.Context, order Order, credentials kube.Credentials) (rollout.Written, error) {
-	written := rollout.Written{Number: order.Number, URL: order.URL}
+func observePullRequest(ctx context.Context, order Order, credentials kube.Credentials) (record.Written, error) {
+	written := record.Written{Number: order.Number, URL: order.URL}
 	r, err := connect(order.Git, credentials)
 	if err != nil {
 		return written, err
@@ -189,9 +189,9 @@ func observePullRequest(ctx context.Context, order Order, credentials kube.Crede
 	case request.Merged:
 		written.Commit = cmp.Or(request.MergeSha, request.Sha)
 	case superseded(request):
-		return rollout.Written{}, nil
+		return record.Written{}, nil
 	case request.Closed:
-		written.Closed = true
+		written.Result = record.WriteClosed
 	}
 	return written, nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/notify"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 )
 
 // MetricPrefix begins the name of every series.
@@ -96,12 +95,12 @@ func series(status *v1alpha1.PoolRolloutStatus, add func(name string, value floa
 		add("members", float64(count), "revision", g.revision, "state", g.state, "ready", g.ready)
 	}
 
-	if current := status.Memory.Rollout; current != nil {
+	if current := status.Rollout; current != nil {
 		add("start_time_seconds", float64(current.StartedAt.Unix()))
-		if rollout.LiveTemplateDoesNotBoot(status) {
+		switch current.NotBooting {
+		case v1alpha1.NotBootingLiveTemplate:
 			add("template_not_booting", 1)
-		}
-		if rollout.RollbackIsBlocked(status) {
+		case v1alpha1.NotBootingRollback:
 			add("rollback_blocked", 1)
 		}
 	}
@@ -118,7 +117,7 @@ func series(status *v1alpha1.PoolRolloutStatus, add func(name string, value floa
 	if status.DeleteAt != nil {
 		add("deletion_time_seconds", float64(status.DeleteAt.Unix()))
 	}
-	for outcome, count := range status.Memory.Totals {
+	for outcome, count := range status.Totals {
 		add("rollouts", float64(count), "result", outcome)
 	}
 	if len(status.History) > 0 {

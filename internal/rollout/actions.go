@@ -5,13 +5,14 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
 // Decision is what to do about one pool.
 type Decision struct {
-	State State
+	State record.State
 	// Lock is what the Secret, the gauge and the status must say. It is nil where there is nothing to say.
 	Lock *snapshot.LockState
 	// Status is the whole of it, whether or not it is written. It is nil where the last one stands.
@@ -19,8 +20,8 @@ type Decision struct {
 
 	// Reads must be made, and the group decided again, before any action but Close.
 	Reads Reads
-	// Grant is for ReadCheck.
-	Grant *v1alpha1.Grant
+	// Source is for ReadCheck.
+	Source *record.Source
 	// Unready is for ReadCause or, where agent-sandbox has built no Sandbox, Unbuilt is the template.
 	Unready *snapshot.Sandbox
 	Unbuilt *snapshot.Template
@@ -44,7 +45,7 @@ type Decision struct {
 
 // RunningStep is a step's attempt, with its definition.
 type RunningStep struct {
-	Step
+	record.Step
 	Definition settings.Step
 	// SidePool is the canary's, and LastRevision names the last good revision.
 	SidePool, LastRevision string
@@ -60,13 +61,16 @@ type (
 	SetLock struct {
 		Secret LockSecret
 		State  snapshot.LockState
-		// Vouches is true where it says more about what claims get than the Secret did. That is confirmed first.
-		Vouches bool
+		// NeedsLiveRead is true where it says more about what claims get than the Secret did.
+		NeedsLiveRead bool
 	}
 	// RemoveLock deletes a lock of our own, or takes the pool off a user's Secret.
 	RemoveLock struct{ Secret LockSecret }
 	// SaveRecord stores the record, after the contents that it refers to.
-	SaveRecord struct{ Record *Record }
+	SaveRecord struct {
+		Record *record.Record
+		Change RecordChange
+	}
 	// SaveStatus writes the PoolRollout, and creates it if need be.
 	SaveStatus struct {
 		Status *v1alpha1.PoolRolloutStatus
@@ -109,7 +113,7 @@ type (
 	// StopStep deletes the Job or AnalysisRun of a step.
 	StopStep struct{ ID, ObjectUID string }
 	// SettleObject keeps, restores or deletes an object of an `apply` step, as its state says.
-	SettleObject struct{ AppliedObject }
+	SettleObject struct{ record.AppliedObject }
 	// MoveMember writes a Sandbox, unless it has changed since it was observed.
 	MoveMember struct {
 		Verb    Verb
@@ -117,7 +121,7 @@ type (
 	}
 	// SetPause writes the pause of a PoolRollout that was deleted into the new one. With none, it takes
 	// a pause whose time is over out of the spec, so that the next one does not inherit that time.
-	SetPause struct{ Pause *Pause }
+	SetPause struct{ Pause *record.Pause }
 	// RetryQuota has agent-sandbox retry the Pods that a quota refused.
 	RetryQuota struct{}
 	// EmptyPool scales the SandboxWarmPool to 0.
@@ -153,7 +157,20 @@ func (Forget) action()           {}
 
 // MayBeOvertaken reports whether the write says anything about what claims get. The other queue
 // may have learnt better since the decision, so the group is decided once more just before it.
-func (s SetLock) MayBeOvertaken() bool { return s.Vouches || s.State.ServingRevision != "" }
+func (s SetLock) MayBeOvertaken() bool { return s.NeedsLiveRead || s.State.ServingRevision != "" }
+
+// RecordChange says how much of a record is new.
+type RecordChange int
+
+// The changes, smallest first.
+const (
+	Unchanged RecordChange = iota
+	// ChangedCounts is only the progress of a roll. Its write can be put off, because the next decision finds the same.
+	ChangedCounts
+	// ChangedSeen is any part of record.Seen.
+	ChangedSeen
+	ChangedDecision
+)
 
 // Verb is a write to a Sandbox, worded for an error message.
 type Verb string

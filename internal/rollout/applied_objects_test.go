@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
 )
 
@@ -87,12 +88,12 @@ func (c *configMaps) writeAll() {
 	}
 }
 
-func (c *configMaps) settleOne(object AppliedObject) {
-	if before, has := c.backups[object.Name]; has && object.State == ObjectRestoring {
+func (c *configMaps) settleOne(object record.AppliedObject) {
+	if before, has := c.backups[object.Name]; has && object.State == record.ObjectRestoring {
 		c.values[object.Name] = before
 	}
 	maps.DeleteFunc(c.values, func(name, value string) bool {
-		return value == "" || (name == object.Name && object.State == ObjectDropped)
+		return value == "" || (name == object.Name && object.State == record.ObjectDropped)
 	})
 	delete(c.backups, object.Name)
 }

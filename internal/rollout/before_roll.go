@@ -1,16 +1,26 @@
 package rollout
 
-import "github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+import (
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
+)
 
 // beforeRoll runs the last steps before any claim can get the target.
-func (p *pool) beforeRoll() State {
-	switch passed, failure := p.runSteps(v1alpha1.StageBeforeRoll, v1alpha1.PhaseRolling, ""); {
+type beforeRoll struct {
+	members  replacer
+	steps    stepRunner
+	template templateKeeper
+}
+
+func (s beforeRoll) run() (record.State, *record.Failure) {
+	passed, failed := s.steps.run(v1alpha1.StageBeforeRoll, v1alpha1.PhaseRolling, "")
+	switch {
 	case passed:
-		return Canary
-	case failure != nil:
-		return p.fail(*failure)
+		return record.Canary, nil
+	case failed != nil:
+		return record.Failed, failed
 	}
-	p.keepApplied()
-	p.putBack()
-	return BeforeRoll
+	s.template.wantApplied()
+	s.members.putBack()
+	return record.BeforeRoll, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/canary"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
@@ -28,8 +29,8 @@ type stageCount struct {
 	weight, served, canary, mostReplicas int
 }
 
-func (s *site) storedCanary() *CanaryRun {
-	if s.stored == nil || s.stored.Rollout == nil || s.stored.Rollout.State != Canary {
+func (s *site) storedCanary() *record.CanaryRun {
+	if s.stored == nil || s.stored.Rollout == nil || s.stored.Rollout.State != record.Canary {
 		return nil
 	}
 	return s.stored.Rollout.Canary
@@ -51,7 +52,7 @@ func (s *site) keepTally() {
 	case run == nil:
 		s.tally = nil
 	case s.tally == nil || s.tally.SidePool != run.SidePool:
-		s.tally = canary.NewTally(s.name, run.Counts, 0, nil)
+		s.tally = canary.NewTally(s.name, run.CanaryCounts, 0, nil)
 	case s.tally.Attempt != run.Attempt:
 		s.tally.Begin(run.Attempt, 0)
 	}
@@ -59,7 +60,7 @@ func (s *site) keepTally() {
 
 func (w *world) observeCanary(s *site, o *Observed) {
 	if s.keepTally(); s.tally != nil {
-		o.Tally, o.RestartsReadAt = s.tally.Counts, s.restartsReadAt
+		o.Tally, o.RestartsReadAt = s.tally.CanaryCounts, s.restartsReadAt
 	}
 	if s.side == nil {
 		return

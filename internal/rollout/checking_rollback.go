@@ -1,69 +1,66 @@
 package rollout
 
 import (
-	"slices"
-
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnosis"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
+
+// checkingRollback boots one throwaway sandbox of the last good revision. It waits for as long as that does not work.
+type checkingRollback struct {
+	*pool
+	out       *output
+	deadline  deadline
+	members   replacer
+	throwaway throwaway
+	template  templateKeeper
+}
 
 // mustCheckRollback reports whether going back would change the template, to a revision that may have stopped working:
 // a ConfigMap that it needs may have been pruned with the same commit that replaced it.
-func (p *pool) mustCheckRollback() bool {
-	rollout, applied := p.record.Rollout, p.record.Applied
-	back := rollout.Failure.RollbackTo
-	return back != nil && p.ownsTemplate() && !rollout.RollbackChecked && !p.builds(back) && applied != nil && applied.Digest != back.Digest &&
-		p.runsPreflight(back)
+func mustCheckRollback(p *pool) bool {
+	back, applied := p.record.Rollout.RollbackTo(), p.record.Applied
+	changesTemplate := back != nil && p.ownsTemplate() && !p.builds(back) && applied != nil && applied.Digest != back.Digest
+	return changesTemplate && !p.record.Rollout.RollbackChecked && p.runsPreflight(back)
 }
 
-// checkRollback boots one throwaway sandbox of the last good revision. It waits for as long as that does not work.
-func (p *pool) checkRollback() State {
-	if !p.mustCheckRollback() {
-		return Failed
+func (s checkingRollback) run() (record.State, *record.Failure) {
+	if !mustCheckRollback(s.pool) {
+		return record.Failed, nil
 	}
-	back, name := p.record.Rollout.Failure.RollbackTo, p.preflightName()
-	objects := p.Preflights[name]
-	if objects.Pool != nil && !p.gated() {
-		p.diagnosePreflight(objects)
+	rollout, name := s.record.Rollout, preflightName(s.pool)
+	back, begun := rollout.RollbackTo(), s.Preflights[name].Pool != nil
+	if begun && !s.paused() {
+		s.throwaway.diagnose(name)
 	}
 	// A cluster that has no room says nothing against the revision, and going back makes room.
-	cause := trouble(p.progress)
-	// Nor does a claim that was written for the new one.
-	if p.booted(objects) || (objects.Claim != nil && objects.Claim.Refusal != "") || (cause != nil && slices.Contains([]string{CauseQuota, CauseUnschedulable, CauseGated}, cause.Reason)) {
-		p.record.Rollout.RollbackChecked = true
-		p.restartClock()
-		return Failed
+	// Nor does the refusal of a claim that was written for the new one.
+	noRoom := s.troubledBy(diagnosis.Quota, diagnosis.Unschedulable, diagnosis.Gated)
+	if s.throwaway.booted(name) || noRoom || s.throwaway.claimRefusal(name) != "" {
+		rollout.RollbackChecked = true
+		s.deadline.restart()
+		return record.Failed, nil
 	}
 
-	if cause == nil {
-		p.explainFailure("The pool goes back to " + back.Name + " once a sandbox of that has booted")
+	if cause := s.trouble(); cause == nil {
+		s.out.explainFailure(rollout, "The pool goes back to %s once a sandbox of that has booted", back.Name)
 	} else {
-		p.explainFailure("The pool cannot go back to " + back.Name + " yet, because " + cause.Message)
+		s.out.explainFailure(rollout, "The pool cannot go back to %s yet, because %s", back.Name, cause.Message)
 	}
-	p.keepApplied()
-	p.releaseLent()
-	if p.gated() {
-		p.holdWave()
-		return CheckingRollback
-	}
-	inFlight := p.count(Member.SetAside)
-	switch {
-	case objects.Pool != nil || p.Share.Size > inFlight:
-		p.runClock()
-		p.noteIfStuck()
-		p.replaceLostPod()
-		p.preflightWanted, p.preflightOf = name, back
-		p.ask(inFlight+1, inFlight+1)
-	case p.Share.Contended:
-		p.putBack()
-		p.ask(0, 1)
+	s.template.wantApplied()
+	s.members.releaseLent()
+	switch inFlight := s.count(Member.SetAside); {
+	case s.paused():
+		s.members.holdWave()
+	case begun || s.Share.Size > inFlight:
+		s.deadline.run()
+		s.deadline.noteIfStuck()
+		s.throwaway.keep(name, back)
+		s.members.ask(inFlight+1, inFlight+1)
+	case s.Share.Contended:
+		s.members.putBack()
+		s.members.ask(0, 1)
 	default:
-		p.ask(inFlight, inFlight+1)
+		s.members.ask(inFlight, inFlight+1)
 	}
-	return CheckingRollback
-}
-
-// RollbackIsBlocked tells a pool that is left on a failed revision, because its last good one does not boot any more.
-func RollbackIsBlocked(status *v1alpha1.PoolRolloutStatus) bool {
-	rollout := status.Memory.Rollout
-	return rollout != nil && rollout.CheckingRollback && trouble(status.Memory.Progress) != nil
+	return record.CheckingRollback, nil
 }

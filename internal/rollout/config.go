@@ -3,29 +3,24 @@ package rollout
 import (
 	"maps"
 	"slices"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
 
-// Config is the state of the Secrets and ConfigMaps that a pool's template reads.
-type Config struct {
-	// Key identifies the secret key that the digests were made with. It is empty until all of them are known.
-	Key string `json:"key,omitempty"`
-	// Digests is by Kind/name. An object that does not exist has an empty one.
-	Digests map[string]string `json:"digests,omitempty"`
-}
-
-// noteConfig asks for a restart when data has changed. An object that is gone has not, until it comes back different.
-func (p *pool) noteConfig() {
+// noteConfig asks for a restart when the data that trackConfig follows has changed.
+// An object that is gone has not, until it comes back different.
+func noteConfig(p *pool) {
 	last, now := p.record.Config, p.Config
 	switch {
-	case p.Entry.Invalid != "":
+	case !p.validEntry():
 		return
 	case !p.Entry.TrackConfig:
-		p.record.Config = Config{}
+		p.record.Config = record.Config{}
 		return
 	case now.Key == "":
 		return
 	}
-	next := Config{Key: now.Key, Digests: maps.Clone(now.Digests)}
+	next := record.Config{Key: now.Key, Digests: maps.Clone(now.Digests)}
 	var changed []string
 	for _, name := range slices.Sorted(maps.Keys(now.Digests)) {
 		switch was, known := last.Digests[name]; {
@@ -36,7 +31,8 @@ func (p *pool) noteConfig() {
 			changed = append(changed, name)
 		}
 	}
-	if p.record.Config = next; len(changed) > 0 {
-		p.askForRestart("the data of " + some(changed) + " changed")
+	p.record.Config = next
+	if len(changed) > 0 {
+		askForRestart(p, "the data of "+some(changed)+" changed")
 	}
 }

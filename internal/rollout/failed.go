@@ -2,170 +2,99 @@ package rollout
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
 
-// fail stops the rollout. The breaker never rolls back: the old revision would look stale too.
-func (p *pool) fail(failure v1alpha1.Failure) State {
-	// An invalid entry does not say what it wants, and going back is the default wherever we write the template.
-	rollsBack := p.Entry.Strategy.OnFailure == settings.Rollback || (p.Entry.Invalid != "" && p.record.Applied != nil)
-	goesBack := rollsBack && failure.Reason != v1alpha1.ReasonBreaker && !p.record.Rollout.Repair && !p.restarting()
-	if good := p.record.LastGood; good != nil && goesBack {
-		failure.RollbackTo = &good.Revision
-	}
-	p.recordFailure(&failure)
-	return Failed
+// failed is a pool that is back on its last good revision, or stays at its wave.
+type failed struct {
+	*pool
+	out      *output
+	deadline deadline
+	members  replacer
+	causes   diagnoser
+	steps    stepRunner
+	template templateKeeper
 }
 
-func (p *pool) recordFailure(failure *v1alpha1.Failure) {
-	rollout := p.record.Rollout
-	rollout.Failure, rollout.State = failure, Failed
-	if p.sameRevision(p.record.Previous, &rollout.Target) {
-		p.record.Previous = nil
-	}
-	p.stopStep("the rollout ended")
-	if failure.Reason == v1alpha1.ReasonAborted {
-		p.conclude(v1alpha1.OutcomeAborted, failure.Message)
-	} else {
-		p.conclude(v1alpha1.OutcomeFailed, failure.Message)
-	}
-	if failure.RollbackTo != nil || rollout.LiveAt == nil {
-		p.restartClock()
-	}
-}
-
-// halt is the state Failed. The pool is back on its last good revision, or stays at its wave.
-func (p *pool) halt() State {
-	rollout := p.record.Rollout
-	back := rollout.Failure.RollbackTo
+func (s failed) run() (record.State, *record.Failure) {
+	rollout := s.record.Rollout
+	back := rollout.RollbackTo()
+	goesBack := back != nil && s.ownsTemplate()
 	switch {
-	case p.mustCheckRollback():
-		return CheckingRollback
-	case back != nil && p.ownsTemplate() && !p.on(back):
-		return RollingBack
-	case p.recovers():
+	case mustCheckRollback(s.pool):
+		return record.CheckingRollback, nil
+	case goesBack && !s.on(back):
+		return record.RollingBack, nil
+	case s.recovers():
 		rollout.Failure = nil
-		p.restartClock()
-		p.listSteps()
-		return Rolling
+		s.deadline.restart()
+		s.steps.list()
+		return record.Rolling, nil
 	}
-	p.releaseLent()
-	if back != nil && p.ownsTemplate() {
-		p.explainFailure("The pool is on " + back.Name + ". Correct or revert " + p.source() + ", or retry")
-		p.want(back)
-		p.stopClock()
-		p.putBack()
-		return Failed
+	s.members.releaseLent()
+	if goesBack {
+		s.out.explainFailure(rollout, "The pool is on %s. Correct or revert %s, or retry", back.Name, s.source())
+		s.template.want(back)
+		s.deadline.stop()
+		s.members.putBack()
+		return record.Failed, nil
 	}
 
-	refills := "claims refill the pool from SandboxTemplate " + p.target.Template + ": revert it, or retry"
-	switch old := p.count(p.old); {
-	case p.restarting():
-		p.sayFailed(rollout.Failure.Reason, "the restart failed: %s. The pool has %s left. Mend the cause and retry, or abort the restart",
-			rollout.Failure.Message, counted(old, "old member"))
-	case p.ownsTemplate():
-		p.explainFailure("The rollout has halted. Correct or revert " + p.source() + ", or retry")
-	case old > 0:
-		p.explainFailure("The pool has " + counted(old, "old member") + " left, and " + refills)
-	default:
-		p.explainFailure("No old member is left, and " + refills)
-	}
-	p.keepApplied()
+	s.explainHalt()
+	s.template.wantApplied()
 	if rollout.LiveAt != nil {
-		p.diagnoseMembers(p.old)
+		s.causes.ofMembers(s.old)
 	}
-	p.holdWave()
-	return Failed
+	s.members.holdWave()
+	return record.Failed, nil
+}
+
+func (s failed) explainHalt() {
+	const refills = "claims refill the pool from SandboxTemplate %s: revert it, or retry"
+	switch rollout, old := s.record.Rollout, s.count(s.old); {
+	case s.restarting():
+		s.out.sayFailed(rollout.Failure.Reason,
+			"the restart failed: %s. The pool has %s left. Mend the cause and retry, or abort the restart",
+			rollout.Failure.Message, counted(old, "old member"))
+	case s.ownsTemplate():
+		s.out.explainFailure(rollout, "The rollout has halted. Correct or revert %s, or retry", s.source())
+	case old > 0:
+		s.out.explainFailure(rollout, "The pool has %s left, and "+refills, counted(old, "old member"), s.target.Template)
+	default:
+		s.out.explainFailure(rollout, "No old member is left, and "+refills, s.target.Template)
+	}
+}
+
+// explainFailure says why a rollout has failed, and then what happens next.
+func (r *report) explainFailure(rollout *record.Rollout, format string, args ...any) {
+	r.sayFailed(rollout.Failure.Reason, "%s failed: %s. %s", rollout.Target.Name, rollout.Failure.Message, fmt.Sprintf(format, args...))
 }
 
 // source is where people edit a template that we write.
-func (p *pool) source() string {
-	if p.guarded() {
-		return "SandboxTemplate " + p.Entry.Guard
+func (s failed) source() string {
+	if s.guarded() {
+		return "SandboxTemplate " + s.Entry.Guard
 	}
 	return "the settings"
 }
 
-func (p *pool) explainFailure(outlook string) {
-	rollout := p.record.Rollout
-	p.sayFailed(rollout.Failure.Reason, "%s failed: %s. %s", rollout.Target.Name, rollout.Failure.Message, outlook)
-}
-
 // recovers reports whether a rollout that had halted before has turned out to be merely late.
-func (p *pool) recovers() bool {
-	rollout, stale := p.record.Rollout, p.old
-	stored := p.Record.Rollout
-	if stored == nil || stored.Failure != rollout.Failure || rollout.Failure.RollbackTo != nil || rollout.LiveAt == nil || !p.builds(p.target) {
+func (s failed) recovers() bool {
+	rollout, progress := s.record.Rollout, s.record.Progress
+	haltedBefore := s.Stored.Rollout != nil && s.Stored.Rollout.Failure == rollout.Failure && rollout.RollbackTo() == nil
+	if !haltedBefore || rollout.LiveAt == nil || !s.builds(s.target) {
 		return false
 	}
-	available := p.count(p.availableNew(stale))
+	available := s.count(s.availableNew(s.old))
 	switch rollout.Failure.Reason {
 	case v1alpha1.ReasonDoesNotBoot, v1alpha1.ReasonDeadlineExceeded:
-		full := available >= p.replicas && available > 0
-		return full || available > p.progress.MostNew || (rollout.Edition == p.live.Edition() && p.lastGoodClaim() > p.progress.At.Unix())
+		full := available >= s.replicas && available > 0
+		servesClaims := rollout.Edition == s.live.Edition() && s.lastGoodClaim() > progress.At.Unix()
+		return full || available > progress.MostNew || servesClaims
 	case v1alpha1.ReasonBreaker:
-		return p.suspect(stale) == nil && available > 0
+		return breaker{s.pool}.suspect() == nil && available > 0
 	}
 	return false
-}
-
-// peerFailure returns another pool's stored failure that binds this one: the
-// template that they share will not become the target, or goes back from it.
-func (p *pool) peerFailure() *v1alpha1.Failure {
-	if !p.ownsTemplate() {
-		return nil
-	}
-	for _, peer := range p.group {
-		rollout := peer.Record.Rollout
-		if peer == p || !peer.ownsTemplate() || peer.Entry.TemplateName != p.Entry.TemplateName || rollout == nil || rollout.Failure == nil || rollout.Restart != nil ||
-			rollout.Failure.Reason == v1alpha1.ReasonPeerFailed || rollout.Target.Digest != p.target.Digest || peer.retries(rollout) ||
-			(rollout.Failure.RollbackTo == nil && p.isLive(p.target)) {
-			continue
-		}
-		return &v1alpha1.Failure{
-			Reason:     v1alpha1.ReasonPeerFailed,
-			Message:    fmt.Sprintf("pool %s, which shares SandboxTemplate %s, failed: %s", peer.Key.Name, p.target.Template, rollout.Failure.Message),
-			RollbackTo: p.wayBack(rollout.Failure),
-		}
-	}
-	return nil
-}
-
-// wayBack returns where a peer's failure takes this pool. They go back together, unless one came from another template.
-func (p *pool) wayBack(theirs *v1alpha1.Failure) *v1alpha1.Revision {
-	back, good := theirs.RollbackTo, p.record.LastGood
-	switch {
-	case back == nil:
-		return nil
-	case good != nil && good.Revision.Template != back.Template:
-		return &good.Revision
-	case good == nil && back.Template != p.target.Template:
-		return nil
-	}
-	return back
-}
-
-// retries reports whether a failed rollout must run again: someone has asked for that, or has edited more of the entry than its size.
-func (p *pool) retries(rollout *Rollout) bool {
-	// Format 1 stored no checksum of the entry, and format 2 one that covers the size too.
-	sameEntry := slices.Contains([]string{p.Entry.RetryChecksum, p.Entry.OwnChecksum, ""}, rollout.Entry)
-	return fresh(p.spec.Retry, p.Record.Requests.Retry) || rollout.Rules != p.Entry.Rules || !sameEntry
-}
-
-// followPeers takes on a peer's failure, and drops it when the peer does.
-func (p *pool) followPeers() {
-	theirs, ours := p.peerFailure(), p.record.Rollout.Failure
-	switch {
-	case ours == nil && theirs != nil:
-		p.recordFailure(theirs)
-	case ours != nil && ours.Reason == v1alpha1.ReasonPeerFailed && theirs == nil:
-		p.start()
-	case ours != nil && theirs != nil && theirs.RollbackTo != nil &&
-		(ours.RollbackTo == nil || ours.Reason == v1alpha1.ReasonPeerFailed || theirs.RollbackTo.Digest < ours.RollbackTo.Digest):
-		// Pools that failed with different ways back settle on one.
-		p.record.Rollout.Failure = &v1alpha1.Failure{Reason: ours.Reason, Message: ours.Message, RollbackTo: theirs.RollbackTo}
-	}
 }

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnosis"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
 
 // One Pod that fails says nothing about its revision: it is replaced, and the deadline starts again.
@@ -15,84 +16,85 @@ const (
 	replaceBackOff = 30 * time.Second
 )
 
-// hasWorked reports whether a sandbox of the revision that is being built has ever been seen to work.
-func (p *pool) hasWorked() bool {
-	rollout := p.record.Rollout
-	return rollout == nil || rollout.Booted || p.state == CheckingRollback || p.state == RollingBack
-}
-
 // exited tells a Pod that has failed by itself, where another of its revision may do better.
-func (p *pool) exited(cause *v1alpha1.Cause) bool {
+func (d diagnoser) exited(cause *record.Cause) bool {
 	switch cause.Reason {
-	case CauseExited, CauseRecreated:
+	case diagnosis.Exited, diagnosis.Recreated:
 		return true
-	case CauseCrashLoop:
-		return p.hasWorked()
-	case CauseCrashing, CauseProbeFailing:
+	case diagnosis.CrashLoop:
+		// A sandbox of the revision that is being built has been seen to work.
+		rollout := d.record.Rollout
+		return rollout == nil || rollout.Booted || d.state == record.CheckingRollback || d.state == record.RollingBack
+	case diagnosis.Crashing, diagnosis.ProbeFailing:
 		// A canary member has been Ready, and gets no time to recover.
-		return p.unready != nil && p.unready.Canary()
+		return d.out.unready != nil && d.out.unready.Canary()
 	}
 	return false
 }
 
-func mayBeBooting(cause *v1alpha1.Cause) bool {
-	return cause.Reason == CauseStarting || cause.Reason == CauseProbeFailing
-}
-
 // countFailedPod counts each Pod once. Those that fail together, as on one node, count as one.
-func (p *pool) countFailedPod(cause *v1alpha1.Cause) {
-	exited := p.exited(cause)
-	if cause.Pod == nil || (!exited && cause.Reason != CausePodLost && cause.Reason != CauseDisrupted) {
+func (d diagnoser) countFailedPod(cause *record.Cause) {
+	progress, exited := d.record.Progress, d.exited(cause)
+	takenAway := cause.Reason == diagnosis.PodLost || cause.Reason == diagnosis.Disrupted
+	if cause.Pod == nil || (!exited && !takenAway) {
 		return
 	}
-	failed := v1alpha1.FailedPods{FirstAt: *p.stamp()}
-	if before := p.progress.FailedPods; before != nil {
-		if cause.Pod.CreatedAt.Before(&before.LastAt) || same(before.Last.Pod, cause.Pod) {
+	pods := record.FailedPods{FirstAt: *d.stamp()}
+	if before := progress.FailedPods; before != nil {
+		if cause.Pod.CreatedAt.Before(&before.LastAt) || record.Same(before.Last.Pod, cause.Pod) {
 			return
 		}
-		failed = *before
+		pods = *before
 	}
-	failed.Count, failed.LastAt, failed.Last = failed.Count+1, *p.stamp(), *cause
+	pods.Count, pods.LastAt, pods.Last = pods.Count+1, *d.stamp(), *cause
 	if exited {
-		failed.Exited++
+		pods.Exited++
 	}
-	if failed.Count < maxFailedPods {
-		p.progress.At = *p.stamp()
+	if pods.Count < maxFailedPods {
+		progress.At = *d.stamp()
 	}
-	p.progress.FailedPods = &failed
+	progress.FailedPods = &pods
 }
 
-func (p *pool) podsKeepExiting() bool {
-	return p.progress.FailedPods != nil && p.progress.FailedPods.Exited >= maxFailedPods
+func (d diagnoser) podsKeepExiting() bool {
+	pods := d.record.Progress.FailedPods
+	return pods != nil && pods.Exited >= maxFailedPods
 }
 
 // awaitsSurvivor is true after a new member has exited, until another has lived for longer or has served a claim.
 // Pods that all exit after a minute could otherwise pass, by being Ready at the same moment.
-func (p *pool) awaitsSurvivor() bool {
-	failed := p.progress.FailedPods
-	if p.state != Rolling || p.replicas == 0 || failed == nil || failed.Exited == 0 || failed.Last.Pod == nil {
+func (d diagnoser) awaitsSurvivor() bool {
+	pods := d.record.Progress.FailedPods
+	hasExited := pods != nil && pods.Exited > 0 && pods.Last.Pod != nil
+	if d.state != record.Rolling || d.replicas == 0 || !hasExited || d.lastGoodClaim() >= pods.LastAt.Unix() {
 		return false
 	}
-	if p.lastGoodClaim() >= failed.LastAt.Unix() {
-		return false
-	}
-	lived := min(failed.LastAt.Sub(failed.Last.Pod.CreatedAt.Time)+time.Second, p.Entry.Strategy.Deadline()/2)
-	return p.count(func(m Member) bool { return !p.old(m) && m.Ready && p.olderThan(m.Sandbox, lived) }) == 0
+	lived := min(pods.LastAt.Sub(pods.Last.Pod.CreatedAt.Time)+time.Second, d.Entry.Strategy.Deadline()/2)
+	return d.count(func(m Member) bool { return !d.old(m) && m.Ready && d.olderThan(m.Sandbox, lived) }) == 0
 }
 
-func (p *pool) causeOfExits() *v1alpha1.Cause {
-	failed := p.progress.FailedPods
-	return &v1alpha1.Cause{Reason: CauseCrashLoop, Message: fmt.Sprintf("%d Pods in a row have failed: %s", failed.Count, failed.Last.Message)}
+func (d diagnoser) causeOfExits() *record.Cause {
+	pods := d.record.Progress.FailedPods
+	message := fmt.Sprintf("%d Pods in a row have failed: %s", pods.Count, pods.Last.Message)
+	return &record.Cause{Reason: diagnosis.CrashLoop, Message: message}
+}
+
+// found returns what was last read about the sandbox that this decision has found unready, or nil.
+func (d diagnoser) found() *record.Cause {
+	if d.out.unready == nil || d.Diagnosis.UID != d.out.unready.UID {
+		return nil
+	}
+	return d.Diagnosis.Cause
 }
 
 // replaceLostPod deletes a new sandbox whose Pod will not recover, so that the revision gets another try.
-func (p *pool) replaceLostPod() {
-	cause := p.Diagnosis.Cause
-	if p.unready == nil || p.unready.Canary() || p.Diagnosis.UID != p.unready.UID || cause == nil || p.gated() || !p.replaces() {
+func (d diagnoser) replaceLostPod() {
+	cause, sandbox := d.found(), d.out.unready
+	if cause == nil || sandbox.Canary() || d.paused() || !d.replaces() {
 		return
 	}
-	lost := cause.Reason == CausePodLost || (p.exited(cause) && cause.Reason != CauseRecreated)
-	if lost && (!p.podsKeepExiting() || p.olderThan(p.unready, replaceBackOff)) {
-		p.move(Delete, Member{Sandbox: p.unready})
+	lost := cause.Reason == diagnosis.PodLost || (d.exited(cause) && cause.Reason != diagnosis.Recreated)
+	if lost && (!d.podsKeepExiting() || d.olderThan(sandbox, replaceBackOff)) {
+		d.out.move(Delete, Member{Sandbox: sandbox})
 	}
 }

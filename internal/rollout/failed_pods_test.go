@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnosis"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
 
 // endPod ends a sandbox's Pod a second from now, and lets the operator find out why.
@@ -18,8 +20,8 @@ func (w *world) endPod(b *box, reason string) {
 	w.now = w.now.Add(time.Second)
 	b.Ready, b.Troubled = false, true
 	b.Version++
-	pod := &v1alpha1.PodIdentity{UID: b.UID, CreatedAt: metav1.Unix(b.Created, 0)}
-	w.diagnosis = Diagnosis{UID: b.UID, At: w.now, Cause: &v1alpha1.Cause{Reason: reason, Message: "code 3", Pod: pod, Log: "a secret"}}
+	pod := &record.PodIdentity{UID: b.UID, CreatedAt: metav1.Unix(b.Created, 0)}
+	w.diagnosis = Diagnosis{UID: b.UID, At: w.now, Cause: &record.Cause{Reason: reason, Message: "code 3", Pod: pod, Log: "a secret"}}
 	w.run()
 	w.refill()
 }
@@ -35,7 +37,7 @@ func (w *world) newestOf(revision string) *box {
 }
 
 func TestOneMembersDeathNeitherFailsARolloutNorUsesUpItsDeadline(t *testing.T) {
-	for _, reason := range []string{CauseExited, CauseCrashLoop, CausePodLost} {
+	for _, reason := range []string{diagnosis.Exited, diagnosis.CrashLoop, diagnosis.PodLost} {
 		w := newWorld(t, false, 3, "strategy: {maxSurge: 1, progressDeadlineSeconds: 30}")
 		w.edit("second")
 		w.idle(2 * time.Second)
@@ -57,7 +59,7 @@ func TestARevisionWhosePodsKeepExitingFailsWithTheirCause(t *testing.T) {
 	w.idle(2 * time.Second)
 	for range maxFailedPods {
 		require.Equal(t, v1alpha1.PhaseRolling, w.status().Phase)
-		w.endPod(w.newestOf("second"), CauseExited)
+		w.endPod(w.newestOf("second"), diagnosis.Exited)
 	}
 	assert.Equal(t, []any{v1alpha1.ReasonDoesNotBoot, 3}, []any{w.status().Reason, w.ready()})
 	assert.Contains(t, w.status().Message, "3 Pods in a row have failed: code 3")
@@ -68,7 +70,7 @@ func TestPodsThatFailTogetherCountAsOne(t *testing.T) {
 	w.edit("second")
 	w.idle(2 * time.Second)
 	for _, b := range slices.Clone(w.members[4:]) {
-		w.endPod(b, CauseExited)
+		w.endPod(b, diagnosis.Exited)
 	}
 	w.settle(5)
 	assert.Equal(t, map[string]int{v1alpha1.OutcomeSucceeded: 1}, w.stored.Totals)
@@ -79,13 +81,13 @@ func TestACanaryWhoseMembersDieUnclaimedFailsWithTheirCause(t *testing.T) {
 	// Those that have joined die together, and then each one that is built in their place.
 	w.side.members, w.side.replicas = nil, 0
 	for _, b := range slices.Clone(w.members[10:]) {
-		w.endPod(b, CauseCrashing)
+		w.endPod(b, diagnosis.Crashing)
 	}
 	for range maxFailedPods - 1 {
 		require.Equal(t, v1alpha1.PhaseCanary, w.status().Phase)
 		b := w.build(w.side.name, "second")
 		w.side.members = []*box{b}
-		w.endPod(b, CauseRecreated)
+		w.endPod(b, diagnosis.Recreated)
 	}
 	assert.Equal(t, v1alpha1.ReasonCanaryFailed, w.status().Reason)
 	assert.Contains(t, w.status().Message, "before they are claimed; 3 Pods in a row have failed: code 3")
@@ -96,7 +98,7 @@ func TestACanaryGoesOnWhileOtherMembersLive(t *testing.T) {
 	for range maxFailedPods + 1 {
 		b := w.build(w.side.name, "second")
 		w.side.members[0] = b
-		w.endPod(b, CauseRecreated)
+		w.endPod(b, diagnosis.Recreated)
 	}
 	assert.Equal(t, v1alpha1.PhaseCanary, w.status().Phase, w.status().Message)
 }
@@ -120,7 +122,7 @@ func TestAFailedPreflightsPodIsKeptForItsLogWhichIsStoredNowhere(t *testing.T) {
 		w.edit("second")
 		w.idle(time.Second)
 		for _, b := range w.preflights {
-			w.endPod(b, CauseCrashLoop)
+			w.endPod(b, diagnosis.CrashLoop)
 			w.restart()
 			w.idle(time.Minute)
 			assert.Equal(t, []any{v1alpha1.PhaseFailed, b.Name}, []any{w.status().Phase, w.status().PreflightPod}, name)
@@ -137,15 +139,6 @@ func TestAFailedPreflightsPodIsKeptForItsLogWhichIsStoredNowhere(t *testing.T) {
 	}
 }
 
-func TestALogThatAnEarlierReleaseStoredIsErased(t *testing.T) {
-	w := newWorld(t, true, 2, "")
-	w.edit("bad")
-	w.settle(5)
-	w.stored.Rollout.Failure.Log = "a secret"
-	w.run()
-	assert.Empty(t, w.stored.Rollout.Failure.Log)
-}
-
 func TestARevisionWhosePodsAllExitAfterAWhileDoesNotPassBetweenTwoExits(t *testing.T) {
 	const boot, life = 4, 6
 	w := newWorld(t, false, 2, "strategy: {maxSurge: 1}")
@@ -155,14 +148,14 @@ func TestARevisionWhosePodsAllExitAfterAWhileDoesNotPassBetweenTwoExits(t *testi
 			switch age := w.now.Unix() - b.Created; {
 			case b.revision != "second":
 			case age >= life:
-				w.endPod(b, CauseExited)
+				w.endPod(b, diagnosis.Exited)
 			case age >= boot:
 				w.boot(b)
 			}
 		}
 		w.idle(time.Second)
 		// Once one has exited, the rest boot together.
-		if progress := w.status().Memory.Progress; progress != nil && progress.FailedPods != nil {
+		if progress := w.stored.Progress; progress != nil && progress.FailedPods != nil {
 			w.bootAll()
 		}
 	}

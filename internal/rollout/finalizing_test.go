@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
@@ -36,9 +36,9 @@ func TestWhatBecomesOfAPoolThatLeaves(t *testing.T) {
 		"Keep in an entry never in force": {true, "", edited(func(e *settings.Pool) { e.DeletionPolicy = settings.Keep }), kept},
 		"an invalid last entry":           {true, "", edited(func(e *settings.Pool) { e.Invalid = "a typo" }), kept},
 		"one that Argo CD has taken":      {true, "", func(w *world) { w.pool.TrackedBy = "argocd" }, kept},
-		"a doubt":                         {true, "", func(w *world) { w.doubt = &fleet.Doubt{OnlyDeletion: true} }, held},
-		"a doubt about a watched pool":    {false, "", func(w *world) { w.doubt = &fleet.Doubt{} }, held},
-		"a doubt about deletions alone":   {false, "", func(w *world) { w.doubt = &fleet.Doubt{OnlyDeletion: true} }, kept},
+		"a doubt":                         {true, "", func(w *world) { w.mistake = &catalog.Mistake{OnlyDeletion: true} }, held},
+		"a doubt about a watched pool":    {false, "", func(w *world) { w.mistake = &catalog.Mistake{} }, held},
+		"a doubt about deletions alone":   {false, "", func(w *world) { w.mistake = &catalog.Mistake{OnlyDeletion: true} }, kept},
 	} {
 		w := newWorld(t, c.managed, 2, c.more)
 		if c.before != nil {
@@ -80,14 +80,14 @@ func TestOnlyAnExplicitDisableSkipsTheDelay(t *testing.T) {
 }
 
 func TestTheDelayStartsAgainAfterTheEntryOrADoubtHasComeBetween(t *testing.T) {
-	for _, between := range []func(*world){func(w *world) { w.enter(w.site) }, func(w *world) { w.doubt = &fleet.Doubt{} }} {
+	for _, between := range []func(*world){func(w *world) { w.enter(w.site) }, func(w *world) { w.mistake = &catalog.Mistake{} }} {
 		w := newWorld(t, true, 1, "deletionDelay: 1m")
 		w.leave(w.site)
 		w.settle(50)
 		between(w)
 		w.settle(1)
 		assert.Nil(t, w.status().DeleteAt)
-		w.doubt = nil
+		w.mistake = nil
 		w.leave(w.site)
 		w.settle(50)
 		assert.NotNil(t, w.pool)

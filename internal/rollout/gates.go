@@ -1,8 +1,8 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,16 +11,19 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/calendar"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
 
-// gate is what a rollout waits for: a pause, a window, a freeze, a soak, an approval, the previous stage or Git.
+// gate is what a revision waits for: a window, a freeze, a soak, an approval, the previous stage or Git.
 type gate struct {
 	reason  gateReason
 	message string
 	// until is when it ends by itself, if it does.
 	until *metav1.Time
-	// revision is the one that waits to become the target, if it is that which is held back.
-	revision *v1alpha1.Grant
+	// source is the one that waits to become the target, if it is that which is held back.
+	source *record.Source
+	// ofImage is true where that stands for an image that is to be written to Git or Argo CD.
+	ofImage bool
 }
 
 type gateReason string
@@ -37,130 +40,94 @@ const (
 	gatePromotionFailed gateReason = v1alpha1.ReasonPromotionFailed
 )
 
-// gateOnWork holds back template changes, replacements, new steps and the deadline.
-func (p *pool) gateOnWork() *gate {
-	until := p.spec.PauseUntil
-	if !p.spec.Pause || (until != nil && p.reached(until.Time)) {
-		return nil
-	}
-	paused := &gate{reason: gatePaused, message: "paused", until: until}
-	if until != nil {
-		paused.message += " until " + until.UTC().Format(time.RFC3339)
-	}
-	if reason := p.spec.PauseReason; reason != "" {
-		paused.message += " (" + clip.Line(reason) + ")"
-	}
-	return paused
+func newGate(reason gateReason, source *record.Source, format string, args ...any) *gate {
+	return &gate{reason: reason, source: source, message: fmt.Sprintf(format, args...)}
 }
 
-// pauseIsOver reports whether the spec has what is left of a pause. A PoolRollout from Git is not ours to tidy.
-func (p *pool) pauseIsOver() bool {
-	return p.Rollout != nil && p.Rollout.Ours && !p.gated() && (p.spec.PauseUntil != nil || p.spec.PauseReason != "")
-}
+func (g *gate) onCalendar() bool { return g.reason == gateWindow || g.reason == gateFreeze }
 
-func (p *pool) gated() bool { return p.gateOnWork() != nil }
+// gates says what holds a revision back. It changes nothing, and nil means that nothing does.
+type gates struct{ *pool }
 
-// gateOnStart holds back the start of a rollout to a revision, outside the windows and in a freeze.
-func (p *pool) gateOnStart(revision *v1alpha1.Revision) *gate {
-	at, frozen := calendar.Next(p.now, p.Entry.Opens, p.Entry.Freezes)
-	if (p.skipsWaiting(revision) && !p.restarting()) || p.reached(at) {
+// onStart holds back the start of a rollout to a revision, outside the windows and in a freeze.
+func (g gates) onStart(revision *v1alpha1.Revision) *gate {
+	at, freeze := calendar.Next(g.now, g.Entry.Opens, g.Entry.Freezes)
+	if (g.skippedBy(revision) && !g.restarting()) || g.reached(at) {
 		return nil
 	}
-	held := &gate{reason: gateWindow, until: new(metav1.NewTime(at.Truncate(time.Second))), message: "the next window"}
-	if frozen != nil {
-		held.reason, held.message = gateFreeze, strings.TrimSuffix("the end of a freeze ("+clip.To(clip.Line(frozen.Reason), 200)+")", " ()")
+	reason, awaited := gateWindow, "the next window"
+	if freeze != nil {
+		reason, awaited = gateFreeze, strings.TrimSuffix("the end of a freeze ("+clip.To(clip.Line(freeze.Reason), 200)+")", " ()")
 	}
-	held.message = fmt.Sprintf("%s waits for %s, and starts at %s", revision.Name, held.message, at.UTC().Format(time.RFC3339))
+	held := newGate(reason, nil, "%s waits for %s, and starts at %s", revision.Name, awaited, spelled(at))
+	held.until = stored(at)
 	return held
 }
 
-// skipsWaiting reports whether a revision needs no window and no canary: it has been promoted, or is a way back.
-func (p *pool) skipsWaiting(revision *v1alpha1.Revision) bool {
-	requests, id := &p.record.Requests, cmp.Or(revision.Source, revision.Fingerprint)
-	if grant := (&v1alpha1.Grant{Source: id}); promoted(requests, grant) || p.undoneTo(requests, grant) {
-		return true
-	}
+// skippedBy reports whether a revision needs no window and no canary: it has been promoted, or is a way back.
+func (g gates) skippedBy(revision *v1alpha1.Revision) bool {
 	// A revert in Git makes no request.
-	return p.sameRevision(revision, p.lastGood()) || p.sameRevision(revision, p.record.Previous)
+	reverts := g.sameRevision(revision, g.record.Good()) || g.sameRevision(revision, g.record.Previous)
+	return reverts || g.waived(&g.record.Requests, requestID(revision))
 }
 
-// gateOnOffer holds back a revision that the previous stage has passed.
-func (p *pool) gateOnOffer(offer *v1alpha1.Grant, passedAt time.Time, requests *v1alpha1.Requests) *gate {
-	if (p.record.Granted == nil && (p.Pool == nil || (p.guarded() && p.live == nil))) || promoted(requests, offer) || p.undoneTo(requests, offer) {
-		// A new pool starts on what has passed.
+// waived reports whether a source was promoted, or `undo` takes the pool back to it after it has passed there.
+func (g gates) waived(requests *record.Requests, id string) bool {
+	passed := func(past v1alpha1.Outcome) bool {
+		return past.Outcome == v1alpha1.OutcomeSucceeded && past.Revision.Source == id
+	}
+	return requests.Promotes(id) || (requests.Undo.IsFor(id) && slices.ContainsFunc(g.record.History, passed))
+}
+
+// heldTarget keeps a managed or guarded pool on the target that it has, while the next one may not start.
+// So its lock stays open, and a rollout that has begun finishes. It returns that target and the gate, or nils.
+func (g gates) heldTarget(next *v1alpha1.Revision) (*v1alpha1.Revision, *gate) {
+	var current *v1alpha1.Revision
+	if rollout := g.record.Rollout; rollout == nil || g.restarting() {
+		current = g.record.Good()
+	} else if rollout.Start == record.Started {
+		current = new(rollout.Target)
+	}
+	if current == nil || g.record.Desired == nil || g.sameRevision(current, next) {
+		return nil, nil
+	}
+	if gate := g.onStart(next); gate != nil {
+		return current, gate
+	}
+	return nil, nil
+}
+
+// onOffer holds back a source that the previous stage has passed. A new pool starts on that at once.
+func (g gates) onOffer(offered *record.Source, passedAt time.Time, requests *record.Requests) *gate {
+	isNewPool := g.record.Desired == nil && (g.Pool == nil || (g.guarded() && g.live == nil))
+	if isNewPool || g.waived(requests, offered.ID) {
 		return nil
 	}
-	return p.gateOnAfter(offer, passedAt, requests)
+	return g.onAfter(offered, passedAt, requests)
 }
 
-// gateOnPromotion holds back the write of an image to Git or Argo CD, by the rules for any revision.
-func (p *pool) gateOnPromotion(image *v1alpha1.Grant) (held *gate) {
-	requests := &p.record.Requests
-	for _, request := range []*v1alpha1.Named{&requests.Approve, &requests.Promote, &requests.SkipAfter} {
-		if request.Value == image.Source {
-			// It was passed on to a revision, and the image has come again.
-			request.ID = image.Source
-		}
+// onAfter is the soak and the approval.
+func (g gates) onAfter(offered *record.Source, passedAt time.Time, requests *record.Requests) *gate {
+	after := g.Entry.After
+	if soaked := passedAt.Add(after.Soak); after.Soak > 0 && !g.reached(soaked) {
+		held := newGate(gateSoak, offered, "%s soaks in %s until %s", offered.Name, some(after.Pools), spelled(soaked))
+		held.until = stored(soaked)
+		return held
 	}
-	if p.bindRequests(requests, image); !promoted(requests, image) {
-		held = p.gateOnAfter(image, p.Offer.ImagePassedAt, requests)
-	}
-	return cmp.Or(held, p.gateOnWrite(image))
-}
-
-// gateOnWrite also holds back an image whose turn has come, for as long as nothing has been written.
-func (p *pool) gateOnWrite(image *v1alpha1.Grant) *gate {
-	held := p.gateOnStart(&v1alpha1.Revision{Name: image.Name, Source: image.Source})
-	if held == nil && p.gated() {
-		held = &gate{reason: gatePaused, message: image.Name + " waits for the pool to be resumed"}
-	}
-	if held != nil {
-		held.revision = image
-	}
-	return held
-}
-
-func (p *pool) gateOnAfter(offer *v1alpha1.Grant, passedAt time.Time, requests *v1alpha1.Requests) *gate {
-	after := p.Entry.After
-	if soaked := passedAt.Add(after.Soak); after.Soak > 0 && !p.reached(soaked) {
-		return &gate{
-			reason: gateSoak, revision: offer, until: new(metav1.NewTime(soaked.Truncate(time.Second))),
-			message: fmt.Sprintf("%s soaks in %s until %s", offer.Name, some(after.Pools), soaked.UTC().Format(time.RFC3339)),
-		}
-	}
-	if after.Approval && requests.Approve.ID != offer.Source {
-		return &gate{
-			reason: gateApproval, revision: offer,
-			message: fmt.Sprintf("%s waits for approval: kubectl sandbox-rollout approve %s -n %s", offer.Name, p.Key.Name, p.Key.Namespace),
-		}
+	if after.Approval && requests.Approve.ID != offered.ID {
+		return newGate(gateApproval, offered, "%s waits for approval: %s", offered.Name, command("approve", g.Key))
 	}
 	return nil
 }
 
-// pending is a gate on a revision as the status shows it.
-func (p *pool) pending() *v1alpha1.Pending {
-	gate := p.waiting
-	if gate == nil {
-		return nil
+// onWrite holds back the write of an image to Git or Argo CD, for as long as nothing has been written.
+func (g gates) onWrite(image *record.Source) *gate {
+	if held := g.onStart(&v1alpha1.Revision{Name: image.Name, Source: image.ID}); held != nil {
+		held.source = image
+		return held
 	}
-	unapproved := (gate.reason == gateSoak || gate.reason == gateApproval) && p.Entry.After.Approval && p.record.Requests.Approve.ID != gate.revision.Source
-	return &v1alpha1.Pending{Revision: gate.revision.Name, ID: gate.revision.Source, Content: p.record.Pending, Until: gate.until, NeedsApproval: unapproved}
-}
-
-// noteWaiting has the content of the revision that waits stored beside the pool, where its approver can read it.
-func (p *pool) noteWaiting() {
-	switch p.record.Pending = ""; {
-	case p.waiting == nil:
-	case p.Entry.Source != nil && p.waiting.revision.Source == p.Entry.Source.ID:
-		p.record.Pending = p.Entry.Content().ID()
-	default:
-		p.record.Pending = p.waiting.revision.Content
+	if g.paused() {
+		return newGate(gatePaused, image, "%s waits for the pool to be resumed", image.Name)
 	}
-}
-
-func some(names []string) string {
-	if len(names) > 3 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:3], ", "), len(names)-3)
-	}
-	return strings.Join(names, ", ")
+	return nil
 }

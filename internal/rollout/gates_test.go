@@ -10,20 +10,21 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
 func TestWhichRevisionAPoolIsDueToTake(t *testing.T) {
 	// The revisions r1 to r3 entered the chain in that order, and each pool of the previous stage passed its own five minutes ago.
-	passed := func(name string) *v1alpha1.Passed {
+	passed := func(name string) *record.Passed {
 		if name == "" {
 			return nil
 		}
 		source := parse(t, name, "namespace: ns, name: a, template: t")[0].Source
 		since := metav1.NewMicroTime(epoch.Add(-time.Hour + time.Duration(name[1]-'0')*time.Second))
-		return &v1alpha1.Passed{
+		return &record.Passed{
 			Revision: v1alpha1.Revision{Source: source.ID}, At: metav1.NewTime(epoch.Add(-5 * time.Minute)),
-			Grant: &v1alpha1.Grant{Source: source.ID, Name: name, Since: since},
+			Source: &record.Source{ID: source.ID, Name: name, Since: since},
 		}
 	}
 	type request = v1alpha1.PoolRolloutSpec
@@ -50,19 +51,19 @@ func TestWhichRevisionAPoolIsDueToTake(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			entries := parse(t, c.values, "namespace: ns, name: a, template: t", "namespace: ns, name: b, template: t",
 				"namespace: ns, name: c, template: t, templateName: c, after: {pools: [a, b], "+c.after+"}")
-			o := &Observed{Key: entries[2].Key(), Entry: entries[2], Rollout: &snapshot.Rollout{Spec: c.asks}, Record: NewRecord()}
+			o := &Observed{Key: entries[2].Key(), Entry: entries[2], PoolRollout: &snapshot.Rollout{Spec: c.asks}, Stored: record.New()}
 			if own := passed(c.own); own != nil {
-				o.Record.LastGood, o.Record.Granted, o.Pool = own, own.Grant, &snapshot.Pool{}
+				o.Stored.LastGood, o.Stored.Desired, o.Pool = own, own.Source, &snapshot.Pool{}
 			}
-			o.Offer = fleet.OfferTo(o.Entry, func(pool fleet.Key) *v1alpha1.Passed { return passed(map[string]string{"a": c.a, "b": c.b}[pool.Name]) })
-			turn := newPool(&Group{Now: epoch}, o, nil).nextTurn()
-			assert.Equal(t, []string{c.want, c.says}, []string{cmp.Or(turn.grant, &v1alpha1.Grant{}).Name, cmp.Or(turn.gate, &gate{}).message})
+			o.Offer = fleet.OfferTo(o.Entry, func(pool fleet.Key) *record.Passed { return passed(map[string]string{"a": c.a, "b": c.b}[pool.Name]) })
+			next := sources{newPool(newFacts(&Group{Now: epoch}, o, nil))}.choose()
+			assert.Equal(t, []string{c.want, c.says}, []string{cmp.Or(next.source, &record.Source{}).Name, cmp.Or(next.gate, &gate{}).message})
 		})
 	}
 }
 
 func TestARequestStaysWithTheContentThatBoreItsName(t *testing.T) {
-	p := &pool{record: NewRecord()}
-	bound := p.bind(v1alpha1.Named{}, "approve", "r2", &v1alpha1.Grant{Name: "r2", Source: "reviewed"})
-	assert.Equal(t, "reviewed", p.bind(bound, "approve", "r2", &v1alpha1.Grant{Name: "r2", Source: "edited since"}).ID)
+	p := &pool{facts: &facts{}, record: record.New()}
+	bound := bind(p, record.Request{}, "approve", "r2", &record.Source{Name: "r2", ID: "reviewed"})
+	assert.Equal(t, "reviewed", bind(p, bound, "approve", "r2", &record.Source{Name: "r2", ID: "edited since"}).ID)
 }

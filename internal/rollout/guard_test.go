@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
 
 func newGuarded(t *testing.T, template string, replicas int, more string) *world {
@@ -120,10 +121,10 @@ func TestTrackConfigRestartsOnlyForDataThatHasChanged(t *testing.T) {
 		"under a new key": {"new", "a", "b", false},
 	} {
 		w := newWorld(t, false, 1, "trackConfig: true")
-		w.stored.Config = Config{"k", map[string]string{"Secret/s": c.was}}
+		w.stored.Config = record.Config{Key: "k", Digests: map[string]string{"Secret/s": c.was}}
 		d := w.decideOnce(func(g *Group) {
-			g.Pools[0].Config = Config{c.key, map[string]string{"Secret/s": c.is, "Secret/new": "x"}}
+			g.Pools[0].Config = record.Config{Key: c.key, Digests: map[string]string{"Secret/s": c.is, "Secret/new": "x"}}
 		})
-		assert.Equal(t, []bool{c.restarts, false}, []bool{d.State == Preflight, d.Lock.Locked}, name)
+		assert.Equal(t, []bool{c.restarts, false}, []bool{d.State == record.Preflight, d.Lock.Locked}, name)
 	}
 }

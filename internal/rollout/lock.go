@@ -5,76 +5,85 @@ import (
 	"slices"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
-// lockClosed is the one place that says whether a pool is locked.
-func (p *pool) lockClosed() bool {
+// lock works out what the Secret, the gauge and the status must say.
+type lock struct {
+	*pool
+	hold
+	// incoming is what the pool is about to build from, where we are changing that.
+	incoming *v1alpha1.Revision
+}
+
+func (m *machine) lock() lock { return lock{m.pool, m.hold, m.out.incoming} }
+
+// closed is the one place that says whether a pool is locked.
+func (l lock) closed() bool {
 	switch {
-	case p.Unreadable != "" || (p.blocked != nil && p.blocked.locks):
+	case l.Unreadable != "" || (l.blocker != nil && l.blocker.locks):
 		return true
-	case p.record.Rollout != nil && !p.restarting():
+	case l.record.Rollout != nil && !l.restarting():
 		// A rollout is in flight, or has failed. Only its success, in verifying.go, removes it.
 		return true
-	case p.incoming != nil && !p.builds(p.incoming):
+	case l.isChanging():
 		// The lock closes before we change what the pool builds.
 		return true
-	case p.state != Unknown && p.state != Blocked && p.state != Finalizing:
-		// It is steady, renewing or restarting: resume has found the template and every member on the target.
+	case l.state != record.Unknown && l.state != record.Blocked && l.state != record.Finalizing:
+		// It is steady, renewing or restarting: resume.go has found the template and every member on the target.
 		return false
-	case p.state == Unknown && (p.lockedRevision() == "" || p.behindSettings()):
+	case l.state == record.Unknown && (l.openedAt() == "" || l.behindSettings()):
 		// It has never been open, or a rollout is due that cannot start yet.
 		return true
 	}
 	// In the other states an open lock stays open for as long as it is true, and a closed one stays closed.
-	return p.wasLocked() || !p.unchanged()
+	return l.wasLocked() || !l.unchanged()
 }
 
-// wasLocked reports whether the record or a Secret says so or, for want of a Secret, the status.
-func (p *pool) wasLocked() bool {
-	return p.Record.Locked || (len(p.Locks) == 0 && p.before.Locked) || slices.ContainsFunc(p.Locks, func(lock *snapshot.Lock) bool {
-		state, _ := lock.State(p.Key.Name)
+func (l lock) isChanging() bool { return l.incoming != nil && !l.builds(l.incoming) }
+
+// wasLocked reports whether the record or a Secret says so.
+func (f *facts) wasLocked() bool {
+	return f.Stored.Locked || slices.ContainsFunc(f.Locks, func(secret *snapshot.Lock) bool {
+		state, _ := secret.State(f.Key.Name)
 		return state.Locked
 	})
 }
 
 // unchanged reports whether every claim still gets what it got when the lock opened, as far as is known.
-func (p *pool) unchanged() bool {
-	live := p.liveRevision()
-	if !p.uniform() {
+func (l lock) unchanged() bool {
+	if !l.uniform() {
 		return false
 	}
-	switch name := p.lockedRevision(); {
-	case p.record.LastGood != nil:
-		return p.record.LastGood.Revision.Fingerprint == live.Fingerprint
-	case p.before.Memory.Live != nil:
-		return p.before.Memory.Live.Revision.Fingerprint == live.Fingerprint
-	default:
-		return name == "" || name == live.Name
+	if good := l.record.Good(); good != nil {
+		return l.builds(good)
 	}
+	return l.openedAt() == "" || l.openedAt() == l.live.Revision.Name
 }
 
 // uniform reports whether the template and all members are of one revision. A member
 // that admission has yet to be asked about has the benefit of the doubt, unless asking fails.
-func (p *pool) uniform() bool {
-	live := p.liveRevision()
-	return p.builds(live) && len(p.canaries) == 0 && p.count(func(m Member) bool {
-		return m.Fingerprint != live.Fingerprint && (m.Fingerprint != "" || p.Failed != nil)
-	}) == 0
+func (l lock) uniform() bool {
+	live := l.liveRevision()
+	other := func(m Member) bool {
+		return m.Fingerprint != live.Fingerprint && (m.Fingerprint != "" || l.LastError != "")
+	}
+	return l.builds(live) && len(l.canaries) == 0 && l.count(other) == 0
 }
 
 // servingRevision names the one revision that every claim gets now, if there is one.
-func (p *pool) servingRevision() string {
-	if !p.uniform() || p.Unreadable != "" || p.Unavailable != "" || (p.incoming != nil && !p.builds(p.incoming)) {
+func (l lock) servingRevision() string {
+	if !l.uniform() || l.Unreadable != "" || l.Unavailable != "" || l.isChanging() {
 		return ""
 	}
-	live, good := p.liveRevision(), p.record.LastGood
+	live, good, rollout := l.liveRevision(), l.record.Good(), l.record.Rollout
 	switch {
-	case p.record.Rollout != nil && p.record.Rollout.State == Canary && p.state != Blocked && p.state != Finalizing:
+	case rollout != nil && rollout.State == record.Canary && l.state != record.Blocked && l.state != record.Finalizing:
 		return ""
-	case p.state == Unknown && p.secretState().ServingRevision != live.Name:
+	case l.state == record.Unknown && l.secretState().ServingRevision != live.Name:
 		return ""
-	case good != nil && good.Revision.Name == live.Name && good.Revision.Fingerprint != live.Fingerprint:
+	case good != nil && good.Name == live.Name && good.Fingerprint != live.Fingerprint:
 		// New content under the old name must not pass for the revision that was good.
 		return ""
 	}
@@ -82,76 +91,62 @@ func (p *pool) servingRevision() string {
 }
 
 // behindSettings reports whether the settings are known to ask for another revision than the live one.
-func (p *pool) behindSettings() bool {
-	if p.Loading || p.Entry == nil || p.Entry.Invalid != "" {
+func (l lock) behindSettings() bool {
+	if l.Loading || !l.validEntry() {
 		return false
 	}
-	if !p.ownsTemplate() {
-		return p.Entry.Revision != "" && p.live != nil && p.Entry.Revision != p.live.Revision.Name
+	if !l.ownsTemplate() {
+		return l.Entry.Revision != "" && l.live != nil && l.Entry.Revision != l.live.Revision.Name
 	}
-	grant := p.nextTurn().grant
-	if grant == nil || p.Checked.Checksum != CheckedChecksum(p.Entry, grant) || p.Checked.Target == nil {
+	source := sources{l.pool}.choose().source
+	if source == nil || l.Checked.Checksum != CheckedChecksum(l.Entry, source) || l.Checked.Target == nil {
 		return false
 	}
-	held, _ := p.holdTarget(p.Checked.Target)
-	return !p.builds(cmp.Or(held, p.Checked.Target))
+	held, _ := gates{l.pool}.heldTarget(l.Checked.Target)
+	return !l.builds(cmp.Or(held, l.Checked.Target))
 }
 
-func (p *pool) liveRevision() *v1alpha1.Revision {
-	if p.live == nil {
-		return nil
-	}
-	return &p.live.Revision.Revision
-}
+// openedAt names the last revision that the lock opened at. A Secret remembers it if the record is lost.
+func (l lock) openedAt() string { return cmp.Or(l.record.Revision, l.secretState().Revision) }
 
-// lockedRevision names the last revision that the lock opened at. A Secret remembers it if the record is lost.
-func (p *pool) lockedRevision() string {
-	return cmp.Or(p.record.Revision, p.secretState().Revision)
-}
-
-func (p *pool) secretState() snapshot.LockState {
-	for _, lock := range p.Locks {
-		if state, whole := lock.State(p.Key.Name); whole {
+func (l lock) secretState() snapshot.LockState {
+	for _, secret := range l.Locks {
+		if state, whole := secret.State(l.Key.Name); whole {
 			return state
 		}
 	}
 	return snapshot.LockState{}
 }
 
-func (p *pool) decideLock() {
-	p.locked = p.lockClosed()
-	if p.state == Unknown {
-		return
-	}
-	p.record.Locked, p.record.Revision = p.locked, p.lockedRevision()
-	if p.record.Revision == "" && !p.locked {
-		p.record.Revision = p.live.Revision.Name
-	}
-}
-
-// lockState is what the Secret must say.
-func (p *pool) lockState() snapshot.LockState {
-	state := snapshot.LockState{Locked: p.locked, Revision: p.lockedRevision(), TargetRevision: cmp.Or(p.before.TargetRevision, p.secretState().TargetRevision)}
-	state.ServingRevision = p.servingRevision()
-	invalid := p.Entry == nil || p.Entry.Invalid != "" || (p.blocked != nil && p.blocked.invalid)
+func (l lock) targetRevision() string {
+	last := cmp.Or(l.Stored.TargetRevision, l.secretState().TargetRevision)
+	isUnknown := l.state == record.Unknown
 	switch {
-	case p.Entry != nil && !p.Entry.Managed() && p.Entry.Revision != "":
-		state.TargetRevision = p.Entry.Revision
-	case state.TargetRevision != "" && (invalid || (p.state == Unknown && p.ownsTemplate() && !p.behindSettings())):
-	case p.state == Unknown && p.behindSettings():
-		state.TargetRevision = p.Checked.Target.Name
-	case p.target != nil:
-		state.TargetRevision = p.target.Name
+	case l.Entry != nil && !l.Entry.Managed() && l.Entry.Revision != "":
+		return l.Entry.Revision
+	case isUnknown && l.behindSettings():
+		return l.Checked.Target.Name
+	case l.target == nil:
+		return last
+	case !l.validEntry() || l.isInvalid() || (isUnknown && l.ownsTemplate()):
+		// The target has not been worked out.
+		return cmp.Or(last, l.target.Name)
 	}
-	return state
+	return l.target.Name
 }
 
-// shownLocked reports whether the Secret and the gauge are seen to say locked already.
-func (p *pool) shownLocked() bool {
-	for _, secret := range p.lockSecrets() {
-		if state, whole := p.stateIn(secret); !whole || !state.Locked || state.ServingRevision != "" {
-			return false
-		}
+// note puts the lock in the record.
+func (l lock) note() {
+	closed := l.closed()
+	l.record.Locked, l.record.Revision, l.record.TargetRevision = closed, l.openedAt(), l.targetRevision()
+	if l.record.Revision == "" && !closed {
+		l.record.Revision = l.live.Revision.Name
 	}
-	return p.GaugeRaised
+}
+
+// wanted is what the Secret must say.
+func (l lock) wanted() snapshot.LockState {
+	return snapshot.LockState{
+		Locked: l.closed(), Revision: l.openedAt(), TargetRevision: l.targetRevision(), ServingRevision: l.servingRevision(),
+	}
 }

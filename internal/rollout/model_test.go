@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -81,7 +81,7 @@ func TestModel(t *testing.T) {
 			func(*rapid.T) { w.now = w.now.Add(11 * time.Minute) },
 			func(*rapid.T) { w.readsFail = !w.readsFail },
 			func(t *rapid.T) {
-				w.doubt = rapid.SampledFrom([]*fleet.Doubt{nil, {Message: "a typo"}}).Draw(t, "doubt")
+				w.mistake = rapid.SampledFrom([]*catalog.Mistake{nil, {Message: "a typo"}}).Draw(t, "doubt")
 			},
 			on(func(_ *rapid.T, s *site) { w.fail(s) }),
 			on(func(_ *rapid.T, s *site) { s.lock, s.pending, s.exposed = nil, nil, true }),
@@ -144,7 +144,7 @@ func TestModel(t *testing.T) {
 
 // expectAGoodRolloutToEnd holds promise 5, also while claims keep the pools empty.
 func (w *world) expectAGoodRolloutToEnd(drained bool) {
-	w.readsFail, w.doubt, w.frozen = false, nil, false
+	w.readsFail, w.mistake, w.frozen = false, nil, false
 	for _, s := range w.sites {
 		w.enter(s)
 	}

@@ -7,9 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/canary"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
@@ -31,16 +32,17 @@ type Observed struct {
 	Entry *settings.Pool
 	// LastEntry is the last one that the ModuleConfig had for the pool, even if it was refused. It may be nil.
 	LastEntry *settings.Pool
-	// Doubt is set where the entry may be missing by mistake.
-	Doubt  *fleet.Doubt
-	Module ModuleState
-	Offer  fleet.Offer
-	Share  fleet.Share
+	// Mistake is set where the entry may be missing by mistake.
+	Mistake *catalog.Mistake
+	Module  ModuleState
+	Offer   fleet.Offer
+	Share   fleet.Share
 
-	// Record is never nil. RecordStored is false where the cluster does not have it, or has a second one that must go.
-	Record       *Record
+	// Stored is the pool's record, and is never nil. RecordStored is false where the cluster
+	// does not have it as it is here, or has a second one that must go.
+	Stored       *record.Record
 	RecordStored bool
-	Rollout      *snapshot.Rollout
+	PoolRollout  *snapshot.Rollout
 	Namespace    *snapshot.Namespace
 	Pool         *snapshot.Pool
 	// Members includes those being deleted, which still hold their slots.
@@ -49,7 +51,7 @@ type Observed struct {
 	Claimed []*snapshot.Sandbox
 	// ClaimedCanaries holds those that the canary has served, and Tally how both arms have fared.
 	ClaimedCanaries []*snapshot.Sandbox
-	Tally           canary.Counts
+	Tally           record.CanaryCounts
 	// Receivers are those of all pools. Delivered is what they have taken of this one's notices.
 	Receivers []*settings.Notification
 	Delivered []Delivery
@@ -64,7 +66,7 @@ type Observed struct {
 	// Repointed is true if the operator has seen what a guarded pool pointed at before.
 	Repointed bool
 	// Config is for trackConfig.
-	Config Config
+	Config record.Config
 	// Preflights holds the pool's throwaway objects by name.
 	Preflights map[string]PreflightObjects
 	// Locks holds the Secrets that say something about the pool.
@@ -72,7 +74,7 @@ type Observed struct {
 	// GaugeRaised is true while a scrape would find the pool locked.
 	GaugeRaised bool
 	// Report is the last one of a step.
-	Report v1alpha1.StepReport
+	Report record.StepReport
 
 	// These answer Decision.Reads. Read lists the ones that were made just now.
 	Read           Reads
@@ -87,8 +89,8 @@ type Observed struct {
 	// Loading is true until the caches are filled. Unreadable says why they are not, once that has gone on for too long.
 	Loading    bool
 	Unreadable string
-	// Failed is the pool's last request that failed, until a retry succeeds. BackingOff is true between the retries.
-	Failed     *v1alpha1.Setback
+	// LastError is that of the pool's last request that failed, until a retry succeeds. BackingOff is true between the retries.
+	LastError  string
 	BackingOff bool
 }
 
@@ -112,9 +114,9 @@ func (o *Observed) TemplateNames() []string {
 	if o.Entry != nil && o.Entry.Guard != "" && len(validation.IsDNS1123Subdomain(o.Entry.Guard)) == 0 {
 		names = append(names, o.Entry.Guard)
 	}
-	if applied := o.Record.Applied; applied != nil {
+	if applied := o.Stored.Applied; applied != nil {
 		names = append(names, applied.Template)
-		if rollout := o.Record.Rollout; rollout != nil {
+		if rollout := o.Stored.Rollout; rollout != nil {
 			names = append(names, rollout.Target.Template)
 			if rollout.Failure != nil && rollout.Failure.RollbackTo != nil {
 				names = append(names, rollout.Failure.RollbackTo.Template)
@@ -123,6 +125,12 @@ func (o *Observed) TemplateNames() []string {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// ClaimedReport is what package claimed has found out about the pool's claimed sandboxes.
+type ClaimedReport struct {
+	Outdated int
+	Status   v1alpha1.ClaimedStatus
 }
 
 // ModuleState says whether the operator goes on, or is cleaning up.
@@ -170,7 +178,7 @@ const (
 	ReadMembers
 	// ReadAdmission asks by a dry run what a Sandbox of the live template is stored as.
 	ReadAdmission
-	// ReadCheck puts the entry, with the template that Decision.Grant names, to a dry run.
+	// ReadCheck puts the entry, with the template that Decision.Source names, to a dry run.
 	ReadCheck
 	// ReadLock gets the Secret that should be the lock.
 	ReadLock
@@ -192,16 +200,16 @@ type Seed struct {
 
 // Checked answers ReadCheck.
 type Checked struct {
-	v1alpha1.Checked
+	record.Checked
 	At time.Time
 }
 
 // CheckedChecksum identifies what a dry run was of.
-func CheckedChecksum(entry *settings.Pool, grant *v1alpha1.Grant) string {
+func CheckedChecksum(entry *settings.Pool, source *record.Source) string {
 	if entry.Guard != "" {
-		return checksum.Of(entry.Checksum, grant.Source, entry.TemplateName)
+		return checksum.Of(entry.Checksum, source.ID, entry.TemplateName)
 	}
-	return checksum.Of(entry.Checksum, grant.Source)
+	return checksum.Of(entry.Checksum, source.ID)
 }
 
 // LockCheck answers ReadLock.
@@ -217,6 +225,6 @@ type Diagnosis struct {
 	// UID is that of the Sandbox or template that was asked about.
 	UID string
 	// Cause is nil where the Pod could not be read.
-	Cause *v1alpha1.Cause
+	Cause *record.Cause
 	At    time.Time
 }

@@ -11,13 +11,14 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 )
 
 // Stage is what is known of a pool that another has in its `after`.
 type Stage struct {
-	Record *Record
+	Record *record.Record
 	// Source is the template that a managed or guarded one is asked to be on. The record may not have caught up with it.
 	Source *settings.Source
 }
@@ -27,22 +28,22 @@ func OfferTo(entry *settings.Pool, stageOf func(fleet.Key) Stage) (offer fleet.O
 	if entry == nil || entry.After == nil || entry.Invalid != "" {
 		return offer
 	}
-	recordOf := func(previous fleet.Key) *Record { return stageOf(previous).Record }
-	lastGood := func(previous fleet.Key) *v1alpha1.Passed { return recordOf(previous).LastGood }
+	recordOf := func(previous fleet.Key) *record.Record { return stageOf(previous).Record }
+	lastGood := func(previous fleet.Key) *record.Passed { return recordOf(previous).LastGood }
 	if entry.Managed() {
 		return fleet.OfferTo(entry, lastGood)
 	}
 	if entry.Guard != "" {
-		passedAt := func(previous fleet.Key) time.Time { return stageOf(previous).passedNameAt(entry.Source) }
+		when := func(previous fleet.Key) time.Time { return stageOf(previous).passedNameAt(entry.Source) }
 		if entry.Promotes() {
 			images := revision.Images(entry.Source.Spec)
 			carried := func(passed v1alpha1.Revision) bool {
 				first, _, _ := strings.Cut(passed.Images, " ")
 				return entry.Carries(images, first)
 			}
-			passedAt = func(previous fleet.Key) time.Time { return recordOf(previous).passedAt(carried) }
+			when = func(previous fleet.Key) time.Time { return passedAt(recordOf(previous), carried) }
 		}
-		offer = fleet.OfferByName(entry.After, passedAt)
+		offer = fleet.OfferByName(entry.After, when)
 	}
 	if entry.Promotes() {
 		first := firstPassed(entry.After.Previous, recordOf)
@@ -57,7 +58,7 @@ func OfferTo(entry *settings.Pool, stageOf func(fleet.Key) Stage) (offer fleet.O
 }
 
 // firstPassed returns when any of some pools first passed each image, as far back as their histories go.
-func firstPassed(pools []fleet.Key, recordOf func(fleet.Key) *Record) map[string]time.Time {
+func firstPassed(pools []fleet.Key, recordOf func(fleet.Key) *record.Record) map[string]time.Time {
 	first := map[string]time.Time{}
 	note := func(passed v1alpha1.Revision, at metav1.Time) {
 		image, _, _ := strings.Cut(passed.Images, " ")
@@ -66,11 +67,11 @@ func firstPassed(pools []fleet.Key, recordOf func(fleet.Key) *Record) map[string
 		}
 	}
 	for _, pool := range pools {
-		record := recordOf(pool)
-		if record.LastGood != nil {
-			note(record.LastGood.Revision, record.LastGood.At)
+		stored := recordOf(pool)
+		if stored.LastGood != nil {
+			note(stored.LastGood.Revision, stored.LastGood.At)
 		}
-		for _, past := range record.History {
+		for _, past := range stored.History {
 			if past.Outcome == v1alpha1.OutcomeSucceeded {
 				note(past.Revision, past.FinishedAt)
 			}
@@ -82,22 +83,22 @@ func firstPassed(pools []fleet.Key, recordOf func(fleet.Key) *Record) map[string
 // passedNameAt returns when the pool passed a revision with the name of another pool's source, or the zero time.
 // A name can be used again, so it counts only if the newest content that bears it here has passed, and that very source has not failed.
 func (s Stage) passedNameAt(wanted *settings.Source) time.Time {
-	record, named := s.Record, func(r v1alpha1.Revision) bool { return r.Name == wanted.Name }
-	good := cmp.Or(record.LastGood, &v1alpha1.Passed{}).Revision
+	stored, named := s.Record, func(r v1alpha1.Revision) bool { return r.Name == wanted.Name }
+	good := cmp.Or(stored.LastGood, &record.Passed{}).Revision
 	asked := s.Source != nil && s.Source.Name == wanted.Name && s.Source.ID != good.Source
-	trying := record.Rollout != nil && named(record.Rollout.Target) && record.Rollout.Target.Digest != good.Digest
-	last := slices.IndexFunc(record.History, func(past v1alpha1.Outcome) bool {
+	trying := stored.Rollout != nil && named(stored.Rollout.Target) && stored.Rollout.Target.Digest != good.Digest
+	last := slices.IndexFunc(stored.History, func(past v1alpha1.Outcome) bool {
 		return !past.Restart && (past.Revision.Source == wanted.ID || past.Revision.Content == wanted.ID)
 	})
-	failed := last >= 0 && slices.Contains([]string{v1alpha1.OutcomeFailed, v1alpha1.OutcomeAborted}, record.History[last].Outcome)
+	failed := last >= 0 && slices.Contains([]string{v1alpha1.OutcomeFailed, v1alpha1.OutcomeAborted}, stored.History[last].Outcome)
 	if asked || trying || failed {
 		return time.Time{}
 	}
-	return record.passedAt(named)
+	return passedAt(stored, named)
 }
 
 // passedAt returns when the pool last began to serve such a revision, or the zero time.
-func (r *Record) passedAt(such func(v1alpha1.Revision) bool) time.Time {
+func passedAt(r *record.Record, such func(v1alpha1.Revision) bool) time.Time {
 	if r.LastGood != nil && such(r.LastGood.Revision) {
 		return r.LastGood.At.Time
 	}

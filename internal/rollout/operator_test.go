@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/canary"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnosis"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -29,8 +30,8 @@ type memory struct {
 	cachedLost     int
 	checked        Checked
 	diagnosis      Diagnosis
-	report         v1alpha1.StepReport
-	failed         *v1alpha1.Setback
+	report         record.StepReport
+	failed         string
 	backingOff     bool
 	tally          *canary.Tally
 	restartsReadAt time.Time
@@ -104,12 +105,12 @@ func lockRow(pool string, state snapshot.LockState) *snapshot.Lock {
 func (w *world) observe(s *site) *Observed {
 	o := &Observed{
 		Key: s.key(), Entry: w.entryOf(s), LastEntry: s.lastEntry, Share: w.budget.Share(s.key()),
-		Record: cmp.Or(s.stored, NewRecord()), RecordStored: s.stored != nil, Rollout: new(s.rollout), Namespace: &snapshot.Namespace{}, Pool: s.pool,
-		Receivers: w.receivers, Delivered: s.delivered, Promoted: s.promoted, GaugeRaised: s.gauge, Report: s.report, Read: s.read, Checked: s.checked, Diagnosis: s.diagnosis, Failed: s.failed, BackingOff: s.backingOff,
+		Stored: cmp.Or(s.stored, record.New()), RecordStored: s.stored != nil, PoolRollout: new(s.rollout), Namespace: &snapshot.Namespace{}, Pool: s.pool,
+		Receivers: w.receivers, Delivered: s.delivered, Promoted: s.promoted, GaugeRaised: s.gauge, Report: s.report, Read: s.read, Checked: s.checked, Diagnosis: s.diagnosis, LastError: s.failed, BackingOff: s.backingOff,
 	}
 	o.Repointed, o.Seed = s.former != "", s.seed
 	if s.entry == nil {
-		o.Doubt = w.doubt
+		o.Mistake = w.mistake
 	} else {
 		o.LockCheck.Secret, o.Offer = WantedLock(s.entry), OfferTo(o.Entry, func(fleet.Key) Stage { return Stage{Record: cmp.Or(w.previous, w.stored)} })
 	}
@@ -140,7 +141,7 @@ func (w *world) groupOf(s *site) (group []*site) {
 	for _, s := range w.sites {
 		if s.entry != nil || s.stored != nil || s.lock != nil || s.setAside()+len(s.preflights) > 0 || s.side != nil {
 			tracked[s.key()] = s
-			groups.Set(s.key(), (&Observed{Entry: w.entryOf(s), Pool: s.pool, Record: cmp.Or(s.stored, NewRecord())}).TemplateNames())
+			groups.Set(s.key(), (&Observed{Entry: w.entryOf(s), Pool: s.pool, Stored: cmp.Or(s.stored, record.New())}).TemplateNames())
 		}
 	}
 	for _, pool := range groups.Of(s.key()) {
@@ -240,23 +241,23 @@ func (w *world) read(s *site, d Decision) {
 		}
 	}
 	if d.Reads&ReadCheck != 0 {
-		target := revisionOf(w.entryOf(s).TemplateName, cmp.Or(w.sources[d.Grant.Source], d.Grant.Source))
-		target.Source = d.Grant.Source
-		s.checked.Checked = v1alpha1.Checked{Checksum: CheckedChecksum(w.entryOf(s), d.Grant), Target: &target}
+		target := revisionOf(w.entryOf(s).TemplateName, cmp.Or(w.sources[d.Source.ID], d.Source.ID))
+		target.Source = d.Source.ID
+		s.checked.Checked = record.Checked{Checksum: CheckedChecksum(w.entryOf(s), d.Source), Target: &target}
 	}
 	if d.Reads&ReadCause != 0 && d.Unready == nil {
 		s.diagnosis = Diagnosis{UID: d.Unbuilt.UID, At: w.now}
 	} else if d.Reads&ReadCause != 0 {
-		s.diagnosis = Diagnosis{d.Unready.UID, &v1alpha1.Cause{Reason: CauseStarting, Message: "it is starting"}, w.now}
+		s.diagnosis = Diagnosis{d.Unready.UID, &record.Cause{Reason: diagnosis.Starting, Message: "it is starting"}, w.now}
 		if d.Unready.Troubled {
-			s.diagnosis.Cause = &v1alpha1.Cause{Reason: CauseBadImage, Message: "no such image"}
+			s.diagnosis.Cause = &record.Cause{Reason: diagnosis.BadImage, Message: "no such image"}
 		}
 	}
 }
 
 // fail is a request that the API server does not serve.
 func (w *world) fail(s *site) {
-	s.failed, s.backingOff, s.pending = &v1alpha1.Setback{Message: "etcd is on fire", RetryAt: metav1.NewTime(epoch)}, true, nil
+	s.failed, s.backingOff, s.pending = "etcd is on fire", true, nil
 }
 
 // write makes a pool's next action.
@@ -271,11 +272,11 @@ func (w *world) write(s *site) {
 }
 
 func (w *world) finish(s *site) {
-	if w.budget.Settle(s.key(), s.decision.Request); s.decision.State != Unknown {
-		s.failed = nil
+	if w.budget.Settle(s.key(), s.decision.Request); s.decision.State != record.Unknown {
+		s.failed = ""
 	}
 	if step := s.decision.Step; step != nil && step.Definition.Name != "waits" {
-		s.report = v1alpha1.StepReport{ID: step.ID, Result: v1alpha1.ResultSuccessful}
+		s.report = record.StepReport{ID: step.ID, Result: v1alpha1.ResultSuccessful}
 		if step.Definition.Name == step.Revision {
 			s.report.Result = v1alpha1.ResultFailed
 		}
@@ -298,7 +299,7 @@ func (w *world) execute(s *site, action Action) bool {
 		w.checkDeadline(s, action.Record)
 		text, err := json.Marshal(action.Record)
 		require.NoError(w.t, err)
-		s.stored, err = DecodeRecord(string(text))
+		s.stored, err = record.Decode(string(text))
 		if s.observed.Entry != nil {
 			s.stayedUntil = s.decidedAt
 		}
@@ -306,9 +307,9 @@ func (w *world) execute(s *site, action Action) bool {
 		s.followStage()
 	case SaveStatus:
 		s.rollout.Status, s.rollout.Gated = *action.Status.DeepCopy(), action.Gated
-		s.pauseSeen = s.decision.Paused && (s.pauseSeen || s.decision.State != Unknown)
+		s.pauseSeen = s.decision.Paused && (s.pauseSeen || s.decision.State != record.Unknown)
 	case SetPause:
-		pause := cmp.Or(action.Pause, &Pause{})
+		pause := cmp.Or(action.Pause, &record.Pause{})
 		s.pauseLost = false
 		s.rollout.Spec.Pause, s.rollout.Spec.PauseReason, s.rollout.Spec.PauseUntil = action.Pause != nil, pause.Reason, pause.Until
 	case WriteTemplate:
@@ -347,7 +348,7 @@ func (w *world) execute(s *site, action Action) bool {
 		}
 		return w.move(s, action)
 	case EmptyPool, DeletePool:
-		require.True(w.t, s.managed && s.observed.Entry == nil && s.observed.Doubt == nil, "promise 9: %s is not to be deleted", s.name)
+		require.True(w.t, s.managed && s.observed.Entry == nil && s.observed.Mistake == nil, "promise 9: %s is not to be deleted", s.name)
 		require.True(w.t, s.lastEntry != s.observed.LastEntry || (s.lastEntry.Invalid == "" && s.lastEntry.DeletionPolicy != settings.Keep), "promise 9: its last entry forbids it")
 		if s.scale(0); action == (DeletePool{}) {
 			s.pool, s.members = nil, nil
@@ -365,9 +366,9 @@ func (w *world) execute(s *site, action Action) bool {
 }
 
 // checkDeadline holds promise 5: a rollout has its whole deadline after the operator's start.
-func (w *world) checkDeadline(s *site, next *Record) {
-	failure := func(r *Record) string {
-		return cmp.Or(cmp.Or(cmp.Or(r, &Record{}).Rollout, &Rollout{}).Failure, &v1alpha1.Failure{}).Reason
+func (w *world) checkDeadline(s *site, next *record.Record) {
+	failure := func(r *record.Record) string {
+		return cmp.Or(cmp.Or(cmp.Or(r, &record.Record{}).Rollout, &record.Rollout{}).Failure, &record.Failure{}).Reason
 	}
 	if failure(next) == v1alpha1.ReasonDeadlineExceeded && failure(s.stored) != failure(next) {
 		require.GreaterOrEqual(w.t, w.now.Sub(w.awakeSince), s.observed.Entry.Strategy.Deadline(), "promise 5: %s is blamed for our downtime", s.name)

@@ -5,52 +5,67 @@ import (
 	"slices"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnosis"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
 // maxMoves keeps one big pool from holding a worker, and what was observed from growing old.
 const maxMoves = 50
 
-// effects are the writes that the states have asked for.
-type effects struct {
-	template *v1alpha1.Revision
-	pool     *WritePool
-	// retire holds the templates to delete, and leftTemplates those that the pool no longer writes.
-	retire, leftTemplates []string
-	handsBackPool         bool
-	preflightWanted       string
-	preflightOf           *v1alpha1.Revision
-	// sideReplicas is set where that is a canary's side pool.
-	sideReplicas int
-	awaitsGauge  bool
-	moves        []Action
-	// stopped holds the steps whose objects are to be deleted.
-	stopped []*Step
-	// settles holds what the stored record has decided about applied objects.
-	settles []Action
-	// removal is EmptyPool or DeletePool.
-	removal Action
-	fate    fate
-
-	toCheck *v1alpha1.Grant
-	unready *snapshot.Sandbox
-	unbuilt *snapshot.Template
-}
-
-func (p *pool) move(verb Verb, members ...Member) {
-	for _, member := range members {
-		p.moves = append(p.moves, MoveMember{verb, member.Sandbox})
-	}
-}
-
 // decision puts the writes in their order, and says which reads they rest on.
-func (p *pool) decision() Decision {
-	p.stopLeftover()
-	p.settleObjects()
-	d := Decision{State: p.state, Request: p.request, Grant: p.toCheck, Unready: p.unready, Unbuilt: p.unbuilt, Paused: p.gated()}
-	lock := p.lockState()
-	for _, existing := range p.Locks {
-		state, whole := existing.State(p.Key.Name)
+func (m *machine) decision(group []*machine) Decision {
+	out, lock := m.out, m.lock().wanted()
+	d := Decision{
+		State: m.state, Request: out.request, Paused: m.paused(), Close: m.closings(lock),
+		Source: out.toCheck, Unready: out.unready, Unbuilt: out.unbuilt,
+	}
+	view := newView(m, lock)
+	// A pool that we have never said anything about has no lock to keep true.
+	if m.state != record.Unknown || len(m.Locks) > 0 || view.hasStatus() || m.BackingOff || m.Unreadable != "" {
+		d.Lock = &lock
+	}
+
+	switch {
+	case m.state == record.Unknown:
+		d.Status = view.unknownStatus()
+		for _, closing := range d.Close {
+			// It may be this very write that fails, and the status must say so all the same.
+			if !m.BackingOff {
+				d.Actions = append(d.Actions, closing)
+			}
+		}
+		if d.Status != nil && m.namespaceActive() && (m.Entry != nil || m.PoolRollout != nil) {
+			d.Actions = append(d.Actions, view.save(d.Status)...)
+		}
+	case out.lettingGo:
+		d.Actions = slices.Concat(m.beforeRecord(), m.afterStatus())
+		if len(out.moves) == 0 && out.removal == nil {
+			d.Actions = append(d.Actions, m.lastActions(view)...)
+		}
+		out.reads |= ReadObjects | ReadMembers
+	case !m.namespaceActive():
+		d.Status, d.Actions = view.status(), out.moves
+	default:
+		d.Status, d.Step = view.status(), m.steps.running()
+		d.AwaitsGauge = m.holdBackWrites(group) || out.awaitsGauge
+		d.Actions = slices.Concat(m.lockAndRecord(lock), view.save(d.Status), m.afterStatus())
+	}
+	if len(out.moves) > maxMoves {
+		d.Request.InFlight = max(d.Request.InFlight, m.count(Member.SetAside))
+		d.Request.Want = max(d.Request.Want, d.Request.InFlight)
+	}
+	d.Reads, d.Next = (out.reads|readsFor(d.Actions))&^m.Read, m.next
+	if d.Reads != 0 {
+		d.Actions = nil
+	}
+	return d
+}
+
+// closings returns the writes that make the Secrets say no more than is true. They rest on no read.
+func (m *machine) closings(lock snapshot.LockState) (closings []SetLock) {
+	for _, secret := range m.Locks {
+		state, whole := secret.State(m.Key.Name)
 		closed := lock
 		if whole && state.Locked && !lock.Locked {
 			// Opening takes live reads. A servingRevision that is no longer true cannot wait for those.
@@ -59,116 +74,153 @@ func (p *pool) decision() Decision {
 		if !whole || state.ServingRevision != lock.ServingRevision {
 			closed.ServingRevision = ""
 		}
-		if closed.Locked && (!whole || !state.Locked || state.ServingRevision != closed.ServingRevision) {
-			d.Close = append(d.Close, SetLock{Secret: secretOf(existing), State: closed})
+		saysSo := whole && state.Locked && state.ServingRevision == closed.ServingRevision
+		if closed.Locked && !saysSo {
+			closings = append(closings, SetLock{Secret: secretOf(secret), State: closed})
 		}
 	}
-	// A pool that we have never said anything about has no lock to keep true.
-	if p.state != Unknown || len(p.Locks) > 0 || p.before.Phase != "" || p.BackingOff || p.Unreadable != "" {
-		d.Lock = &lock
-	}
-
-	switch {
-	case p.state == Unknown:
-		for _, closing := range d.Close {
-			// It may be this very write that fails, and the status must say so all the same.
-			if !p.BackingOff {
-				d.Actions = append(d.Actions, closing)
-			}
-		}
-		if d.Status = p.unknownStatus(); d.Status != nil && p.namespaceActive() && (p.Entry != nil || p.Rollout != nil) {
-			d.Actions = append(d.Actions, p.statusActions(d.Status)...)
-		}
-	case p.lettingGo():
-		if d.Actions = slices.Concat(p.beforeRecord(), p.afterStatus()); len(p.moves) == 0 && p.removal == nil {
-			d.Actions = append(d.Actions, p.lastActions()...)
-		}
-		p.reads |= ReadObjects | ReadMembers
-	case !p.namespaceActive():
-		d.Status, d.Actions = p.status(), p.moves
-	default:
-		d.Status, d.Step = p.status(), p.runningStep()
-		d.Actions = p.actions(lock, d.Status)
-		d.AwaitsGauge = p.awaitsGauge || (p.template != nil && !p.mayWriteTemplate()) || (p.pool != nil && !p.mayWritePool())
-	}
-	if len(p.moves) > maxMoves {
-		d.Request.InFlight = max(d.Request.InFlight, p.count(Member.SetAside))
-		d.Request.Want = max(d.Request.Want, d.Request.InFlight)
-	}
-	d.Reads, d.Next = (p.reads|readsFor(d.Actions))&^p.Read, p.next
-	if d.Reads != 0 {
-		d.Actions = nil
-	}
-	return d
+	return closings
 }
 
-// actions closes the lock before anything else, and opens it only once the record says why.
-func (p *pool) actions(lock snapshot.LockState, status *v1alpha1.PoolRolloutStatus) []Action {
-	var locks, record []Action
-	for _, secret := range p.lockSecrets() {
-		if state, whole := p.stateIn(secret); !whole || state != lock {
-			locks = append(locks, SetLock{secret, lock, !lock.Locked || (lock.ServingRevision != "" && (!whole || lock.ServingRevision != state.ServingRevision))})
+// holdBackWrites drops the write of the template or the pool until every lock that it concerns is seen to be closed.
+// It reports whether it has dropped one.
+func (m *machine) holdBackWrites(group []*machine) (dropped bool) {
+	out := m.out
+	if out.template != nil && !mayWriteTemplate(m, group) {
+		out.template, dropped = nil, true
+	}
+	repoints := out.pool != nil && (m.Pool == nil || m.Pool.Template != out.pool.Template)
+	if repoints && !shownLocked(m.pool) {
+		out.pool, dropped = nil, true
+	}
+	return dropped
+}
+
+// lockAndRecord closes the lock before anything else, and opens it only once the record says why.
+func (m *machine) lockAndRecord(lock snapshot.LockState) []Action {
+	var locks []Action
+	for _, secret := range lockSecrets(m.pool) {
+		state, whole := m.stateIn(secret)
+		newlyServing := lock.ServingRevision != "" && (!whole || lock.ServingRevision != state.ServingRevision)
+		if !whole || state != lock {
+			locks = append(locks, SetLock{Secret: secret, State: lock, NeedsLiveRead: !lock.Locked || newlyServing})
 		}
 	}
-	for _, former := range p.Locks {
-		if p.letsGoOf(secretOf(former)) {
+	for _, former := range m.Locks {
+		if letsGoOf(m.pool, secretOf(former)) {
 			locks = append(locks, RemoveLock{secretOf(former)})
 		}
 	}
-	if record = p.beforeRecord(); p.recordChanged() {
-		record = append(record, SaveRecord{p.record})
+	saves := m.beforeRecord()
+	if change := m.recordChange(); change != Unchanged {
+		saves = append(saves, SaveRecord{m.record, change})
 	}
 	if lock.Locked {
-		return slices.Concat(locks, record, p.statusActions(status), p.afterStatus())
+		return slices.Concat(locks, saves)
 	}
-	return slices.Concat(record, locks, p.statusActions(status), p.afterStatus())
+	return slices.Concat(saves, locks)
 }
 
-func (p *pool) recordChanged() bool { return !p.RecordStored || !same(p.Record, p.record) }
+func (p *pool) recordChange() RecordChange {
+	if p.RecordStored && record.Same(p.Stored, p.record) {
+		return Unchanged
+	}
+	before, after := *p.Stored, *p.record
+	before.Progress, after.Progress = withoutTimes(before.Progress), withoutTimes(after.Progress)
+	if p.RecordStored && record.Same(&before, &after) {
+		return ChangedCounts
+	}
+	before.Seen, after.Seen = record.Seen{}, record.Seen{}
+	if p.RecordStored && record.Same(&before, &after) {
+		return ChangedSeen
+	}
+	return ChangedDecision
+}
+
+// withoutTimes leaves out what changes with each member that is replaced.
+func withoutTimes(progress *record.Progress) *record.Progress {
+	if progress == nil {
+		return nil
+	}
+	return &record.Progress{Stopped: progress.Stopped, Stuck: progress.Stuck, Cause: progress.Cause, FailedPods: progress.FailedPods}
+}
 
 // beforeRecord returns the writes that the new record would no longer remember.
-func (p *pool) beforeRecord() (actions []Action) {
-	actions = p.handBackActions()
-	if !p.namespaceActive() {
+func (m *machine) beforeRecord() []Action {
+	actions := m.template.handBackActions()
+	if !m.namespaceActive() {
 		return actions
 	}
-	for _, step := range p.stopped {
+	for _, step := range m.out.stopped {
 		actions = append(actions, StopStep{step.ID, step.ObjectUID})
 	}
-	return append(actions, p.settles...)
+	return append(actions, m.out.settles...)
 }
 
-func (p *pool) afterStatus() (actions []Action) {
+func (m *machine) afterStatus() (actions []Action) {
+	out := m.out
 	// No sandbox of the last good revision is built before it has its own objects again.
-	actions = p.restores()
-	if p.template != nil && p.mayWriteTemplate() {
-		actions = append(actions, WriteTemplate{*p.template, p.undoesEdit()})
+	for _, object := range m.record.Objects {
+		if object.State == record.ObjectRestoring {
+			actions = append(actions, SettleObject{object})
+		}
 	}
-	if p.pool != nil && p.mayWritePool() {
-		actions = append(actions, *p.pool)
+	if out.template != nil {
+		actions = append(actions, WriteTemplate{*out.template, undoesEdit(m.facts, out.template)})
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Preflights)) {
-		if name != p.preflightWanted {
+	if out.pool != nil {
+		actions = append(actions, *out.pool)
+	}
+	wanted := out.throwaway
+	for _, name := range slices.Sorted(maps.Keys(m.Preflights)) {
+		if name != wanted.Name {
 			actions = append(actions, DeletePreflight{name})
 		}
 	}
-	actions = append(actions, p.moves[:min(len(p.moves), maxMoves)]...)
+	actions = append(actions, out.moves[:min(len(out.moves), maxMoves)]...)
 	// A preflight takes the share of the members that have just been put back.
-	if name := p.preflightWanted; name != "" && len(p.moves) <= maxMoves && !p.Preflights[name].complete(p.Entry.Preflight.Claim != nil && p.sideReplicas == 0) {
-		actions = append(actions, CreatePreflight{name, *p.preflightOf, p.sideReplicas})
+	if wanted.Name != "" && len(out.moves) <= maxMoves {
+		withClaim := m.Entry.Preflight.Claim != nil && wanted.SideReplicas == 0
+		if !m.Preflights[wanted.Name].complete(withClaim) {
+			actions = append(actions, wanted)
+		}
 	}
-	if pause := p.lostPause(); pause != nil && p.Rollout != nil && p.gated() && !p.lettingGo() {
-		actions = append(actions, SetPause{pause})
-	} else if p.pauseIsOver() && !p.lettingGo() {
-		actions = append(actions, SetPause{})
+	if m.PoolRollout != nil && !out.lettingGo {
+		actions = append(actions, m.pauseActions()...)
 	}
-	if p.removal != nil {
-		actions = append(actions, p.removal)
+	if out.removal != nil {
+		actions = append(actions, out.removal)
 	}
-	if p.Read&ReadCause != 0 && p.unready != nil && p.blockedByQuota() {
+	if m.Read&ReadCause != 0 && out.unready != nil && m.troubledBy(diagnosis.Quota) {
 		actions = append(actions, RetryQuota{})
 	}
 	return actions
+}
+
+// pauseActions keep the spec true to the pause. A PoolRollout from Git is not ours to tidy.
+func (m *machine) pauseActions() []Action {
+	switch {
+	case m.paused() && m.lostPause() != nil:
+		return []Action{SetPause{m.lostPause()}}
+	case !m.paused() && m.PoolRollout.Ours && (m.spec.PauseUntil != nil || m.spec.PauseReason != ""):
+		return []Action{SetPause{}}
+	}
+	return nil
+}
+
+// lastActions take our marks away, once nothing else is left to do. The record goes last, because it remembers what is.
+func (m *machine) lastActions(view view) (actions []Action) {
+	for _, secret := range m.Locks {
+		actions = append(actions, RemoveLock{secretOf(secret)})
+	}
+	switch object := m.PoolRollout; {
+	case object == nil || !m.namespaceActive():
+	case object.Ours:
+		actions = append(actions, DeleteRollout{})
+	case object.Gated || view.hasStatus():
+		actions = append(actions, SaveStatus{Status: &v1alpha1.PoolRolloutStatus{}})
+	}
+	return append(actions, Forget{})
 }
 
 // readsFor returns the live reads that actions rest on. A write to a member needs none: it is refused if the member has changed.
@@ -176,10 +228,14 @@ func readsFor(actions []Action) (reads Reads) {
 	for _, action := range actions {
 		switch action := action.(type) {
 		case SetLock:
-			if action.Vouches {
+			if action.NeedsLiveRead {
 				reads |= ReadObjects | ReadMembers
 			}
-		case SaveRecord, WriteTemplate, WritePool, RetireTemplate, HandBackTemplate, HandBackPool:
+		case SaveRecord:
+			if action.Change == ChangedDecision {
+				reads |= ReadObjects
+			}
+		case WriteTemplate, WritePool, RetireTemplate, HandBackTemplate, HandBackPool:
 			reads |= ReadObjects
 		}
 	}

@@ -10,28 +10,29 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
 
 // promoting returns a watched or guarded pool whose previous stage is on agent:first.
 func promoting(t *testing.T, template, after string) *world {
 	w := emptyWorld(t)
-	w.previous = NewRecord()
+	w.previous = record.New()
 	w.pass("first")
 	w.add("pool", template, false, 2, "git: {repo: 'https://example.com/a', updates: [{file: a, key: b, value: Tag}]}, after: {pools: [staging]}")
 	w.begin()
 	w.more = strings.Replace(w.more, "[staging]", "[staging], "+after, 1)
 	w.enter(w.site)
-	require.Equal(t, Promotion{Image: "agent:first", Arrived: true}, w.stored.Promotion)
+	require.Equal(t, record.Promotion{Image: "agent:first", State: record.PromotionArrived}, w.stored.Promotion)
 	return w
 }
 
 // pass has the previous stage pass an image, under a name of its own.
 func (w *world) pass(tag string) {
-	w.previous.LastGood = &v1alpha1.Passed{Revision: v1alpha1.Revision{Name: "staged " + tag, Images: "agent:" + tag}, At: metav1.NewTime(w.now)}
+	w.previous.LastGood = &record.Passed{Revision: v1alpha1.Revision{Name: "staged " + tag, Images: "agent:" + tag}, At: metav1.NewTime(w.now)}
 	w.previous.History = append(w.previous.History, v1alpha1.Outcome{Revision: w.previous.LastGood.Revision, Outcome: v1alpha1.OutcomeSucceeded, FinishedAt: w.previous.LastGood.At})
 }
 
-func (w *world) promote(written Written) {
+func (w *world) promote(written record.Written) {
 	w.promoted = PromotionReport{ID: w.stored.Promotion.ID, Written: written}
 	w.settle(1)
 }
@@ -50,7 +51,7 @@ func TestAnImageWaitsForItsTurnAndThenForGitWithTheLockOpen(t *testing.T) {
 
 		w.rollout.Spec.Pause = false
 		w.settle(1)
-		w.promote(Written{Number: 1, URL: "the URL"})
+		w.promote(record.Written{Number: 1, URL: "the URL"})
 		promotion := w.stored.Promotion
 		w.restart()
 		w.loseStatus(w.site)
@@ -68,7 +69,7 @@ func TestAClosedPullRequestFailsUntilARetryOrANewerImage(t *testing.T) {
 	w.pass("second")
 	w.settle(1)
 	for _, goOn := range []func(){func() { w.rollout.Spec.Retry = "now" }, func() { w.pass("third") }} {
-		w.promote(Written{Closed: true, Failed: true})
+		w.promote(record.Written{Result: record.WriteClosed})
 		closed := w.stored.Promotion.ID
 		w.restart()
 		w.idle(time.Hour)
@@ -87,7 +88,7 @@ func TestAnImageThatThePreviousStageTakesBackIsTakenOutOfGit(t *testing.T) {
 		w.settle(1)
 		assert.Equal(t, []any{"agent:" + tag, true}, []any{w.stored.Promotion.Image, w.stored.Promotion.Open()})
 	}
-	w.promote(Written{Done: true})
+	w.promote(record.Written{Result: record.WriteDone})
 	assert.Equal(t, v1alpha1.PhaseSteady, w.status().Phase)
 }
 
@@ -119,7 +120,7 @@ func TestAnAbandonedImageIsTakenBackWhileAnOlderOneWaits(t *testing.T) {
 	w.pass("second")
 	w.settle(1)
 	assert.Equal(t, []any{"agent:first", true}, []any{w.stored.Promotion.Image, w.stored.Promotion.TakesBack})
-	w.promote(Written{Done: true})
+	w.promote(record.Written{Result: record.WriteDone})
 	w.idle(2 * time.Minute)
 	assert.Equal(t, "agent:second is being promoted", w.status().Message)
 }
@@ -128,11 +129,11 @@ func TestAPauseHoldsAWriteThatHasFailedSoFar(t *testing.T) {
 	w := promoting(t, source, "")
 	w.pass("second")
 	w.settle(1)
-	w.promote(Written{Error: "a wrong password", Failed: true})
+	w.promote(record.Written{Error: "a wrong password", Result: record.WriteFailed})
 	for _, paused := range []bool{true, false} {
 		w.rollout.Spec.Pause, w.rollout.Spec.Retry = paused, "now"
 		w.settle(1)
-		assert.Equal(t, paused, w.stored.Promotion.Held)
+		assert.Equal(t, paused, w.stored.Promotion.State == record.PromotionHeld)
 	}
 }
 

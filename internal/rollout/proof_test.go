@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnosis"
 )
 
 func TestOnlyTheFirstSandboxWithoutProbesMustStayReady(t *testing.T) {
@@ -19,7 +21,7 @@ func TestOnlyTheFirstSandboxWithoutProbesMustStayReady(t *testing.T) {
 			}
 			return seconds
 		}
-		assert.Equal(t, int(ProbationTime/time.Second), secondsToRoll(true)-secondsToRoll(false), "managed: %t", managed)
+		assert.Equal(t, int(diagnosis.ProbationTime/time.Second), secondsToRoll(true)-secondsToRoll(false), "managed: %t", managed)
 	}
 }
 

@@ -1,28 +1,40 @@
 package rollout
 
-import "github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+import (
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
+)
 
-// rollBack takes a managed pool back to its last good revision, by the rules of any roll.
-func (p *pool) rollBack() State {
-	back := p.record.Rollout.Failure.RollbackTo
-	if back == nil || !p.ownsTemplate() || p.on(back) {
-		return Failed
+// rollingBack takes a managed or guarded pool back to its last good revision, by the rules of any roll.
+type rollingBack struct {
+	*pool
+	out      *output
+	deadline deadline
+	members  replacer
+	causes   diagnoser
+	template templateKeeper
+}
+
+func (s rollingBack) run() (record.State, *record.Failure) {
+	back := s.record.Rollout.RollbackTo()
+	if back == nil || !s.ownsTemplate() || s.on(back) {
+		return record.Failed, nil
 	}
-	outlook := "The pool is going back to " + back.Name
-	if cause := trouble(p.progress); cause != nil {
-		outlook += ", but " + cause.Message
+	s.out.explainFailure(s.record.Rollout, "The pool is going back to %s", back.Name)
+	if cause := s.trouble(); cause != nil {
+		s.out.message += ", but " + cause.Message
 	}
-	p.explainFailure(outlook)
-	p.releaseLent()
-	if !p.want(back) || !p.replaces() {
+	s.members.releaseLent()
+	s.template.want(back)
+	if !s.template.has(back) || !s.replaces() {
 		// Members that were set aside wait for the template: put back sooner, they would be replaced by the bad revision.
-		p.keepWave(fleet.PriorityUrgent)
-		return RollingBack
+		s.members.keepWave(fleet.PriorityUrgent)
+		return record.RollingBack, nil
 	}
 	stale := staleFor(back)
-	p.track(p.count(stale), p.count(p.availableNew(stale)), 0)
-	p.diagnoseMembers(stale)
-	p.replaceLostPod()
-	p.replace(stale, p.window(true))
-	return RollingBack
+	s.deadline.track(s.count(stale), s.count(s.availableNew(stale)), 0)
+	s.causes.ofMembers(stale)
+	s.causes.replaceLostPod()
+	s.members.replace(stale, s.members.window(true))
+	return record.RollingBack, nil
 }

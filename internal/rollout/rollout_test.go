@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
@@ -44,7 +45,7 @@ func TestASteadyPoolCostsNoReadNoWriteAndNoTimer(t *testing.T) {
 		w.now = w.now.Add(24 * time.Hour)
 		cached := func(group *Group) { group.Pools[0].Read = 0 }
 		d := w.decideOnce(cached)
-		assert.Equal(t, Decision{State: Steady, Lock: w.lock, Status: d.Status}, d)
+		assert.Equal(t, Decision{State: record.Steady, Lock: w.lock, Status: d.Status}, d)
 
 		w.claim(0)
 		d = w.decideOnce(cached)
@@ -61,7 +62,7 @@ func TestWhatIsUnknownClosesTheLock(t *testing.T) {
 		"asks for v42":                           func(_ *Group, o *Observed) { o.Entry.Revision = "v42" },
 		"1 old member left":                      func(_ *Group, o *Observed) { o.Members[0].Fingerprint = "odd" },
 		"cannot be judged": func(_ *Group, o *Observed) {
-			o.Members[0].Fingerprint, o.Failed, o.BackingOff = "", &v1alpha1.Setback{Message: "cannot be judged"}, true
+			o.Members[0].Fingerprint, o.LastError, o.BackingOff = "", "cannot be judged", true
 		},
 	} {
 		d := newWorld(t, false, 2, "").decideOnce(func(g *Group) { spoil(g, g.Pools[0]) })
@@ -75,7 +76,7 @@ func TestClosingALockNeedsNoMembersNoRecordAndNoPoolRollout(t *testing.T) {
 	w := newWorld(t, false, 2, "")
 	loading := func(g *Group) {
 		o := g.Pools[0]
-		o.Loading, o.Members, o.Record, o.RecordStored, o.Rollout, o.Namespace = true, nil, NewRecord(), false, nil, nil
+		o.Loading, o.Members, o.Stored, o.RecordStored, o.PoolRollout, o.Namespace = true, nil, record.New(), false, nil, nil
 	}
 	assert.Empty(t, w.decideOnce(loading).Close, "a restart moves no lock")
 	w.edit("second")
@@ -123,21 +124,21 @@ func TestAWatchedPoolThatDoesNotBootKeepsEveryMemberAndRaisesItsSeries(t *testin
 	w.edit("bad")
 	w.settle(10)
 	assert.Equal(t, []any{v1alpha1.ReasonDoesNotBoot, 8, 2}, []any{w.status().Reason, w.ready(), w.setAside()})
-	assert.True(t, LiveTemplateDoesNotBoot(w.status()))
+	assert.True(t, w.status().Rollout.NotBooting == v1alpha1.NotBootingLiveTemplate)
 }
 
 func TestAFailureIsTriedAgainOnlyWhenAskedOrWhenItsEntryChanges(t *testing.T) {
 	w := newWorld(t, true, 1, "")
 	w.edit("bad")
 	w.settle(20)
-	assert.Equal(t, 1, w.status().Memory.Rollouts)
+	assert.Equal(t, 1, w.status().Rollouts)
 	w.rollout.Spec.Retry = "now"
 	w.settle(20)
-	assert.Equal(t, 2, w.status().Memory.Rollouts)
+	assert.Equal(t, 2, w.status().Rollouts)
 	w.more = "readinessGracePeriodSeconds: 60"
 	w.edit("bad")
 	w.settle(20)
-	assert.Equal(t, 3, w.status().Memory.Rollouts)
+	assert.Equal(t, 3, w.status().Rollouts)
 }
 
 func TestTheHistoryKeepsTheLastTen(t *testing.T) {

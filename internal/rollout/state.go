@@ -3,126 +3,124 @@ package rollout
 import (
 	"fmt"
 	"slices"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
 
-// State is where a pool stands. Those from Preflight to Failed are a rollout's, and are stored in the record.
-type State string
+// A state does its work, and returns the next state or the same one. With record.Failed it returns the failure.
+type state interface {
+	run() (record.State, *record.Failure)
+}
 
-// The states.
-const (
-	// Unknown: something could not be read or written. Nothing changes, but the lock may close.
-	Unknown State = "Unknown"
-	// Blocked: the entry is invalid, or something that the pool needs is missing.
-	Blocked State = "Blocked"
-	// Finalizing: the pool has left the settings.
-	Finalizing State = "Finalizing"
+// begun is the state of a rollout that has just been made.
+const begun record.State = ""
 
-	// Steady: every member is on the target.
-	Steady State = "Steady"
-	// Renewing: so they are, but some have reached maxAge.
-	Renewing State = "Renewing"
+// transitions lists where each state can lead. A new state needs a line here, a case in machine.current and a file.
+//
+// Besides a state's own work, these lead somewhere (resume.go): an edit of the rules, back to Preflight or Waiting;
+// a pause or an interruption, back from BeforeRoll to Waiting; an abort or a peer's failure, to Failed.
+// Unknown, Blocked and Finalizing lead nowhere: they stand in for the rollout's state for as long as their cause lasts.
+var transitions = map[record.State][]record.State{
+	record.Steady:           {record.Renewing},
+	begun:                   {record.Preflight, record.Waiting},
+	record.Preflight:        {record.Waiting, record.Failed},
+	record.Waiting:          {record.BeforeRoll, record.Preflight, record.Failed},
+	record.BeforeRoll:       {record.Canary, record.Preflight, record.Waiting, record.Failed},
+	record.Canary:           {record.Applying, record.Preflight, record.Waiting, record.Failed},
+	record.Applying:         {record.Rolling, record.Failed},
+	record.Rolling:          {record.Verifying, record.Preflight, record.Applying, record.Failed},
+	record.Verifying:        {record.Steady, record.Rolling, record.Failed},
+	record.Failed:           {record.CheckingRollback, record.RollingBack, record.Rolling},
+	record.CheckingRollback: {record.Failed},
+	record.RollingBack:      {record.Failed},
+}
 
-	// Preflight: a throwaway sandbox of the target boots, and is checked.
-	Preflight State = "Preflight"
-	// Waiting: the rollout began outside its window or in a freeze, and waits for that to end.
-	Waiting State = "Waiting"
-	// BeforeRoll: the beforeRoll steps run.
-	BeforeRoll State = "BeforeRoll"
-	// Canary: a share of the claims gets the target, if the entry asks for that.
-	Canary State = "Canary"
-	// Applying: the template and the pool are written.
-	Applying State = "Applying"
-	// Rolling: stale members are replaced.
-	Rolling State = "Rolling"
-	// Verifying: the verify steps run.
-	Verifying State = "Verifying"
-	// CheckingRollback: the rollout has failed, and a throwaway sandbox shows that the last good revision still boots.
-	CheckingRollback State = "CheckingRollback"
-	// RollingBack: the pool goes back to that revision.
-	RollingBack State = "RollingBack"
-	// Failed: it has gone back, or has halted.
-	Failed State = "Failed"
-)
-
-// transitions lists where each state can lead by itself. Besides these, enter can interrupt any state:
-// see there for the first three, and resume for a new target, a retry, an abort and a peer's failure.
-var transitions = map[State][]State{
-	Steady:           {Renewing},
-	Preflight:        {Waiting, Failed},
-	Waiting:          {BeforeRoll},
-	BeforeRoll:       {Canary, Failed},
-	Canary:           {Applying, Failed},
-	Applying:         {Rolling},
-	Rolling:          {Verifying, Preflight, Applying, Failed},
-	Verifying:        {Steady, Rolling, Failed},
-	Failed:           {CheckingRollback, RollingBack, Rolling},
-	CheckingRollback: {Failed},
-	RollingBack:      {Failed},
+// current returns the pool's state, with the parts that it works with.
+func (m *machine) current() state {
+	p, out := m.pool, m.out
+	switch m.state {
+	case record.Blocked:
+		return blocked{p, out, m.blocker, m.rollouts, m.members}
+	case record.Finalizing:
+		return finalizing{p, out, m.rollouts, m.members, m.template}
+	case record.Steady:
+		return steady{p, out, m.waiting, m.rollouts, m.members, m.template}
+	case record.Renewing:
+		return renewing{p, out, m.deadline, m.members, m.causes}
+	case record.Preflight:
+		return preflight{p, out, m.deadline, m.members, m.throwaway, m.steps, m.template}
+	case record.Waiting:
+		return waiting{p, out, m.deadline, m.rollouts, m.members, m.causes, m.template}
+	case record.BeforeRoll:
+		return beforeRoll{m.members, m.steps, m.template}
+	case record.Canary:
+		return canaryStage{p, out, m.deadline, m.members, m.causes, m.steps, m.template}
+	case record.Applying:
+		return applying{p, out, m.deadline, m.members, m.template}
+	case record.Rolling:
+		return rolling{p, out, m.deadline, m.members, m.causes, m.template}
+	case record.Verifying:
+		return verifying{p, out, m.deadline, m.rollouts, m.members, m.throwaway, m.steps, m.template}
+	case record.CheckingRollback:
+		return checkingRollback{p, out, m.deadline, m.members, m.throwaway, m.template}
+	case record.RollingBack:
+		return rollingBack{p, out, m.deadline, m.members, m.causes, m.template}
+	case record.Failed:
+		return failed{p, out, m.deadline, m.members, m.causes, m.steps, m.template}
+	}
+	return unknown{p.facts, out}
 }
 
 // run takes the pool from state to state, until one has to wait.
-func (p *pool) run() {
-	for next := p.enter(); next != p.state; next = p.step() {
-		if p.state != "" && !slices.Contains(transitions[p.state], next) {
-			panic(fmt.Sprintf("%s cannot lead to %s", p.state, next))
+func (m *machine) run() {
+	m.state = m.enter()
+	for {
+		next, failure := m.current().run()
+		if next == m.state {
+			return
 		}
-		p.state = next
-		if rollout := p.record.Rollout; rollout != nil && transitions[next] != nil {
-			rollout.State = next
+		mustLead(m.state, next)
+		if failure != nil {
+			m.rollouts.fail(*failure)
+		} else if m.record.Rollout != nil {
+			moveTo(m.record.Rollout, next)
 		}
+		m.state = next
 	}
 }
 
 // enter finds the state that the pool is in now.
-func (p *pool) enter() State {
-	if !p.known() {
-		return Unknown
+func (m *machine) enter() record.State {
+	if !m.known() {
+		return record.Unknown
 	}
-	if p.Entry == nil {
-		return Finalizing
+	if m.Entry == nil {
+		return record.Finalizing
 	}
+	finder := targetFinder{m.pool, m.out, m.template}
 	var found bool
-	if p.blocked, found = p.findTarget(); !found {
-		return Unknown
+	m.hold, found = finder.find()
+	if !found {
+		return record.Unknown
 	}
-	p.noteEntry()
-	if p.blocked != nil {
-		return Blocked
+	finder.noteEntry(m.hold)
+	if m.blocker != nil {
+		return record.Blocked
 	}
-	return p.resume()
+	m.template.noteOwnWrite()
+	return m.rollouts.resume(m.waiting)
 }
 
-// step does the work of the state, and returns the next one or the same.
-func (p *pool) step() State {
-	switch p.state {
-	case Blocked:
-		return p.wait()
-	case Finalizing:
-		return p.finalize()
-	case Steady:
-		return p.steady()
-	case Renewing:
-		return p.renew()
-	case Preflight:
-		return p.preflight()
-	case Waiting:
-		return p.awaitWindow()
-	case BeforeRoll:
-		return p.beforeRoll()
-	case Canary:
-		return p.tryCanary()
-	case Applying:
-		return p.apply()
-	case Rolling:
-		return p.roll()
-	case Verifying:
-		return p.verify()
-	case CheckingRollback:
-		return p.checkRollback()
-	case RollingBack:
-		return p.rollBack()
-	case Failed:
-		return p.halt()
+// moveTo is the only writer of a rollout's state.
+func moveTo(rollout *record.Rollout, next record.State) {
+	if next != rollout.State {
+		mustLead(rollout.State, next)
+		rollout.State = next
 	}
-	return p.unknown()
+}
+
+func mustLead(from, to record.State) {
+	if !slices.Contains(transitions[from], to) {
+		panic(fmt.Sprintf("%s cannot lead to %s", from, to))
+	}
 }

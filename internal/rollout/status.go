@@ -2,14 +2,11 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnosis"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
@@ -19,168 +16,193 @@ const (
 	maxKinds   = 32
 )
 
-// status reports what was decided. It decides nothing itself.
-func (p *pool) status() *v1alpha1.PoolRolloutStatus {
-	lock := p.lockState()
+// view makes the PoolRollout's status from what was decided. It decides nothing itself.
+type view struct {
+	*pool
+	hold
+	out  *output
+	lock snapshot.LockState
+	// shown is the status as it stands. Only the next status is made from it, and no decision.
+	shown *v1alpha1.PoolRolloutStatus
+}
+
+func newView(m *machine, lock snapshot.LockState) view {
+	return view{m.pool, m.hold, m.out, lock, &cmp.Or(m.PoolRollout, &snapshot.Rollout{}).Status}
+}
+
+func (v view) hasStatus() bool { return v.shown.Phase != "" }
+
+func (v view) status() *v1alpha1.PoolRolloutStatus {
 	status := &v1alpha1.PoolRolloutStatus{
-		ObservedGeneration: 1, Locked: lock.Locked, Revision: lock.Revision, TargetRevision: lock.TargetRevision,
-		Pending: p.pending(), Canary: p.canaryStatus(), Promotion: p.promotionStatus(), DeleteAt: p.record.Deletion.At,
-		Steps: p.record.Steps, History: p.record.History, Memory: p.memory(), Conditions: slices.Clone(p.before.Conditions),
+		ObservedGeneration: cmp.Or(v.PoolRollout, &snapshot.Rollout{Generation: 1}).Generation,
+		Observed:           v.inputs(), Shard: v.Shard, LastError: v.LastError, Conditions: slices.Clone(v.shown.Conditions),
+		Locked: v.lock.Locked, Revision: v.lock.Revision, TargetRevision: v.lock.TargetRevision,
+		Rollout: v.rollout(), Applying: v.isApplying(), Pending: v.pending(), Canary: v.canary(), Requests: v.requests(),
+		DeletionPolicy: v.record.Deletion.Policy, DeleteAt: v.record.Deletion.At,
+		Steps: v.record.Steps, History: v.record.History, Rollouts: v.record.Rollouts, Totals: v.record.Totals,
 	}
-	if p.Rollout != nil {
-		status.ObservedGeneration = p.Rollout.Generation
+	if good := v.record.LastGood; good != nil {
+		status.LastGood = &v1alpha1.LastGood{Revision: good.Revision, At: good.At}
 	}
-	status.PreflightPod = p.keptPod()
-	p.countMembers(status)
-	claimed := cmp.Or(p.ClaimedReport, &ClaimedReport{p.before.OutdatedClaims, p.before.Claimed})
+	if checked := v.record.Checked; checked != nil && checked.RefusesClaims != "" && v.isInvalid() {
+		status.RefusesClaims = &v1alpha1.RevisionRef{Revision: checked.Target.Name, ID: checked.Target.Source}
+	}
+	if current := v.record.Promotion; current.ID != "" {
+		status.Promotion = &v1alpha1.Promotion{
+			Image: current.Image, Commit: current.Commit, PullRequest: current.URL, Arrived: current.State == record.PromotionArrived,
+		}
+	}
+	// A Pod has its Sandbox's name.
+	if kept := v.Preflights[v.out.throwaway.Name].Sandbox; v.state == record.Failed && kept != nil {
+		status.PreflightPod = kept.Name
+	}
+	v.countMembers(status)
+	claimed := cmp.Or(v.ClaimedReport, &ClaimedReport{v.shown.OutdatedClaims, v.shown.Claimed})
 	status.OutdatedClaims, status.Claimed = claimed.Outdated, claimed.Status
-	var refused *snapshot.Claim
-	status.RefusedClaims, refused = p.refusedClaims()
-	said := p.completeReport(status)
-	if refused != nil {
-		issue := fmt.Sprintf("agent-sandbox refuses %s, such as %s (%s): correct the template, or what makes the claims", counted(status.RefusedClaims, "claim"), refused.Name, refused.Refusal)
-		said.message += "; " + issue
-		said.note(v1alpha1.Unhealthy, issue)
-	}
-	status.Phase, status.Reason, status.Message, status.Health = said.phase, said.reason, clip.To(clip.Line(said.message), maxMessage), said.health
-	status.BlockClaimsUntil = p.claimGate(status)
-	p.setConditions(status)
+	v.describe(status)
+	status.BlockClaimsUntil = v.claimGate(status)
+	v.setConditions(status)
 	return status
 }
 
-// memory adds to the record's copy what the status answers, and the caches.
-func (p *pool) memory() v1alpha1.Memory {
-	memory, was := p.record.memory(), p.before.Memory.Live
-	memory.Progress, memory.Live, memory.LiveSince, memory.LockRefusal = p.progress, was, p.before.Memory.LiveSince, p.lockRefusal()
-	if memory.Setback, memory.Shard = p.Failed, p.Shard; p.Entry != nil {
-		memory.Settings = p.Entry.Checksum
+func (v view) inputs() (inputs v1alpha1.Inputs) {
+	inputs.Entry = v.record.Entry
+	if v.guarded() {
+		inputs.Source = v.Entry.Source.ID
 	}
-	if p.guarded() {
-		memory.Source = p.Entry.Source.ID
+	if v.Pool != nil {
+		inputs.PoolUID = v.Pool.UID
 	}
-	if p.ownsTemplate() && p.Checked.Checksum != "" {
-		memory.Checked = &p.Checked.Checked
+	if v.live != nil {
+		inputs.Template = v.live.Edition()
 	}
-	if p.Pool != nil {
-		memory.PoolUID = p.Pool.UID
-	}
-	if p.live != nil {
-		memory.Live = &v1alpha1.LiveTemplate{Version: p.live.Edition(), Revision: *p.liveRevision()}
-		if was != nil && was.Revision.Fingerprint != p.live.Revision.Fingerprint {
-			memory.LiveSince = p.stamp()
-		}
-	}
-	// A change that is held back is awaited too.
-	awaited := cmp.Or(p.incoming, p.goal)
-	if p.ownsTemplate() && (p.state == Steady || p.state == Renewing || p.state == Applying) {
-		awaited = p.target
-	}
-	if awaited != nil && (p.Pool == nil || p.live == nil || p.live.Revision.Digest != awaited.Digest) {
-		memory.Awaits = awaited
-	}
-	return memory
+	return inputs
 }
 
-func (p *pool) countMembers(status *v1alpha1.PoolRolloutStatus) {
-	status.Replicas, status.Floor = p.replicas, p.replicas
-	if p.Entry != nil {
-		_, unavailable := p.Entry.Strategy.Window(p.replicas)
+func (v view) rollout() *v1alpha1.RolloutStatus {
+	rollout := v.record.Rollout
+	if rollout == nil {
+		return nil
+	}
+	status := &v1alpha1.RolloutStatus{
+		Target: rollout.Target, StartedAt: rollout.StartedAt,
+		Restart: v.restarting(), Held: rollout.Start != record.Started, Failed: rollout.Failure != nil,
+	}
+	if progress := v.record.Progress; progress != nil && !progress.Stopped {
+		status.ProgressAt = new(progress.At)
+	}
+	if rollout.State == record.CheckingRollback && v.trouble() != nil {
+		status.NotBooting = v1alpha1.NotBootingRollback
+	} else if rollout.Target.Source == "" && v.refillsAreBroken() {
+		status.NotBooting = v1alpha1.NotBootingLiveTemplate
+	}
+	return status
+}
+
+// refillsAreBroken is for a watched pool. It does not wait for a verdict, because its template is live already.
+func (v view) refillsAreBroken() bool {
+	rollout := v.record.Rollout
+	if failed := rollout.Failure; failed != nil {
+		return failed.Reason == v1alpha1.ReasonDoesNotBoot || (failed.Reason == v1alpha1.ReasonDeadlineExceeded && !rollout.Booted)
+	}
+	mayPass := v.troubledBy(diagnosis.ProbeFailing, diagnosis.NoReplacement, diagnosis.Gated, diagnosis.Disrupted, diagnosis.PodLost)
+	return v.trouble() != nil && !rollout.Booted && !mayPass
+}
+
+// isApplying counts a change that is held back too.
+func (v view) isApplying() bool {
+	awaited := cmp.Or(v.out.incoming, v.out.goal)
+	if v.ownsTemplate() && (v.state == record.Steady || v.state == record.Renewing || v.state == record.Applying) {
+		awaited = v.target
+	}
+	return awaited != nil && (v.Pool == nil || v.live == nil || v.live.Revision.Digest != awaited.Digest)
+}
+
+func (v view) pending() *v1alpha1.Pending {
+	gate := v.waiting
+	if gate == nil {
+		return nil
+	}
+	passedBefore := gate.reason == gateSoak || gate.reason == gateApproval
+	return &v1alpha1.Pending{
+		Revision: gate.source.Name, ID: gate.source.ID, Content: v.record.Pending, Until: gate.until,
+		NeedsApproval: passedBefore && v.Entry.After.Approval && v.record.Requests.Approve.ID != gate.source.ID,
+	}
+}
+
+func (v view) requests() v1alpha1.RequestsStatus {
+	requests := v.record.Requests
+	status := v1alpha1.RequestsStatus{Approved: requests.Approve.ID}
+	if !requests.Undo.Spent {
+		status.Undo = requests.Undo.Value
+	}
+	if requests.Promote.Spent {
+		status.Spent = append(status.Spent, "promote="+requests.Promote.Value)
+	}
+	if requests.SkipAfter.Spent {
+		status.Spent = append(status.Spent, "skipAfter="+requests.SkipAfter.Value)
+	}
+	return status
+}
+
+func (v view) canary() *v1alpha1.CanaryStatus {
+	rollout := v.record.Rollout
+	if rollout == nil || rollout.Canary == nil || v.Entry == nil || len(v.Entry.Canary) == 0 {
+		return nil
+	}
+	run, stages := rollout.Canary, v.Entry.Canary
+	at := min(run.Stage, len(stages)-1)
+	status := &v1alpha1.CanaryStatus{
+		Stage: at + 1, Stages: len(stages), Weight: int(stages[at].Weight), Members: len(v.canaries), Canary: run.Canary, Stable: run.Stable,
+	}
+	if v.state == record.Canary && run.ClockAt != nil {
+		status.DueAt = stored(run.ClockAt.Add(*stages[at].Duration))
+	}
+	return status
+}
+
+func (v view) countMembers(status *v1alpha1.PoolRolloutStatus) {
+	status.Replicas, status.Floor, status.Members = v.replicas, v.replicas, memberKinds(v.pool)
+	if v.Entry != nil {
+		_, unavailable := v.Entry.Strategy.Window(v.replicas)
 		status.Floor -= unavailable
 	}
-	stale := staleFor(p.target)
-	var kinds []v1alpha1.MemberKind
-	index := map[string]int{}
-	for _, member := range p.members {
+	status.StaleReplicas, status.SetAsideReplicas = v.count(staleFor(v.target)), v.count(Member.SetAside)
+	status.UpdatedReplicas = len(v.claimable) - status.StaleReplicas
+	status.ReadyReplicas = v.count(func(m Member) bool { return m.Ready })
+}
+
+// memberKinds counts the members by what they were built from.
+func memberKinds(p *pool) (kinds []v1alpha1.MemberKind) {
+	stale, index := staleFor(p.target), map[string]int{}
+	for _, member := range p.claimable {
 		i, ok := index[member.Kind]
 		if !ok {
 			i, index[member.Kind] = len(kinds), len(kinds)
-			kinds = append(kinds, v1alpha1.MemberKind{Kind: member.Kind, Fingerprint: member.Fingerprint, Revision: p.nameOf(member, status), Stale: stale(member)})
+			kinds = append(kinds, v1alpha1.MemberKind{
+				Kind: member.Kind, Fingerprint: member.Fingerprint, Revision: revisionOfMember(p, member), Stale: stale(member),
+			})
 		}
-		if kinds[i].Count++; stale(member) {
-			status.StaleReplicas++
-		} else {
-			status.UpdatedReplicas++
-		}
+		kinds[i].Count++
 		if member.Ready {
 			kinds[i].Ready++
-			status.ReadyReplicas++
-		}
-		if member.SetAside() {
-			status.SetAsideReplicas++
 		}
 	}
 	// A pool that claims have emptied should not need its kind judged again.
-	if len(kinds) == 0 {
-		for _, kind := range p.before.Members {
-			if p.target != nil && kind.Fingerprint == p.target.Fingerprint {
-				kind.Count, kind.Ready, kind.Stale = 0, 0, false
-				kinds = append(kinds, kind)
-			}
+	for _, kind := range p.Stored.Kinds {
+		if len(p.claimable) == 0 && p.target != nil && kind.Fingerprint == p.target.Fingerprint {
+			kinds = append(kinds, kind)
 		}
 	}
 	slices.SortFunc(kinds, func(a, b v1alpha1.MemberKind) int { return cmp.Compare(a.Kind, b.Kind) })
-	status.Members = kinds[:min(len(kinds), maxKinds)]
+	return kinds[:min(len(kinds), maxKinds)]
 }
 
-func (p *pool) nameOf(member Member, status *v1alpha1.PoolRolloutStatus) string {
-	for _, known := range append([]*v1alpha1.Revision{p.target}, Revisions(status)...) {
+func revisionOfMember(p *pool, member Member) string {
+	for _, known := range slices.Concat([]*v1alpha1.Revision{p.target, p.Checked.Target}, p.record.Revisions()) {
 		if known != nil && known.Fingerprint == member.Fingerprint {
 			return known.Name
 		}
 	}
 	return revision.Name("", member.Marker, member.Fingerprint)
-}
-
-func (p *pool) setConditions(status *v1alpha1.PoolRolloutStatus) {
-	stalled := status.Phase == v1alpha1.PhaseFailed
-	reconciling := !stalled && (status.Locked || status.Memory.Rollout != nil || status.Pending != nil || status.Memory.Awaits != nil || status.DeleteAt != nil ||
-		(p.Entry != nil && p.Entry.AwaitsImage != ""))
-	set := func(conditionType string, holds bool) {
-		condition := metav1.Condition{
-			Type: conditionType, Status: metav1.ConditionFalse, Reason: cmp.Or(status.Reason, string(status.Phase)),
-			ObservedGeneration: status.ObservedGeneration, LastTransitionTime: *p.stamp(),
-		}
-		if holds {
-			condition.Status, condition.Message = metav1.ConditionTrue, status.Message
-		}
-		meta.SetStatusCondition(&status.Conditions, condition)
-	}
-	set(v1alpha1.ConditionReady, !stalled && !reconciling)
-	set(v1alpha1.ConditionReconciling, reconciling)
-	set(v1alpha1.ConditionStalled, stalled)
-}
-
-// statusActions returns the write of a status, if it says anything new.
-func (p *pool) statusActions(status *v1alpha1.PoolRolloutStatus) []Action {
-	labelled := p.Rollout != nil && p.Rollout.Gated == p.blocksClaims() && !p.Rollout.HasReport
-	if labelled && same(p.before, status) {
-		return nil
-	}
-	save := SaveStatus{Status: status, Gated: p.blocksClaims(), CountsOnly: labelled && same(withoutCounts(p.before), withoutCounts(status))}
-	if p.before.Phase != status.Phase || p.before.Reason != status.Reason {
-		save.Event = &Event{Warning: status.Phase == v1alpha1.PhaseFailed, Reason: string(status.Phase), Message: clip.To(status.Message, 1000)}
-		if status.Phase == v1alpha1.PhaseWaiting && status.Reason != "" {
-			save.Event.Warning, save.Event.Reason = status.Reason == v1alpha1.ReasonPendingDeletion, status.Reason
-		}
-	}
-	return []Action{save}
-}
-
-// withoutCounts returns a shallow copy that lacks what changes with each claim and boot.
-func withoutCounts(status *v1alpha1.PoolRolloutStatus) *v1alpha1.PoolRolloutStatus {
-	kept := *status
-	kept.Message, kept.Health, kept.Conditions = "", v1alpha1.Health{}, nil
-	kept.Replicas, kept.UpdatedReplicas, kept.StaleReplicas, kept.ReadyReplicas = 0, 0, 0, 0
-	kept.SetAsideReplicas, kept.Floor, kept.OutdatedClaims, kept.RefusedClaims = 0, 0, 0, 0
-	kept.Claimed, kept.Members = v1alpha1.ClaimedStatus{}, slices.Clone(kept.Members)
-	if canary := kept.Canary; canary != nil {
-		kept.Canary = &v1alpha1.CanaryStatus{Stage: canary.Stage}
-	}
-	for i := range kept.Members {
-		kept.Members[i].Count, kept.Members[i].Ready = 0, 0
-	}
-	if progress := kept.Memory.Progress; progress != nil {
-		kept.Memory.Progress = &v1alpha1.Progress{Stopped: progress.Stopped, Stuck: progress.Stuck, Cause: progress.Cause, FailedPods: progress.FailedPods}
-	}
-	return &kept
 }

@@ -5,125 +5,156 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 )
 
 // recheckInterval is how often an entry that the API server refuses is put to it again.
 const recheckInterval = 15 * time.Second
 
-// findTarget works out which revision the pool is due to be on, or what is in the way of that.
-// It is not found until the dry run of a managed entry has been made.
-func (p *pool) findTarget() (blocked *blocker, found bool) {
-	if blocked := p.blockerOfAnyPool(); blocked != nil {
-		return blocked, true
+// hold is what stands between a pool and the revision that its settings ask for. Either part may be nil.
+type hold struct {
+	blocker *blocker
+	// waiting holds back a revision that is not the target yet.
+	waiting *gate
+}
+
+// targetFinder works out which revision the pool is due to be on.
+type targetFinder struct {
+	*pool
+	out      *output
+	template templateKeeper
+}
+
+// find sets the target, or says what is in the way. It is not found until the reads that it needs have been made.
+func (t targetFinder) find() (held hold, found bool) {
+	if blocker := blockerOfAnyPool(t.facts); blocker != nil {
+		return hold{blocker: blocker}, true
 	}
-	p.notePromotion()
-	if !p.ownsTemplate() {
-		if blocked = p.blockerOfWatchedPool(); blocked == nil {
-			p.waiting = p.awaitedImage()
-		}
-		return blocked, true
+	image := promoter{t.pool}.advance()
+	var blocker *blocker
+	switch {
+	case t.guarded():
+		blocker = blockerOfGuardedPool(t.facts)
+	case t.managed():
+		blocker = invalid(Foreign(t.Entry, t.Pool, t.templates[t.Entry.TemplateName], t.record.Applied))
+	default:
+		blocker = blockerOfWatchedPool(t.facts, t.out.incoming)
 	}
-	if p.guarded() {
-		if blocked := p.blockerOfGuardedPool(); blocked != nil {
-			return blocked, true
-		}
-	} else if why := Foreign(p.Entry, p.Pool, p.templates[p.Entry.TemplateName], p.record.Applied); why != "" {
-		return &blocker{message: why, invalid: true}, true
+	switch {
+	case blocker != nil:
+		return hold{blocker: blocker}, true
+	case !t.ownsTemplate():
+		return hold{waiting: image}, true
 	}
-	if p.seedsFromPool() && p.Read&ReadSeed == 0 {
-		p.reads |= ReadObjects | ReadSeed
-		return nil, false
+	return t.findInSources(image)
+}
+
+// findInSources is for a managed or guarded pool. The gate, which may be nil, is that of an image on its way to the source.
+func (t targetFinder) findInSources(image *gate) (held hold, found bool) {
+	if t.seedsFromPool() && t.Read&ReadSeed == 0 {
+		t.out.reads |= ReadObjects | ReadSeed
+		return hold{}, false
 	}
-	seed := p.seed()
-	if p.guarded() {
-		p.forgetOtherTemplates()
+	seed := t.seed()
+	if t.guarded() {
+		t.forgetOtherTemplates()
 	}
-	next := turn{grant: seed, requests: p.record.Requests}
+	next := choice{source: seed, requests: t.record.Requests}
 	if seed == nil {
-		next = p.nextTurn()
+		next = sources{t.pool}.choose()
 	}
-	if next.grant != nil && p.needsCheck(next.grant) {
-		p.reads, p.toCheck = p.reads|ReadObjects|ReadCheck, next.grant
-		return nil, false
+	if next.source != nil && t.needsCheck(next.source) {
+		t.out.reads, t.out.toCheck = t.out.reads|ReadObjects|ReadCheck, next.source
+		return hold{}, false
 	}
-	p.record.Requests = next.requests
-	if why := p.refusal(next.grant); why != "" {
-		return &blocker{message: why, invalid: true}, true
-	}
-	if p.waiting = next.gate; next.gate == nil || next.gate.reason == gatePreviousStage {
+	t.record.Requests, held.waiting = next.requests, next.gate
+	if next.gate == nil || next.gate.reason == gatePreviousStage {
 		// An image that is on its way says more than that the previous stage has not passed the source's.
-		p.waiting = cmp.Or(p.awaitedImage(), next.gate)
+		held.waiting = cmp.Or(image, next.gate)
 	}
-	if next.grant == nil {
-		return &blocker{message: p.waiting.message}, true
+	if next.source == nil {
+		held.blocker = &blocker{message: held.waiting.message}
+		return held, true
 	}
-	if awaited := p.awaitRecord(); awaited != nil {
-		return awaited, true
+	allow := &t.record.Requests.AllowRefusedClaims
+	*allow = bind(t.pool, *allow, "allowRefusedClaims", t.spec.AllowRefusedClaims, next.source)
+	if refused := invalid(t.refusal(next.source)); refused != nil {
+		return hold{blocker: refused}, true
 	}
-	if held, gate := p.holdTarget(p.Checked.Target); held != nil && seed == nil {
-		gate.revision = &v1alpha1.Grant{Source: next.grant.Source, Name: next.grant.Name, Content: p.Checked.Target.Content}
-		p.target, p.waiting = held, gate
-		return nil, true
+	if awaited := awaitRecord(t.facts); awaited != nil {
+		return hold{awaited, held.waiting}, true
 	}
-	p.target, p.record.Granted = p.Checked.Target, new(*next.grant)
-	if p.record.Granted.Content = p.target.Content; seed != nil {
-		p.takeSeed()
+
+	source := *next.source
+	source.Content = t.Checked.Target.Content
+	if current, gate := (gates{t.pool}).heldTarget(t.Checked.Target); current != nil && seed == nil {
+		t.target, gate.source = current, &source
+		return hold{waiting: gate}, true
 	}
-	if p.adoptsAsItIs() {
-		p.record.LastGood = &v1alpha1.Passed{Revision: *p.target, At: cmp.Or(p.record.LastGood, &v1alpha1.Passed{At: *p.stamp()}).At}
+	t.target, t.record.Desired = t.Checked.Target, &source
+	if seed != nil {
+		t.takeSeed()
 	}
-	return nil, true
+	if t.adoptsAsItIs() {
+		t.record.LastGood = &record.Passed{Revision: *t.target, At: cmp.Or(t.record.LastGood, &record.Passed{At: *t.stamp()}).At}
+	}
+	return held, true
 }
 
 // adoptsAsItIs reports whether a pool that we take over lacks only the annotation with the name that its revision has already.
-func (p *pool) adoptsAsItIs() bool {
-	takesOver := p.managed() && p.record.Applied == nil && p.record.Rollout == nil && !p.wasLocked() && p.on(p.target)
-	if !takesOver || p.live.Revision.Name != p.target.Name {
+func (t targetFinder) adoptsAsItIs() bool {
+	takesOver := t.managed() && t.record.Applied == nil && t.record.Rollout == nil && !t.wasLocked() && t.on(t.target)
+	if !takesOver || t.live.Revision.Name != t.target.Name {
 		return false
 	}
-	return revision.Digest(p.live.Name, p.target.Name, p.live.Content.Template.Spec) == p.target.Digest
+	return revision.Digest(t.live.Name, t.target.Name, t.live.Content.Template.Spec) == t.target.Digest
 }
 
-// refusal says why the revision that has been checked may not go live, if it may not.
-func (p *pool) refusal(grant *v1alpha1.Grant) string {
-	if grant == nil {
-		return ""
+// refusal says why the source that has been checked may not go live, if it may not.
+func (t targetFinder) refusal(source *record.Source) string {
+	if t.Checked.Refusal != "" || !t.wouldRefuseClaims() || t.record.Requests.AllowRefusedClaims.IsFor(source.ID) {
+		return t.Checked.Refusal
 	}
-	allow := &p.record.Requests.AllowRefusedClaims
-	*allow = p.bind(*allow, "allowRefusedClaims", p.spec.AllowRefusedClaims, grant)
-	if p.Checked.Refusal != "" || !p.wouldRefuseClaims() || holds(*allow, grant.Source) {
-		return p.Checked.Refusal
-	}
-	return fmt.Sprintf("%s is stopped, because it would refuse %s. Correct the template or, if no such claims will come, run `kubectl sandbox-rollout approve %s -n %s --allow-refused-claims`",
-		grant.Name, p.Checked.RefusesClaims, p.Key.Name, p.Key.Namespace)
+	return fmt.Sprintf("%s is stopped, because it would refuse %s. "+
+		"Correct the template or, if no such claims will come, run `%s --allow-refused-claims`",
+		source.Name, t.Checked.RefusesClaims, command("approve", t.Key))
 }
 
-func (p *pool) wouldRefuseClaims() bool {
-	return p.Checked.RefusesClaims != "" && p.live != nil && p.live.Revision.Digest != p.Checked.Target.Digest
+func (t targetFinder) wouldRefuseClaims() bool {
+	return t.Checked.RefusesClaims != "" && t.live != nil && t.live.Revision.Digest != t.Checked.Target.Digest
 }
 
-func (p *pool) needsCheck(grant *v1alpha1.Grant) bool {
-	return p.Checked.Checksum != CheckedChecksum(p.Entry, grant) || ((p.Checked.Refusal != "" || p.wouldRefuseClaims()) && p.due(p.Checked.At, recheckInterval))
+func (t targetFinder) needsCheck(source *record.Source) bool {
+	refused := t.Checked.Refusal != "" || t.wouldRefuseClaims()
+	return t.Checked.Checksum != CheckedChecksum(t.Entry, source) || (refused && t.due(t.Checked.At, recheckInterval))
 }
 
 // noteEntry records what the entry and the spec say, whatever state the pool is in.
-func (p *pool) noteEntry() {
-	if p.guarded() && p.blocked == nil {
-		p.handBack()
-	} else if !p.Entry.OwnsTemplate() && p.Entry.Invalid == "" {
-		p.handBack(p.TemplateNames()...)
-		p.record.Granted, p.record.Applied = nil, nil
+func (t targetFinder) noteEntry(held hold) {
+	if t.guarded() && held.blocker == nil {
+		t.template.handBack()
+	} else if t.validEntry() && !t.ownsTemplate() {
+		t.template.handBack(t.TemplateNames()...)
+		t.record.Desired, t.record.Applied = nil, nil
 	}
-	if p.Pool != nil && p.record.DoneFor != p.Pool.UID && len(p.record.DoneOnce) > 0 {
-		if p.record.DoneFor != "" {
-			p.record.DoneOnce = nil
+	if t.Pool != nil && t.record.DoneFor != t.Pool.UID && len(t.record.DoneOnce) > 0 {
+		if t.record.DoneFor != "" {
+			t.record.DoneOnce = nil
 		}
-		p.record.DoneFor = p.Pool.UID
+		t.record.DoneFor = t.Pool.UID
 	}
-	p.noteConfig()
-	p.noteRequests()
-	p.noteWaiting()
-	p.noteDeletionPolicy()
+	noteConfig(t.pool)
+	noteRequests(t.pool)
+	noteDeletion(t.pool, t.managed() && held.blocker == nil)
+
+	// The content of the revision that waits is stored beside the pool, where its approver can read it.
+	switch {
+	case held.waiting == nil:
+		t.record.Pending = ""
+	case t.Entry.Source != nil && held.waiting.source.ID == t.Entry.Source.ID:
+		t.record.Pending = t.Entry.Content().ID()
+	default:
+		t.record.Pending = held.waiting.source.Content
+	}
 }

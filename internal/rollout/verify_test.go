@@ -8,13 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 )
 
 const verifies = "verify: [{name: waits, fields: [{path: .spec.service, value: true}]}]"
 
 func (w *world) stepReads() string {
 	require.Equal(w.t, v1alpha1.PhaseVerifying, w.status().Phase, w.status().Message)
-	return w.status().Memory.Step.Sandbox
+	return w.stored.Step.Sandbox
 }
 
 func TestVerifyReadsTheClaimedSandboxThatProvedAPoolWithNoReadyMember(t *testing.T) {
@@ -35,7 +36,7 @@ func TestVerifyKeepsItsSandboxUntilThatIsGone(t *testing.T) {
 	w := newWorld(t, false, 2, verifies)
 	w.edit("second")
 	w.settle(5)
-	first, id := w.members[1], w.status().Memory.Step.ID
+	first, id := w.members[1], w.stored.Step.ID
 	require.Equal(t, first.Name, w.stepReads())
 
 	w.take(w.members[0])
@@ -45,7 +46,7 @@ func TestVerifyKeepsItsSandboxUntilThatIsGone(t *testing.T) {
 	w.take(first)
 	w.run()
 	assert.Equal(t, w.members[0].Name, w.stepReads())
-	assert.Equal(t, id, w.status().Memory.Step.ID, "the step goes on, so no Job is made twice")
+	assert.Equal(t, id, w.stored.Step.ID, "the step goes on, so no Job is made twice")
 }
 
 func TestVerifyReadsAThrowawaySandboxWhereThePoolHasNone(t *testing.T) {
@@ -61,7 +62,7 @@ func TestVerifyReadsAThrowawaySandboxWhereThePoolHasNone(t *testing.T) {
 				assert.Equal(t, []string{throwaway.Name, "second"}, []string{w.stepReads(), throwaway.revision})
 			}
 
-			w.report = v1alpha1.StepReport{ID: w.status().Memory.Step.ID, Result: v1alpha1.ResultSuccessful}
+			w.report = record.StepReport{ID: w.stored.Step.ID, Result: v1alpha1.ResultSuccessful}
 			w.run()
 			assert.False(t, w.lock.Locked)
 			assert.Empty(t, w.preflights)
@@ -82,8 +83,8 @@ func TestAJobThatIsLeftRunningIsDeletedOnlyOnceItsResultIsStored(t *testing.T) {
 	w := newWorld(t, false, 1, verifies)
 	w.edit("second")
 	w.settle(5)
-	id := w.status().Memory.Step.ID
-	w.report = v1alpha1.StepReport{ID: id, Result: v1alpha1.ResultSuccessful, ObjectUID: "job", LeftRunning: true}
+	id := w.stored.Step.ID
+	w.report = record.StepReport{ID: id, Result: v1alpha1.ResultSuccessful, ObjectUID: "job", LeftRunning: true}
 	w.reconcile(w.site)
 	assert.NotContains(t, w.pending, StopStep{id, "job"})
 	for w.stored.Step != nil {

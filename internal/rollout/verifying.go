@@ -6,116 +6,95 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
-// verify runs the steps that follow the last replacement. When they have passed, the rollout has succeeded.
-func (p *pool) verify() State {
-	if !p.builds(p.target) || p.count(p.old)+len(p.canaries) > 0 {
-		return Rolling
+// verifying runs the steps that follow the last replacement. When they have passed, the rollout has succeeded.
+type verifying struct {
+	*pool
+	out       *output
+	deadline  deadline
+	rollouts  lifecycle
+	members   replacer
+	throwaway throwaway
+	steps     stepRunner
+	template  templateKeeper
+}
+
+func (s verifying) run() (record.State, *record.Failure) {
+	if !s.builds(s.target) || s.count(s.old)+len(s.canaries) > 0 {
+		return record.Rolling, nil
 	}
-	p.noteEdition()
-	sandbox := p.sample()
-	if sandbox == "" && p.booted(p.Preflights[p.sampleName()]) {
-		sandbox = p.Preflights[p.sampleName()].Sandbox.Name
+	noteEdition(s.pool)
+	// Where the pool has no sandbox, as at 0 replicas, the steps get a throwaway one.
+	name := checksum.Name(s.Key.Name, "preflight-", checksum.Of(v1alpha1.StageVerify, s.target.Fingerprint, s.record.Rollout.Number))
+	own := s.sample()
+	sandbox := own
+	if own == "" && s.throwaway.booted(name) {
+		sandbox = s.Preflights[name].Sandbox.Name
 	}
 	// Sandboxes are claimed, deleted and evicted while a step runs, which says nothing about the revision.
-	if step := p.record.Step; step != nil && sandbox != "" && !p.usable(step.Sandbox) {
+	if step := s.record.Step; step != nil && sandbox != "" && !s.usable(step.Sandbox) {
 		step.Sandbox = sandbox
 	}
-	switch passed, failure := p.runSteps(v1alpha1.StageVerify, v1alpha1.PhaseVerifying, sandbox); {
-	case passed:
-		p.conclude(p.success())
-		p.keepObjects()
-		p.record.Rollout, p.progress = nil, nil
-		p.skipRestartIfDone()
-		p.pass()
-		return Steady
-	case failure != nil:
-		return p.fail(*failure)
+
+	passed, failed := s.steps.run(v1alpha1.StageVerify, v1alpha1.PhaseVerifying, sandbox)
+	if passed {
+		appliedObjects{s.pool, s.out}.keep()
+		s.rollouts.succeed()
+		return record.Steady, nil
 	}
-	if p.needsThrowaway() {
-		if failure := p.bootSample(sandbox != ""); failure != nil {
-			return p.fail(*failure)
-		}
+	if failed == nil && own == "" && readsSandbox(s.steps.definition(s.steps.next(v1alpha1.StageVerify))) {
+		failed = s.bootSample(name, sandbox != "")
 	}
-	p.keepTarget()
-	p.putBack()
-	p.releaseLent()
-	return Verifying
+	if failed != nil {
+		return record.Failed, failed
+	}
+	s.template.wantTarget()
+	s.members.restoreAll()
+	return record.Verifying, nil
 }
 
 // sample names a Ready sandbox of the target: the newest member or, where claims have left none, the newest that they took.
-func (p *pool) sample() string {
+func (s verifying) sample() string {
 	var newest *snapshot.Sandbox
-	for _, member := range p.members {
+	for _, member := range s.claimable {
 		if member.Ready && (newest == nil || member.Created > newest.Created) {
 			newest = member.Sandbox
 		}
 	}
-	if newest = cmp.Or(newest, p.newestGoodClaim()); newest == nil {
-		return ""
-	}
-	return newest.Name
+	return cmp.Or(newest, s.newestGoodClaim(), &snapshot.Sandbox{}).Name
 }
 
-// sampleName names the throwaway template and pool that give the steps a sandbox where the pool has none, as at 0 replicas.
-func (p *pool) sampleName() string {
-	return checksum.Name(p.Key.Name, "preflight-", checksum.Of(v1alpha1.StageVerify, p.target.Fingerprint, p.record.Rollout.Number))
+func (s verifying) usable(sandbox string) bool {
+	return slices.ContainsFunc(s.claimable, func(member Member) bool { return member.Name == sandbox && member.Ready }) ||
+		slices.ContainsFunc(s.Claimed, func(claimed *snapshot.Sandbox) bool { return claimed.Name == sandbox && !claimed.Deleting })
 }
 
-// needsThrowaway reports whether the step whose turn it is reads a sandbox, and the pool has none.
-func (p *pool) needsThrowaway() bool {
-	i := slices.IndexFunc(p.record.Steps, func(step v1alpha1.StepStatus) bool {
-		return step.Stage == v1alpha1.StageVerify && step.Result != v1alpha1.ResultSuccessful
-	})
-	return i >= 0 && readsSandbox(p.definition(&p.record.Steps[i])) && p.sample() == ""
-}
-
-// bootSample boots that sandbox as a preflight would, and keeps it for the step.
-func (p *pool) bootSample(booted bool) *v1alpha1.Failure {
-	name := p.sampleName()
-	objects := p.Preflights[name]
+// bootSample boots the throwaway sandbox as a preflight would, and keeps it for the step.
+func (s verifying) bootSample(name string, booted bool) *record.Failure {
 	if !booted {
-		p.say(v1alpha1.PhaseVerifying, "the pool has no Ready sandbox to verify: booting a throwaway one of %s", p.target.Name)
+		s.out.say(v1alpha1.PhaseVerifying, "the pool has no Ready sandbox to verify: booting a throwaway one of %s", s.target.Name)
 	}
 	switch {
 	case booted:
-		p.progress.Cause = nil
-	case p.gated():
-		p.stopClock()
+		s.record.Progress.Cause = nil
+	case s.paused():
+		s.deadline.stop()
 		return nil
-	case objects.Pool == nil && p.Share.Size == 0:
-		p.ask(0, 1)
-		p.waitForShare()
+	case s.Preflights[name].Pool == nil && s.Share.Size == 0:
+		s.members.ask(0, 1)
+		s.members.waitForShare()
 		return nil
 	default:
-		p.runClock()
-		if cause, certain := p.diagnosePreflight(objects); certain {
-			return &v1alpha1.Failure{Reason: v1alpha1.ReasonDoesNotBoot, Message: cause.Message}
+		s.deadline.run()
+		failed := s.throwaway.diagnose(name)
+		if failed := cmp.Or(failed, s.deadline.missed()); failed != nil {
+			return failed
 		}
-		if failure := p.missedDeadline(); failure != nil {
-			return failure
-		}
-		p.replaceLostPod()
 	}
-	p.preflightWanted, p.preflightOf = name, p.target
-	p.ask(1, 1)
+	s.throwaway.keep(name, s.target)
+	s.members.ask(1, 1)
 	return nil
-}
-
-func (p *pool) usable(sandbox string) bool {
-	return slices.ContainsFunc(p.members, func(member Member) bool { return member.Name == sandbox && member.Ready }) ||
-		slices.ContainsFunc(p.Claimed, func(claimed *snapshot.Sandbox) bool { return claimed.Name == sandbox && !claimed.Deleting })
-}
-
-// success is the outcome of a rollout that has passed, and its message.
-func (p *pool) success() (outcome, message string) {
-	switch {
-	case p.record.Rollout.Recreates:
-		return v1alpha1.OutcomeRecreated, "someone had deleted the SandboxWarmPool"
-	case p.restarting():
-		return v1alpha1.OutcomeSucceeded, p.record.RestartCause
-	}
-	return v1alpha1.OutcomeSucceeded, ""
 }

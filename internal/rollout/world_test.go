@@ -13,7 +13,9 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
@@ -79,7 +81,7 @@ type site struct {
 	// stage is the canary's, as it really goes.
 	stage   stageCount
 	rollout snapshot.Rollout
-	stored  *Record
+	stored  *record.Record
 	lock    *snapshot.LockState
 
 	// lost counts the Ready members that others have taken or asked for.
@@ -106,7 +108,7 @@ type world struct {
 	// sources has the revision behind each ID that the template in the settings has had.
 	sources map[string]string
 	limit   int
-	doubt   *fleet.Doubt
+	mistake *catalog.Mistake
 
 	templates map[string]*snapshot.Template
 	// templateWrites counts the operator's.
@@ -120,7 +122,7 @@ type world struct {
 	frozen    bool
 	receivers []*settings.Notification
 	// previous is the record of the pool `staging`, which is outside the world.
-	previous *Record
+	previous *record.Record
 	// readsFail makes every live read fail.
 	readsFail bool
 }
@@ -146,7 +148,7 @@ func (s *site) guard(on bool) {
 
 // entryOf is a pool's entry, with what its annotation says.
 func (w *world) entryOf(s *site) *settings.Pool {
-	return fleet.Guard(s.entry, s.pool, w.cachedTemplates[source])
+	return catalog.Guard(s.entry, s.pool, w.cachedTemplates[source])
 }
 
 func emptyWorld(t require.TestingT) *world {

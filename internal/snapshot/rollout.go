@@ -20,8 +20,6 @@ type Rollout struct {
 	// Ours is false for one that someone else created, as from Git.
 	Ours  bool
 	Gated bool
-	// HasReport is true while it bears the annotation in which release v0.1.0 reported on steps.
-	HasReport bool
 	// Inherited is what it has of the labels and annotations that a pool passes on.
 	Inherited Inherited
 	Spec      v1alpha1.PoolRolloutSpec
@@ -35,7 +33,6 @@ func RolloutOf(object *unstructured.Unstructured) *Rollout {
 		Generation: object.GetGeneration(),
 		Ours:       label(object, "module") == v1alpha1.ModuleName && OwnershipOf(object).TrackedBy == "",
 		Gated:      label(object, v1alpha1.GateLabel) == "true",
-		HasReport:  annotation(object, v1alpha1.StepReportAnnotation) != "",
 		Inherited:  inheritedOf(object),
 	}
 	// The CRD's schema vouches for the shape. A status that is unreadable all the same is written again.

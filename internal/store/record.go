@@ -13,7 +13,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
@@ -21,7 +21,7 @@ import (
 var Kind = appsv1.SchemeGroupVersion.WithKind("ControllerRevision")
 
 // SaveRecord stores a pool's record, unless the stored one is no longer the observed one. If that is nil, a new one gets the name.
-func SaveRecord(ctx context.Context, c *kube.Client, pool types.NamespacedName, name string, observed *snapshot.Record, record *rollout.Record) (*snapshot.Record, error) {
+func SaveRecord(ctx context.Context, c *kube.Client, pool types.NamespacedName, name string, observed *snapshot.Record, record *record.Record) (*snapshot.Record, error) {
 	text, err := json.Marshal(record)
 	if err != nil {
 		return nil, err

@@ -22,8 +22,10 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnose"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/diagnosis"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
@@ -139,14 +141,14 @@ func (t *trial) boot(ctx context.Context, timeout time.Duration) (booted *snapsh
 	template, start := snapshot.TemplateOf(t.objects.Template), time.Now()
 	settle := t.entry.Strategy.MinReady()
 	if template.Revision.Unprobed {
-		settle = max(settle, rollout.ProbationTime)
+		settle = max(settle, diagnosis.ProbationTime)
 	}
-	last := &v1alpha1.Cause{Message: "agent-sandbox has built no sandbox: check that its controller runs, with its extensions"}
+	last := &record.Cause{Message: "agent-sandbox has built no sandbox: check that its controller runs, with its extensions"}
 	kept := false
 	err = wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		sandbox, cause, err := t.observe(ctx, template)
 		last = cmp.Or(cause, last)
-		switch patience, final := rollout.Patience(last); {
+		switch patience, final := diagnosis.Patience(last); {
 		case err != nil:
 			return false, err
 		case sandbox != nil && sandbox.Ready:
@@ -172,7 +174,7 @@ func (t *trial) boot(ctx context.Context, timeout time.Duration) (booted *snapsh
 }
 
 // observe returns the sandbox, if there is one, and what is known to keep it from being Ready.
-func (t *trial) observe(ctx context.Context, template *snapshot.Template) (*snapshot.Sandbox, *v1alpha1.Cause, error) {
+func (t *trial) observe(ctx context.Context, template *snapshot.Template) (*snapshot.Sandbox, *record.Cause, error) {
 	all, err := t.sandboxes(ctx)
 	if len(all) > 0 {
 		sandbox := snapshot.SandboxOf(&all[0])
@@ -191,15 +193,15 @@ func (t *trial) observe(ctx context.Context, template *snapshot.Template) (*snap
 	if t.objects.Claim != nil && err == nil {
 		var claim *unstructured.Unstructured
 		if claim, err = t.client.Find(ctx, agentsandbox.Claim, t.entry.Namespace, t.name); claim != nil && snapshot.ClaimOf(claim).Refusal != "" {
-			return nil, &v1alpha1.Cause{Reason: rollout.CauseInvalidPod, Message: "agent-sandbox refuses the preflight's claim: " + snapshot.ClaimOf(claim).Refusal}, nil
+			return nil, &record.Cause{Reason: diagnosis.InvalidPod, Message: "agent-sandbox refuses the preflight's claim: " + snapshot.ClaimOf(claim).Refusal}, nil
 		}
 	}
 	return nil, diagnose.NotBuilt(ctx, t.client, template, t.name), err
 }
 
 func (t *trial) runSteps(ctx context.Context, sandbox string) error {
-	ended := make(chan v1alpha1.StepReport, 1)
-	runner := &checks.Runner{Client: t.client, Report: func(_ types.NamespacedName, report v1alpha1.StepReport) {
+	ended := make(chan record.StepReport, 1)
+	runner := &checks.Runner{Client: t.client, Report: func(_ types.NamespacedName, report record.StepReport) {
 		if report.Result != v1alpha1.ResultRunning {
 			ended <- report
 		}
@@ -210,7 +212,7 @@ func (t *trial) runSteps(ctx context.Context, sandbox string) error {
 			t.verdict.Steps = append(t.verdict.Steps, v1alpha1.StepStatus{Stage: v1alpha1.StagePreflight, Name: step.Name, Result: v1alpha1.ResultPending, Message: "not run, because it would change the pool's objects"})
 			continue
 		}
-		attempt := rollout.Step{ID: checksum.Of(t.name, step.Name), StartedAt: metav1.Now(), Revision: t.verdict.Revision, Sandbox: sandbox, Preflight: t.name}
+		attempt := record.Step{ID: checksum.Of(t.name, step.Name), StartedAt: metav1.Now(), Revision: t.verdict.Revision, Sandbox: sandbox, Preflight: t.name}
 		runner.Set(ctx, checks.Order{
 			RunningStep: rollout.RunningStep{Step: attempt, Definition: step}, Pool: t.entry.Key(),
 			Inherited: snapshot.TemplateOf(t.objects.Template).Inherited,

@@ -106,9 +106,9 @@ func (s *story) awaitOpen(pool, revision string) status {
 // awaitRolled waits until one more rollout has succeeded than had when the edit was made.
 func (s *story) awaitRolled(pool string, edit func()) {
 	s.Helper()
-	before := s.status(pool).Memory.Totals[v1alpha1.OutcomeSucceeded]
+	before := s.status(pool).Totals[v1alpha1.OutcomeSucceeded]
 	edit()
-	s.awaitStatus(pool, "to roll", func(st status) bool { return st.Memory.Totals[v1alpha1.OutcomeSucceeded] > before && !st.Locked })
+	s.awaitStatus(pool, "to roll", func(st status) bool { return st.Totals[v1alpha1.OutcomeSucceeded] > before && !st.Locked })
 }
 
 func (s *story) awaitPhase(pool string, phase v1alpha1.Phase, saying string) status {

@@ -59,7 +59,7 @@ func TestAModuleConfigThatIsDeletedAndAppliedAgainDoesNothingToAPool(t *testing.
 		s.awaitPhase("pool", v1alpha1.PhaseWaiting, "will be deleted at")
 		s.manage(revision("rev-1", nil), "replicas: 1")
 		st := s.awaitPhase("pool", v1alpha1.PhaseSteady, "")
-		assert.Equal(t, []any{true, 1}, []any{st.DeleteAt == nil, st.Memory.Rollouts})
+		assert.Equal(t, []any{true, 1}, []any{st.DeleteAt == nil, st.Rollouts})
 	})
 }
 

@@ -107,7 +107,7 @@ func TestStalenessAgreesWithWhatUpstreamRecreates(t *testing.T) {
 	for i, edits := range cases {
 		s.await(theirs(i)+" to be full", func() bool { return s.count(theirs(i), witness.Ready) == 2 })
 		generation := fmt.Sprintf("/%d/", s.get(agentsandbox.Template, ours(i)).GetGeneration())
-		st := s.awaitStatus(ours(i), "to have read the edit", func(st status) bool { return strings.Contains(st.Memory.Live.Version, generation) })
+		st := s.awaitStatus(ours(i), "to have read the edit", func(st status) bool { return strings.Contains(st.Observed.Template, generation) })
 		upstream := s.get(agentsandbox.Sandbox, before[i].GetName()) == nil
 		var names []string
 		onlyOurs := false

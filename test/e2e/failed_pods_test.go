@@ -49,7 +49,7 @@ func (s *story) awaitReadyMember(revision string) (name string) {
 func (s *story) expectNoFailure(revision string) {
 	s.Helper()
 	st := s.awaitStatus("pool", "to end its rollout", func(st status) bool { return st.Phase == v1alpha1.PhaseFailed || st.Revision == revision })
-	assert.Zero(s, st.Memory.Totals[v1alpha1.OutcomeFailed], st.Message)
+	assert.Zero(s, st.Totals[v1alpha1.OutcomeFailed], st.Message)
 }
 
 func TestKubeletAMemberThatExitsWhileTheNextBootsIsReplaced(t *testing.T) {

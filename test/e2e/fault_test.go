@@ -33,7 +33,7 @@ func (s *story) rollUnderFaults(begin func()) {
 		s.expectAlive(served.Sandbox)
 	}
 	sum := s.since(version, "pool")
-	assert.Equal(s, []int{1, 1, 2}, []int{sum.closed, sum.opened, st.Memory.Rollouts}, "closed, opened, rollouts")
+	assert.Equal(s, []int{1, 1, 2}, []int{sum.closed, sum.opened, st.Rollouts}, "closed, opened, rollouts")
 	assert.Equal(s, 1, s.created("jobs"))
 	assert.Zero(s, s.count("pool", witness.SetAside))
 }

@@ -115,7 +115,7 @@ func TestReplacingTheOperatorMidRollChangesNoLockAndRollsNothingAnew(t *testing.
 
 	st := s.awaitOpen("pool", "rev-2")
 	assert.Equal(t, summary{closed: 1, opened: 1, fewestReady: 6, mostSetAside: 2}, s.since(version, "pool"))
-	assert.Equal(t, 2, st.Memory.Rollouts)
+	assert.Equal(t, 2, st.Rollouts)
 	assert.Len(t, s.operator.Proxy.Requests(func(r *proxy.Request) bool {
 		return r.Wrote() && r.Namespace == s.ns && r.Method == "DELETE" && toPoolsSandbox(r)
 	}), 6)

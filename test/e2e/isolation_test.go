@@ -34,7 +34,7 @@ func TestAPoolThatCannotBeWrittenHoldsUpNoOther(t *testing.T) {
 	start := time.Now()
 	set("rev-2")
 	s.awaitOpen(other+"/pool", "rev-2")
-	require.Contains(t, s.awaitStatus("pool", "to say so", func(st status) bool { return st.Memory.Setback != nil }).Message, "etcd is on fire")
+	require.Contains(t, s.awaitStatus("pool", "to say so", func(st status) bool { return st.LastError != "" }).Message, "etcd is on fire")
 	for _, write := range s.writes(start) {
 		assert.NotContains(t, write.Resource, "sandbox", "nothing changes while the lock cannot close")
 	}

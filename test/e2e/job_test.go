@@ -44,10 +44,10 @@ func (s *story) awaitNewStepPod(earlier *corev1.Pod) (pod *corev1.Pod, job *unst
 		if (!st.Locked && st.Revision == "rev-2") || st.Phase == v1alpha1.PhaseFailed {
 			s.Fatalf("the step has ended: %s", st.Message)
 		}
-		pods := s.stepPods()
+		pods, running := s.stepPods(), s.runningStep("pool").ID
 		i := slices.IndexFunc(pods, func(pod corev1.Pod) bool {
 			id := pod.Labels[v1alpha1.StepLabel]
-			return st.Memory.Step != nil && id == st.Memory.Step.ID && id != earlier.Labels[v1alpha1.StepLabel]
+			return id == running && id != earlier.Labels[v1alpha1.StepLabel]
 		})
 		if i >= 0 {
 			pod = &pods[i]

@@ -144,7 +144,7 @@ func TestAPoolThatBecomesWatchedOrHasThePolicyKeepStays(t *testing.T) {
 
 	s.settings(nil, "name: pool")
 	s.awaitLetGo("kept")
-	s.awaitStatus("pool", "to be watched", func(st status) bool { return st.Memory.DeletionPolicy == "" })
+	s.awaitStatus("pool", "to be watched", func(st status) bool { return st.DeletionPolicy == "" })
 	s.settings(nil)
 	s.awaitLetGo("pool")
 	s.leaveAlone(1)

@@ -144,7 +144,7 @@ func TestAFollowedTagOutlivesItsRegistryAndAnUndoPinsTheOlderDigest(t *testing.T
 	awaitFailing(1)
 	images.down.Store(false)
 	awaitFailing(0)
-	assert.Equal(t, []any{v1alpha1.PhaseFailed, 2}, []any{s.status("pool").Phase, s.status("pool").Memory.Rollouts}, "what has failed is not tried again")
+	assert.Equal(t, []any{v1alpha1.PhaseFailed, 2}, []any{s.status("pool").Phase, s.status("pool").Rollouts}, "what has failed is not tried again")
 
 	assert.Contains(t, s.plugin("undo pool --dry-run"), "digest: "+good+" follow:")
 	s.plugin("undo pool")

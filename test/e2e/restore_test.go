@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
@@ -46,6 +48,13 @@ func (s *story) storedRecord(pool string) *unstructured.Unstructured {
 	return &records[0]
 }
 
+// runningStep returns the one in a pool's record, or an empty one.
+func (s *story) runningStep(pool string) *record.Step {
+	stored, err := record.Decode(snapshot.RecordOf(s.storedRecord(pool)).JSON)
+	s.must(err)
+	return cmp.Or(stored.Step, &record.Step{})
+}
+
 // restore writes JSON with spaces, as some clients do, and skips what exists.
 func (s *story) restore(objects []unstructured.Unstructured) {
 	s.must(scene.Namespace(s.ctx, s.Client, s.ns))
@@ -71,7 +80,7 @@ func TestWhatWasDecidedStaysDecidedThroughARestore(t *testing.T) {
 			s.awaitPhase("pool", v1alpha1.PhaseFailed, "The pool is on rev-1")
 			s.ask("pool", "retry: once")
 			s.awaitStatus("pool", "to fail again", func(st status) bool {
-				return st.Memory.Rollouts == 3 && strings.Contains(st.Message, "The pool is on rev-1")
+				return st.Rollouts == 3 && strings.Contains(st.Message, "The pool is on rev-1")
 			})
 
 			backup := s.backUp()
@@ -86,7 +95,7 @@ func TestWhatWasDecidedStaysDecidedThroughARestore(t *testing.T) {
 			s.awaitReady("pool", 1)
 			s.leaveAlone(2)
 			st := s.awaitPhase("pool", v1alpha1.PhaseFailed, "The pool is on rev-1")
-			assert.Equal(t, []any{true, 3, 3}, []any{st.Locked, st.Memory.Rollouts, len(st.History)})
+			assert.Equal(t, []any{true, 3, 3}, []any{st.Locked, st.Rollouts, len(st.History)})
 			assert.Equal(t, before, s.revisionsOf("agent"))
 
 			s.openGate()

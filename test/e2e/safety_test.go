@@ -193,7 +193,7 @@ func TestARollThatKeepsMovingOrIsPausedOutlastsItsDeadline(t *testing.T) {
 	assert.Equal(t, stale, s.count("pool", marked("rev-1")))
 
 	s.ask("pool", "pause: false")
-	assert.Equal(t, map[string]int{v1alpha1.OutcomeSucceeded: 2}, s.awaitOpen("pool", "rev-2").Memory.Totals)
+	assert.Equal(t, map[string]int{v1alpha1.OutcomeSucceeded: 2}, s.awaitOpen("pool", "rev-2").Totals)
 }
 
 func TestAFailedRevisionIsNotTriedAgainUntilAsked(t *testing.T) {
@@ -204,12 +204,12 @@ func TestAFailedRevisionIsNotTriedAgainUntilAsked(t *testing.T) {
 	s.awaitNoPreflight()
 
 	s.openGate()
-	start, attempts := time.Now(), s.status("pool").Memory.Rollouts
+	start, attempts := time.Now(), s.status("pool").Rollouts
 	s.restartOperator()
 	for _, write := range s.writes(start) {
 		assert.Equal(t, "poolrollouts", write.Resource, "only its counts may still change")
 	}
-	assert.Equal(t, attempts, s.status("pool").Memory.Rollouts)
+	assert.Equal(t, attempts, s.status("pool").Rollouts)
 	s.ask("pool", "retry: now")
 	s.awaitOpen("pool", "rev-2")
 }
@@ -326,7 +326,8 @@ func TestAClaimedPreflightSandboxKeepsItsTemplateAndPolicy(t *testing.T) {
 	s := together(t)
 	s.givenManaged("replicas: 1")
 	s.manage(revision("rev-2", nil), "replicas: 1, preflight: {steps: [{name: go, timeout: 9m, "+gate+"}]}")
-	preflight := s.awaitPhase("pool", v1alpha1.PhasePreflight, `step "go"`).Memory.Step.Preflight
+	s.awaitPhase("pool", v1alpha1.PhasePreflight, `step "go"`)
+	preflight := s.runningStep("pool").Preflight
 	served := s.claim(preflight)
 	s.openGate()
 	s.awaitOpen("pool", "rev-2")

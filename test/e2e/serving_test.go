@@ -131,7 +131,7 @@ func TestTrackConfigRenewsAPoolForNewDataEvenWhileNoOperatorRan(t *testing.T) {
 		s.putPassword("second-password")
 		s.startOperator()
 	})
-	st := s.awaitStatus("pool", "to have restarted", func(st status) bool { return st.Memory.Rollout == nil })
+	st := s.awaitStatus("pool", "to have restarted", func(st status) bool { return st.Rollout == nil })
 	assert.Equal(t, "the data of Secret/config changed", st.History[0].Message)
 	assert.Equal(t, 1, s.created("sandboxwarmpools"), "preflights")
 }

@@ -112,7 +112,7 @@ func TestAShardStopsWhenTheModuleIsDisabledAndGoesOnAfter(t *testing.T) {
 	s.awaitLetGo("pool")
 	s.must(s.edit(s.ctx, func() { s.disabled = false }))
 	s.putTemplate("agent", scene.NewSpec("rev-2"))
-	assert.Equal(t, "east", s.awaitOpen("pool", "rev-2").Memory.Shard)
+	assert.Equal(t, "east", s.awaitOpen("pool", "rev-2").Shard)
 	s.label(s.ns, "null")
 	s.awaitServedBy(s.ns, s.operator, east)
 }

@@ -132,7 +132,7 @@ func TestAJobIsLetInToldOfTheSandboxAndNotMadeTwice(t *testing.T) {
 	for _, variable := range tree.Objects(tree.Objects(jobs[0].Object, "spec", "template", "spec", "containers")[0], "env") {
 		env[tree.Text(variable, "name")] = variable["value"]
 	}
-	sandbox := s.get(agentsandbox.Sandbox, s.status("pool").Memory.Step.Sandbox)
+	sandbox := s.get(agentsandbox.Sandbox, s.runningStep("pool").Sandbox)
 	assert.Equal(t, map[string]any{"POOL_NAMESPACE": s.ns, "POOL_NAME": "pool", "TARGET_REVISION": "rev-2",
 		"SANDBOX_NAME": sandbox.GetName(), "SANDBOX_ADDRESS": tree.Get[[]any](sandbox.Object, "status", "podIPs")[0]}, env)
 	assert.Equal(t, 1, s.created("networkpolicies"))
@@ -229,18 +229,19 @@ func TestOnlyTheSettingsDefineAStepAndOnlyTheOperatorReportsOnIt(t *testing.T) {
 	defer server.Close()
 	s.givenManaged("replicas: 1")
 	s.manage(revision("rev-2", nil), "replicas: 1, verify: [{name: go, timeout: 9m, "+gate+"}]")
-	id := s.awaitPhase("pool", v1alpha1.PhaseVerifying, `step "go"`).Memory.Step.ID
+	s.awaitPhase("pool", v1alpha1.PhaseVerifying, `step "go"`)
+	id := s.runningStep("pool").ID
 
 	object, editor := kube.Object(v1alpha1.PoolRolloutKind, s.ns, "pool"), s.as("edit")
 	report := fmt.Sprintf(`{"id": %q, "result": "Successful"}`, id)
-	s.must(editor.Patch(s.ctx, object, kube.MergePatch(scene.YAML("metadata: {annotations: {%s: %q}}", v1alpha1.StepReportAnnotation, report))))
+	s.must(editor.Patch(s.ctx, object, kube.MergePatch(scene.YAML("metadata: {annotations: {%s: %q}}", "sandbox.deckhouse.io/step-report", report))))
 	assert.True(t, apierrors.IsForbidden(editor.Delete(s.ctx, s.storedRecord("pool"))))
 	s.must(s.Client.Status().Patch(s.ctx, object, kube.MergePatch(scene.YAML(`status: {steps: [{stage: verify, name: go, result: Successful, checksum: x}],
 		memory: {step: {id: other, definition: {name: q, timeout: 60000000000, prometheus: {address: %q, query: up, condition: "> 0"}}}}}`, server.URL))))
 	s.leaveAlone(3)
 	s.catchUp()
 	st := s.status("pool")
-	assert.Equal(t, []any{true, v1alpha1.ResultRunning, id}, []any{st.Locked, st.Steps[0].Result, st.Memory.Step.ID})
+	assert.Equal(t, []any{true, v1alpha1.ResultRunning, id}, []any{st.Locked, st.Steps[0].Result, s.runningStep("pool").ID})
 	assert.False(t, queried.Load())
 	s.openGate()
 	s.awaitOpen("pool", "rev-2")

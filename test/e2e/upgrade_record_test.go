@@ -13,7 +13,7 @@ import (
 )
 
 func TestWhatTheLastReleaseStoredOpensWhole(t *testing.T) {
-	s, _ := onRelease(t, cluster.LastRelease)
+	s := onRelease(t, cluster.LastRelease)
 	const never = "verify: [{name: never, timeout: 1s, fields: [{path: .spec.absent, value: 1}]}]"
 	set := func(name, check string) {
 		s.settings(templates{"agent": revision(name, nil)},

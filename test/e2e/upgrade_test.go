@@ -3,6 +3,7 @@ package e2e
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -21,19 +22,17 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 )
 
-// onRelease begins a story on a cluster of its own that runs the released operator. It also returns that release's bin/.
-func onRelease(t *testing.T, commit string) (*story, string) {
+// onRelease begins a story on a cluster of its own that runs the released operator.
+func onRelease(t *testing.T, commit string) *story {
 	notOnDeckhouse(t)
-	var bin string
-	s := apartWith(t, cluster.Options{}, func(on *stage) error {
+	return apartWith(t, cluster.Options{}, func(on *stage) error {
 		on.onlyReleasedSettings = true
 		released, err := tools.Released(t.Context(), commit)
-		if bin = filepath.Join(released, "bin"); err == nil {
-			on.operator, err = on.StartOperator(t.Context(), cluster.OperatorOptions{Binary: filepath.Join(bin, "sandbox-rollout")})
+		if err == nil {
+			on.operator, err = on.StartOperator(t.Context(), cluster.OperatorOptions{Binary: filepath.Join(released, "bin", "sandbox-rollout")})
 		}
 		return err
 	})
-	return s, bin
 }
 
 // upgrade replaces the operator with this checkout's.
@@ -46,7 +45,7 @@ func (s *story) upgrade() {
 
 func TestAnUpgradeTakesHeritageOffAllThatOthersMustWrite(t *testing.T) {
 	needsSlow(t)
-	s, _ := onRelease(t, cluster.FirstRelease)
+	s := onRelease(t, cluster.FirstRelease)
 	all := templates{"agent": revision("rev-1", nil)}
 	pool := "name: pool, template: agent, replicas: 1, verify: [{name: smoke, " + job(scene.Tag, "0s", "") + "}]"
 	s.settings(all, pool, "name: kept, template: agent, templateName: kept, replicas: 0, deletionPolicy: Keep")
@@ -73,7 +72,7 @@ func TestAnUpgradeTakesHeritageOffAllThatOthersMustWrite(t *testing.T) {
 }
 
 func TestAnUpgradeMidRollAndWhileFailedMovesNoLockAndRollsNothingAnew(t *testing.T) {
-	s, bin := onRelease(t, cluster.FirstRelease)
+	s := onRelease(t, cluster.FirstRelease)
 	// The released operator labels its objects so that only Deckhouse may write them.
 	s.must(s.Client.Remove(s.ctx, admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "heritage"))
 	set := func(name string) {
@@ -105,33 +104,20 @@ func TestAnUpgradeMidRollAndWhileFailedMovesNoLockAndRollsNothingAnew(t *testing
 
 	s.upgrade()
 	for _, pool := range []string{"rolling", "stepping"} {
-		assert.Equal(t, 2, s.awaitOpen(pool, "rev-2").Memory.Rollouts, pool)
+		assert.Equal(t, 2, s.awaitOpen(pool, "rev-2").Rollouts, pool)
 	}
 	assert.Equal(t, summary{closed: 1, opened: 1, fewestReady: 6, mostSetAside: 1}, s.since(version, "rolling"))
 	assert.Equal(t, []int{1, 0, 0}, []int{s.since(version, "failed").closed, s.since(version, "failed").opened, s.since(version, "steady").closed})
 	assert.Equal(t, untouched, slices.Concat(s.memberNames("failed"), s.memberNames("steady")))
 	assert.Equal(t, 1, s.created("jobs"))
 
-	// What was migrated no longer rests on the PoolRollout, and the released plugin reads what is written now.
+	// What was migrated no longer rests on the PoolRollout.
 	s.remove(v1alpha1.PoolRolloutKind, "failed")
 	s.leaveAlone(2)
-	assert.Equal(t, 2, s.awaitPhase("failed", v1alpha1.PhaseFailed, "The pool is on rev-1").Memory.Rollouts)
-	released := func(arguments string) ended {
-		command := s.pluginCommand(arguments)
-		command.Path = filepath.Join(bin, "kubectl-sandbox_rollout")
-		return s.run(command)
-	}
-	for arguments, says := range map[string]string{
-		"status rolling --wait": "Steady, open", "history rolling": "rev-2", "diff rolling": "rev-1", "undo failed --dry-run": "rev-1", "check": "steady", "claims rolling": "",
-	} {
-		got := released(arguments)
-		assert.Zero(t, got.code, "%s: %s", arguments, got.err)
-		assert.Contains(t, got.out, says, arguments)
-	}
-	assert.Contains(t, released("status failed --wait").err, `step "never"`)
-	assert.Contains(t, released("retry failed").out, "tries rev-2 again")
-	assert.Contains(t, released("restart steady").out, "is restarted")
-	assert.Zero(t, released("status steady --wait").code)
-	assert.NotContains(t, untouched, s.memberNames("steady")[0])
-	s.awaitPhase("failed", v1alpha1.PhaseFailed, "The pool is on rev-1")
+	assert.Equal(t, 2, s.awaitPhase("failed", v1alpha1.PhaseFailed, "The pool is on rev-1").Rollouts)
+	assert.Contains(t, s.plugin("diff rolling"), "rev-1")
+	assert.Contains(t, s.plugin("retry failed"), "tries rev-2 again")
+	s.awaitStatus("failed", "to fail again", func(st status) bool {
+		return st.Rollouts == 3 && strings.Contains(st.Message, "The pool is on rev-1")
+	})
 }

@@ -111,7 +111,7 @@ func (w *world) statusChanged(before *unstructured.Unstructured) {
 		return
 	}
 	p, status := w.pool(object.GetNamespace(), object.GetName()), snapshot.RolloutOf(object).Status
-	if !p.hasLock || status.Phase == "" || status.Memory.Setback != nil {
+	if !p.hasLock || status.Phase == "" || status.LastError != "" {
 		return
 	}
 	wasLocked := before != nil && snapshot.RolloutOf(before).Status.Locked
@@ -124,8 +124,8 @@ func (w *world) statusChanged(before *unstructured.Unstructured) {
 	if status.Locked && !wasLocked {
 		p.openedSinceStatus = !p.locked
 	}
-	if template, live := w.template(p), status.Memory.Live; template != nil && live != nil &&
-		strings.HasPrefix(live.Version, fmt.Sprintf("%s/%d/", template.GetUID(), template.GetGeneration())) {
+	if template := w.template(p); template != nil &&
+		strings.HasPrefix(status.Observed.Template, fmt.Sprintf("%s/%d/", template.GetUID(), template.GetGeneration())) {
 		p.editedByOthers = false
 		w.checkLock(p)
 	}

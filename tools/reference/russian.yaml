@@ -245,7 +245,7 @@
   "Объясняет другим, почему пул приостановлен."
 "PauseUntil is when the pause ends by itself.":
   "Время, когда пауза закончится сама."
-"Pending is a revision that waits for its turn.":
+"Pending is a revision that waits to become the target.":
   "Ревизия, которая ждёт своей очереди."
 "Phase is Steady, Waiting, Preflight, Canary, Rolling, Verifying, Paused or Failed.":
   "Фаза: Steady, Waiting, Preflight, Canary, Rolling, Verifying, Paused или Failed."
@@ -477,3 +477,53 @@
   "`Sandbox` или `Pool`."
 "`Slack` or `CloudEvents`.":
   "`Slack` или `CloudEvents`."
+"LastGood is the revision that the pool would go back to.":
+  "Ревизия, на которую пул вернулся бы при откате."
+"Rollout is the one in flight, or Failed.":
+  "Текущая выкатка или та, что завершилась ошибкой."
+"NotBooting is LiveTemplate while a watched pool's refills do not boot, and Rollback while the last good revision does not.":
+  "LiveTemplate, пока не запускаются новые участники наблюдаемого пула; Rollback, пока не запускается последняя исправная ревизия."
+"ProgressAt is where its progress deadline counts from. It is absent while that is stopped.":
+  "Начало отсчёта срока выкатки. Отсутствует, пока отсчёт остановлен."
+"Restart is true for one that replaces the members with the same revision.":
+  "Истинно, если участники заменяются на ту же ревизию."
+"Target is the revision that it brings.":
+  "Ревизия, которая выкатывается."
+"Failed is true once it has failed or was aborted.":
+  "Истинно после ошибки или прерывания."
+"Held is true while it needs a window to go on.":
+  "Истинно, пока для продолжения нужно окно."
+"RefusesClaims is a revision that is stopped, because it would refuse claims like those that the pool is serving.":
+  "Ревизия, остановленная потому, что она отклоняла бы заявки, подобные тем, что пул обслуживает сейчас."
+"ID names the content, where two share a name.":
+  "Идентификатор содержимого на случай, если у двух ревизий одно имя."
+"Rollouts counts those that have begun.":
+  "Число начатых выкаток."
+"Requests says what has become of those in the spec.":
+  "Что стало с запросами из spec."
+"Approved is the ID of the content that `approve` holds for.":
+  "Идентификатор содержимого, на которое действует `approve`."
+"Spent lists those whose revision has rolled out, such as `promote=ID`.":
+  "Запросы, чья ревизия уже выкачена, например `promote=ID`."
+"Undo is the value of `undo`, until the settings have moved on from it.":
+  "Значение `undo`, пока настройки не изменились снова."
+"Totals counts those that have ended, by outcome.":
+  "Число завершённых выкаток по исходам."
+"Applying is true while the pool's template has yet to become what it is due to be.":
+  "Истинно, пока шаблон пула ещё не стал таким, каким должен быть."
+"LastError is why the operator cannot read or write the pool's objects, while it tries again.":
+  "Почему оператор не может прочитать или записать объекты пула, пока он повторяет попытки."
+"DeletionPolicy is set while the pool is managed.":
+  "Задано, пока пул управляемый."
+"Shard is that of the operator which wrote this status. The default one has no name.":
+  "Шард оператора, записавшего этот статус. У основного оператора имени нет."
+"Observed identifies the inputs that this status answers.":
+  "Входные данные, которым отвечает этот статус."
+"Entry is the checksum of the pool's entry in the settings, with its template.":
+  "Контрольная сумма записи пула в настройках вместе с её шаблоном."
+"PoolUID is that of the SandboxWarmPool.":
+  "UID объекта SandboxWarmPool."
+"Source identifies the content of a guarded pool's source template.":
+  "Идентификатор содержимого исходного шаблона защищённого пула."
+"Template changes with the live template's UID, generation and revision annotation.":
+  "Меняется вместе с UID, поколением и аннотацией ревизии действующего шаблона."

@@ -1,42 +1,23 @@
-// Package fleet makes the decisions that span groups of pools: which entry a pool has, which pools form a group,
-// what the previous stage offers, which shard serves a namespace, and how the replacement budget is shared. It uses no client and no clock.
-package fleet
+// Package catalog says which entry each pool has. It uses no client and no clock.
+package catalog
 
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
 )
 
-// Key is an object's namespace and name.
-type Key = types.NamespacedName
-
-// Scope lists the namespaces that an operator serves. An empty one serves them all.
-type Scope []string
-
-// Contains reports whether a namespace is served.
-func (s Scope) Contains(namespace string) bool { return len(s) == 0 || slices.Contains(s, namespace) }
-
-// Namespaces returns what to list and watch, in the API's terms.
-func (s Scope) Namespaces() []string {
-	if len(s) == 0 {
-		return []string{metav1.NamespaceAll}
-	}
-	return s
-}
-
 // Selection finds the entry of a pool.
 type Selection struct {
 	// Named holds the entries that name their pool.
-	Named map[Key]*settings.Pool
+	Named map[fleet.Key]*settings.Pool
 	// Unidentified is the first entry that does not say which pools it is about, if there is one.
 	Unidentified *settings.Pool
 
@@ -50,7 +31,7 @@ type selector struct {
 
 // Select indexes the settings' entries.
 func Select(s *settings.Settings) *Selection {
-	selection := &Selection{Named: map[Key]*settings.Pool{}}
+	selection := &Selection{Named: map[fleet.Key]*settings.Pool{}}
 	for _, entry := range s.Pools {
 		switch {
 		case !entry.Identified():
@@ -69,7 +50,7 @@ func Select(s *settings.Settings) *Selection {
 
 // Entry returns a pool's entry, or nil. One that names the pool wins over a selector, and an earlier
 // selector over a later one. The rows are nil for what does not exist.
-func (s *Selection) Entry(key Key, pool *snapshot.Pool, namespace *snapshot.Namespace) *settings.Pool {
+func (s *Selection) Entry(key fleet.Key, pool *snapshot.Pool, namespace *snapshot.Namespace) *settings.Pool {
 	if named := s.Named[key]; named != nil || pool == nil || namespace == nil || pool.Deleting || pool.Role == v1alpha1.RolePreflight {
 		return named
 	}
@@ -87,17 +68,17 @@ func (s *Selection) Entry(key Key, pool *snapshot.Pool, namespace *snapshot.Name
 	return nil
 }
 
-// Doubt is a reason to think that a pool has lost its entry by mistake.
-type Doubt struct {
+// Mistake is a reason to think that a pool has lost its entry by mistake.
+type Mistake struct {
 	Message string
 	// OnlyDeletion is true where the mistake is unlikely to be about this pool. It then holds up only a deletion.
 	OnlyDeletion bool
 }
 
-// Doubts returns a function that gives the doubt about a pool with no entry, or nil.
-func (s *Selection) Doubts(namespaceExists func(string) bool) func(Key) *Doubt {
+// Mistakes returns a function that gives the possible mistake behind a missing entry, or nil.
+func (s *Selection) Mistakes(namespaceExists func(string) bool) func(fleet.Key) *Mistake {
 	if s.Unidentified != nil {
-		return func(Key) *Doubt { return &Doubt{Message: s.Unidentified.Invalid} }
+		return func(fleet.Key) *Mistake { return &Mistake{Message: s.Unidentified.Invalid} }
 	}
 	var first *settings.Pool
 	byName := map[string]*settings.Pool{}
@@ -112,11 +93,11 @@ func (s *Selection) Doubts(namespaceExists func(string) bool) func(Key) *Doubt {
 			first, byName[key.Name] = earlier(first, entry), earlier(byName[key.Name], entry)
 		}
 	}
-	return func(pool Key) *Doubt {
+	return func(pool fleet.Key) *Mistake {
 		entry := cmp.Or(byName[pool.Name], first)
 		if entry == nil {
 			return nil
 		}
-		return &Doubt{Message: fmt.Sprintf("%s names namespace %q, which does not exist", entry.Path, entry.Namespace), OnlyDeletion: entry.Name != pool.Name}
+		return &Mistake{Message: fmt.Sprintf("%s names namespace %q, which does not exist", entry.Path, entry.Namespace), OnlyDeletion: entry.Name != pool.Name}
 	}
 }
