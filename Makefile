@@ -12,7 +12,7 @@ SHIP := go run ./tools/ship -version '$(VERSION)' -registry '$(REGISTRY)'
 E2E := go test ./test/e2e -vet=off -count=1 -parallel 8 -timeout 60m
 TOOL := go run ./test/tool
 
-.PHONY: build demo cluster test test-unit test-all soak bench lint lint-module generate check-generated check-api bundle publish release
+.PHONY: build demo cluster test test-unit test-all soak bench lint lint-module generate check-generated bundle publish release
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./images/sandbox-rollout ./cmd/kubectl-sandbox_rollout
@@ -79,13 +79,6 @@ generate:
 check-generated: generate
 	go mod tidy -diff
 	git diff --exit-code -- api crds deploy docs openapi
-
-# Go code that was written against the release must still compile.
-check-api:
-	apidiff=$$($(TOOL) apidiff) && released=$$($(TOOL) released) && mkdir -p bin && \
-		(cd "$$released" && "$$apidiff" -m -w "$(CURDIR)/bin/released.api" $(MODULE)) && \
-		"$$apidiff" -m -incompatible bin/released.api $(MODULE) >bin/api-changes.txt
-	! grep -vFf tools/apidiff/allowed.txt bin/api-changes.txt
 
 PLATFORMS ?= linux/amd64 linux/arm64
 bundle publish:

@@ -40,13 +40,13 @@ var benchmarks = []struct {
 }
 
 // The operators that are compared.
-const thisCheckout, released = "this checkout", "release " + cluster.FirstRelease
+const thisCheckout, released = "this checkout", "release " + cluster.LastRelease
 
 // startOperator serves profiles of this checkout's on the address in BENCH_PROFILE, if that is set.
 func (b bench) startOperator(which string) {
 	var options cluster.OperatorOptions
 	if which == released {
-		dir, err := b.Released(b.Ctx, cluster.FirstRelease)
+		dir, err := b.Released(b.Ctx, cluster.LastRelease)
 		b.Must(err)
 		options.Binary = filepath.Join(dir, "bin", "sandbox-rollout")
 	} else if address := os.Getenv("BENCH_PROFILE"); address != "" {

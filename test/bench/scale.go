@@ -7,7 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,10 +33,8 @@ const (
 func (b bench) scale(pools int) {
 	b.say("%d watched pools of %d, %d to a namespace, with no node or controller. Memory is resident, and CPU is in percent of one core over %s.",
 		pools, largePool, poolsPerNamespace, period)
-	// The released operator labels its objects so that we could not delete them.
-	b.Must(b.Client.Remove(b.Ctx, admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"), "", "heritage"))
 	// The release is built now, or that would count as its start.
-	_, err := b.Released(b.Ctx, cluster.FirstRelease)
+	_, err := b.Released(b.Ctx, cluster.LastRelease)
 	b.Must(err)
 	sandboxes := b.fillFleet(pools)
 	if b.Err() != nil {

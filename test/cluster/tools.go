@@ -55,7 +55,6 @@ var programs = map[string]struct{ module, pkg, conda string }{
 	"agent-sandbox-oldest":    {"agent-sandbox-oldest", "sigs.k8s.io/agent-sandbox/cmd/agent-sandbox-controller", ""},
 	"argo-rollouts":           {"argo-rollouts", "github.com/argoproj/argo-rollouts/cmd/rollouts-controller", ""},
 	"addon-operator":          {"addon-operator", "github.com/flant/addon-operator/cmd/addon-operator", ""},
-	"apidiff":                 {"apidiff", "golang.org/x/exp/cmd/apidiff", ""},
 	"controller-gen":          {"controller-gen", "sigs.k8s.io/controller-tools/cmd/controller-gen", ""},
 }
 

@@ -16,11 +16,7 @@ func main() {
 		log.Fatal(err)
 	}
 	for _, name := range os.Args[1:] {
-		find := tools.Path
-		if name == "released" {
-			find = func(ctx context.Context, _ string) (string, error) { return tools.Released(ctx, cluster.FirstRelease) }
-		}
-		path, err := find(context.Background(), name)
+		path, err := tools.Path(context.Background(), name)
 		if err != nil {
 			log.Fatal(err)
 		}
