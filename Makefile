@@ -7,7 +7,7 @@ export GOFLAGS := -trimpath -buildvcs=false
 VERSION ?= v$(shell sed -n 's/^version: //p' Chart.yaml)
 CHANNEL ?= alpha
 MODULE := github.com/sandbox-rollout/sandbox-rollout
-LDFLAGS := -s -w -X $(MODULE)/internal/version.stamped=$(VERSION) -X $(MODULE)/internal/version.registry=$(REGISTRY)
+LDFLAGS := -s -w -X $(MODULE)/internal/operator/version.stamped=$(VERSION) -X $(MODULE)/internal/operator/version.registry=$(REGISTRY)
 SHIP := go run ./tools/ship -version '$(VERSION)' -registry '$(REGISTRY)'
 E2E := go test ./test/e2e -vet=off -count=1 -parallel 8 -timeout 60m
 TOOL := go run ./test/tool
@@ -45,9 +45,9 @@ test-all: test-unit
 ROUNDS ?= 3
 FUZZTIME ?= 30s
 soak:
-	go test ./internal/rollout -run TestModel -count=1 -timeout 600m -v -rapid.seed=0 -rapid.checks=$$((10000 * $(ROUNDS)))
+	go test ./internal/decide/rollout -run TestModel -count=1 -timeout 600m -v -rapid.seed=0 -rapid.checks=$$((10000 * $(ROUNDS)))
 	$(E2E) -slow -run 'TestFault|TestStaleness' -count=$(ROUNDS) -v -timeout 600m
-	for package in expr settings manifest; do \
+	for package in model/expr model/settings plugin/manifest; do \
 		targets=$$(go test ./internal/$$package -list '^Fuzz' | grep '^Fuzz') || exit; \
 		for target in $$targets; do \
 			go test ./internal/$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
@@ -55,7 +55,7 @@ soak:
 	done
 
 bench: build
-	go test ./internal/rollout -run '^$$' -bench Decide
+	go test ./internal/decide/rollout -run '^$$' -bench Decide
 	go run ./test/bench $(ONLY)
 
 # The linter caches findings with their paths. Those of another checkout would miss the rules that go by path.

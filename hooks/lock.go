@@ -13,9 +13,9 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/publish"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
 const (

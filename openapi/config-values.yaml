@@ -1,5 +1,5 @@
 # Settings that fail this schema are refused whole, so it holds only shapes.
-# Defaults and rules are in internal/settings, where a fault stops one entry.
+# Defaults and rules are in internal/model/settings, where a fault stops one entry.
 # Deckhouse exits at start-up on a `type` that is a list: write `anyOf`.
 x-config-version: 1
 type: object

@@ -22,11 +22,11 @@ import (
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/operator"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/version"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/chart"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/install"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/version"
 )
 
 func main() {

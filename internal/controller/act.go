@@ -12,11 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
 // act makes one write. Its answer goes into the caches, which queues the pool again.
@@ -54,7 +54,7 @@ func (p *pass) act(action rollout.Action) (err error) {
 	case rollout.StopStep:
 		err = p.steps.Drop(ctx, p.key, action)
 	case rollout.SettleObject:
-		err = checks.Settle(ctx, p.Client, p.key, action.AppliedObject)
+		err = steps.Settle(ctx, p.Client, p.key, action.AppliedObject)
 	case rollout.MoveMember:
 		err = p.moveMember(ctx, action)
 	case rollout.SetPause:

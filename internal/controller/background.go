@@ -5,23 +5,23 @@ import (
 	"context"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/follow"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/notify"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/promote"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/configwatch"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/follow"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/notify"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/promote"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
 // What waits on the network runs in other packages' goroutines. They are told what the stored record says, and queue the pool when they have news.
 
 func (c *Controller) startBackgroundWork() {
 	changed := func(pools ...key) { c.locked(func() { c.enqueue(pools...) }) }
-	c.steps = &checks.Runner{Client: c.Client, Report: c.stepReported}
+	c.steps = &steps.Runner{Client: c.Client, Report: c.stepReported}
 	c.configs = configwatch.New(c.ctx, c.Client, c.Namespace, c.Log, changed)
 	c.notifier = notify.New(c.ctx, c.Log, func(ctx context.Context, name string) (map[string][]byte, error) {
 		return c.Client.Credentials(ctx, c.Namespace, name)

@@ -21,21 +21,21 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/canary"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/claimed"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/configwatch"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/follow"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/notify"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/promote"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/store"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/configwatch"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/store"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/canary"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/claimed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/follow"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/notify"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/promote"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
 const (
@@ -75,7 +75,7 @@ type Controller struct {
 	backOff                    workqueue.TypedRateLimiter[key]
 	recounts, claimedWrites    *rate.Limiter
 	listing                    *semaphore.Weighted
-	steps                      *checks.Runner
+	steps                      *steps.Runner
 	configs                    *configwatch.Watcher
 	notifier                   *notify.Notifier
 	promoter                   *promote.Promoter

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/managed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
 // stopGuards ends a clean-up. Each guarded pool keeps its live copy, which no operator will update or delete,

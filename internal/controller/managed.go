@@ -12,15 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/managed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
 // inheritance is what the objects that we make for the pool get from it, as it was observed.
@@ -75,7 +75,7 @@ func (p *pass) writePool(ctx context.Context, want rollout.WritePool) error {
 	}
 	object, err := p.writer().PutPool(ctx, p.observed.Pool, want)
 	if err = answered(ctx, p.pools, object, err); err == nil && p.observed.Pool == nil {
-		if err := checks.HandToPool(ctx, p.Client, p.observed.Entry, string(object.GetUID())); err != nil {
+		if err := steps.HandToPool(ctx, p.Client, p.observed.Entry, string(object.GetUID())); err != nil {
 			p.Log.Warn("the applied objects belong to the PoolRollout until the next rollout", "pool", p.key.String(), "error", err.Error())
 		}
 	}

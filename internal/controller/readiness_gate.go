@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/managed"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/managed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
 // podReadInterval is how often the Pod of a preflight that has our readiness gate is read. Pods are not watched.

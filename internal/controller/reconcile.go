@@ -9,13 +9,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/checks"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/record"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
 // maxDecisions bounds the rounds of reading and deciding in one reconcile. Three are usual for a new entry.
@@ -211,7 +211,7 @@ func (p *pass) runStep() {
 	case step == nil:
 		p.steps.Stop(p.key)
 	case owner != nil && stored != nil && stored.Step != nil && stored.Step.ID == step.ID:
-		p.steps.Set(p.ctx, checks.Order{
+		p.steps.Set(p.ctx, steps.Order{
 			RunningStep: *step, Pool: p.key, RolloutUID: owner.UID,
 			Template: func(ctx context.Context) (tree.Map, error) { return p.spec(ctx, step.Content) },
 		})

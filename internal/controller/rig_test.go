@@ -26,11 +26,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
 // rig runs a whole controller on a fake API server and a fake clock, for faults that take minutes or need a bug.

@@ -5,7 +5,7 @@ import (
 	"github.com/flant/addon-operator/pkg/helm"
 	helmclient "github.com/flant/addon-operator/pkg/helm/client"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/lease"
 )
 
 // fenceHelm lets Helm change a release only while the lease is held. Helm makes its own client, whose transport cannot be wrapped.

@@ -14,10 +14,10 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/lease"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/chart"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/install"
 )
 
 // The values of --platform.

@@ -22,15 +22,15 @@ import (
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/hooks"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/lease"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/fleet"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/install"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/version"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/publish"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/install"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/version"
 )
 
 // runtime is addon-operator, and what it is set up with.

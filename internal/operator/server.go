@@ -19,7 +19,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/hooks"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/publish"
 )
 
 // server is all that the network can reach: metrics and probes.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/manifest"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/manifest"
 )
 
 func (p *plugin) readFiles(files []string) (all []manifest.Object, err error) {

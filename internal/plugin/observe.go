@@ -13,15 +13,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/follow"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/lease"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/lease"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/follow"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
 const (

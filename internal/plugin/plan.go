@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/preview"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/preview"
 )
 
 func (p *plugin) planCommand() *cobra.Command {

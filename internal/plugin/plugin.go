@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/trial"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/version"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/version"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/trial"
 )
 
 const requestTimeout = 20 * time.Second

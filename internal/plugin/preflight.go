@@ -15,15 +15,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/adopt"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/catalog"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/manifest"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/trial"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/adopt"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/manifest"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/trial"
 )
 
 func (p *plugin) preflightCommand() *cobra.Command {

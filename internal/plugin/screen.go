@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
 )
 
 const barWidth = 24

@@ -12,11 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/claimed"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/revision"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/snapshot"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/claimed"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
 // surveyed is a pool as the API server has it. Claims may name one that does not exist.

@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/uuid"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 )

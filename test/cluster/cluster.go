@@ -22,8 +22,8 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
 )
 
 // Options choose what runs.

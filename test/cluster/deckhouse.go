@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
 )
 
 // DeckhouseNamespace is where the stock addon-operator keeps its settings and releases, as Deckhouse does.

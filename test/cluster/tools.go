@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
 )
 
 // Tools finds, fetches or builds programs, and keeps them in the user's cache folder.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/publish"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/publish"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )
 

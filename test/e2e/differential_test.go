@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
 )

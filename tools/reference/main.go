@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/chart"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/chart"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin"
 )
 

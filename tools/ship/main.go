@@ -17,7 +17,7 @@ import (
 
 const (
 	dist           = "dist"
-	versionPackage = "github.com/sandbox-rollout/sandbox-rollout/internal/version"
+	versionPackage = "github.com/sandbox-rollout/sandbox-rollout/internal/operator/version"
 )
 
 // shipment is one release.

@@ -12,7 +12,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 )
 
 var chartVersion = regexp.MustCompile(`(?m)^version: .*$`)

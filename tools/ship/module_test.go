@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/settings"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
 func TestDeckhousesWebhookRefusesWhatDeckhouseWouldPanicOn(t *testing.T) {

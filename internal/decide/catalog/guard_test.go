@@ -1,0 +1,25 @@
+package catalog
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+)
+
+func TestASelectorThatPicksThePreviousStageDoesNotMakeItWaitForItself(t *testing.T) {
+	after := &settings.After{Pools: []string{"staging/pool"}, Approval: true}
+	assert.Nil(t, after.For(fleet.Key{Namespace: "staging", Name: "pool"}))
+	assert.Equal(t, []fleet.Key{{Namespace: "staging", Name: "pool"}}, after.For(fleet.Key{Namespace: "prod", Name: "pool"}).Previous)
+}
+
+func TestACanaryNeedsAGuardAndOnReplenish(t *testing.T) {
+	entry, source := &settings.Pool{Canary: []settings.CanaryStage{{Weight: 10}}}, &snapshot.Template{}
+	assert.Contains(t, Guard(entry, &snapshot.Pool{Template: "live"}, nil).Invalid, "canary: the template of a watched pool is live at once")
+	assert.Contains(t, Guard(entry, &snapshot.Pool{Template: "live", Source: "theirs", UpdateStrategy: agentsandbox.Recreate}, source).Invalid, "set OnReplenish")
+	assert.Empty(t, Guard(entry, &snapshot.Pool{Template: "live", Source: "theirs"}, source).Invalid)
+}

@@ -1,0 +1,92 @@
+package rollout
+
+import (
+	"cmp"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+)
+
+// finalizing carries out what deletion.go says about a pool that has left the settings.
+type finalizing struct {
+	*pool
+	out      *output
+	rollouts lifecycle
+	members  replacer
+	template templateKeeper
+}
+
+func (s finalizing) run() (record.State, *record.Failure) {
+	noteDeletion(s.pool, false)
+	notePause(s.pool)
+	outcome, deletion := s.outcome(), &s.record.Deletion
+	if outcome == DeleteNow {
+		s.out.lettingGo = true
+		s.rollouts.steps.stop("the pool is being deleted")
+		s.members.releaseLent()
+		s.deletePool()
+		return record.Finalizing, nil
+	}
+
+	s.rollouts.interrupt()
+	s.members.restoreAll()
+	afterDelay := stored(s.now.Add(deletion.Delay + time.Second))
+	switch outcome {
+	case Undecided:
+		// The delay starts again once the instruction is clear.
+		deletion.At, deletion.KeepAt = nil, nil
+		s.out.sayFailed(v1alpha1.ReasonInvalidSettings, "the pool has no entry, and is kept until this is corrected: %s", s.Mistake.Message)
+	case DeleteLater:
+		deletion.At, deletion.KeepAt = cmp.Or(deletion.At, afterDelay), nil
+		s.wakeAt(deletion.At.Time)
+		s.out.say(v1alpha1.PhaseWaiting,
+			"the pool has left the settings: SandboxWarmPool %s and its unclaimed sandboxes will be deleted at %s, "+
+				"and its template once nothing uses it; put its entry back to keep them", s.Key, spelled(deletion.At.Time))
+		s.out.reason = v1alpha1.ReasonPendingDeletion
+		s.out.note(v1alpha1.Unhealthy, s.out.message)
+	case KeepLater:
+		deletion.At, deletion.KeepAt = nil, cmp.Or(deletion.KeepAt, afterDelay)
+		s.wakeAt(deletion.KeepAt.Time)
+		s.out.say(v1alpha1.PhaseWaiting,
+			"the pool has left the settings, and is no longer rolled: its lock, history and PoolRollout "+
+				"will be removed at %s; put its entry back to keep them", spelled(deletion.KeepAt.Time))
+	default:
+		s.out.lettingGo = true
+		s.template.handBack(s.TemplateNames()...)
+	}
+	return record.Finalizing, nil
+}
+
+// outcome adds the time to Leaving.Outcome.
+func (s finalizing) outcome() Outcome {
+	leaving := Leaving{s.record.Deletion, s.Pool, s.LastEntry != nil, s.Mistake, s.Module}
+	// Without agent-sandbox's kinds, nothing shows whose the pool is.
+	leaving.Deletion.Allowed = leaving.Deletion.Allowed && s.Unavailable == ""
+	isOver := func(end *metav1.Time) bool { return leaving.Deletion.Delay == 0 || (end != nil && s.reached(end.Time)) }
+	outcome := leaving.Outcome()
+	switch {
+	case !s.namespaceActive(), outcome == KeepLater && isOver(leaving.Deletion.KeepAt):
+		return KeepNow
+	case outcome == DeleteLater && isOver(leaving.Deletion.At):
+		return DeleteNow
+	}
+	return outcome
+}
+
+// deletePool empties the pool first. The garbage collector would do that too, but might take a member that has just been claimed.
+func (s finalizing) deletePool() {
+	switch {
+	case s.replicas > 0:
+		s.out.removal = EmptyPool{}
+	case len(s.claimable)+len(s.canaries) > 0:
+		s.out.move(Delete, s.claimable...)
+	default:
+		s.out.retire = s.TemplateNames()
+		if s.poolActive() {
+			s.out.removal = DeletePool{}
+		}
+	}
+}

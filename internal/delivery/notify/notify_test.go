@@ -1,0 +1,113 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/slack-go/slack"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+)
+
+// stand is a notifier whose receiver answers without a network, so that its time can pass at once.
+type stand struct {
+	*Notifier
+	logged   bytes.Buffer
+	down     atomic.Bool
+	bodies   []string
+	requests []*http.Request
+}
+
+func (s *stand) RoundTrip(request *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(request.Body)
+	if s.bodies, s.requests = append(s.bodies, string(body)), append(s.requests, request); s.down.Load() {
+		return nil, &net.DNSError{Name: request.URL.Host, Err: "no such host"}
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, err
+}
+
+func newStand(t *testing.T, format string) *stand {
+	s := &stand{}
+	s.Notifier = New(t.Context(), slog.New(slog.NewTextHandler(&s.logged, nil)), func(context.Context, string) (map[string][]byte, error) {
+		return map[string][]byte{"url": []byte("https://hidden.example/hidden\n"), "signingKey": []byte("key")}, nil
+	}, func(...fleet.Key) {})
+	s.client.Transport = s
+	s.SetReceivers([]*settings.Notification{{SecretName: "r", Format: format}})
+	return s
+}
+
+func (s *stand) notice(pool, event, text string) {
+	s.Set(fleet.Key{Namespace: "ns", Name: pool}, []record.Notice{{ID: pool + event, Event: event, Revision: text, Message: text, At: metav1.Now(), For: []string{"r"}}})
+}
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func TestOneEditOfFiveHundredPoolsIsAFewMessages(t *testing.T) {
+	for _, format := range []string{settings.Slack, "CloudEvents"} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newStand(t, format)
+			for i := range 500 {
+				s.notice(fmt.Sprint("pool-", i), settings.Succeeded, "rev-2")
+				pass(500 * time.Millisecond)
+			}
+			pass(10 * time.Minute)
+			assert.Len(t, s.bodies, 7, format)
+			assert.Equal(t, []Health{{Receiver: "r"}}, s.Health())
+		})
+	}
+}
+
+func TestAReceiverThatIsDownGetsTheSameSignedEventLaterAndItsAddressIsNotLogged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStand(t, "CloudEvents")
+		s.down.Store(true)
+		s.notice("pool", settings.Failed, "rev-2")
+		pass(time.Hour)
+		assert.Equal(t, []Health{{"r", 1, true}}, s.Health())
+		assert.Contains(t, s.logged.String(), "cannot be reached")
+		assert.NotContains(t, s.logged.String(), "hidden")
+
+		s.down.Store(false)
+		pass(maxBackOff)
+		assert.Equal(t, []rollout.Delivery{{ID: "poolFailed", Receiver: "r"}}, s.Delivered(fleet.Key{Namespace: "ns", Name: "pool"}))
+		require.Len(t, slices.Compact(s.bodies), 1)
+		var sent event.Event
+		require.NoError(t, json.Unmarshal([]byte(s.bodies[0]), &sent))
+		assert.NoError(t, sent.Validate())
+		signature := hmac.New(sha256.New, []byte("key"))
+		signature.Write([]byte(s.bodies[0]))
+		assert.Equal(t, fmt.Sprintf("sha256=%x", signature.Sum(nil)), s.requests[0].Header.Get(SignatureHeader))
+	})
+}
+
+func TestOthersTextStaysTextInSlack(t *testing.T) {
+	const hostile = "<!channel> *now* <https://example.com|click> :fire:"
+	message := slackMessage([]Item{{Event: settings.Failed, Revision: hostile, Message: hostile, Command: "kubectl …"}})
+	assert.Equal(t, "Sandbox rollouts: 1 Failed", message.Text)
+	text := message.Blocks.BlockSet[0].(*slack.SectionBlock).Text
+	assert.Equal(t, []any{slack.PlainTextType, false}, []any{text.Type, *text.Emoji})
+	assert.Contains(t, text.Text, hostile+"\nkubectl …")
+}

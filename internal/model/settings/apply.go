@@ -1,0 +1,43 @@
+package settings
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+)
+
+const maxApplied = 20
+
+// Apply creates or updates objects that belong to the pool.
+type Apply struct {
+	Objects []tree.Map `json:"objects"`
+}
+
+// appliedKinds has the apiVersion of each kind that the operator has the rights for.
+var appliedKinds = map[string]string{
+	"Service": "v1", "ConfigMap": "v1", "PodDisruptionBudget": "policy/v1", "NetworkPolicy": "networking.k8s.io/v1",
+	"PodMonitor": "monitoring.coreos.com/v1", "ServiceMonitor": "monitoring.coreos.com/v1",
+}
+
+func (ps *problems) checkApply(path, namespace string, objects []tree.Map) {
+	if ps.tooMany(path, len(objects), maxApplied); len(objects) == 0 {
+		ps.add(path, "is empty: list the objects, or drop the step")
+	}
+	for i, object := range objects {
+		at, kind := fmt.Sprintf("%s[%d]", path, i), tree.Text(object, "kind")
+		if version := appliedKinds[kind]; version == "" {
+			ps.add(at+".kind", "%s is not one of %s", show(kind), strings.Join(slices.Sorted(maps.Keys(appliedKinds)), ", "))
+		} else if tree.Text(object, "apiVersion") != version {
+			ps.add(at+".apiVersion", "must be %s for a %s", version, kind)
+		}
+		ps.checkName(at+".metadata.name", tree.Text(object, "metadata", "name"), validation.IsDNS1123Subdomain)
+		if given := tree.Text(object, "metadata", "namespace"); given != "" && given != namespace {
+			ps.add(at+".metadata.namespace", "the object goes into the pool's namespace: drop this")
+		}
+	}
+}

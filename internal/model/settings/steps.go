@@ -1,0 +1,137 @@
+package settings
+
+import (
+	"time"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+)
+
+// Step is one check. A checksum of its JSON is stored with its result, so a new field must be omitted when empty.
+type Step struct {
+	Name             string        `json:"name"`
+	Timeout          time.Duration `json:"timeout,omitempty"`
+	Fields           []Field       `json:"fields,omitempty"`
+	Exec             *Exec         `json:"exec,omitempty"`
+	Job              *Job          `json:"job,omitempty"`
+	Prometheus       *Prometheus   `json:"prometheus,omitempty"`
+	AnalysisTemplate *Analysis     `json:"analysisTemplate,omitempty"`
+	Apply            *Apply        `json:"apply,omitempty"`
+	// PrePull is the entry's, which runs as the first step before the roll.
+	PrePull *PrePull `json:"-"`
+}
+
+// Field compares what a JSONPath finds with a value, or with what another finds.
+type Field struct {
+	Operand
+	Operator  string   `json:"operator,omitempty" enum:"== != < <= > >="`
+	Value     any      `json:"value,omitempty"`
+	ValueFrom *Operand `json:"valueFrom,omitempty"`
+}
+
+// The objects that an Operand can read without naming them.
+const (
+	OfSandbox = "Sandbox"
+	OfPool    = "Pool"
+)
+
+// Operand is a JSONPath into the sandbox, the pool or a named object.
+type Operand struct {
+	Of      string  `json:"of,omitempty" enum:"Sandbox Pool"`
+	Object  *Object `json:"object,omitempty"`
+	Path    string  `json:"path"`
+	Default any     `json:"default,omitempty"`
+}
+
+// Object names something in the pool's namespace.
+type Object struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+}
+
+// Exec runs a command in the preflight sandbox.
+type Exec struct {
+	Command   []string `json:"command"`
+	Container string   `json:"container,omitempty"`
+}
+
+// Job runs a Job in the pool's namespace.
+type Job struct {
+	Spec tree.Map `json:"spec"`
+	Once bool     `json:"once,omitempty"`
+}
+
+// Prometheus measures a query.
+type Prometheus struct {
+	Address   string        `json:"address"`
+	Query     string        `json:"query"`
+	Condition string        `json:"condition"`
+	Count     int           `json:"count,omitempty"`
+	Interval  time.Duration `json:"interval,omitempty"`
+	// SecretName holds the keys `token` and `ca.crt`, either of which may be absent.
+	SecretName      string `json:"secretName,omitempty"`
+	SecretNamespace string `json:"secretNamespace,omitempty"`
+
+	InsecureSkipVerify bool `json:"insecureSkipVerify,omitempty"`
+}
+
+// Analysis runs an Argo Rollouts AnalysisTemplate.
+type Analysis struct {
+	Name         string            `json:"name"`
+	ClusterScope bool              `json:"clusterScope,omitempty"`
+	Args         map[string]string `json:"args,omitempty"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	Annotations  map[string]string `json:"annotations,omitempty"`
+}
+
+// Stages lists the points of a rollout at which steps run, in order.
+func (p *Pool) Stages() []v1alpha1.Stage {
+	stages := []v1alpha1.Stage{v1alpha1.StagePreflight, v1alpha1.StageBeforeRoll}
+	for i := range p.Canary {
+		stages = append(stages, CanaryStep(i))
+	}
+	return append(stages, v1alpha1.StageVerify)
+}
+
+// Steps returns the steps of a stage.
+func (p *Pool) Steps(stage v1alpha1.Stage) []Step {
+	switch stage {
+	case v1alpha1.StagePreflight:
+		return p.Preflight.Steps
+	case v1alpha1.StageBeforeRoll:
+		return p.BeforeRoll
+	}
+	for i, canary := range p.Canary {
+		if stage == CanaryStep(i) {
+			return canary.Steps
+		}
+	}
+	return p.Verify
+}
+
+const (
+	maxSteps = 20
+	// fieldsTimeout is short because most comparisons are certain at once.
+	fieldsTimeout   = 10 * time.Second
+	defaultInterval = 10 * time.Second
+
+	prePullStep           = "prePull"
+	defaultPrePullTimeout = 10 * time.Minute
+)
+
+func (s *Step) setDefaults(deadline time.Duration) {
+	if query := s.Prometheus; query != nil {
+		query.Count = max(query.Count, 1)
+		if query.Interval == 0 {
+			query.Interval = defaultInterval
+		}
+	}
+	switch {
+	case s.Timeout != 0:
+	case len(s.Fields) > 0:
+		s.Timeout = min(fieldsTimeout, deadline)
+	default:
+		s.Timeout = deadline
+	}
+}

@@ -1,0 +1,121 @@
+package snapshot
+
+import (
+	"strings"
+	"time"
+	"unique"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+)
+
+// Sandbox is the row of a Sandbox. There may be 100,000, so it is small and its strings are shared. Times are Unix seconds.
+type Sandbox struct {
+	Meta
+	Created, ReadySince int64
+	// Pool is the controlling pool, if the Sandbox also carries the pool label, and Slot is that label's value.
+	Pool, Slot string
+	RefHash    string
+	// Built is set for a pool's members.
+	Built unique.Handle[revision.Built]
+	// Sum is set for a claimed sandbox.
+	Sum revision.Sum
+	// Template is the one that it was built from, and Marker its TEMPLATE_REVISION.
+	Template, Marker string
+	Claimed, Ready   bool
+	// Suspended is true while it is meant to have no Pod, and agent-sandbox has seen that it has none.
+	Suspended bool
+	// NeverSuspended is true for a claimed sandbox that is known to have had no Pod deleted on purpose.
+	NeverSuspended bool
+	// Broken is true while a claimed sandbox is not Ready, although nobody has ended or suspended it.
+	Broken bool
+	// Troubled is true when agent-sandbox's conditions say more than "still starting".
+	Troubled bool
+	// Gated is true while a scheduling gate holds its Pod, as in the queue of a batch scheduler.
+	Gated bool
+	Lent  bool
+	// Ownerless is true after a delete that orphaned it.
+	Ownerless bool
+}
+
+// firstStatusSeconds is how long agent-sandbox may take to give a new Sandbox its conditions.
+const firstStatusSeconds = 5
+
+func shared(text string) string { return unique.Make(text).Value() }
+
+// SetAside reports whether a member fills none of its pool's slots by our doing.
+func (s *Sandbox) SetAside() bool { return s.Slot == v1alpha1.SetAsideValue }
+
+// Canary reports whether a member is of the revision on trial. It fills no slot either.
+func (s *Sandbox) Canary() bool { return s.Slot == v1alpha1.CanaryValue }
+
+// SandboxOf makes a Sandbox's row.
+func SandboxOf(object *unstructured.Unstructured) *Sandbox {
+	labels, spec := tree.Object(object.Object, "metadata", "labels"), tree.Object(object.Object, "spec")
+	row := &Sandbox{
+		Meta:     metaOf(object),
+		Created:  unix(tree.Text(object.Object, "metadata", "creationTimestamp")),
+		Slot:     shared(tree.Text(labels, agentsandbox.PoolLabel)),
+		RefHash:  shared(tree.Text(labels, agentsandbox.TemplateRefHashLabel)),
+		Template: shared(annotation(object, agentsandbox.TemplateRefAnnotation)),
+		Marker:   shared(clip.Line(revision.Marker(spec))),
+	}
+	owners := tree.Objects(object.Object, "metadata", "ownerReferences")
+	row.Ownerless = len(owners) == 0
+	for _, owner := range owners {
+		if owner["controller"] != true || !strings.HasPrefix(tree.Text(owner, "apiVersion"), agentsandbox.ExtensionsGroup+"/") {
+			continue
+		}
+		row.Claimed = owner["kind"] == agentsandbox.Claim.Kind
+		if owner["kind"] == agentsandbox.Pool.Kind && labels[agentsandbox.PoolLabel] != nil {
+			row.Pool = shared(tree.Text(owner, "name"))
+		}
+	}
+	if row.Pool != "" {
+		row.Built = unique.Make(revision.BuiltOf(object))
+	} else if row.Claimed {
+		suspended := Condition(object, "Suspended")
+		row.Sum = revision.SumOf(spec)
+		row.NeverSuspended = suspended["status"] == "False" && unix(tree.Text(suspended, "lastTransitionTime")) <= row.Created+firstStatusSeconds
+		row.Suspended = spec["operatingMode"] == "Suspended" && suspended["status"] == "True" && tree.Get[int64](suspended, "observedGeneration") == object.GetGeneration()
+	}
+	for _, finalizer := range tree.Get[[]any](object.Object, "metadata", "finalizers") {
+		row.Lent = row.Lent || finalizer == v1alpha1.LentFinalizer
+	}
+
+	ready := Condition(object, "Ready")
+	if row.Ready = ready["status"] == "True"; row.Ready {
+		row.ReadySince = unix(tree.Text(ready, "lastTransitionTime"))
+		return row
+	}
+	reason, message := tree.Text(ready, "reason"), tree.Text(ready, "message")
+	row.Broken = row.Claimed && !row.Deleting && spec["operatingMode"] != "Suspended" && reason != "SandboxExpired" && Condition(object, "Finished")["reason"] != "PodSucceeded"
+	scheduling := Condition(object, "PodScheduled")["reason"]
+	row.Gated = scheduling == "SchedulingGated" ||
+		(scheduling == nil && len(tree.Objects(spec, "podTemplate", "spec", "schedulingGates")) > 0)
+	row.Troubled = (reason != "" && reason != "DependenciesNotReady") || strings.Contains(message, "container \"") || scheduling == "Unschedulable" || row.Gated
+	return row
+}
+
+// Condition returns one of an object's conditions, or nil.
+func Condition(object *unstructured.Unstructured, conditionType string) tree.Map {
+	for _, condition := range tree.Objects(object.Object, "status", "conditions") {
+		if condition["type"] == conditionType {
+			return condition
+		}
+	}
+	return nil
+}
+
+func unix(text string) int64 {
+	parsed, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return 0
+	}
+	return parsed.Unix()
+}

@@ -1,0 +1,163 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/lease"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/ownnamespace"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/chart"
+)
+
+// Uninstall stops the operator and removes every mark of ours. It keeps all pools, templates
+// and sandboxes, the ModuleConfig, and the namespace with what the user has in it. It can be run again after a failure.
+func Uninstall(ctx context.Context, c *kube.Client, namespace string, log *slog.Logger) error {
+	if err := checkReachable(ctx, c); err != nil {
+		return err
+	}
+	if err := checkAlone(ctx, c, namespace); err != nil {
+		return err
+	}
+	log.Info("stopping the operator")
+	if err := stopOperator(ctx, c, namespace); err != nil {
+		return err
+	}
+	log.Info("giving the pools their members back, and removing the locks")
+	if err := controller.Uninstall(ctx, controller.Options{Client: c, Log: log}); err != nil {
+		return err
+	}
+
+	objects, err := leftovers(ctx, c, namespace)
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		if err := c.Remove(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName()); err != nil {
+			return fmt.Errorf("deleting %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	if err := errors.Join(ownnamespace.HandBack(ctx, c, namespace), removeCRD(ctx, c, log)); err != nil {
+		return err
+	}
+	log.Info("uninstalled; the pools, the ModuleConfig and namespace " + namespace + " stay")
+	return nil
+}
+
+// removeCRD comes after our PoolRollouts have gone. Any that is left is someone else's, and would go with the CRD.
+func removeCRD(ctx context.Context, c *kube.Client, log *slog.Logger) error {
+	objects, err := kube.Objects(sandboxrollout.PoolRolloutCRD)
+	if err != nil {
+		return err
+	}
+	crd := objects[0]
+	left, err := c.All(ctx, v1alpha1.PoolRolloutKind, client.Limit(1))
+	if err != nil && !kube.Absent(err) {
+		return err
+	}
+	if len(left) > 0 {
+		log.Info("the CRD stays, because there are PoolRollouts that the operator did not create",
+			"crd", crd.GetName(), "example", client.ObjectKeyFromObject(&left[0]).String())
+		return nil
+	}
+	if err := c.Remove(ctx, crd.GroupVersionKind(), "", crd.GetName()); err != nil {
+		return fmt.Errorf("deleting the CRD %s: %w", crd.GetName(), err)
+	}
+	return nil
+}
+
+func stopOperator(ctx context.Context, c *kube.Client, namespace string) error {
+	shards, err := shardsOf(ctx, c, namespace)
+	for _, shard := range shards {
+		err = errors.Join(err, c.Remove(ctx, deploymentKind, namespace, lease.Name(shard)))
+	}
+	if err != nil {
+		return err
+	}
+	err = wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+		var pods corev1.PodList
+		if err := c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName}); err != nil || len(pods.Items) > 0 {
+			return false, err
+		}
+		for _, shard := range shards {
+			if running, _, err := lease.Leads(ctx, c, namespace, shard); running || err != nil {
+				return false, err
+			}
+		}
+		return true, nil
+	})
+	if err != nil {
+		return fmt.Errorf("an operator still runs in namespace %s, and would make the locks again: stop it first (%w)", namespace, err)
+	}
+	return nil
+}
+
+// shardsOf names the default operator, and each shard that has a Deployment or a lease.
+func shardsOf(ctx context.Context, c *kube.Client, namespace string) (shards []string, err error) {
+	for _, kind := range []schema.GroupVersionKind{deploymentKind, lease.Kind} {
+		err = errors.Join(err, c.Each(ctx, kind, func(object *unstructured.Unstructured) {
+			if shard, ok := strings.CutPrefix(object.GetName(), lease.ShardPrefix); ok {
+				shards = append(shards, shard)
+			}
+		}, client.InNamespace(namespace)))
+	}
+	return append(shards, fleet.DefaultShard), err
+}
+
+// leftovers lists what the chart and the manifests made, but for the namespace.
+func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstructured.Unstructured, error) {
+	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
+	objects := []*unstructured.Unstructured{
+		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:view"),
+		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:edit"),
+		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:inspect"),
+		kube.Object(monitoring.WithKind("PrometheusRule"), namespace, v1alpha1.ModuleName),
+		kube.Object(monitoring.WithKind("PodMonitor"), namespace, v1alpha1.ModuleName),
+		kube.Object(snapshot.ConfigMapKind, namespace, oldChecksumName),
+		kube.Object(snapshot.ConfigMapKind, namespace, oldLedgerName),
+		kube.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
+	}
+	var err error
+	// These are from --watch-namespaces.
+	for _, kind := range []string{"RoleBinding", "Role"} {
+		err = errors.Join(err, c.Each(ctx, rbacv1.SchemeGroupVersion.WithKind(kind), func(object *unstructured.Unstructured) { objects = append(objects, object) },
+			client.MatchingLabels(v1alpha1.ModuleLabels()), client.MatchingFields{"metadata.name": "sandbox-rollout-pools"}))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range []string{"ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy"} {
+		for _, name := range []string{"claim-gate", "requester", "steering"} {
+			objects = append(objects, kube.Object(admissionv1.SchemeGroupVersion.WithKind(kind), "", "sandbox-rollout-"+name))
+		}
+	}
+	releases, err := c.All(ctx, snapshot.SecretKind, client.InNamespace(namespace), client.MatchingLabels{"owner": "helm", "name": v1alpha1.ModuleName})
+	if err != nil {
+		return nil, err
+	}
+	for i := range releases {
+		objects = append(objects, &releases[i])
+	}
+	shipped, err := chart.Operator(chart.Install{Namespace: namespace}, false)
+	slices.Reverse(shipped)
+	shipped = slices.DeleteFunc(shipped, func(o *unstructured.Unstructured) bool { return o.GetKind() == "Namespace" })
+	return slices.Concat(objects, shipped), err
+}

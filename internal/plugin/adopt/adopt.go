@@ -1,0 +1,174 @@
+// Package adopt turns existing pools and templates into settings that take them over without replacing a member.
+package adopt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+)
+
+// adoption edits settings as they were typed, so that all it does not touch stays so.
+type adoption struct {
+	values    tree.Map
+	templates map[types.NamespacedName]*unstructured.Unstructured
+	scaled    map[types.NamespacedName]bool
+	warnings  []string
+	// force takes a pool from its other owners.
+	force bool
+	// added holds the keys of the templates that are new to the settings.
+	added []string
+}
+
+// Into adds the pools among the objects to the settings, in place. It returns what the user should know.
+// A pool that another tool owns is only watched, unless force is true.
+func Into(values tree.Map, objects []*unstructured.Unstructured, force bool) (warnings []string, err error) {
+	a := &adoption{values: values, force: force, templates: map[types.NamespacedName]*unstructured.Unstructured{}, scaled: map[types.NamespacedName]bool{}}
+	var pools []*unstructured.Unstructured
+	for _, object := range objects {
+		key := types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+		switch scales := tree.Object(object.Object, "spec", "scaleTargetRef"); {
+		case object.GetKind() == agentsandbox.Template.Kind:
+			a.templates[key] = object
+		case object.GetKind() == agentsandbox.Pool.Kind && snapshot.OwnershipOf(object).Role != v1alpha1.RolePreflight:
+			pools = append(pools, object)
+		case scales["kind"] == agentsandbox.Pool.Kind:
+			a.scaled[types.NamespacedName{Namespace: key.Namespace, Name: tree.Text(scales, "name")}] = true
+		}
+	}
+	if len(pools) == 0 {
+		return nil, errors.New("found no SandboxWarmPool: give each pool together with its SandboxTemplate")
+	}
+	for _, pool := range pools {
+		if err := a.add(pool); err != nil {
+			return nil, err
+		}
+	}
+	return a.warnings, nil
+}
+
+func (a *adoption) warn(format string, args ...any) {
+	a.warnings = append(a.warnings, fmt.Sprintf(format, args...))
+}
+
+func (a *adoption) add(object *unstructured.Unstructured) error {
+	pool, spec := snapshot.PoolOf(object), tree.Object(object.Object, "spec")
+	if pool.Name == "" || pool.Template == "" {
+		return fmt.Errorf("SandboxWarmPool %s needs metadata.name and spec.sandboxTemplateRef.name, as text", pool.Key())
+	}
+	entry := a.entryOf(pool.Key())
+	template := a.templates[types.NamespacedName{Namespace: pool.Namespace, Name: pool.Template}]
+	switch {
+	case entry["template"] != nil:
+		a.warn("pool %s is managed already, and its entry stays as it is", pool.Key())
+		return nil
+	case pool.Source != "":
+		a.warn("pool %s is guarded, so its team keeps it and SandboxTemplate %s", pool.Key(), pool.Source)
+		return nil
+	case template == nil:
+		a.warn("pool %s is only watched, because its SandboxTemplate %s was not found", pool.Key(), pool.Template)
+		return nil
+	}
+	if !a.mayTake(pool, object, template) {
+		return nil
+	}
+	delete(entry, "revision")
+	key, overrides := a.store(template)
+	if entry["adopt"], entry["template"] = true, key; key != pool.Template {
+		entry["templateName"] = pool.Template
+	}
+	if overrides != nil {
+		entry["overrides"] = overrides
+		a.warn("pool %s shares templates.%s, with overrides, so an edit of that rolls it too", pool.Key(), key)
+	}
+	for _, key := range []string{"replicas", "readinessGracePeriodSeconds"} {
+		if spec[key] != nil {
+			entry[key] = spec[key]
+		}
+	}
+	if scaling := scalers(object); len(scaling) > 0 || a.scaled[pool.Key()] {
+		delete(entry, "replicas")
+		a.warn("pool %s has no replicas in its entry, because %s scales it", pool.Key(), cmp.Or(strings.Join(scaling, " and "), "an autoscaler"))
+	}
+	if pool.UpdateStrategy == agentsandbox.Recreate {
+		a.warn("pool %s will have the updateStrategy OnReplenish in place of Recreate", pool.Key())
+	}
+	return nil
+}
+
+// mayTake says who else owns a pool or its template, and reports whether it is taken over all the same.
+func (a *adoption) mayTake(pool *snapshot.Pool, object, template *unstructured.Unstructured) bool {
+	guard := fmt.Sprintf("To have each edit checked first, guard it: give the pool the annotation %s: %s, and the sandboxTemplateRef %[2]s-live", v1alpha1.SourceAnnotation, pool.Template)
+	if mark := cmp.Or(pool.TrackedBy, snapshot.OwnershipOf(template).TrackedBy); mark != "" {
+		a.warn("pool %s is only watched, because Argo CD or Flux tracks it (%s). %s", pool.Key(), mark, guard)
+		return false
+	}
+	others := strings.Join(sets.List(sets.New(slices.Concat(owners(object), owners(template))...)), " and ")
+	switch {
+	case others == "":
+	case a.force:
+		a.warn("pool %s is taken from %s, whose edits will be undone: remove it from there, without deleting it", pool.Key(), others)
+	default:
+		a.warn("pool %s is only watched, because %s also writes it or its template. %s. To take it over, pass --force", pool.Key(), others, guard)
+	}
+	return others == "" || a.force
+}
+
+// entryOf returns the entry that names a pool, and adds one if there is none.
+func (a *adoption) entryOf(pool types.NamespacedName) tree.Map {
+	entries := tree.Objects(a.values, "pools")
+	if i := slices.IndexFunc(entries, func(e tree.Map) bool {
+		return fmt.Sprint(e["namespace"]) == pool.Namespace && fmt.Sprint(e["name"]) == pool.Name
+	}); i >= 0 {
+		return entries[i]
+	}
+	entry := tree.Map{"namespace": pool.Namespace, "name": pool.Name}
+	a.values["pools"] = append(tree.Get[[]any](a.values, "pools"), entry)
+	return entry
+}
+
+// store puts a template in the settings, and returns its key and the pool's overrides. Templates that are alike share a key.
+func (a *adoption) store(object *unstructured.Unstructured) (key string, overrides tree.Map) {
+	content := settings.ContentOf(object)
+	spec := content.Template.Spec
+	template := tree.Map{"spec": spec}
+	// `revision` sets a variable, which would replace every member unless it is there already.
+	name := revision.Of(object).Name
+	content.Template.Revision = name
+	if marked, err := content.Render(); err == nil && reflect.DeepEqual(marked, spec) {
+		template["revision"] = name
+	} else if content.Annotation != "" {
+		a.warn("SandboxTemplate %s loses the name %s, because setting `revision` would roll its pools: set it with the next change", object.GetName(), name)
+	}
+
+	if tree.Object(a.values, "templates") == nil {
+		a.values["templates"] = tree.Map{}
+	}
+	templates := tree.Object(a.values, "templates")
+	key = object.GetName()
+	for n := 2; templates[key] != nil; n++ {
+		if reflect.DeepEqual(templates[key], template) {
+			return key, nil
+		}
+		key = object.GetName() + "-" + strconv.Itoa(n)
+	}
+	if base, overrides := a.fold(template); base != "" {
+		return base, overrides
+	}
+	templates[key], a.added = template, append(a.added, key)
+	return key, nil
+}

@@ -1,0 +1,196 @@
+// Package preview works out what settings would do to a cluster. It only reads, and makes dry runs.
+package preview
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/follow"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+)
+
+// Action is the main thing that happens to a pool.
+type Action string
+
+// The actions.
+const (
+	Create  Action = "Create"
+	Adopt   Action = "Adopt"
+	Watch   Action = "Watch"
+	Roll    Action = "Roll"
+	Update  Action = "Update"
+	Release Action = "Release"
+	Keep    Action = "Keep"
+	Delete  Action = "Delete"
+	Refuse  Action = "Refuse"
+)
+
+// Change is what happens to one pool.
+type Change struct {
+	Namespace string `json:"namespace"`
+	Pool      string `json:"pool"`
+	Action    Action `json:"action"`
+	// Order is 1 for a pool that starts at once, and one more than that of the pools that it waits for.
+	Order int `json:"order"`
+	// From and To are revisions.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// ReplacesMembers is true if the pool's unclaimed sandboxes are replaced.
+	ReplacesMembers bool `json:"replacesMembers"`
+	// Preflight is true if a throwaway sandbox proves the revision first.
+	Preflight bool     `json:"preflight"`
+	Notes     []string `json:"notes,omitempty"`
+	// Diff is that of the SandboxTemplate's spec.
+	Diff string `json:"diff,omitempty"`
+
+	after []fleet.Key
+}
+
+type objects = map[fleet.Key]*unstructured.Unstructured
+
+// cluster is what exists now.
+type cluster struct {
+	client                       *kube.Client
+	namespaces, pools, templates objects
+	statuses                     map[fleet.Key]*v1alpha1.PoolRolloutStatus
+	// current holds the entries in force.
+	current *catalog.Selection
+	// incoming holds the templates as the new settings would leave them.
+	incoming objects
+}
+
+// Changes lists the pools that valid settings would change, in the order that they would start.
+func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next *settings.Settings, enabled bool) ([]Change, error) {
+	now, err := read(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	var images map[string]string
+	if len(next.Follows) > 0 {
+		if images, err = follow.Read(ctx, c, operatorNamespace); err != nil {
+			return nil, err
+		}
+	}
+	selection := catalog.Select(next)
+	mistakes := selection.Mistakes(func(name string) bool { return now.namespaces[fleet.Key{Name: name}] != nil })
+	keys := slices.Concat(slices.Collect(maps.Keys(selection.Named)), slices.Collect(maps.Keys(now.pools)))
+	slices.SortFunc(keys, func(a, b fleet.Key) int { return cmp.Compare(a.String(), b.String()) })
+
+	changes := map[fleet.Key]*Change{}
+	var applied, watched []*settings.Pool
+	for _, key := range slices.Compact(keys) {
+		switch entry := now.entry(selection, key).Resolved(images); {
+		case !enabled:
+			changes[key] = now.disabled(key, entry)
+		case entry == nil:
+			changes[key] = now.leaving(key, mistakes(key))
+		case now.namespaces[fleet.Key{Name: key.Namespace}] == nil:
+			changes[key] = refusal("Namespace " + key.Namespace + " does not exist.")
+		case entry.AwaitsImage != "":
+			changes[key] = &Change{Action: Update, Notes: []string{"It rolls to the image that " + entry.Follows().Path + " finds, which is not known yet."}}
+		case entry.Managed():
+			applied = append(applied, entry)
+		default:
+			watched = append(watched, entry)
+		}
+	}
+	for _, entry := range applied {
+		if changes[entry.Key()], err = now.managed(ctx, entry); err != nil {
+			return nil, err
+		}
+	}
+	// These come last, because they may share a template with a managed pool.
+	for _, entry := range watched {
+		if changes[entry.Key()], err = now.watched(ctx, entry); err != nil {
+			return nil, err
+		}
+	}
+	return inOrder(changes), nil
+}
+
+// inOrder drops the nil changes. Valid settings have no cycle in `after`.
+func inOrder(changes map[fleet.Key]*Change) (list []Change) {
+	var order func(*Change) int
+	order = func(change *Change) int {
+		if change == nil {
+			return 0
+		}
+		if change.Order == 0 {
+			change.Order = 1
+			for _, key := range change.after {
+				change.Order = max(change.Order, order(changes[key])+1)
+			}
+		}
+		return change.Order
+	}
+	for key, change := range changes {
+		if order(change) > 0 {
+			change.Namespace, change.Pool = key.Namespace, key.Name
+			list = append(list, *change)
+		}
+	}
+	slices.SortFunc(list, func(a, b Change) int {
+		return cmp.Or(a.Order-b.Order, cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Pool, b.Pool))
+	})
+	return list
+}
+
+func read(ctx context.Context, c *kube.Client) (*cluster, error) {
+	now := &cluster{client: c, namespaces: objects{}, pools: objects{}, templates: objects{}, incoming: objects{}, statuses: map[fleet.Key]*v1alpha1.PoolRolloutStatus{}}
+	for kind, into := range map[schema.GroupVersionKind]objects{snapshot.NamespaceKind: now.namespaces, agentsandbox.Pool: now.pools, agentsandbox.Template: now.templates} {
+		if err := c.Each(ctx, kind, func(object *unstructured.Unstructured) { into[client.ObjectKeyFromObject(object)] = object }); err != nil {
+			return nil, err
+		}
+	}
+	// Our CRDs are absent before the first install.
+	var rollouts v1alpha1.PoolRolloutList
+	if err := c.List(ctx, &rollouts); err != nil && !kube.Absent(err) {
+		return nil, err
+	}
+	for _, rollout := range rollouts.Items {
+		if rollout.Status.Phase != "" {
+			now.statuses[client.ObjectKeyFromObject(&rollout)] = &rollout.Status
+		}
+	}
+	config, err := c.Find(ctx, moduleconfig.Kind, "", v1alpha1.ModuleName)
+	if err != nil && !kube.Absent(err) {
+		return nil, err
+	}
+	now.current = catalog.Select(cmp.Or(moduleconfig.Validate(config).Written, &settings.Settings{}))
+	return now, nil
+}
+
+func (now *cluster) pool(key fleet.Key) *snapshot.Pool {
+	if now.pools[key] == nil {
+		return nil
+	}
+	return snapshot.PoolOf(now.pools[key])
+}
+
+func (now *cluster) template(namespace, name string) *snapshot.Template {
+	if object := now.templates[fleet.Key{Namespace: namespace, Name: name}]; object != nil {
+		return snapshot.TemplateOf(object)
+	}
+	return nil
+}
+
+func (now *cluster) entry(selection *catalog.Selection, key fleet.Key) *settings.Pool {
+	namespace := now.namespaces[fleet.Key{Name: key.Namespace}]
+	if namespace == nil {
+		return selection.Named[key]
+	}
+	return selection.Entry(key, now.pool(key), snapshot.NamespaceOf(namespace))
+}

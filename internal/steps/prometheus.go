@@ -1,0 +1,127 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/api"
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/transport"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/expr"
+)
+
+// prometheus takes one measurement. A bad one fails the step; one that says nothing starts the count again.
+func (a *attempt) prometheus(ctx context.Context) verdict {
+	step := a.step.Prometheus
+	found := a.measure(ctx)
+	found.wait = step.Interval
+	if found.result != v1alpha1.ResultSuccessful {
+		a.passes = 0
+		return found
+	}
+	a.passes++
+	found.message = fmt.Sprintf("%s (measurement %d of %d)", found.message, a.passes, step.Count)
+	if a.passes < step.Count {
+		found.result, found.final = v1alpha1.ResultInconclusive, false
+	}
+	return found
+}
+
+func (a *attempt) measure(ctx context.Context) verdict {
+	step := a.step.Prometheus
+	query, queryErr := expr.Query(step.Query, a.variables)
+	condition, conditionErr := expr.ParseCondition(step.Condition)
+	if err := errors.Join(queryErr, conditionErr); err != nil {
+		return final(v1alpha1.ResultError, "%v", err)
+	}
+	server, err := a.prometheusAPI(ctx)
+	if err != nil {
+		return trouble(err)
+	}
+	answer, _, err := server.Query(ctx, query, time.Time{})
+	if err != nil {
+		found := soFar(v1alpha1.ResultError, "Prometheus at %s did not answer %s: %v", step.Address, query, err)
+		refusal, ok := errors.AsType[*promv1.Error](err)
+		found.final = ok && refusal.Type == promv1.ErrBadData
+		return found
+	}
+
+	var values []float64
+	switch answer := answer.(type) {
+	case *model.Scalar:
+		values = append(values, float64(answer.Value))
+	case model.Vector:
+		for _, sample := range answer {
+			if sample.Histogram != nil {
+				return final(v1alpha1.ResultError, "%s returns histograms: reduce them to numbers", query)
+			}
+			values = append(values, float64(sample.Value))
+		}
+	}
+	found := soFar(v1alpha1.ResultInconclusive, "%s returns no data", query)
+	if len(values) > 0 {
+		found = final(v1alpha1.ResultSuccessful, "%s is %v, which is %s", query, values[0], step.Condition)
+	}
+	for _, value := range values {
+		if math.IsNaN(value) {
+			found = soFar(v1alpha1.ResultInconclusive, "%s returns NaN", query)
+		} else if !condition.Holds(value) {
+			return final(v1alpha1.ResultFailed, "%s is %v, and should be %s", query, value, step.Condition)
+		}
+	}
+	return found
+}
+
+func (a *attempt) prometheusAPI(ctx context.Context) (promv1.API, error) {
+	step := a.step.Prometheus
+	config := &transport.Config{Proxy: http.ProxyFromEnvironment}
+	if step.SecretName != "" {
+		var secret corev1.Secret
+		name := types.NamespacedName{Namespace: cmp.Or(step.SecretNamespace, a.order.Pool.Namespace), Name: step.SecretName}
+		if err := a.client.Get(ctx, name, &secret); err != nil {
+			return nil, fmt.Errorf("reading Secret %s: %w", name, err)
+		}
+		config.BearerToken, config.TLS.CAData = strings.TrimSpace(string(secret.Data["token"])), secret.Data["ca.crt"]
+		if strings.ContainsAny(config.BearerToken, "\r\n\x00") {
+			return nil, fmt.Errorf("the token in Secret %s has more than one line", name)
+		}
+	}
+	if step.InsecureSkipVerify {
+		config.TLS = transport.TLSConfig{Insecure: true}
+	}
+	tlsConfig, err := transport.TLSConfigFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("ca.crt of Secret %s: %w", step.SecretName, err)
+	}
+	roundTripper, err := transport.HTTPWrappersForConfig(config, &http.Transport{Proxy: config.Proxy, TLSClientConfig: tlsConfig, DisableKeepAlives: true})
+	if err != nil {
+		return nil, err
+	}
+	// A redirect would take the token to another server.
+	httpClient := &http.Client{Transport: getIfForbidden{roundTripper}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	server, err := api.NewClient(api.Config{Address: step.Address, Client: httpClient})
+	return promv1.NewAPI(server), err
+}
+
+// getIfForbidden has the client repeat a forbidden POST as a GET, which it does by itself only after a 405.
+// Behind kube-rbac-proxy, as on Deckhouse, a token with the verb `get` may not POST.
+type getIfForbidden struct{ http.RoundTripper }
+
+func (g getIfForbidden) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := g.RoundTripper.RoundTrip(request)
+	if err == nil && request.Method == http.MethodPost && response.StatusCode == http.StatusForbidden {
+		response.StatusCode = http.StatusMethodNotAllowed
+	}
+	return response, err
+}
