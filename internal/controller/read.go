@@ -21,6 +21,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
 // readLive makes the reads that the decision asks for. Members come last, so that they are the newest thing that an unlock rests on.
@@ -159,6 +160,9 @@ func (p *pass) check(ctx context.Context) error {
 	p.locked(func() { pool = p.pools.get(p.key) })
 
 	object, err := managed.DryRun(ctx, p.Client, entry, content, existing, pool)
+	if err == nil {
+		err = steps.DryRun(ctx, p.Client, entry)
+	}
 	checked := rollout.Checked{Checked: record.Checked{Checksum: rollout.CheckedChecksum(entry, source)}, At: time.Now()}
 	switch {
 	case managed.Refused(err):

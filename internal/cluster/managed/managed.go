@@ -21,7 +21,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
 // errRender is content that cannot be made into a template.
@@ -49,9 +48,6 @@ func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool, content s
 	if err == nil && entry.Managed() {
 		want := rollout.WritePool{Template: entry.TemplateName, Replicas: entry.Replicas, GracePeriod: entry.ReadinessGracePeriodSeconds}
 		_, err = dryRun.PutPool(ctx, pool, want)
-	}
-	if err == nil {
-		err = steps.DryRun(ctx, c, entry)
 	}
 	return template, err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
 func refusal(why string) *Change { return &Change{Action: Refuse, Notes: []string{why}} }
@@ -38,6 +39,9 @@ func (now *cluster) managed(ctx context.Context, entry *settings.Pool) (*Change,
 		return refusal(why), nil
 	}
 	next, err := managed.DryRun(ctx, now.client, entry, entry.Content(), existing, pool)
+	if err == nil {
+		err = steps.DryRun(ctx, now.client, entry)
+	}
 	// A right that the user lacks says nothing about what the operator would be told.
 	if managed.Refused(err) && !kube.LacksRight(err) {
 		return refusal(err.Error()), nil
