@@ -89,7 +89,7 @@ type Controller struct {
 	mutex sync.Mutex
 	// settings is nil until the hook's first run.
 	settings    *settings.Settings
-	selection   *catalog.Selection
+	selection   *catalog.Catalog
 	config      Config
 	mistakes    func(key) *catalog.Mistake
 	unavailable string

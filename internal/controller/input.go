@@ -1,7 +1,7 @@
 package controller
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -34,7 +34,7 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 	c.templates.replace(in.Templates)
 	c.locks.replace(in.Locks)
 	if in.Settings != c.settings || in.Unavailable != c.unavailable {
-		c.settings, c.selection, c.unavailable = in.Settings, catalog.Select(in.Settings), in.Unavailable
+		c.settings, c.selection, c.unavailable = in.Settings, catalog.New(in.Settings), in.Unavailable
 		c.configureBackgroundWork()
 		c.setQuota(min(c.sharding.quota, c.settings.MaxConcurrentReplacements))
 		c.wakeSharding()
@@ -100,37 +100,17 @@ func (c *Controller) wakeHook() {
 	ask()
 }
 
-// Config is the ModuleConfig as it is written, which may not be what is in force. It can only keep a pool from being deleted.
-type Config struct {
-	// Written is nil where the settings cannot be read at all.
-	Written *settings.Settings
-	// Ignored says why they are not in force, if they are not.
-	Ignored string
-	// NoneInForce is true where there are no earlier ones to fall back on either.
-	NoneInForce bool
-
-	known   bool
-	entries map[key]*settings.Pool
-}
+// Config is the ModuleConfig as it is written.
+type Config = catalog.Config
 
 // SetConfig takes each version of the ModuleConfig, before the hook gets its settings.
 func (c *Controller) SetConfig(config Config) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if config.known = true; config.Written != nil {
-		config.entries = catalog.Select(config.Written).Named
-	} else {
-		// Any of them may have been edited.
-		config.entries = map[key]*settings.Pool{}
-		for pool := range c.tracked {
-			config.entries[pool] = &settings.Pool{Invalid: config.Ignored}
-		}
-	}
 	last := c.config
-	c.config = config
+	c.config = config.Indexed(maps.Keys(c.tracked))
 	for pool, t := range c.tracked {
-		was, is := last.entries[pool], config.entries[pool]
-		if t.entry == nil || (was == nil) != (is == nil) || (is != nil && (is.OwnChecksum != was.OwnChecksum || is.Invalid != was.Invalid)) {
+		if t.entry == nil || c.config.Differs(last, pool) {
 			c.track(pool, false)
 		}
 	}
@@ -138,22 +118,10 @@ func (c *Controller) SetConfig(config Config) {
 
 // mistakeAbout returns a reason to think that a pool has no entry by mistake, or nil.
 func (c *Controller) mistakeAbout(pool key) *catalog.Mistake {
-	switch {
-	case c.config.NoneInForce:
-		return &catalog.Mistake{Message: c.config.Ignored}
-	case c.config.Ignored != "":
-		return cmp.Or(c.mistakeInSettings(pool), &catalog.Mistake{Message: c.config.Ignored, OnlyDeletion: true})
-	case c.config.entries[pool] != nil && c.module == rollout.Running:
-		return &catalog.Mistake{Message: "its entry is back in the ModuleConfig, and is not in force yet", OnlyDeletion: true}
-	}
-	return c.mistakeInSettings(pool)
-}
-
-func (c *Controller) mistakeInSettings(pool key) *catalog.Mistake {
 	if c.mistakes == nil {
 		c.mistakes = c.selection.Mistakes(func(name string) bool { return c.namespaces.get(key{Name: name}) != nil })
 	}
-	return c.mistakes(pool)
+	return c.config.Mistake(pool, c.mistakes(pool), c.module == rollout.Running)
 }
 
 // Statuses returns each pool's status, with counts that may be newer than the PoolRollout's.

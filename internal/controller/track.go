@@ -90,11 +90,7 @@ func (c *Controller) track(pool key, marked bool) {
 	}
 	c.indexStages(pool, t.entry, entry)
 	t.entry = entry
-	if written := c.config.entries[pool]; written != nil {
-		t.lastEntry = written
-	} else if entry != nil && (t.lastEntry == nil || !entry.Managed() || !c.config.known) {
-		t.lastEntry = entry
-	}
+	t.lastEntry = c.config.LastEntry(pool, t.lastEntry, entry)
 
 	c.keepTally(pool, t)
 	observed := rollout.Observed{Entry: entry, Pool: c.pools.get(pool), Stored: c.recordOf(pool, t)}
@@ -105,12 +101,11 @@ func (c *Controller) track(pool key, marked bool) {
 }
 
 func (c *Controller) entryOf(pool key) *settings.Pool {
-	row := c.pools.get(pool)
-	var source *snapshot.Template
-	if row != nil {
-		source = c.templates.get(key{Namespace: pool.Namespace, Name: row.Source})
+	o := catalog.Observed{Key: pool, Pool: c.pools.get(pool), Namespace: c.namespaces.get(key{Name: pool.Namespace}), Images: c.images()}
+	if o.Pool != nil {
+		o.Source = c.templates.get(key{Namespace: pool.Namespace, Name: o.Pool.Source})
 	}
-	return catalog.Guard(c.selection.Entry(pool, row, c.namespaces.get(key{Name: pool.Namespace})).Resolved(c.images()), row, source)
+	return c.selection.Entry(o)
 }
 
 func sourceID(entry *settings.Pool) string { return cmp.Or(entry.Source, &settings.Source{}).ID }

@@ -156,13 +156,13 @@ func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types
 	if o.verdict.Refused {
 		return nil
 	}
-	selection := catalog.Select(o.verdict.Settings)
+	selection := catalog.New(o.verdict.Settings)
 	if o.entry = selection.Named[pool]; o.entry == nil && livePool != nil {
 		namespace, err := p.client.Find(ctx, snapshot.NamespaceKind, "", pool.Namespace)
 		if namespace == nil {
 			return err
 		}
-		o.entry = selection.Entry(pool, snapshot.PoolOf(livePool), snapshot.NamespaceOf(namespace))
+		o.entry = selection.InSettings(catalog.Observed{Key: pool, Pool: snapshot.PoolOf(livePool), Namespace: snapshot.NamespaceOf(namespace)})
 	}
 	o.left = o.entry == nil
 	if o.entry != nil && o.entry.Follows() != nil {

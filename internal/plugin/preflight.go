@@ -110,7 +110,7 @@ func (p *plugin) entryFor(ctx context.Context, template *unstructured.Unstructur
 	if live, err := p.client.Find(ctx, snapshot.NamespaceKind, "", namespace); live != nil && err == nil {
 		row = snapshot.NamespaceOf(live)
 	}
-	entry := cmp.Or(catalog.Select(cmp.Or(verdict.Settings, &settings.Settings{})).Entry(pool.Key(), pool, row), plain)
+	entry := cmp.Or(catalog.New(verdict.Settings).InSettings(catalog.Observed{Key: pool.Key(), Pool: pool, Namespace: row}), plain)
 	if entry.Invalid != "" {
 		return nil, errors.New(entry.Invalid)
 	}

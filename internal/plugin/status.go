@@ -144,7 +144,7 @@ func (p *plugin) previousStageFailure(ctx context.Context, o *observation, pendi
 	if o.entry == nil {
 		return nil
 	}
-	entries, seen := catalog.Select(o.verdict.Settings).Named, map[types.NamespacedName]bool{}
+	entries, seen := catalog.New(o.verdict.Settings).Named, map[types.NamespacedName]bool{}
 	// A guarded pool waits for a name, and its previous stage may have no entry that names it.
 	waitsFor := func(revision v1alpha1.Revision) bool {
 		return revision.Source == pending.ID || (!o.entry.Managed() && revision.Name == pending.Revision)

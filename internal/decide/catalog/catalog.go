@@ -1,9 +1,11 @@
 // Package catalog says which entry each pool has. It uses no client and no clock.
+//
+// Entry is the one way from the settings and a pool's objects to its entry. Whatever else may give a pool an entry,
+// or a part of one, belongs there: nothing after it asks where an entry came from.
 package catalog
 
 import (
 	"cmp"
-	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,14 +16,62 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
-// Selection finds the entry of a pool.
-type Selection struct {
+// Catalog is the settings' entries, indexed. It does not change.
+type Catalog struct {
 	// Named holds the entries that name their pool.
 	Named map[fleet.Key]*settings.Pool
-	// Unidentified is the first entry that does not say which pools it is about, if there is one.
-	Unidentified *settings.Pool
 
 	selectors []selector
+	// unidentified is the first entry that does not say which pools it is about, if there is one.
+	unidentified *settings.Pool
+}
+
+// Observed is what the cluster has of one pool. What does not exist is nil.
+type Observed struct {
+	Key       fleet.Key
+	Pool      *snapshot.Pool
+	Namespace *snapshot.Namespace
+	// Source is the template that the pool's annotation names.
+	Source *snapshot.Template
+	// Images is what `follow` has found.
+	Images map[string]string
+}
+
+// New indexes the settings' entries. Nil settings have none.
+func New(s *settings.Settings) *Catalog {
+	c := &Catalog{Named: map[fleet.Key]*settings.Pool{}}
+	for _, entry := range cmp.Or(s, &settings.Settings{}).Pools {
+		switch {
+		case !entry.Identified():
+			c.unidentified = cmp.Or(c.unidentified, entry)
+		case entry.Selector != nil:
+			c.selectors = append(c.selectors, selectorOf(entry))
+		case c.Named[entry.Key()] == nil:
+			c.Named[entry.Key()] = entry
+		}
+	}
+	return c
+}
+
+// Entry returns a pool's entry, or nil: the one that the settings have for it, with the image that `follow` has found,
+// and with the guard that the pool's annotation asks for.
+func (c *Catalog) Entry(o Observed) *settings.Pool {
+	return guard(c.InSettings(o).Resolved(o.Images), o.Pool, o.Source)
+}
+
+// InSettings returns only the settings' part of a pool's entry, or nil. An entry that names the pool wins over a
+// selector, and an earlier selector over a later one.
+func (c *Catalog) InSettings(o Observed) *settings.Pool {
+	if named := c.Named[o.Key]; named != nil {
+		return named
+	}
+	selectable := o.Pool != nil && o.Namespace != nil && !o.Pool.Deleting && o.Pool.Role != v1alpha1.RolePreflight
+	for _, s := range c.selectors {
+		if selectable && s.matches(o) {
+			return s.entryFor(o.Key)
+		}
+	}
+	return nil
 }
 
 type selector struct {
@@ -29,75 +79,23 @@ type selector struct {
 	pools, namespaces labels.Selector
 }
 
-// Select indexes the settings' entries.
-func Select(s *settings.Settings) *Selection {
-	selection := &Selection{Named: map[fleet.Key]*settings.Pool{}}
-	for _, entry := range s.Pools {
-		switch {
-		case !entry.Identified():
-			selection.Unidentified = cmp.Or(selection.Unidentified, entry)
-		case entry.Selector != nil:
-			// Parse has refused the selectors that fail here.
-			pools, _ := metav1.LabelSelectorAsSelector(entry.Selector)
-			namespaces, _ := metav1.LabelSelectorAsSelector(cmp.Or(entry.NamespaceSelector, &metav1.LabelSelector{}))
-			selection.selectors = append(selection.selectors, selector{entry, pools, namespaces})
-		case selection.Named[entry.Key()] == nil:
-			selection.Named[entry.Key()] = entry
-		}
-	}
-	return selection
+func selectorOf(entry *settings.Pool) selector {
+	// Parse has refused the selectors that fail here.
+	pools, _ := metav1.LabelSelectorAsSelector(entry.Selector)
+	namespaces, _ := metav1.LabelSelectorAsSelector(cmp.Or(entry.NamespaceSelector, &metav1.LabelSelector{}))
+	return selector{entry, pools, namespaces}
 }
 
-// Entry returns a pool's entry, or nil. One that names the pool wins over a selector, and an earlier
-// selector over a later one. The rows are nil for what does not exist.
-func (s *Selection) Entry(key fleet.Key, pool *snapshot.Pool, namespace *snapshot.Namespace) *settings.Pool {
-	if named := s.Named[key]; named != nil || pool == nil || namespace == nil || pool.Deleting || pool.Role == v1alpha1.RolePreflight {
-		return named
-	}
-	for _, selector := range s.selectors {
-		if (selector.entry.Namespace == "" || selector.entry.Namespace == key.Namespace) &&
-			selector.pools.Matches(labels.Set(pool.Labels)) && selector.namespaces.Matches(labels.Set(namespace.Labels)) {
-			picked := *selector.entry
-			picked.Namespace, picked.Name = key.Namespace, key.Name
-			if picked.After != nil {
-				picked.After = picked.After.For(key)
-			}
-			return &picked
-		}
-	}
-	return nil
+func (s selector) matches(o Observed) bool {
+	inNamespace := s.entry.Namespace == "" || s.entry.Namespace == o.Key.Namespace
+	return inNamespace && s.pools.Matches(labels.Set(o.Pool.Labels)) && s.namespaces.Matches(labels.Set(o.Namespace.Labels))
 }
 
-// Mistake is a reason to think that a pool has lost its entry by mistake.
-type Mistake struct {
-	Message string
-	// OnlyDeletion is true where the mistake is unlikely to be about this pool. It then holds up only a deletion.
-	OnlyDeletion bool
-}
-
-// Mistakes returns a function that gives the possible mistake behind a missing entry, or nil.
-func (s *Selection) Mistakes(namespaceExists func(string) bool) func(fleet.Key) *Mistake {
-	if s.Unidentified != nil {
-		return func(fleet.Key) *Mistake { return &Mistake{Message: s.Unidentified.Invalid} }
+func (s selector) entryFor(pool fleet.Key) *settings.Pool {
+	entry := *s.entry
+	entry.Namespace, entry.Name = pool.Namespace, pool.Name
+	if entry.After != nil {
+		entry.After = entry.After.For(pool)
 	}
-	var first *settings.Pool
-	byName := map[string]*settings.Pool{}
-	earlier := func(a, b *settings.Pool) *settings.Pool {
-		if a == nil || b.Path < a.Path {
-			return b
-		}
-		return a
-	}
-	for key, entry := range s.Named {
-		if !namespaceExists(key.Namespace) {
-			first, byName[key.Name] = earlier(first, entry), earlier(byName[key.Name], entry)
-		}
-	}
-	return func(pool fleet.Key) *Mistake {
-		entry := cmp.Or(byName[pool.Name], first)
-		if entry == nil {
-			return nil
-		}
-		return &Mistake{Message: fmt.Sprintf("%s names namespace %q, which does not exist", entry.Path, entry.Namespace), OnlyDeletion: entry.Name != pool.Name}
-	}
+	return &entry
 }

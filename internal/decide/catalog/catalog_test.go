@@ -14,33 +14,23 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
-func selectFrom(t *testing.T, pools string) *Selection {
+func parse(t *testing.T, pools string) *settings.Settings {
 	text, err := yaml.YAMLToJSON([]byte("pools: [" + pools + "]"))
 	require.NoError(t, err)
 	parsed, err := settings.Parse(text)
 	require.NoError(t, err)
-	return Select(parsed)
+	return parsed
 }
 
 func TestANameWinsOverASelectorAndAnEarlierSelectorOverALaterOne(t *testing.T) {
-	selection := selectFrom(t, "{selector: {matchLabels: {a: b}}, namespace: ns}, {selector: {}, namespaceSelector: {matchLabels: {team: x}}}, {namespace: ns, name: pool}")
+	entries := New(parse(t, "{selector: {matchLabels: {a: b}}, namespace: ns}, {selector: {}, namespaceSelector: {matchLabels: {team: x}}}, {namespace: ns, name: pool}"))
 	path := func(namespace, name, team, role string) string {
 		pool := &snapshot.Pool{Labels: map[string]string{"a": "b"}, Ownership: snapshot.Ownership{Role: role}}
-		entry := selection.Entry(fleet.Key{Namespace: namespace, Name: name}, pool, &snapshot.Namespace{Labels: map[string]string{"team": team}})
+		entry := entries.Entry(Observed{
+			Key: fleet.Key{Namespace: namespace, Name: name}, Pool: pool, Namespace: &snapshot.Namespace{Labels: map[string]string{"team": team}},
+		})
 		return cmp.Or(entry, &settings.Pool{}).Path
 	}
 	assert.Equal(t, []string{"pools[2]", "pools[0]", "pools[1]", "", ""},
 		[]string{path("ns", "pool", "x", ""), path("ns", "b", "x", ""), path("x", "c", "x", ""), path("y", "d", "y", ""), path("ns", "e", "x", v1alpha1.RolePreflight)})
-}
-
-func TestWhenAnEntryMayBeMissingByMistake(t *testing.T) {
-	for pools, want := range map[string]*Mistake{
-		"{namespace: prod, name: other}": nil,
-		"{namespace: prdo, name: pool}":  {Message: `pools[0] names namespace "prdo", which does not exist`},
-		"{namespace: prdo, name: other}": {Message: `pools[0] names namespace "prdo", which does not exist`, OnlyDeletion: true},
-		"{namespace: prod}":              {Message: "pools[0]: needs `namespace` and `name`, or a `selector`"},
-	} {
-		mistakes := selectFrom(t, pools).Mistakes(func(namespace string) bool { return namespace == "prod" })
-		assert.Equal(t, want, mistakes(fleet.Key{Namespace: "prod", Name: "pool"}), pools)
-	}
 }

@@ -11,9 +11,8 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
-// Guard completes an entry that has no `template` with what its pool's annotation says. Any argument may be nil.
-// The source is the template that the annotation names.
-func Guard(entry *settings.Pool, pool *snapshot.Pool, source *snapshot.Template) *settings.Pool {
+// guard completes an entry that has no `template` with what its pool's annotation says. Any argument may be nil.
+func guard(entry *settings.Pool, pool *snapshot.Pool, source *snapshot.Template) *settings.Pool {
 	if entry == nil || entry.Managed() || entry.Invalid != "" || pool == nil || pool.Deleting {
 		return entry
 	}
@@ -26,10 +25,14 @@ func Guard(entry *settings.Pool, pool *snapshot.Pool, source *snapshot.Template)
 		return guarded
 	}
 	guarded := entry.Guarded(pool.Source, pool.Template, &settings.Source{
-		Template: source.Content.Template, Annotation: source.Annotation, ID: source.Revision.Content, Name: source.Revision.NameAs(pool.Template, source.Annotation),
+		Template:   source.Content.Template,
+		Annotation: source.Annotation,
+		ID:         source.Revision.Content,
+		Name:       source.Revision.NameAs(pool.Template, source.Annotation),
 	})
 	if len(entry.Canary) > 0 && pool.UpdateStrategy == agentsandbox.Recreate {
-		guarded.Invalid = fmt.Sprintf("%s.canary: SandboxWarmPool %s has the updateStrategy Recreate, under which no claim takes a canary member: set OnReplenish, or drop `canary`", entry.Path, pool.Key())
+		guarded.Invalid = fmt.Sprintf("%s.canary: SandboxWarmPool %s has the updateStrategy Recreate, "+
+			"under which no claim takes a canary member: set OnReplenish, or drop `canary`", entry.Path, pool.Key())
 	}
 	return guarded
 }
@@ -46,8 +49,8 @@ func watched(entry *settings.Pool) *settings.Pool {
 		return entry
 	}
 	invalid := *entry
-	invalid.Invalid = fmt.Sprintf("%s.%s: the template of a watched pool is live at once, so it cannot wait: guard the pool with the annotation %s, or drop `%[2]s`",
-		entry.Path, key, v1alpha1.SourceAnnotation)
+	invalid.Invalid = fmt.Sprintf("%s.%s: the template of a watched pool is live at once, so it cannot wait: "+
+		"guard the pool with the annotation %s, or drop `%[2]s`", entry.Path, key, v1alpha1.SourceAnnotation)
 	return &invalid
 }
 
@@ -56,13 +59,15 @@ func whyNotGuarded(pool *snapshot.Pool, source *snapshot.Template) string {
 	case len(validation.IsDNS1123Subdomain(pool.Source)) > 0:
 		return fmt.Sprintf("is %.80q, which is not a name: give that of a SandboxTemplate in the pool's own namespace", pool.Source)
 	case pool.Source == pool.Template:
-		return fmt.Sprintf("names the template that the pool points at, so every edit is live at once: set sandboxTemplateRef to a new name, such as %s-live", pool.Source)
+		return fmt.Sprintf("names the template that the pool points at, so every edit is live at once: "+
+			"set sandboxTemplateRef to a new name, such as %s-live", pool.Source)
 	case len(validation.IsDNS1123Subdomain(pool.Template)) > 0:
 		return fmt.Sprintf("needs a valid name in sandboxTemplateRef, and %.80q is not one: set it to %s-live", pool.Template, pool.Source)
 	case source == nil || source.Deleting:
 		return fmt.Sprintf("names SandboxTemplate %s, which does not exist: create it, or correct the annotation", pool.Source)
 	case source.Role != "":
-		return fmt.Sprintf("names SandboxTemplate %s, which sandbox-rollout writes itself: name the template that your team edits", pool.Source)
+		return fmt.Sprintf("names SandboxTemplate %s, which sandbox-rollout writes itself: "+
+			"name the template that your team edits", pool.Source)
 	}
 	return ""
 }

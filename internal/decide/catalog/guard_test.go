@@ -19,7 +19,7 @@ func TestASelectorThatPicksThePreviousStageDoesNotMakeItWaitForItself(t *testing
 
 func TestACanaryNeedsAGuardAndOnReplenish(t *testing.T) {
 	entry, source := &settings.Pool{Canary: []settings.CanaryStage{{Weight: 10}}}, &snapshot.Template{}
-	assert.Contains(t, Guard(entry, &snapshot.Pool{Template: "live"}, nil).Invalid, "canary: the template of a watched pool is live at once")
-	assert.Contains(t, Guard(entry, &snapshot.Pool{Template: "live", Source: "theirs", UpdateStrategy: agentsandbox.Recreate}, source).Invalid, "set OnReplenish")
-	assert.Empty(t, Guard(entry, &snapshot.Pool{Template: "live", Source: "theirs"}, source).Invalid)
+	assert.Contains(t, guard(entry, &snapshot.Pool{Template: "live"}, nil).Invalid, "canary: the template of a watched pool is live at once")
+	assert.Contains(t, guard(entry, &snapshot.Pool{Template: "live", Source: "theirs", UpdateStrategy: agentsandbox.Recreate}, source).Invalid, "set OnReplenish")
+	assert.Empty(t, guard(entry, &snapshot.Pool{Template: "live", Source: "theirs"}, source).Invalid)
 }

@@ -148,7 +148,8 @@ func (s *site) guard(on bool) {
 
 // entryOf is a pool's entry, with what its annotation says.
 func (w *world) entryOf(s *site) *settings.Pool {
-	return catalog.Guard(s.entry, s.pool, w.cachedTemplates[source])
+	entries := catalog.Catalog{Named: map[fleet.Key]*settings.Pool{{}: s.entry}}
+	return entries.Entry(catalog.Observed{Pool: s.pool, Source: w.cachedTemplates[source]})
 }
 
 func emptyWorld(t require.TestingT) *world {

@@ -93,10 +93,11 @@ func (now *cluster) watched(ctx context.Context, entry *settings.Pool) (*Change,
 		}
 		return now.finish(change, entry), nil
 	}
-	if guarded := catalog.Guard(entry, pool, now.template(key.Namespace, pool.Source)); guarded.Invalid != "" {
-		return refusal(guarded.Invalid), nil
-	} else if guarded.Guard != "" {
-		return now.guarded(guarded), nil
+	if entry.Invalid != "" {
+		return refusal(entry.Invalid), nil
+	}
+	if entry.Guard != "" {
+		return now.guarded(entry), nil
 	}
 	at := fleet.Key{Namespace: key.Namespace, Name: pool.Template}
 	next := cmp.Or(now.incoming[at], now.templates[at])
@@ -110,7 +111,7 @@ func (now *cluster) watched(ctx context.Context, entry *settings.Pool) (*Change,
 	if entry.Revision != "" && entry.Revision != change.To {
 		change.note("It is locked until its template's owner applies %s.", entry.Revision)
 	}
-	if last := now.entry(now.current, key); now.statuses[key] == nil || last == nil || last.Managed() || last.Mode != entry.Mode {
+	if last := now.lastEntry(key); now.statuses[key] == nil || last == nil || last.Managed() || last.Mode != entry.Mode {
 		change.Action = Watch
 		if err := now.noteStale(ctx, change, entry, next); err != nil {
 			return nil, err
@@ -188,7 +189,7 @@ func (c *Change) noteAfter(after *settings.After) {
 
 // finish returns nil if nothing changes after all.
 func (now *cluster) finish(change *Change, entry *settings.Pool) *Change {
-	status, last := now.statuses[entry.Key()], now.entry(now.current, entry.Key())
+	status, last := now.statuses[entry.Key()], now.lastEntry(entry.Key())
 	if status != nil && status.Phase == v1alpha1.PhasePaused && change.ReplacesMembers {
 		change.note("It is paused, and moves once it is resumed.")
 	}
@@ -204,7 +205,7 @@ func (now *cluster) finish(change *Change, entry *settings.Pool) *Change {
 
 // leaving is for a pool that the new settings have no entry for.
 func (now *cluster) leaving(key fleet.Key, mistake *catalog.Mistake) *Change {
-	status, last := now.statuses[key], now.entry(now.current, key)
+	status, last := now.statuses[key], now.lastEntry(key)
 	if status == nil || last == nil {
 		return nil
 	}

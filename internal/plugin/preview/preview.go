@@ -67,7 +67,7 @@ type cluster struct {
 	namespaces, pools, templates objects
 	statuses                     map[fleet.Key]*v1alpha1.PoolRolloutStatus
 	// current holds the entries in force.
-	current *catalog.Selection
+	current *catalog.Catalog
 	// incoming holds the templates as the new settings would leave them.
 	incoming objects
 }
@@ -84,7 +84,7 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 			return nil, err
 		}
 	}
-	selection := catalog.Select(next)
+	selection := catalog.New(next)
 	mistakes := selection.Mistakes(func(name string) bool { return now.namespaces[fleet.Key{Name: name}] != nil })
 	keys := slices.Concat(slices.Collect(maps.Keys(selection.Named)), slices.Collect(maps.Keys(now.pools)))
 	slices.SortFunc(keys, func(a, b fleet.Key) int { return cmp.Compare(a.String(), b.String()) })
@@ -92,7 +92,7 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 	changes := map[fleet.Key]*Change{}
 	var applied, watched []*settings.Pool
 	for _, key := range slices.Compact(keys) {
-		switch entry := now.entry(selection, key).Resolved(images); {
+		switch entry := selection.Entry(now.observe(key, images)); {
 		case !enabled:
 			changes[key] = now.disabled(key, entry)
 		case entry == nil:
@@ -169,7 +169,7 @@ func read(ctx context.Context, c *kube.Client) (*cluster, error) {
 	if err != nil && !kube.Absent(err) {
 		return nil, err
 	}
-	now.current = catalog.Select(cmp.Or(moduleconfig.Validate(config).Written, &settings.Settings{}))
+	now.current = catalog.New(moduleconfig.Validate(config).Written)
 	return now, nil
 }
 
@@ -180,17 +180,21 @@ func (now *cluster) pool(key fleet.Key) *snapshot.Pool {
 	return snapshot.PoolOf(now.pools[key])
 }
 
-func (now *cluster) template(namespace, name string) *snapshot.Template {
-	if object := now.templates[fleet.Key{Namespace: namespace, Name: name}]; object != nil {
-		return snapshot.TemplateOf(object)
+func (now *cluster) observe(key fleet.Key, images map[string]string) catalog.Observed {
+	o := catalog.Observed{Key: key, Pool: now.pool(key), Images: images}
+	if namespace := now.namespaces[fleet.Key{Name: key.Namespace}]; namespace != nil {
+		o.Namespace = snapshot.NamespaceOf(namespace)
 	}
-	return nil
+	if o.Pool == nil {
+		return o
+	}
+	if source := now.templates[fleet.Key{Namespace: key.Namespace, Name: o.Pool.Source}]; source != nil {
+		o.Source = snapshot.TemplateOf(source)
+	}
+	return o
 }
 
-func (now *cluster) entry(selection *catalog.Selection, key fleet.Key) *settings.Pool {
-	namespace := now.namespaces[fleet.Key{Name: key.Namespace}]
-	if namespace == nil {
-		return selection.Named[key]
-	}
-	return selection.Entry(key, now.pool(key), snapshot.NamespaceOf(namespace))
+// lastEntry returns the one that the pool has before the change, or nil.
+func (now *cluster) lastEntry(key fleet.Key) *settings.Pool {
+	return now.current.InSettings(now.observe(key, nil))
 }
