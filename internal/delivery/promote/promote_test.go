@@ -2,7 +2,6 @@ package promote
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -53,6 +52,7 @@ func mustWrite(t *testing.T, credentials kube.Credentials, orders ...Order) reco
 }
 
 func TestOneCommitOverEitherTransportAndNoSecond(t *testing.T) {
+	t.Parallel()
 	for _, overSSH := range []bool{false, true} {
 		server := gitserver.Start(t, "prod/values.yaml", values, "README", "stays")
 		server.Commit("later", "so that the clone is shallow")
@@ -106,6 +106,7 @@ func TestPoolsOfOneTurnShareACommitThroughALostRaceAndALostAnswer(t *testing.T) 
 }
 
 func TestBadInputNamesTheFixAndWritesNothing(t *testing.T) {
+	t.Parallel()
 	server := gitserver.Start(t, "prod/values.yaml", values, "link.yaml", "-> ../outside", "large.yaml", strings.Repeat("#", gitrepo.MaxFileBytes+1))
 	overSSH, keys := server.StartSSH()
 	require.NoError(t, os.WriteFile(filepath.Join(server.Dir, "hooks", "pre-receive"), []byte("#!/bin/sh\nexit 1\n"), 0o700))
@@ -133,6 +134,7 @@ func TestBadInputNamesTheFixAndWritesNothing(t *testing.T) {
 }
 
 func TestAPasswordThatAServerEchoesIsLeftOut(t *testing.T) {
+	t.Parallel()
 	server := gitserver.Start(t, "prod/values.yaml", values)
 	server.Intercept = func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		http.Error(w, r.Header.Get("Authorization")+" "+gitserver.Token, http.StatusInternalServerError)
@@ -143,6 +145,7 @@ func TestAPasswordThatAServerEchoesIsLeftOut(t *testing.T) {
 }
 
 func TestTwoPoolsCannotFightOverOneValue(t *testing.T) {
+	t.Parallel()
 	server := gitserver.Start(t, "prod/values.yaml", values)
 	first, second := order(server.Repo, "", "a", "v2"), order(server.Repo, "", "b", "v3")
 	second.Git = first.Git
@@ -154,16 +157,18 @@ func TestTwoPoolsCannotFightOverOneValue(t *testing.T) {
 
 func TestARepositoryPastTheLimitIsRefused(t *testing.T) {
 	t.Parallel()
-	noise := make([]byte, gitrepo.MaxCloneBytes+1)
-	_, _ = rand.Read(noise)
-	server := gitserver.Start(t, "prod/values.yaml", values, "noise", string(noise), ".gitattributes", "noise -delta")
+	// Zeros are quick to commit, and the server sends them at their full size.
+	server := gitserver.Start(t, "prod/values.yaml", values, "zeros", strings.Repeat("\x00", gitrepo.MaxCloneBytes+1))
+	server.Git("config", "pack.compression", "0")
 	_, err := write(t.Context(), []Order{order(server.Repo, "", "a", "v2")}, token)
 	assert.ErrorContains(t, err, "larger than 100 MiB")
 }
 
 func TestAPullRequestsLife(t *testing.T) {
+	t.Parallel()
 	for _, provider := range []string{settings.GitHub, settings.GitLab} {
 		t.Run(provider, func(t *testing.T) {
+			t.Parallel()
 			server := gitserver.Start(t, "prod/values.yaml", values)
 			a, b := order(server.Repo, provider, "a", "v2"), order(server.Repo, provider, "b", "v2")
 			states := func() (all []string) {
