@@ -48,7 +48,8 @@ func (f *Follower) Set(ctx context.Context, follows map[string]*settings.Follow)
 	defer f.mutex.Unlock()
 	next := map[string]*run{}
 	for key, follow := range follows {
-		if next[key] = f.running[key]; next[key] == nil || next[key].follow != *follow {
+		next[key] = f.running[key]
+		if next[key] == nil || next[key].follow != *follow {
 			ctx, stop := context.WithCancel(ctx)
 			next[key] = &run{follow: *follow, stop: stop}
 			go f.keepChecking(ctx, next[key])
@@ -75,7 +76,8 @@ func (f *Follower) Failing() map[string]bool {
 
 func (f *Follower) keepChecking(ctx context.Context, r *run) {
 	for retry := firstRetry; ; {
-		err, wait := f.checkAndStore(ctx, &r.follow), r.follow.Interval
+		err := f.checkAndStore(ctx, &r.follow)
+		wait := r.follow.Interval
 		if err == nil {
 			retry = firstRetry
 		} else if ctx.Err() == nil {
@@ -134,7 +136,8 @@ func (f *Follower) store(ctx context.Context, key string, found settings.Found, 
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	object := kube.Object(snapshot.ConfigMapKind, f.Namespace, v1alpha1.ImagesName)
-	if object.SetLabels(v1alpha1.ModuleLabels()); stored == nil {
+	object.SetLabels(v1alpha1.ModuleLabels())
+	if stored == nil {
 		if err := f.Client.Create(ctx, object, kube.Owner); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}

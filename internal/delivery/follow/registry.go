@@ -42,7 +42,8 @@ func check(ctx context.Context, follow *settings.Follow, credentials kube.Creden
 		err = r.takeFirstReadable(ctx, tags)
 	}
 	if status := statusOf(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
-		err = fmt.Errorf("the registry refuses access to %s: check the repository's name, and the pull secret in secretName", follow.Repository)
+		err = fmt.Errorf("the registry refuses access to %s: check the repository's name, and the pull secret in secretName",
+			follow.Repository)
 	}
 	if err != nil {
 		r.found.Error = clip.Error(err, r.auth.Password, r.auth.Auth, r.auth.IdentityToken, r.auth.RegistryToken)
@@ -62,7 +63,9 @@ func (r *registry) connect(repository string, credentials kube.Credentials) (err
 		return err
 	}
 	authenticator := authn.Anonymous
-	if text, ok := credentials[corev1.DockerConfigJsonKey]; ok || (credentials != nil && credentials["ca.crt"] == nil) {
+	text, isPullSecret := credentials[corev1.DockerConfigJsonKey]
+	// A Secret may hold only a certificate authority.
+	if isPullSecret || (credentials != nil && credentials["ca.crt"] == nil) {
 		var config struct{ Auths map[string]authn.AuthConfig }
 		if json.Unmarshal(text, &config) != nil {
 			return errors.New("the Secret is not a pull secret: make it with `kubectl create secret docker-registry`")
@@ -70,7 +73,8 @@ func (r *registry) connect(repository string, credentials kube.Credentials) (err
 		for _, address := range slices.Sorted(maps.Keys(config.Auths)) {
 			host, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
 			if named, err := name.NewRegistry(host); err == nil && named.RegistryStr() == r.repository.RegistryStr() {
-				r.auth, authenticator = config.Auths[address], authn.FromConfig(config.Auths[address])
+				r.auth = config.Auths[address]
+				authenticator = authn.FromConfig(r.auth)
 			}
 		}
 		if authenticator == authn.Anonymous {
@@ -80,7 +84,8 @@ func (r *registry) connect(repository string, credentials kube.Credentials) (err
 	trusting, err := credentials.Transport()
 	if err == nil {
 		// The next check is the retry.
-		r.puller, err = remote.NewPuller(remote.WithAuth(authenticator), remote.WithTransport(trusting), remote.WithRetryStatusCodes(http.StatusRequestTimeout))
+		r.puller, err = remote.NewPuller(remote.WithAuth(authenticator), remote.WithTransport(trusting),
+			remote.WithRetryStatusCodes(http.StatusRequestTimeout))
 	}
 	return err
 }
@@ -91,14 +96,16 @@ func (r *registry) candidates(ctx context.Context, within string) ([]string, err
 	if err != nil {
 		return nil, err
 	}
-	last, versions := versionOf(r.found.Tag), map[string]*semver.Version{}
+	last := versionOf(r.found.Tag)
+	versions := map[string]*semver.Version{}
 	pages, err := r.puller.Lister(ctx, r.repository)
 	for listed := 0; err == nil && pages.HasNext(); {
 		var page *remote.Tags
 		if page, err = pages.Next(ctx); err != nil {
 			break
 		}
-		if listed += len(page.Tags); listed > maxTags {
+		listed += len(page.Tags)
+		if listed > maxTags {
 			return nil, fmt.Errorf("%s has more than %d tags: delete old ones, or follow one tag", r.repository, maxTags)
 		}
 		for _, tag := range page.Tags {
@@ -115,9 +122,12 @@ func (r *registry) candidates(ctx context.Context, within string) ([]string, err
 	case len(versions) == 0 && last == nil:
 		return nil, fmt.Errorf("no tag of %s is in %q: push one such as 1.4.0 or v1.4.0, or widen the range", r.repository, within)
 	case len(versions) == 0:
-		return nil, fmt.Errorf("%s no longer lists the tag %s: push a higher one, or change the range to go back", r.repository, r.found.Tag)
+		return nil, fmt.Errorf("%s no longer lists the tag %s: push a higher one, or change the range to go back",
+			r.repository, r.found.Tag)
 	}
-	return slices.SortedFunc(maps.Keys(versions), func(a, b string) int { return cmp.Or(versions[b].Compare(versions[a]), cmp.Compare(a, b)) }), nil
+	return slices.SortedFunc(maps.Keys(versions), func(a, b string) int {
+		return cmp.Or(versions[b].Compare(versions[a]), cmp.Compare(a, b))
+	}), nil
 }
 
 // versionOf wants all three numbers. A tag such as 20260101 or 1.4 is a date, or moves.
@@ -136,7 +146,8 @@ func (r *registry) takeFirstReadable(ctx context.Context, tags []string) (first 
 			break
 		}
 		first = cmp.Or(first, fmt.Errorf("the tag %s cannot be read, so check that it has been pushed whole: %w", tag, err))
-		if _, unreachable := errors.AsType[*url.Error](err); unreachable || statusOf(err) == http.StatusTooManyRequests || statusOf(err) > http.StatusInternalServerError {
+		_, unreachable := errors.AsType[*url.Error](err)
+		if unreachable || statusOf(err) == http.StatusTooManyRequests || statusOf(err) > http.StatusInternalServerError {
 			return fmt.Errorf("the registry is down or busy: %w", err)
 		}
 	}

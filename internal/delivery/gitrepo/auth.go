@@ -36,6 +36,7 @@ func authOf(address *url.URL, credentials kube.Credentials, dir string) (transpo
 	if err != nil {
 		return nil, errors.New("the Secret's known_hosts cannot be read: put the output of `ssh-keyscan` there")
 	}
-	keys.HostKeyCallback, keys.HostKeyAlgorithms = hosts.HostKeyCallback(), hosts.HostKeyAlgorithms(net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "22")))
+	keys.HostKeyCallback = hosts.HostKeyCallback()
+	keys.HostKeyAlgorithms = hosts.HostKeyAlgorithms(net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "22")))
 	return keys, nil
 }

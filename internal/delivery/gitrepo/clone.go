@@ -71,9 +71,11 @@ func (c *Clone) clone(ctx context.Context, credentials kube.Credentials) (err er
 	if c.auth, err = authOf(from.URL(), credentials, c.dir); err != nil {
 		return Refusal{err}
 	}
-	storage := &limited{Storage: filesystem.NewStorageWithOptions(osfs.New(c.dir), cache.NewObjectLRU(8*cache.MiByte), filesystem.Options{LargeObjectThreshold: MaxFileBytes})}
+	options := filesystem.Options{LargeObjectThreshold: MaxFileBytes}
+	storage := &limited{Storage: filesystem.NewStorageWithOptions(osfs.New(c.dir), cache.NewObjectLRU(8*cache.MiByte), options)}
 	c.repository, err = git.CloneContext(ctx, storage, nil, &git.CloneOptions{
-		URL: from.Repo, Auth: c.auth, CABundle: c.ca, ReferenceName: plumbing.NewBranchReferenceName(from.Branch), SingleBranch: true, Depth: 1, Tags: git.NoTags,
+		URL: from.Repo, Auth: c.auth, CABundle: c.ca,
+		ReferenceName: plumbing.NewBranchReferenceName(from.Branch), SingleBranch: true, Depth: 1, Tags: git.NoTags,
 	})
 	if storage.written > MaxCloneBytes {
 		return Refuse("%s: %w", from.Repo, errTooLarge)
@@ -111,7 +113,9 @@ func (c *Clone) Read(path string) ([]byte, error) {
 // Push commits new contents for files that Read has returned, onto the cloned branch or as a new one. It returns the commit.
 func (c *Clone) Push(ctx context.Context, branch, message string, files map[string][]byte) (string, error) {
 	author := object.Signature{Name: v1alpha1.ModuleName, Email: v1alpha1.ModuleName + "@noreply.invalid", When: time.Now()}
-	commit := &object.Commit{Author: author, Committer: author, Message: message, TreeHash: c.head.TreeHash, ParentHashes: []plumbing.Hash{c.head.Hash}}
+	commit := &object.Commit{
+		Author: author, Committer: author, Message: message, TreeHash: c.head.TreeHash, ParentHashes: []plumbing.Hash{c.head.Hash},
+	}
 	var err error
 	for path, text := range files {
 		if commit.TreeHash, err = c.replace(commit.TreeHash, path, text); err != nil {
@@ -123,7 +127,8 @@ func (c *Clone) Push(ctx context.Context, branch, message string, files map[stri
 		return "", err
 	}
 	spec := config.RefSpec(hash.String() + ":" + plumbing.NewBranchReferenceName(branch).String())
-	if err = c.repository.PushContext(ctx, &git.PushOptions{Auth: c.auth, CABundle: c.ca, RefSpecs: []config.RefSpec{spec}}); err == nil {
+	err = c.repository.PushContext(ctx, &git.PushOptions{Auth: c.auth, CABundle: c.ca, RefSpecs: []config.RefSpec{spec}})
+	if err == nil {
 		return hash.String(), nil
 	}
 	// Servers word a lost race as they like, and the answer to a push that worked can be lost.
@@ -135,7 +140,8 @@ func (c *Clone) Push(ctx context.Context, branch, message string, files map[stri
 	case tip != "" && tip != c.Head():
 		return "", ErrRaced
 	case strings.Contains(err.Error(), "command error on"):
-		return "", Refuse("%s refuses the push to %s (%w): if the branch is protected, set git.pullRequest or allow this user to push", c.settings.Repo, branch, err)
+		return "", Refuse("%s refuses the push to %s (%w): if the branch is protected, set git.pullRequest or allow this user to push",
+			c.settings.Repo, branch, err)
 	}
 	return "", c.explain("pushing to", err)
 }
@@ -196,7 +202,8 @@ func (c *Clone) store(encode func(plumbing.EncodedObject) error) (plumbing.Hash,
 func (c *Clone) explain(doing string, err error) error {
 	repo := c.settings.Repo
 	switch {
-	case errors.Is(err, transport.ErrAuthenticationRequired) || errors.Is(err, transport.ErrAuthorizationFailed) || strings.Contains(err.Error(), "unable to authenticate"):
+	case errors.Is(err, transport.ErrAuthenticationRequired) || errors.Is(err, transport.ErrAuthorizationFailed) ||
+		strings.Contains(err.Error(), "unable to authenticate"):
 		return Refuse("%s %s is not allowed: put credentials that may push in the Secret of git.secretName", doing, repo)
 	case strings.Contains(err.Error(), "knownhosts:"):
 		return Refuse("the host key of %s is not in the Secret's known_hosts: add it, as `ssh-keyscan` prints it", repo)
@@ -223,7 +230,8 @@ func (l *limited) PackfileWriter() (_ io.WriteCloser, err error) {
 func (l *limited) Close() error { return l.WriteCloser.Close() }
 
 func (l *limited) Write(data []byte) (int, error) {
-	if l.written += len(data); l.written > MaxCloneBytes {
+	l.written += len(data)
+	if l.written > MaxCloneBytes {
 		return 0, errTooLarge
 	}
 	return l.WriteCloser.Write(data)

@@ -50,7 +50,7 @@ type Notifier struct {
 	ctx        context.Context
 	log        *slog.Logger
 	client     *http.Client
-	readSecret func(ctx context.Context, name string) (map[string][]byte, error)
+	readSecret secretReader
 	sent       func(...fleet.Key)
 
 	mutex     sync.Mutex
@@ -58,6 +58,8 @@ type Notifier struct {
 	notices   map[fleet.Key][]record.Notice
 	delivered map[fleet.Key][]rollout.Delivery
 }
+
+type secretReader = func(ctx context.Context, name string) (map[string][]byte, error)
 
 type receiver struct {
 	name, format string
@@ -67,7 +69,7 @@ type receiver struct {
 }
 
 // New returns a notifier that works until the context ends. It calls sent with the pools whose notices a receiver has taken.
-func New(ctx context.Context, log *slog.Logger, readSecret func(context.Context, string) (map[string][]byte, error), sent func(...fleet.Key)) *Notifier {
+func New(ctx context.Context, log *slog.Logger, readSecret secretReader, sent func(...fleet.Key)) *Notifier {
 	return &Notifier{
 		ctx: ctx, log: log, readSecret: readSecret, sent: sent,
 		client:    &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
@@ -111,7 +113,9 @@ func (n *Notifier) Set(pool fleet.Key, notices []record.Notice) {
 	}
 	n.notices[pool] = notices
 	n.delivered[pool] = slices.DeleteFunc(n.delivered[pool], func(d rollout.Delivery) bool {
-		return !slices.ContainsFunc(notices, func(notice record.Notice) bool { return notice.ID == d.ID && slices.Contains(notice.For, d.Receiver) })
+		return !slices.ContainsFunc(notices, func(notice record.Notice) bool {
+			return notice.ID == d.ID && slices.Contains(notice.For, d.Receiver)
+		})
 	})
 	for _, r := range n.receivers {
 		select {
@@ -142,8 +146,12 @@ func (n *Notifier) Health() (all []Health) {
 func (n *Notifier) pending(name string) (items []Item) {
 	for pool, notices := range n.notices {
 		for _, notice := range notices {
-			if slices.Contains(notice.For, name) && !slices.Contains(n.delivered[pool], rollout.Delivery{ID: notice.ID, Receiver: name}) {
-				items = append(items, Item{notice.ID, notice.Event, pool.Namespace, pool.Name, notice.Revision, notice.Message, nextCommand(pool, notice.Event), notice.At.UTC()})
+			delivered := slices.Contains(n.delivered[pool], rollout.Delivery{ID: notice.ID, Receiver: name})
+			if slices.Contains(notice.For, name) && !delivered {
+				items = append(items, Item{
+					notice.ID, notice.Event, pool.Namespace, pool.Name, notice.Revision, notice.Message,
+					nextCommand(pool, notice.Event), notice.At.UTC(),
+				})
 			}
 		}
 	}
@@ -154,7 +162,13 @@ func (n *Notifier) pending(name string) (items []Item) {
 }
 
 func nextCommand(pool fleet.Key, event string) string {
-	verb := cmp.Or(map[string]string{settings.AwaitingApproval: "approve", settings.Succeeded: "claims", settings.RolledBack: "claims"}[event], "status")
+	verb := "status"
+	switch event {
+	case settings.AwaitingApproval:
+		verb = "approve"
+	case settings.Succeeded, settings.RolledBack:
+		verb = "claims"
+	}
 	return fmt.Sprintf("kubectl sandbox-rollout %s %s -n %s", verb, pool.Name, pool.Namespace)
 }
 
@@ -173,9 +187,7 @@ func (n *Notifier) serve(ctx context.Context, r *receiver) {
 			n.mutex.Unlock()
 		}
 		if len(batches) > 0 {
-			for len(batches) > 0 && n.deliver(ctx, r, batches[0]) {
-				batches = batches[1:]
-			}
+			batches = n.deliver(ctx, r, batches)
 			wait, backOff = backOff, min(2*backOff, maxBackOff)
 			continue
 		}
@@ -188,7 +200,7 @@ func (n *Notifier) serve(ctx context.Context, r *receiver) {
 }
 
 // batch makes one message for Slack, and one CloudEvent for each kind of event.
-func batch(format string, items []Item) (batches [][]Item) {
+func batch(format string, items []Item) [][]Item {
 	if format == settings.Slack && len(items) > 0 {
 		return [][]Item{items}
 	}
@@ -206,21 +218,31 @@ func byEvent(items []Item) (groups [][]Item) {
 	return groups
 }
 
-func (n *Notifier) deliver(ctx context.Context, r *receiver, items []Item) bool {
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	err := n.send(ctx, r, items)
-	var pools []fleet.Key
-	n.mutex.Lock()
-	if r.failing = err != nil; err == nil {
-		for _, item := range items {
-			pool := fleet.Key{Namespace: item.Namespace, Name: item.Pool}
-			pools, n.delivered[pool] = append(pools, pool), append(n.delivered[pool], rollout.Delivery{ID: item.ID, Receiver: r.name})
+// deliver sends batches until one fails, and returns those that are left.
+func (n *Notifier) deliver(ctx context.Context, r *receiver, batches [][]Item) [][]Item {
+	for i, items := range batches {
+		err := n.send(ctx, r, items)
+		n.mutex.Lock()
+		r.failing = err != nil
+		n.mutex.Unlock()
+		if err != nil {
+			if n.ctx.Err() == nil {
+				n.log.Warn("will try again to send a notification", "secret", r.name, "error", err.Error())
+			}
+			return batches[i:]
 		}
+		n.sent(n.markDelivered(r, items)...)
 	}
-	n.mutex.Unlock()
-	if n.sent(pools...); err != nil && n.ctx.Err() == nil {
-		n.log.Warn("will try again to send a notification", "secret", r.name, "error", err.Error())
+	return nil
+}
+
+func (n *Notifier) markDelivered(r *receiver, items []Item) (pools []fleet.Key) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	for _, item := range items {
+		pool := fleet.Key{Namespace: item.Namespace, Name: item.Pool}
+		pools = append(pools, pool)
+		n.delivered[pool] = append(n.delivered[pool], rollout.Delivery{ID: item.ID, Receiver: r.name})
 	}
-	return err == nil
+	return pools
 }

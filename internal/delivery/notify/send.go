@@ -34,6 +34,8 @@ const (
 
 // send returns an error that holds no part of the address, which is a secret.
 func (n *Notifier) send(ctx context.Context, r *receiver, items []Item) error {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
 	secret, err := n.readSecret(ctx, r.name)
 	if err != nil {
 		return err
@@ -71,7 +73,7 @@ func slackMessage(items []Item) *slack.WebhookMessage {
 	var titles []string
 	var blocks []slack.Block
 	add := func(text string) {
-		blocks = append(blocks, slack.NewSectionBlock(slack.NewTextBlockObject(slack.PlainTextType, clip.To(text, 2900), false, false), nil, nil))
+		blocks = append(blocks, slack.NewSectionBlock(plainText(clip.To(text, 2900)), nil, nil))
 	}
 	groups := byEvent(items)
 	slices.SortFunc(groups, func(a, b []Item) int {
@@ -80,14 +82,19 @@ func slackMessage(items []Item) *slack.WebhookMessage {
 	for _, group := range groups {
 		titles = append(titles, fmt.Sprintf("%d %s", len(group), group[0].Event))
 		for _, item := range group[:min(len(group), shownPerEvent)] {
-			add(strings.TrimSuffix(fmt.Sprintf("%s: %s in %s/%s: %s", item.Event, item.Revision, item.Namespace, item.Pool, item.Message), ": ") + "\n" + item.Command)
+			line := fmt.Sprintf("%s: %s in %s/%s: %s", item.Event, item.Revision, item.Namespace, item.Pool, item.Message)
+			add(strings.TrimSuffix(line, ": ") + "\n" + item.Command)
 		}
 		if more := len(group) - shownPerEvent; more > 0 {
 			add(fmt.Sprintf("%s: %d more\nkubectl sandbox-rollout list -A", group[0].Event, more))
 		}
 	}
-	blocks = append(blocks, slack.NewContextBlock("", slack.NewTextBlockObject(slack.PlainTextType, "id "+idOf(items), false, false)))
+	blocks = append(blocks, slack.NewContextBlock("", plainText("id "+idOf(items))))
 	return &slack.WebhookMessage{Text: "Sandbox rollouts: " + strings.Join(titles, ", "), Blocks: &slack.Blocks{BlockSet: blocks}}
+}
+
+func plainText(text string) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.PlainTextType, text, false, false)
 }
 
 // idOf is the same whenever the same items are sent together.
@@ -122,7 +129,8 @@ func (n *Notifier) postCloudEvent(ctx context.Context, address string, key []byt
 	if err != nil {
 		return err
 	}
-	if request.Header.Set("Content-Type", event.ApplicationCloudEventsJSON); len(key) > 0 {
+	request.Header.Set("Content-Type", event.ApplicationCloudEventsJSON)
+	if len(key) > 0 {
 		signature := hmac.New(sha256.New, key)
 		signature.Write(body)
 		request.Header.Set(SignatureHeader, "sha256="+hex.EncodeToString(signature.Sum(nil)))
@@ -131,7 +139,8 @@ func (n *Notifier) postCloudEvent(ctx context.Context, address string, key []byt
 	if err != nil {
 		return err
 	}
-	if _ = response.Body.Close(); response.StatusCode/100 != 2 {
+	_ = response.Body.Close()
+	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("the receiver answers %d", response.StatusCode)
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
@@ -34,8 +35,11 @@ func (p *Promoter) application(ctx context.Context, order Order) (*unstructured.
 		return nil, gitrepo.Refuse("there is no Application %s: correct its name, or install Argo CD in this cluster", name)
 	case err != nil:
 		return nil, err
-	case !slices.Contains(strings.Fields(strings.ReplaceAll(application.GetAnnotations()[v1alpha1.AuthorizedPoolsAnnotation], ",", " ")), order.Pool.String()):
-		return nil, gitrepo.Refuse("Application %s does not name this pool: add %s to its annotation %s", name, order.Pool, v1alpha1.AuthorizedPoolsAnnotation)
+	}
+	authorized := strings.Fields(strings.ReplaceAll(application.GetAnnotations()[v1alpha1.AuthorizedPoolsAnnotation], ",", " "))
+	if !slices.Contains(authorized, order.Pool.String()) {
+		return nil, gitrepo.Refuse("Application %s does not name this pool: add %s to its annotation %s",
+			name, order.Pool, v1alpha1.AuthorizedPoolsAnnotation)
 	}
 	return application, nil
 }
@@ -71,7 +75,8 @@ func (p *Promoter) sync(ctx context.Context, order Order) (asked bool, err error
 	kube.SetAnnotation(application, "argocd.argoproj.io/refresh", "hard")
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	if err = kube.Put(ctx, p.Client, application); kube.Raced(err) {
+	err = kube.Put(ctx, p.Client, application)
+	if kube.Raced(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -85,7 +90,8 @@ func setImage(source tree.Map, update settings.ApplicationUpdate, image string) 
 	if name := update.KustomizeImage; name != "" {
 		return replaceItem(source, name+"="+image, func(item any) bool {
 			text, _ := item.(string)
-			return text == name || strings.HasPrefix(text, name+"=") || strings.HasPrefix(text, name+":") || strings.HasPrefix(text, name+"@")
+			rest, named := strings.CutPrefix(text, name)
+			return named && (rest == "" || strings.IndexAny(rest, "=:@") == 0)
 		}, "kustomize", "images")
 	}
 	value, err := update.Text(image)
@@ -106,27 +112,30 @@ func replaceItem(source tree.Map, item any, replaced func(any) bool, list ...str
 }
 
 func (p *Promoter) watchHealth(ctx context.Context, r *run) {
-	for ; ctx.Err() == nil; sleep(ctx, healthInterval) {
-		var health v1alpha1.Health
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		health := v1alpha1.Health{Status: v1alpha1.Unknown}
 		if application, err := p.application(ctx, r.order); err != nil {
-			health = v1alpha1.Health{Status: v1alpha1.Unknown, Issues: []string{r.order.Path + ".argoCD: " + clip.Error(err)}}
+			health.Issues = []string{r.order.Path + ".argoCD: " + clip.Error(err)}
 		} else {
 			health = healthOf(application)
 		}
 		if ctx.Err() == nil {
 			p.update(r, func(report *rollout.PromotionReport) { report.Application = health })
 		}
-	}
+	}, healthInterval)
 }
 
 // healthOf words an Application's health and sync state as a pool's. It is empty where all is well.
 func healthOf(application *unstructured.Unstructured) v1alpha1.Health {
 	status := tree.Object(application.Object, "status")
-	health, synced := cmp.Or(tree.Text(status, "health", "status"), "Unknown"), cmp.Or(tree.Text(status, "sync", "status"), "Unknown")
-	issue, worst := fmt.Sprintf("Application %s/%s is %s and %s", application.GetNamespace(), application.GetName(), health, synced), v1alpha1.Progressing
+	health := cmp.Or(tree.Text(status, "health", "status"), "Unknown")
+	synced := cmp.Or(tree.Text(status, "sync", "status"), "Unknown")
+	issue := fmt.Sprintf("Application %s/%s is %s and %s", application.GetNamespace(), application.GetName(), health, synced)
+	worst := v1alpha1.Progressing
 	switch phase := tree.Text(status, "operationState", "phase"); {
 	case (phase == "Failed" || phase == "Error") && synced != "Synced":
-		issue, worst = issue+"; its last sync failed: "+tree.Text(status, "operationState", "message"), v1alpha1.Unhealthy
+		issue += "; its last sync failed: " + tree.Text(status, "operationState", "message")
+		worst = v1alpha1.Unhealthy
 	case health == "Degraded" || health == "Missing":
 		worst = v1alpha1.Unhealthy
 	case health == "Unknown" || synced == "Unknown":

@@ -81,8 +81,11 @@ func (p *Promoter) join(ctx context.Context, order Order, credentials kube.Crede
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	key := checksum.Of(order.Git.Repo, order.Git.Branch, order.Git.SecretName, order.Git.PullRequest)
-	b, r := cmp.Or(p.branches[key], &branch{}), &request{order, ctx, make(chan answer, 1)}
-	if p.branches[key], b.waiting = b, append(b.waiting, r); len(b.waiting) == 1 {
+	b := cmp.Or(p.branches[key], &branch{})
+	p.branches[key] = b
+	r := &request{order, ctx, make(chan answer, 1)}
+	b.waiting = append(b.waiting, r)
+	if len(b.waiting) == 1 {
 		time.AfterFunc(gatherTime, func() { p.flush(b, credentials) })
 	}
 	return r.answer
@@ -101,13 +104,14 @@ func (p *Promoter) flush(b *branch, credentials kube.Credentials) {
 		return
 	}
 	slices.SortFunc(requests, func(a, b *request) int { return strings.Compare(a.Pool.String(), b.Pool.String()) })
-	orders := make([]Order, len(requests))
-	for i, r := range requests {
-		orders[i] = r.Order
+	var orders []Order
+	for _, r := range requests {
+		orders = append(orders, r.Order)
 	}
 	answers, err := within(context.Background(), func(ctx context.Context) (answers map[string]answer, err error) {
 		for range maxRaces {
-			if answers, err = write(ctx, orders, credentials); !errors.Is(err, gitrepo.ErrRaced) {
+			answers, err = write(ctx, orders, credentials)
+			if !errors.Is(err, gitrepo.ErrRaced) {
 				break
 			}
 		}
@@ -123,29 +127,36 @@ func (p *Promoter) flush(b *branch, credentials kube.Credentials) {
 }
 
 // write makes at most one commit for orders that share a branch. Its error is for those that it has no answer for.
-func write(ctx context.Context, orders []Order, credentials kube.Credentials) (answers map[string]answer, err error) {
-	to, answers := orders[0].Git, map[string]answer{}
+func write(ctx context.Context, orders []Order, credentials kube.Credentials) (map[string]answer, error) {
+	to := orders[0].Git
 	clone, err := gitrepo.Open(ctx, to, credentials)
 	if err != nil {
 		return nil, err
 	}
 	defer clone.Close()
-	var review *reviews
+	pulls := &pullRequests{}
 	if to.PullRequest != nil {
-		if review, err = listReviews(ctx, to, credentials); err != nil {
+		if pulls, err = listPullRequests(ctx, to, credentials); err != nil {
 			return nil, err
 		}
 	}
 
 	changes := &changes{clone: clone, files: map[string][]byte{}, setBy: map[settings.FileUpdate]Order{}}
+	answers := map[string]answer{}
 	for _, order := range orders {
-		if made := review.madeFor(order); made != nil {
+		if made := pulls.madeFor(order); made != nil {
 			answers[order.ID] = answer{written: record.Written{Number: made.Number, URL: made.Link}}
-		} else if changed, err := changes.add(order); err != nil {
+			continue
+		}
+		changed, err := changes.add(order)
+		if err != nil {
 			answers[order.ID] = answer{err: err}
-		} else if err := review.supersede(ctx, order); err != nil {
+			continue
+		}
+		if err := pulls.supersede(ctx, order); err != nil {
 			return answers, err
-		} else if !changed {
+		}
+		if !changed {
 			answers[order.ID] = answer{written: record.Written{Commit: clone.Head()}}
 		}
 	}
@@ -153,10 +164,11 @@ func write(ctx context.Context, orders []Order, credentials kube.Credentials) (a
 		return answers, nil
 	}
 	var written record.Written
-	if title, body := describe(changes.orders); review == nil {
+	title, body := describe(changes.orders)
+	if to.PullRequest == nil {
 		written.Commit, err = clone.Push(ctx, to.Branch, title+"\n\n"+body, changes.files)
 	} else {
-		written, err = review.open(ctx, changes, title, body)
+		written, err = pulls.open(ctx, changes, title, body)
 	}
 	for _, order := range changes.orders {
 		answers[order.ID] = answer{written, err}
@@ -211,7 +223,8 @@ func (c *changes) add(order Order) (changed bool, err error) {
 		c.setBy[update] = order
 	}
 	if changed {
-		c.files, c.orders = files, append(c.orders, order)
+		c.files = files
+		c.orders = append(c.orders, order)
 	}
 	return changed, nil
 }

@@ -24,13 +24,13 @@ const (
 	timeLimit = 2 * time.Minute
 	// maxClones bounds the memory and the disk that clones take together.
 	maxClones = 2
-	// patience is how many attempts may fail in a row, for a cause that may pass, before the pool is Failed.
-	patience = 5
+	// maxFailures is how many attempts may fail in a row, for a cause that may pass, before the pool is Failed.
+	maxFailures = 5
 
 	// An open pull request, and whatever has failed, is looked at after firstPoll, and then twice as late each time.
 	firstPoll, lastPoll = 2 * time.Second, time.Minute
 	healthInterval      = 10 * time.Second
-	// gatherTime is how long the pools of one turn have to join a commit.
+	// gatherTime is how long pools that are promoted together have to join a commit.
 	gatherTime = 3 * time.Second
 )
 
@@ -71,18 +71,22 @@ func (p *Promoter) Set(ctx context.Context, order Order) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.runs == nil {
-		p.runs, p.branches, p.clones = map[fleet.Key]*run{}, map[string]*branch{}, make(chan struct{}, maxClones)
+		p.runs = map[fleet.Key]*run{}
+		p.branches = map[string]*branch{}
+		p.clones = make(chan struct{}, maxClones)
 	}
 	next := &run{order: order, report: rollout.PromotionReport{ID: order.ID, Written: order.Written}}
 	if last := p.runs[order.Pool]; last != nil {
-		if last.order.ID == order.ID && reflect.DeepEqual(last.order.Git, order.Git) && reflect.DeepEqual(last.order.ArgoCD, order.ArgoCD) {
+		sameDestination := reflect.DeepEqual(last.order.Git, order.Git) && reflect.DeepEqual(last.order.ArgoCD, order.ArgoCD)
+		if last.order.ID == order.ID && sameDestination {
 			return
 		}
 		last.stop()
 		next.report.Application = last.report.Application
 	}
 	ctx, next.stop = context.WithCancel(ctx)
-	if p.runs[order.Pool] = next; order.ID != "" {
+	p.runs[order.Pool] = next
+	if order.ID != "" {
 		go p.carryOut(ctx, next, order)
 	}
 	if order.ArgoCD != nil {
@@ -122,7 +126,8 @@ func (p *Promoter) update(r *run, change func(*rollout.PromotionReport)) {
 }
 
 func (p *Promoter) carryOut(ctx context.Context, r *run, order Order) {
-	for wait, failures := firstPoll, 0; order.Result != record.WriteDone && order.Result != record.WriteClosed; wait = min(2*wait, lastPoll) {
+	failures := 0
+	for wait := firstPoll; order.Result != record.WriteDone && order.Result != record.WriteClosed; wait = min(2*wait, lastPoll) {
 		written, err := p.attempt(ctx, order)
 		if ctx.Err() != nil {
 			return
@@ -134,14 +139,17 @@ func (p *Promoter) carryOut(ctx context.Context, r *run, order Order) {
 			failures++
 			_, refused := errors.AsType[gitrepo.Refusal](err)
 			written.Error = order.Path + "." + err.Error()
-			if refused || failures >= patience || order.NeedsPerson() {
+			if refused || failures >= maxFailures || order.NeedsPerson() {
 				written.Result = record.WriteFailed
 			}
 			p.Log.Warn("will try again to promote an image", "pool", order.Pool.String(), "error", written.Error)
 		}
 		order.Written = written
 		p.update(r, func(report *rollout.PromotionReport) { report.Written = written })
-		sleep(ctx, wait)
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
 	}
 }
 
@@ -158,7 +166,8 @@ func (p *Promoter) attempt(ctx context.Context, order Order) (written record.Wri
 	if order.Git != nil && written.Commit == "" {
 		if written, err = p.advanceInGit(ctx, order); err != nil {
 			return order.Written, fmt.Errorf("git: %w", err)
-		} else if written.Commit == "" {
+		}
+		if written.Commit == "" {
 			return written, nil
 		}
 	}
@@ -174,13 +183,6 @@ func (p *Promoter) attempt(ctx context.Context, order Order) (written record.Wri
 	return written, nil
 }
 
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
 // within gives up on work at timeLimit. SSH's handshake and Gitea's client take no context.
 func within[T any](ctx context.Context, work func(context.Context) (T, error)) (result T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
@@ -191,13 +193,14 @@ func within[T any](ctx context.Context, work func(context.Context) (T, error)) (
 	}
 	done := make(chan outcome, 1)
 	go func() {
+		var o outcome
 		defer func() {
 			if cause := recover(); cause != nil {
-				done <- outcome{err: fmt.Errorf("the server's answer cannot be read: %v", cause)}
+				o.err = fmt.Errorf("the server's answer cannot be read: %v", cause)
 			}
+			done <- o
 		}()
-		result, err := work(ctx)
-		done <- outcome{result, err}
+		o.result, o.err = work(ctx)
 	}()
 	select {
 	case <-ctx.Done():

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/jenkins-x/go-scm/scm"
@@ -41,8 +40,8 @@ func init() { logrus.SetOutput(io.Discard) }
 func poolMark(order Order) string  { return "<!-- sandbox-rollout " + order.Pool.String() + " " }
 func orderMark(order Order) string { return poolMark(order) + order.ID + " -->" }
 
-// reviews are the pull requests into one branch. A nil one is a branch that is pushed to.
-type reviews struct {
+// pullRequests are those into one branch. It is empty for a branch that is pushed to.
+type pullRequests struct {
 	client *scm.Client
 	// project is like org/deploy.
 	project, base string
@@ -50,12 +49,13 @@ type reviews struct {
 }
 
 // connect finds the API where the provider serves it beside the repository, unless the settings say where.
-func connect(to *settings.Git, credentials kube.Credentials) (*reviews, error) {
-	address, token := to.URL(), credentials.Text("password")
+func connect(to *settings.Git, credentials kube.Credentials) (*pullRequests, error) {
+	address := to.URL()
+	token := credentials.Text("password")
 	if token == "" {
 		return nil, gitrepo.Refuse("a pull request needs an access token as `password` in Secret %s", to.SecretName)
 	}
-	r := &reviews{project: strings.TrimSuffix(strings.Trim(address.Path, "/"), ".git"), base: to.Branch}
+	r := &pullRequests{project: strings.TrimSuffix(strings.Trim(address.Path, "/"), ".git"), base: to.Branch}
 	server := "https://" + address.Hostname()
 	if strings.HasPrefix(address.Scheme, "http") {
 		server = address.Scheme + "://" + address.Host
@@ -64,43 +64,45 @@ func connect(to *settings.Git, credentials kube.Credentials) (*reviews, error) {
 	if err != nil {
 		return nil, gitrepo.Refuse("%w", err)
 	}
-	var c *scm.Client
+
 	switch given := to.PullRequest.URL; {
 	case to.PullRequest.Provider == settings.GitLab:
-		c, err = gitlab.New(cmp.Or(given, server))
+		r.client, err = gitlab.New(cmp.Or(given, server))
 	case to.PullRequest.Provider == settings.Gitea:
 		// Gitea may be served under a path.
 		under := path.Dir(path.Dir("/" + r.project))
 		r.project = strings.TrimPrefix(strings.TrimPrefix("/"+r.project, under), "/")
-		c, err = gitea.NewWithToken(cmp.Or(given, server+under), token)
+		r.client, err = gitea.NewWithToken(cmp.Or(given, server+under), token)
 	case address.Hostname() == "github.com":
-		c, err = github.New(cmp.Or(given, "https://api.github.com"))
+		r.client, err = github.New(cmp.Or(given, "https://api.github.com"))
 	default:
-		c, err = github.New(cmp.Or(given, server+"/api/v3"))
+		r.client, err = github.New(cmp.Or(given, server+"/api/v3"))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", to.PullRequest.Provider, err)
 	}
 	// A redirect would take the token along.
-	c.Client = &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, trusting), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	r.client = c
+	r.client.Client = &http.Client{
+		Transport:     transport.NewBearerAuthRoundTripper(token, trusting),
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	return r, nil
 }
 
-// listReviews finds ours among the open pull requests, and the last that were closed.
-func listReviews(ctx context.Context, to *settings.Git, credentials kube.Credentials) (*reviews, error) {
+// listPullRequests finds ours among the open pull requests, and the last that were closed.
+func listPullRequests(ctx context.Context, to *settings.Git, credentials kube.Credentials) (*pullRequests, error) {
 	r, err := connect(to, credentials)
 	if err != nil {
 		return nil, err
 	}
-	for _, options := range []scm.PullRequestListOptions{{Open: true}, {Closed: true}} {
-		for options.Page, options.Size = 1, pageSize; options.Page <= maxPages; options.Page++ {
+	for _, options := range []scm.PullRequestListOptions{{Open: true, Size: pageSize}, {Closed: true, Size: pageSize}} {
+		for options.Page = 1; options.Page <= maxPages; options.Page++ {
 			page, response, err := r.client.PullRequests.List(ctx, r.project, &options)
 			if err != nil {
 				return nil, r.explain("listing the pull requests", response, err)
 			}
 			for _, request := range page {
-				if request != nil && request.Target == r.base && strings.HasPrefix(request.Source, branchPrefix) && request.Head.Repo.ID == request.Base.Repo.ID {
+				if request != nil && r.isOurs(request) {
 					r.ours = append(r.ours, request)
 				}
 			}
@@ -112,9 +114,14 @@ func listReviews(ctx context.Context, to *settings.Git, credentials kube.Credent
 	return r, nil
 }
 
+func (r *pullRequests) isOurs(request *scm.PullRequest) bool {
+	fromFork := request.Head.Repo.ID != request.Base.Repo.ID
+	return request.Target == r.base && strings.HasPrefix(request.Source, branchPrefix) && !fromFork
+}
+
 // madeFor returns the pull request that an order has already, or nil.
-func (r *reviews) madeFor(order Order) *scm.PullRequest {
-	for _, request := range cmp.Or(r, &reviews{}).ours {
+func (r *pullRequests) madeFor(order Order) *scm.PullRequest {
+	for _, request := range r.ours {
 		if strings.Contains(request.Body, orderMark(order)) && !superseded(request) {
 			return request
 		}
@@ -125,13 +132,15 @@ func (r *reviews) madeFor(order Order) *scm.PullRequest {
 func superseded(request *scm.PullRequest) bool { return strings.Contains(request.Body, supersededMark) }
 
 // supersede closes the pool's other pull requests. The mark tells the pools that shared one to open another, and not to fail.
-func (r *reviews) supersede(ctx context.Context, order Order) error {
-	for _, request := range cmp.Or(r, &reviews{}).ours {
+func (r *pullRequests) supersede(ctx context.Context, order Order) error {
+	for _, request := range r.ours {
 		if request.Closed || !strings.Contains(request.Body, poolMark(order)) {
 			continue
 		}
-		request.Closed, request.Body = true, fmt.Sprintf("Superseded by `%s`.\n%s\n\n%s", order.Image, supersededMark, request.Body)
-		_, response, err := r.client.PullRequests.Update(ctx, r.project, request.Number, &scm.PullRequestInput{Title: request.Title, Body: request.Body})
+		request.Closed = true
+		request.Body = fmt.Sprintf("Superseded by `%s`.\n%s\n\n%s", order.Image, supersededMark, request.Body)
+		_, response, err := r.client.PullRequests.Update(ctx, r.project, request.Number,
+			&scm.PullRequestInput{Title: request.Title, Body: request.Body})
 		if err == nil {
 			response, err = r.close(ctx, request.Number)
 		}
@@ -143,11 +152,12 @@ func (r *reviews) supersede(ctx context.Context, order Order) error {
 }
 
 // close goes past the library for GitLab, which it sends state_event=closed. The API takes only `close`.
-func (r *reviews) close(ctx context.Context, number int) (*scm.Response, error) {
+func (r *pullRequests) close(ctx context.Context, number int) (*scm.Response, error) {
 	if r.client.Driver != scm.DriverGitlab {
 		return r.client.PullRequests.Close(ctx, r.project, number)
 	}
-	response, err := r.client.Do(ctx, &scm.Request{Method: http.MethodPut, Path: fmt.Sprintf("api/v4/projects/%s/merge_requests/%d?state_event=close", url.PathEscape(r.project), number)})
+	address := fmt.Sprintf("api/v4/projects/%s/merge_requests/%d?state_event=close", url.PathEscape(r.project), number)
+	response, err := r.client.Do(ctx, &scm.Request{Method: http.MethodPut, Path: address})
 	if err == nil && (response.Body.Close() != nil || response.Status != http.StatusOK) {
 		err = errors.New(http.StatusText(response.Status))
 	}
@@ -155,7 +165,7 @@ func (r *reviews) close(ctx context.Context, number int) (*scm.Response, error) 
 }
 
 // open names the branch after the orders, so one that was pushed just before a crash is used as it is.
-func (r *reviews) open(ctx context.Context, c *changes, title, body string) (record.Written, error) {
+func (r *pullRequests) open(ctx context.Context, c *changes, title, body string) (record.Written, error) {
 	var marks []string
 	for _, order := range c.orders {
 		marks = append(marks, orderMark(order))
@@ -168,15 +178,17 @@ func (r *reviews) open(ctx context.Context, c *changes, title, body string) (rec
 	if err != nil {
 		return record.Written{}, err
 	}
-	body = strings.Join(slices.Concat([]string{body, "The previous stage has passed this. Closing the pull request fails the promotion.\n"}, marks), "\n")
-	request, response, err := r.client.PullRequests.Create(ctx, r.project, &scm.PullRequestInput{Title: title, Body: body, Head: head, Base: r.base})
+	body += "\nThe previous stage has passed this. Closing the pull request fails the promotion.\n\n" + strings.Join(marks, "\n")
+	request, response, err := r.client.PullRequests.Create(ctx, r.project,
+		&scm.PullRequestInput{Title: title, Body: body, Head: head, Base: r.base})
 	if err != nil {
 		return record.Written{}, r.explain("opening a pull request", response, err)
 	}
 	return record.Written{Number: request.Number, URL: request.Link}, nil
 }
 
-// observePullRequest returns what has become of an order's pull request. That is nothing, where it has been superseded for another pool.
+// observePullRequest returns what has become of an order's pull request.
+// It returns nothing if another pool's order has superseded it.
 func observePullRequest(ctx context.Context, order Order, credentials kube.Credentials) (record.Written, error) {
 	written := record.Written{Number: order.Number, URL: order.URL}
 	r, err := connect(order.Git, credentials)
@@ -196,10 +208,13 @@ func observePullRequest(ctx context.Context, order Order, credentials kube.Crede
 	return written, nil
 }
 
-func (r *reviews) explain(doing string, response *scm.Response, err error) error {
-	if response != nil && (response.Status == http.StatusUnauthorized || response.Status == http.StatusNotFound ||
-		(response.Status == http.StatusForbidden && response.Header.Get("X-RateLimit-Remaining") != "0")) {
-		return gitrepo.Refuse("%s is refused with %d: check pullRequest.provider, and that the token may read and write the pull requests of %s", doing, response.Status, r.project)
+func (r *pullRequests) explain(doing string, response *scm.Response, err error) error {
+	response = cmp.Or(response, &scm.Response{})
+	forbidden := response.Status == http.StatusForbidden && response.Header.Get("X-RateLimit-Remaining") != "0"
+	if forbidden || response.Status == http.StatusUnauthorized || response.Status == http.StatusNotFound {
+		return gitrepo.Refuse(
+			"%s is refused with %d: check pullRequest.provider, and that the token may read and write the pull requests of %s",
+			doing, response.Status, r.project)
 	}
 	return fmt.Errorf("%s: %w", doing, err)
 }

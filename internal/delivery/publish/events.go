@@ -21,7 +21,8 @@ func Events(ctx context.Context, c *kube.Client) (func(*snapshot.Rollout, rollou
 		return nil, err
 	}
 	// The default would drop all but 25 Events of a pool in five minutes, and fold those with one reason.
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 200, QPS: 0.1, MaxEvents: 100}))
+	limits := record.CorrelatorOptions{BurstSize: 200, QPS: 0.1, MaxEvents: 100}
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(limits))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
 	recorder := broadcaster.NewRecorder(c.Scheme(), corev1.EventSource{Component: v1alpha1.ModuleName})
 	return func(on *snapshot.Rollout, event rollout.Event) {
@@ -30,7 +31,8 @@ func Events(ctx context.Context, c *kube.Client) (func(*snapshot.Rollout, rollou
 			eventType = corev1.EventTypeWarning
 		}
 		recorder.Event(&corev1.ObjectReference{
-			APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.PoolRolloutKind.Kind, Namespace: on.Namespace, Name: on.Name, UID: types.UID(on.UID),
+			APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.PoolRolloutKind.Kind,
+			Namespace: on.Namespace, Name: on.Name, UID: types.UID(on.UID),
 		}, eventType, event.Reason, event.Message)
 	}, nil
 }

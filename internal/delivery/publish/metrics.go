@@ -3,6 +3,7 @@ package publish
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -41,31 +42,32 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 	if source == nil {
 		return
 	}
-	gauge := func(name, label, labelValue string, value int) {
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(MetricPrefix+name, MetricPrefix+name, []string{label}, c.Labels), prometheus.GaugeValue, float64(value), labelValue)
+	descriptions := map[string]*prometheus.Desc{}
+	gauge := func(name string, value float64, labelPairs ...string) {
+		var names, values []string
+		for pair := range slices.Chunk(labelPairs, 2) {
+			names = append(names, pair[0])
+			values = append(values, strings.ToValidUTF8(pair[1], ""))
+		}
+		if descriptions[name] == nil {
+			descriptions[name] = prometheus.NewDesc(MetricPrefix+name, MetricPrefix+name, names, c.Labels)
+		}
+		out <- prometheus.MustNewConstMetric(descriptions[name], prometheus.GaugeValue, value, values...)
 	}
-	one := map[bool]int{true: 1}
+	one := map[bool]float64{true: 1}
 	for _, receiver := range source.Receivers() {
-		gauge("notifications_pending", "secret", receiver.Receiver, receiver.Pending)
-		gauge("notifications_failing", "secret", receiver.Receiver, one[receiver.Failing])
+		gauge("notifications_pending", float64(receiver.Pending), "secret", receiver.Receiver)
+		gauge("notifications_failing", one[receiver.Failing], "secret", receiver.Receiver)
 	}
 	for setting, failing := range source.FollowsFailing() {
-		gauge("follow_failing", "setting", setting, one[failing])
+		gauge("follow_failing", one[failing], "setting", setting)
 	}
 	for shard, namespaces := range source.Unserved() {
-		gauge("unserved_namespaces", "shard", shard, namespaces)
+		gauge("unserved_namespaces", float64(namespaces), "shard", shard)
 	}
-	descriptions := map[string]*prometheus.Desc{}
 	for pool, status := range source.Statuses() {
-		series(status, func(name string, value float64, pairs ...string) {
-			names, values := []string{"namespace", "pool"}, []string{pool.Namespace, pool.Name}
-			for i := 0; i < len(pairs); i += 2 {
-				names, values = append(names, pairs[i]), append(values, strings.ToValidUTF8(pairs[i+1], ""))
-			}
-			if descriptions[name] == nil {
-				descriptions[name] = prometheus.NewDesc(MetricPrefix+name, MetricPrefix+name, names, c.Labels)
-			}
-			out <- prometheus.MustNewConstMetric(descriptions[name], prometheus.GaugeValue, value, values...)
+		series(status, func(name string, value float64, labelPairs ...string) {
+			gauge(name, value, append(labelPairs, "namespace", pool.Namespace, "pool", pool.Name)...)
 		})
 	}
 }

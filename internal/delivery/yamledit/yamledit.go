@@ -17,32 +17,28 @@ import (
 
 var keyParts = regexp.MustCompile(`(\\.|[^.\[\]])+`)
 
-// Set gives a key that exists a value. The key is like agent.images[0].tag, with \. for a dot in a name.
-func Set(text []byte, key, value string) ([]byte, error) {
-	path := keyParts.FindAllString(key, -1)
-	for i := range path {
-		path[i] = strings.ReplaceAll(path[i], `\.`, ".")
-	}
-	return set(text, key, path, value)
-}
-
 // SetKustomizeImage sets newTag and digest in the item of `images` that has a name. Either may be empty.
 func SetKustomizeImage(text []byte, name, tag, digest string) ([]byte, error) {
 	for _, field := range [][2]string{{"digest", digest}, {"newTag", tag}} {
-		_, images, err := find(text, "images", []string{"images"})
+		_, images, err := find(text, "images")
 		if err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(images.Content, func(item *yaml.Node) bool { _, n := child(item, "name"); return n != nil && n.Value == name })
+		i := slices.IndexFunc(images.Content, func(item *yaml.Node) bool {
+			_, n := child(item, "name")
+			return n != nil && n.Value == name
+		})
 		if i < 0 {
 			return nil, fmt.Errorf("`images` has no item with the name %q: add one, or correct kustomizeImage", name)
 		}
-		if _, existing := child(images.Content[i], field[0]); existing == nil && field[1] == "" {
-			continue
-		} else if existing == nil {
-			text = addKey(text, images.Content[i], field[0])
+		key, value := field[0], field[1]
+		if _, existing := child(images.Content[i], key); existing == nil {
+			if value == "" {
+				continue
+			}
+			text = addKey(text, images.Content[i], key)
 		}
-		if text, err = set(text, fmt.Sprintf("images[%d].%s", i, field[0]), []string{"images", strconv.Itoa(i), field[0]}, field[1]); err != nil {
+		if text, err = Set(text, fmt.Sprintf("images[%d].%s", i, key), value); err != nil {
 			return nil, err
 		}
 	}
@@ -64,8 +60,9 @@ func addKey(text []byte, item *yaml.Node, added string) []byte {
 	return slices.Concat(text[:end], []byte(lineBreak+strings.Repeat(" ", key.Column-1)+added+": ~"), text[end:])
 }
 
-func set(text []byte, name string, path []string, value string) ([]byte, error) {
-	key, node, err := find(text, name, path)
+// Set gives a key that exists a value. Its name is like agent.images[0].tag, with \. for a dot in a key.
+func Set(text []byte, name, value string) ([]byte, error) {
+	key, node, err := find(text, name)
 	switch {
 	case err != nil:
 		return nil, err
@@ -81,10 +78,11 @@ func set(text []byte, name string, path []string, value string) ([]byte, error) 
 	if node.Value == "" && node.Style == 0 && key != nil {
 		_, start = span(text, key)
 		start += bytes.IndexByte(text[start:], ':') + 1
-		end, spelled = start, " "+spelled
+		end = start
+		spelled = " " + spelled
 	}
 	edited := slices.Concat(text[:start], []byte(spelled), text[end:])
-	if _, node, err := find(edited, name, path); err != nil || node.Value != value {
+	if _, node, err := find(edited, name); err != nil || node.Value != value {
 		return nil, fmt.Errorf("%s cannot be changed in place: write its value on one line, in a UTF-8 file", name)
 	}
 	return edited, nil
@@ -125,8 +123,8 @@ func span(text []byte, node *yaml.Node) (start, end int) {
 	return start, start + len(quoted.Find(text[start:]))
 }
 
-// find returns the node at a path, which exactly one of the file's documents must have, and its key if it is in a map.
-func find(text []byte, name string, path []string) (key, node *yaml.Node, err error) {
+// find returns the node of a name, which exactly one of the file's documents must have, and its key if it is in a map.
+func find(text []byte, name string) (key, node *yaml.Node, err error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -135,8 +133,8 @@ func find(text []byte, name string, path []string) (key, node *yaml.Node, err er
 			return nil, nil, fmt.Errorf("it is not YAML (%w): name a file such as Helm's values, not a template", err)
 		}
 		at, value := child(&document, "0")
-		for _, part := range path {
-			at, value = child(value, part)
+		for _, part := range keyParts.FindAllString(name, -1) {
+			at, value = child(value, strings.ReplaceAll(part, `\.`, "."))
 		}
 		if value != nil && node != nil {
 			return nil, nil, fmt.Errorf("several of its documents have %s: keep one of them in the file", name)
