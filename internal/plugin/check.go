@@ -27,7 +27,8 @@ type checked struct {
 	Members        int      `json:"members"`
 	Stale          int      `json:"stale"`
 	StaleRevisions []string `json:"staleRevisions"`
-	// Claims counts those that have a sandbox, and OutdatedClaims those of them that are outdated or unknown. Both are null where claims cannot be listed.
+	// Claims counts those that have a sandbox, and OutdatedClaims those of them that are outdated or unknown.
+	// Both are null where claims cannot be listed.
 	Claims         *int `json:"claims"`
 	OutdatedClaims *int `json:"outdatedClaims"`
 }
@@ -38,22 +39,24 @@ func (p *plugin) checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = printList(p, pools, p.none("SandboxWarmPool"), "NAMESPACE POOL REVISION MEMBERS STALE OUTDATED-CLAIMS", func(c *checked) row {
-			stale := strconv.Itoa(c.Stale)
-			if c.Stale > 0 {
-				stale += " (" + strings.Join(c.StaleRevisions, ", ") + ")"
-			}
-			claims := "?"
-			if c.Claims != nil {
-				claims = fmt.Sprintf("%d of %d", *c.OutdatedClaims, *c.Claims)
-			}
-			return row{cells: []any{c.Namespace, c.Pool, cmp.Or(c.Revision, "(no template)"), c.Members, stale, claims}}
-		})
+		err = printList(p, pools, p.none("SandboxWarmPool"), "NAMESPACE POOL REVISION MEMBERS STALE OUTDATED-CLAIMS", checkRow)
 		if i := slices.IndexFunc(pools, func(c *checked) bool { return c.Stale > 0 }); i >= 0 && err == nil {
 			return fmt.Errorf("%w: see why with `kubectl sandbox-rollout diff %s -n %s`", errStale, pools[i].Pool, pools[i].Namespace)
 		}
 		return err
 	})
+}
+
+func checkRow(c *checked) row {
+	stale := strconv.Itoa(c.Stale)
+	if c.Stale > 0 {
+		stale += " (" + strings.Join(c.StaleRevisions, ", ") + ")"
+	}
+	claims := "?"
+	if c.Claims != nil {
+		claims = fmt.Sprintf("%d of %d", *c.OutdatedClaims, *c.Claims)
+	}
+	return row{cells: []any{c.Namespace, c.Pool, cmp.Or(c.Revision, "(no template)"), c.Members, stale, claims}}
 }
 
 func (p *plugin) check(ctx context.Context) ([]*checked, error) {
@@ -70,13 +73,16 @@ func (p *plugin) check(ctx context.Context) ([]*checked, error) {
 		if pool.pool == nil || pool.pool.Role == v1alpha1.RolePreflight {
 			continue
 		}
-		if pools[key] = checkMembers(pool); err == nil {
+		pools[key] = checkMembers(pool)
+		if err == nil {
 			pools[key].Claims, pools[key].OutdatedClaims = new(0), new(0)
 		}
 	}
 	for _, claim := range claims {
-		if c := pools[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Pool}]; c != nil && c.Claims != nil && claim.Mode != expired {
-			if *c.Claims++; claim.behind() {
+		c := pools[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Pool}]
+		if c != nil && c.Claims != nil && claim.Mode != expired {
+			*c.Claims++
+			if claim.behind() {
 				*c.OutdatedClaims++
 			}
 		}
@@ -87,7 +93,9 @@ func (p *plugin) check(ctx context.Context) ([]*checked, error) {
 }
 
 func checkMembers(pool *surveyed) *checked {
-	c := &checked{Namespace: pool.Namespace, Pool: pool.Name, Template: pool.pool.Template, Members: len(pool.members), StaleRevisions: []string{}}
+	c := &checked{
+		Namespace: pool.Namespace, Pool: pool.Name, Template: pool.pool.Template, Members: len(pool.members), StaleRevisions: []string{},
+	}
 	judge := revision.Judge{Live: pool.live(), Earlier: pool.status.Members}
 	if judge.Live != nil {
 		c.Revision = judge.Live.Name

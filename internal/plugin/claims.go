@@ -22,32 +22,32 @@ type claimSelection struct {
 }
 
 func (p *plugin) selectsClaims(command *cobra.Command, selection *claimSelection, run func(context.Context, []*claimItem) error) {
-	command.Args, command.ValidArgsFunction = cobra.MaximumNArgs(1), p.completePools
-	command.Flags().BoolVarP(&p.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
+	command.Args = cobra.MaximumNArgs(1)
+	command.ValidArgsFunction = p.completePools
+	p.takesAllNamespaces(command, "look in every namespace")
 	command.Flags().Var(&selection.image, "image", "select those that run this repository, tag or digest, whether outdated or not")
 	command.Flags().StringVar(&selection.revision, "revision", "", "select those that run this revision")
-	command.RunE = func(cmd *cobra.Command, arguments []string) error {
-		if err := p.connect(); err != nil {
-			return err
-		}
-		list, err := p.findClaims(cmd.Context(), arguments, selection)
+	command.RunE = p.connected(func(ctx context.Context, arguments []string) error {
+		list, err := p.findClaims(ctx, arguments, selection)
 		if err != nil {
 			return err
 		}
-		return run(cmd.Context(), list)
-	}
+		return run(ctx, list)
+	})
 }
 
 // narrows reports whether a flag says which claims are meant.
 func (s *claimSelection) narrows() bool { return s.image.text != "" || s.revision != "" }
 
 func (s *claimSelection) selects(item *claimItem) bool {
-	return (s.revision == "" || s.revision == item.Revision) && (s.image.text == "" || slices.ContainsFunc(slices.Concat(item.Images, item.Digests), s.image.matches))
+	runsImage := s.image.text == "" || slices.ContainsFunc(slices.Concat(item.Images, item.Digests), s.image.matches)
+	return runsImage && (s.revision == "" || s.revision == item.Revision)
 }
 
 // findClaims returns the selected claims of the pool that the arguments name, if they name one.
 func (p *plugin) findClaims(ctx context.Context, arguments []string, selection *claimSelection) ([]*claimItem, error) {
-	scope, pool := p.scope(), types.NamespacedName{}
+	scope := p.scope()
+	var pool types.NamespacedName
 	if len(arguments) > 0 {
 		if p.allNamespaces {
 			return nil, errors.New("give a pool or -A, not both")
@@ -64,7 +64,8 @@ func (p *plugin) findClaims(ctx context.Context, arguments []string, selection *
 		return nil, err
 	}
 	if pool.Name != "" && s.pools[pool] == nil {
-		return nil, fmt.Errorf("there is no pool %s, and no claim names it: check its name and namespace with `kubectl sandbox-rollout check -A`", pool)
+		return nil, fmt.Errorf("there is no pool %s, and no claim names it: "+
+			"check its name and namespace with `kubectl sandbox-rollout check -A`", pool)
 	}
 	list = slices.DeleteFunc(list, func(item *claimItem) bool { return pool.Name != "" && item.Pool != pool.Name })
 	// Without the Pods, an empty answer about an image would prove nothing.
@@ -87,7 +88,8 @@ func (p *plugin) warnOfTags(list []*claimItem) {
 		}
 	}
 	if unresolved > 0 {
-		p.note("warning: sandboxes that name a tag and have no running Pod cannot be found by digest (%d here): search for the tag too", unresolved)
+		p.note("warning: sandboxes that name a tag and have no running Pod cannot be found by digest (%d here): "+
+			"search for the tag too", unresolved)
 	}
 }
 
@@ -105,7 +107,8 @@ func (p *plugin) claimsCommand() *cobra.Command {
 		if all || selection.narrows() {
 			none = "No claimed sandbox matches."
 		}
-		if err := p.printClaims(list, none); err != nil || !p.detailedExitCode || !slices.ContainsFunc(list, isFinding) {
+		err := p.printClaims(list, none)
+		if err != nil || !p.detailedExitCode || !slices.ContainsFunc(list, isFinding) {
 			return err
 		}
 		return withCode(exitFindings, "found claimed sandboxes: `kubectl sandbox-rollout claims evict` ends them")
@@ -122,14 +125,15 @@ func (p *plugin) printClaims(list []*claimItem, none string) error {
 	return printList(p, list, none, "NAMESPACE CLAIM POOL AGE MODE STATE REVISION", func(c *claimItem) row {
 		r := row{cells: []any{c.Namespace, c.Claim, c.Pool, age(c.Claimed), c.Mode, cmp.Or(c.State, "-"), cmp.Or(c.Revision, "-")}}
 		if c.Mode != expired {
-			r.details = append([]string{"Sandbox " + c.Sandbox + ": " + strings.Join(c.Images, " ")}, append(slices.Clip(c.Digests), c.Note)...)
+			r.details = slices.Concat([]string{"Sandbox " + c.Sandbox + ": " + strings.Join(c.Images, " ")}, c.Digests, []string{c.Note})
 		}
 		return r
 	})
 }
 
 func claimRecords(list []*claimItem) [][]string {
-	records := [][]string{strings.Fields("namespace pool claim sandbox claimed mode state revision images digests volumes shutdownTime note")}
+	const header = "namespace pool claim sandbox claimed mode state revision images digests volumes shutdownTime note"
+	records := [][]string{strings.Fields(header)}
 	for _, c := range list {
 		shutdown := ""
 		if c.ShutdownTime != nil {

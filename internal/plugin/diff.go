@@ -24,50 +24,64 @@ func (p *plugin) diffCommand() *cobra.Command {
 	var member string
 	command := p.poolCommand("diff POOL [FROM] [TO]", "Show the waiting revision, a stale member, or two revisions",
 		func(ctx context.Context, pool types.NamespacedName, names []string) error {
-			if member != "" && len(names) > 0 {
-				return errors.New("--member is compared with the live template: drop it, or the revisions")
-			}
-			if rollout, err := p.rollout(ctx, pool); err == nil && rollout.Status.Pending != nil && member == "" && len(names) == 0 {
-				if pending := rollout.Status.Pending; pending.Content == "" {
-					p.say("Only an image waits, to be written to Git or Argo CD: %s\nThe pool has: %s", pending.Revision, cmp.Or(target(&rollout.Status), &v1alpha1.Revision{}).Images)
-					return nil
-				}
-				return p.diffRevisions(ctx, pool, nil)
-			}
-			if len(names) == 0 {
-				if shown, err := p.diffMember(ctx, pool, member); shown || err != nil {
-					return err
-				}
-			}
-			return p.diffRevisions(ctx, pool, names)
+			return p.diff(ctx, pool, member, names)
 		})
-	command.Flags().StringVar(&member, "member", "", "a member, claimed Sandbox or claim to compare with the live template, in place of the first stale member")
+	command.Flags().StringVar(&member, "member", "",
+		"a member, claimed Sandbox or claim to compare with the live template, in place of the first stale member")
 	return command
 }
 
+func (p *plugin) diff(ctx context.Context, pool types.NamespacedName, member string, names []string) error {
+	if member != "" && len(names) > 0 {
+		return errors.New("--member is compared with the live template: drop it, or the revisions")
+	}
+	// A member can be compared without a PoolRollout.
+	rollout, noRollout := p.rollout(ctx, pool)
+	if noRollout != nil {
+		rollout = &v1alpha1.PoolRollout{}
+	}
+	switch pending := rollout.Status.Pending; {
+	case len(names) > 0:
+	case member != "" || pending == nil:
+		shown, err := p.diffMember(ctx, pool, member, rollout.Status.Members)
+		if shown || err != nil {
+			return err
+		}
+	case pending.Content == "":
+		p.say("Only an image waits, to be written to Git or Argo CD: %s\nThe pool has: %s",
+			pending.Revision, cmp.Or(target(&rollout.Status), &v1alpha1.Revision{}).Images)
+		return nil
+	}
+	if noRollout != nil {
+		return noRollout
+	}
+	return p.diffRevisions(ctx, pool, rollout, names)
+}
+
 // diffMember needs no operator. It reports whether it found a member to show.
-func (p *plugin) diffMember(ctx context.Context, pool types.NamespacedName, name string) (bool, error) {
+func (p *plugin) diffMember(ctx context.Context, pool types.NamespacedName, name string, earlier []v1alpha1.MemberKind) (bool, error) {
 	_, object, err := p.poolAndTemplate(ctx, pool)
 	if object == nil {
 		return false, err
 	}
 	template := revision.Of(object)
-	judge := revision.Judge{Live: &template}
-	if rollout, err := p.rollout(ctx, pool); err == nil {
-		judge.Earlier = rollout.Status.Members
-	}
+	judge := revision.Judge{Live: &template, Earlier: earlier}
 	var found *revision.Side
 	_, err = p.client.Members(ctx, pool, nil, func(sandbox *unstructured.Unstructured, member *snapshot.Sandbox) {
 		fingerprint, _ := judge.Fingerprint(member.Built.Value())
-		if found == nil && (member.Name == name || (name == "" && !member.Deleting && fingerprint != template.Fingerprint)) {
-			found = &revision.Side{Title: "Sandbox " + member.Name, Template: member.Template, Spec: revision.Comparable(tree.Object(sandbox.Object, "spec"))}
+		stale := !member.Deleting && fingerprint != template.Fingerprint
+		if found == nil && (member.Name == name || (name == "" && stale)) {
+			spec := revision.Comparable(tree.Object(sandbox.Object, "spec"))
+			found = &revision.Side{Title: "Sandbox " + member.Name, Template: member.Template, Spec: spec}
 		}
 	})
 	if err != nil {
 		return false, err
 	}
 	if found != nil {
-		return true, p.printDiff(*found, revision.Side{Title: "what " + template.Name + " builds", Template: template.Template, Spec: revision.Comparable(template.Builds)})
+		return true, p.printDiff(*found, revision.Side{
+			Title: "what " + template.Name + " builds", Template: template.Template, Spec: revision.Comparable(template.Builds),
+		})
 	}
 	if name != "" {
 		return true, p.diffClaimed(ctx, pool, name, object)
@@ -87,7 +101,8 @@ func (p *plugin) diffClaimed(ctx context.Context, pool types.NamespacedName, nam
 		sandbox, err = p.client.Find(ctx, agentsandbox.Sandbox, pool.Namespace, snapshot.ClaimOf(claim).Sandbox)
 	}
 	if sandbox == nil {
-		return cmp.Or(err, fmt.Errorf("pool %s has no member %q, and no claimed sandbox of that name: see `kubectl get sandboxes -n %s`", pool, name, pool.Namespace))
+		return cmp.Or(err, fmt.Errorf("pool %s has no member %q, and no claimed sandbox of that name: see `kubectl get sandboxes -n %s`",
+			pool, name, pool.Namespace))
 	}
 	next, refusal := revision.ForClaim(tree.Object(template.Object, "spec"), tree.Object(claim.Object, "spec"))
 	if refusal != nil {
@@ -97,23 +112,22 @@ func (p *plugin) diffClaimed(ctx context.Context, pool types.NamespacedName, nam
 		spec = revision.Comparable(spec)
 		// agent-sandbox keeps the Pod's metadata up to date by itself.
 		delete(tree.Object(spec, "podTemplate"), "metadata")
-		return revision.Side{Title: title, Template: template.GetName(), Spec: spec}
+		return revision.Side{
+			Title: title, Template: template.GetName(), Spec: spec}
 	}
-	return p.printDiff(side("Sandbox "+sandbox.GetName(), tree.Object(sandbox.Object, "spec")), side("what "+revision.Of(template).Name+" builds for claim "+claim.GetName(), next))
+	return p.printDiff(side("Sandbox "+sandbox.GetName(), tree.Object(sandbox.Object, "spec")),
+		side("what "+revision.Of(template).Name+" builds for claim "+claim.GetName(), next))
 }
 
-func (p *plugin) diffRevisions(ctx context.Context, pool types.NamespacedName, names []string) error {
-	rollout, err := p.rollout(ctx, pool)
-	if err != nil {
-		return err
-	}
+func (p *plugin) diffRevisions(ctx context.Context, pool types.NamespacedName, rollout *v1alpha1.PoolRollout, names []string) (err error) {
 	next := pendingRevision(&rollout.Status)
 	pair := [2]*v1alpha1.Revision{target(&rollout.Status), cmp.Or(next, target(&rollout.Status))}
 	if len(names) == 0 && next == nil {
 		pair[0], err = previous(rollout)
 	}
 	for i := 0; i < len(names) && err == nil; i++ {
-		if pair[i] = next; next == nil || next.Name != names[i] {
+		pair[i] = next
+		if next == nil || next.Name != names[i] {
 			pair[i], err = findRevision(rollout, names[i])
 		}
 	}
@@ -142,7 +156,8 @@ func pendingRevision(status *v1alpha1.PoolRolloutStatus) *v1alpha1.Revision {
 	if status.Pending == nil {
 		return nil
 	}
-	return &v1alpha1.Revision{Name: status.Pending.Revision, Content: status.Pending.Content, Template: cmp.Or(target(status), &v1alpha1.Revision{}).Template}
+	template := cmp.Or(target(status), &v1alpha1.Revision{}).Template
+	return &v1alpha1.Revision{Name: status.Pending.Revision, Content: status.Pending.Content, Template: template}
 }
 
 func (p *plugin) printDiff(from, to revision.Side) error {

@@ -22,7 +22,8 @@ func explain(err error) string {
 	case meta.IsNoMatchError(err) && strings.Contains(text, "agents.x-k8s.io"):
 		return "this cluster does not serve agent-sandbox's v1beta1 API: install agent-sandbox v0.5.0 or later, with its extensions"
 	case meta.IsNoMatchError(err):
-		return "this cluster lacks the CRDs of sandbox-rollout: install it, or run `kubectl sandbox-rollout check -A`, which works without it"
+		return "this cluster lacks the CRDs of sandbox-rollout: install it, " +
+			"or run `kubectl sandbox-rollout check -A`, which works without it"
 	case apierrors.IsForbidden(err):
 		return text + ": ask an administrator for that right"
 	case apierrors.IsUnauthorized(err):
@@ -35,8 +36,9 @@ func explain(err error) string {
 	return text
 }
 
-// passing reports whether an error may be gone at the next try.
-func passing(err error) bool {
+// transient reports whether an error may be gone at the next try.
+func transient(err error) bool {
 	_, unreachable := errors.AsType[*url.Error](err)
-	return unreachable || apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err)
+	return unreachable || apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) ||
+		apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err)
 }

@@ -1,27 +1,44 @@
 package plugin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/manifest"
 )
 
-func (p *plugin) readFiles(files []string) (all []manifest.Object, err error) {
-	for _, name := range files {
-		var objects []manifest.Object
-		var file *os.File
-		if name == "-" {
-			objects, err = manifest.Read("stdin", p.In)
-		} else if file, err = os.Open(name); err == nil { //nolint:gosec // The user names it.
-			objects, err = manifest.Read(name, file)
-			err = errors.Join(err, file.Close())
+// fileCommand is one that takes -f and -o, and no arguments.
+func (p *plugin) fileCommand(use, short, fileUsage string, run func(context.Context, []manifest.Object) error) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		if len(p.files) == 0 {
+			return errors.New("name a file with -f, or standard input with -f -")
 		}
+		objects, err := p.readFiles()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), objects)
+	}}
+	return p.withFiles(command, fileUsage)
+}
+
+// withFiles adds -f and -o.
+func (p *plugin) withFiles(command *cobra.Command, usage string) *cobra.Command {
+	command.Flags().StringArrayVarP(&p.files, "filename", "f", nil, usage+", or - for standard input")
+	return p.withOutput(command)
+}
+
+func (p *plugin) readFiles() (all []manifest.Object, err error) {
+	for _, name := range p.files {
+		objects, err := p.readFile(name)
 		if err != nil {
 			return nil, err
 		}
@@ -30,16 +47,25 @@ func (p *plugin) readFiles(files []string) (all []manifest.Object, err error) {
 	return all, nil
 }
 
-func (p *plugin) readModuleConfigs(files []string) ([]manifest.Object, error) {
-	if len(files) == 0 {
-		return nil, errors.New("name a file with -f, or standard input with -f -")
+func (p *plugin) readFile(name string) ([]manifest.Object, error) {
+	if name == "-" {
+		return manifest.Read("stdin", p.In)
 	}
-	objects, err := p.readFiles(files)
+	file, err := os.Open(name) //nolint:gosec // The user names it.
+	if err != nil {
+		return nil, err
+	}
+	objects, err := manifest.Read(name, file)
+	return objects, errors.Join(err, file.Close())
+}
+
+func (p *plugin) moduleConfigsAmong(objects []manifest.Object) ([]manifest.Object, error) {
 	configs := slices.DeleteFunc(objects, func(o manifest.Object) bool { return !isModuleConfig(o) })
-	if len(configs) == 0 && err == nil {
-		err = fmt.Errorf("found no ModuleConfig named %s in %s: the operator reads no other", v1alpha1.ModuleName, strings.Join(files, ", "))
+	if len(configs) == 0 {
+		return nil, fmt.Errorf("found no ModuleConfig named %s in %s: the operator reads no other",
+			v1alpha1.ModuleName, strings.Join(p.files, ", "))
 	}
-	return configs, err
+	return configs, nil
 }
 
 func isModuleConfig(o manifest.Object) bool {

@@ -59,8 +59,9 @@ func addHelp(root *cobra.Command) {
 		flag.Hidden = !slices.Contains([]string{"namespace", "context", "operator-namespace", "detailed-exit-code"}, flag.Name)
 	})
 	cobra.AddTemplateFunc("wrapped", func(flags *pflag.FlagSet) string { return flags.FlagUsagesWrapped(width) })
-	root.SetUsageTemplate(strings.NewReplacer(" information about a command", "",
-		".LocalFlags.FlagUsages", "wrapped .LocalFlags", ".InheritedFlags.FlagUsages", "wrapped .InheritedFlags").Replace(root.UsageTemplate()))
+	edits := strings.NewReplacer(" information about a command", "",
+		".LocalFlags.FlagUsages", "wrapped .LocalFlags", ".InheritedFlags.FlagUsages", "wrapped .InheritedFlags")
+	root.SetUsageTemplate(edits.Replace(root.UsageTemplate()))
 	for _, command := range Commands(root) {
 		var blocks []string
 		for pair := range slices.Chunk(examples[command.Name()], 2) {

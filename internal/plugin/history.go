@@ -12,13 +12,15 @@ import (
 )
 
 func (p *plugin) historyCommand() *cobra.Command {
-	return p.withOutput(p.poolCommand("history POOL", "List a pool's last ten rollouts", func(ctx context.Context, pool types.NamespacedName, _ []string) error {
-		rollout, err := p.rollout(ctx, pool)
-		if err != nil {
-			return err
-		}
-		return printList(p, rollout.Status.History, "No rollout has ended yet.", "NUMBER REVISION OUTCOME AGE TOOK", historyRow)
-	}))
+	return p.withOutput(p.poolCommand("history POOL", "List a pool's last ten rollouts", p.history))
+}
+
+func (p *plugin) history(ctx context.Context, pool types.NamespacedName, _ []string) error {
+	rollout, err := p.rollout(ctx, pool)
+	if err != nil {
+		return err
+	}
+	return printList(p, rollout.Status.History, "No rollout has ended yet.", "NUMBER REVISION OUTCOME AGE TOOK", historyRow)
 }
 
 func historyRow(o v1alpha1.Outcome) row {
@@ -27,11 +29,16 @@ func historyRow(o v1alpha1.Outcome) row {
 		name += " (restart)"
 	}
 	r := row{cells: []any{"#" + strconv.Itoa(o.Number), name, o.Outcome, age(o.FinishedAt.Time), o.FinishedAt.Sub(o.StartedAt.Time)}}
-	for _, detail := range [][2]string{{"images: ", o.Revision.Images}, {"approved by ", o.ApprovedBy}, {"promoted by ", o.PromotedBy}, {"undo by ", o.UndoneBy}, {"", o.Message}} {
-		if detail[1] != "" {
-			r.details = append(r.details, detail[0]+detail[1])
+	add := func(label, text string) {
+		if text != "" {
+			r.details = append(r.details, label+text)
 		}
 	}
+	add("images: ", o.Revision.Images)
+	add("approved by ", o.ApprovedBy)
+	add("promoted by ", o.PromotedBy)
+	add("undo by ", o.UndoneBy)
+	add("", o.Message)
 	return r
 }
 
@@ -47,7 +54,8 @@ func findRevision(object *v1alpha1.PoolRollout, name string) (*v1alpha1.Revision
 			return &past.Revision, nil
 		}
 	}
-	return nil, fmt.Errorf("pool %s/%s remembers no revision %q: see `kubectl sandbox-rollout history %[2]s -n %[1]s`", object.Namespace, object.Name, name)
+	return nil, fmt.Errorf("pool %s/%s remembers no revision %q: see `kubectl sandbox-rollout history %[2]s -n %[1]s`",
+		object.Namespace, object.Name, name)
 }
 
 // target is the revision that the pool is due to be on, or nil where the operator knows of none.

@@ -46,8 +46,8 @@ func (f *imageFilter) Set(text string) error {
 // matches finds a digest under any name, since a mirror serves the same image.
 func (f *imageFilter) matches(image string) bool {
 	var other imageFilter
-	switch {
-	case other.Set(image) != nil:
+	switch err := other.Set(image); {
+	case err != nil:
 		return false
 	case f.digest != "":
 		return f.digest == other.digest
@@ -57,16 +57,19 @@ func (f *imageFilter) matches(image string) bool {
 	return f.repository == other.repository && (f.tag == "" || f.tag == other.tag)
 }
 
+// appendNew leaves out a text that is empty, or in the list already.
+func appendNew(list []string, text string) []string {
+	if text == "" || slices.Contains(list, text) {
+		return list
+	}
+	return append(list, text)
+}
+
 // addDigests adds what the claims' Pods really run.
 func (p *plugin) addDigests(ctx context.Context, list []*claimItem, scope client.InNamespace) error {
 	items := map[types.NamespacedName]*claimItem{}
 	for _, item := range list {
 		items[types.NamespacedName{Namespace: item.Namespace, Name: item.Sandbox}] = item
-	}
-	add := func(to *[]string, text string) {
-		if text != "" && !slices.Contains(*to, text) {
-			*to = append(*to, text)
-		}
 	}
 	return p.client.Each(ctx, corev1.SchemeGroupVersion.WithKind("Pod"), func(pod *unstructured.Unstructured) {
 		owner := cmp.Or(metav1.GetControllerOf(pod), &metav1.OwnerReference{})
@@ -76,10 +79,11 @@ func (p *plugin) addDigests(ctx context.Context, list []*claimItem, scope client
 		}
 		// A webhook may have changed the Pod, or someone the Sandbox since.
 		for _, image := range revision.Images(tree.Map{"podTemplate": pod.Object}) {
-			add(&item.Images, image)
+			item.Images = appendNew(item.Images, image)
 		}
-		for _, status := range slices.Concat(tree.Objects(pod.Object, "status", "containerStatuses"), tree.Objects(pod.Object, "status", "initContainerStatuses")) {
-			add(&item.Digests, strings.TrimPrefix(tree.Text(status, "imageID"), "docker-pullable://"))
+		podStatus := pod.Object["status"]
+		for _, status := range append(tree.Objects(podStatus, "containerStatuses"), tree.Objects(podStatus, "initContainerStatuses")...) {
+			item.Digests = appendNew(item.Digests, strings.TrimPrefix(tree.Text(status, "imageID"), "docker-pullable://"))
 		}
 	}, scope)
 }

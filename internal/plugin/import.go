@@ -10,7 +10,6 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -26,28 +25,29 @@ import (
 var autoscalerKind = autoscalingv1.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler")
 
 func (p *plugin) importCommand() *cobra.Command {
-	var files []string
+
 	var force bool
 	command := &cobra.Command{
-		Use: "import [POOL...]", Short: "Print a ModuleConfig that takes over existing pools", ValidArgsFunction: cobra.NoFileCompletions,
+		Use: "import [POOL...]", Short: "Print a ModuleConfig that takes over existing pools",
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			if len(files) > 0 && (len(names) > 0 || p.allNamespaces) || (len(files) == 0 && (len(names) > 0) == p.allNamespaces) {
+			named, fromFiles := len(names) > 0, len(p.files) > 0
+			switch {
+			case fromFiles && !named && !p.allNamespaces:
+				return p.importFiles(force)
+			case fromFiles || named == p.allNamespaces:
 				return errors.New("name either live pools, or all with -A, or files with -f")
-			}
-			if len(files) > 0 {
-				return p.importFiles(files, force)
 			}
 			return p.importLive(cmd.Context(), names, force)
 		},
 	}
-	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file of SandboxTemplates and SandboxWarmPools, or - for standard input")
-	command.Flags().BoolVarP(&p.allNamespaces, "all-namespaces", "A", false, "every pool of the cluster")
+	p.takesAllNamespaces(command, "every pool of the cluster")
 	command.Flags().BoolVar(&force, "force", false, "also take over the pools that Helm or another tool writes")
-	return p.withOutput(command)
+	return p.withFiles(command, "a file of SandboxTemplates and SandboxWarmPools")
 }
 
-func (p *plugin) importFiles(files []string, force bool) error {
-	found, err := p.readFiles(files)
+func (p *plugin) importFiles(force bool) error {
+	found, err := p.readFiles()
 	if err != nil {
 		return err
 	}
@@ -58,15 +58,16 @@ func (p *plugin) importFiles(files []string, force bool) error {
 	for _, warning := range warnings {
 		p.note("warning: %s", warning)
 	}
-	objects := make([]*unstructured.Unstructured, len(found))
-	for i, object := range found {
-		objects[i] = object.Unstructured
+	var objects []*unstructured.Unstructured
+	for _, object := range found {
+		objects = append(objects, object.Unstructured)
 		object.SetNamespace(cmp.Or(object.GetNamespace(), *p.kubeconfig.Namespace, "default"))
 	}
 	if err := p.printImport(tree.Map{}, objects, force); err != nil {
 		return err
 	}
-	p.note("This ModuleConfig has only these pools. If the cluster has one already, merge the two: a managed pool that leaves it is deleted.")
+	p.note("This ModuleConfig has only these pools. If the cluster has one already, merge the two: " +
+		"a managed pool that leaves it is deleted.")
 	return nil
 }
 
@@ -76,21 +77,32 @@ func (p *plugin) importLive(ctx context.Context, names []string, force bool) err
 		return err
 	}
 	var objects []*unstructured.Unstructured
+	add := func(object *unstructured.Unstructured) { objects = append(objects, object) }
 	if p.allNamespaces {
 		for _, kind := range []schema.GroupVersionKind{agentsandbox.Pool, agentsandbox.Template, autoscalerKind} {
-			if err := p.client.Each(ctx, kind, func(object *unstructured.Unstructured) { objects = append(objects, object) }); err != nil {
+			if err := p.client.Each(ctx, kind, add); err != nil {
 				return err
 			}
 		}
 	}
 	for _, name := range names {
-		found, err := p.liveObjects(ctx, p.poolNamed(name))
+		key := p.poolNamed(name)
+		pool, template, err := p.poolAndTemplate(ctx, key)
 		if err != nil {
 			return err
 		}
-		objects = append(objects, found...)
+		if pool == nil {
+			return fmt.Errorf("SandboxWarmPool %s does not exist: see `kubectl sandbox-rollout check -A` for those that do", key)
+		}
+		add(pool)
+		if template != nil {
+			add(template)
+		}
+		if err := p.client.Each(ctx, autoscalerKind, add, client.InNamespace(key.Namespace)); err != nil {
+			return err
+		}
 	}
-	config, err := p.client.Find(ctx, moduleconfig.Kind, "", v1alpha1.ModuleName)
+	config, err := p.moduleConfig(ctx)
 	if err != nil && !kube.Absent(err) {
 		return err
 	}
@@ -98,19 +110,6 @@ func (p *plugin) importLive(ctx context.Context, names []string, force bool) err
 		return fmt.Errorf("correct the ModuleConfig first: %s", settings.Summary(verdict.Problems))
 	}
 	return p.printImport(moduleconfig.SettingsOf(config), objects, force)
-}
-
-func (p *plugin) liveObjects(ctx context.Context, key types.NamespacedName) ([]*unstructured.Unstructured, error) {
-	pool, template, err := p.poolAndTemplate(ctx, key)
-	if pool == nil || err != nil {
-		return nil, cmp.Or(err, fmt.Errorf("SandboxWarmPool %s does not exist: see `kubectl sandbox-rollout check -A` for those that do", key))
-	}
-	objects := []*unstructured.Unstructured{pool}
-	if template != nil {
-		objects = append(objects, template)
-	}
-	err = p.client.Each(ctx, autoscalerKind, func(scaler *unstructured.Unstructured) { objects = append(objects, scaler) }, client.InNamespace(key.Namespace))
-	return objects, err
 }
 
 func (p *plugin) printImport(values tree.Map, objects []*unstructured.Unstructured, force bool) error {

@@ -53,6 +53,10 @@ func disabled(config *unstructured.Unstructured) bool {
 	return tree.Object(config.Object, "spec")["enabled"] == false
 }
 
+func (p *plugin) moduleConfig(ctx context.Context) (*unstructured.Unstructured, error) {
+	return p.client.Find(ctx, moduleconfig.Kind, "", v1alpha1.ModuleName)
+}
+
 // rollout reads a pool's PoolRollout.
 func (p *plugin) rollout(ctx context.Context, pool types.NamespacedName) (*v1alpha1.PoolRollout, error) {
 	rollout := &v1alpha1.PoolRollout{}
@@ -97,23 +101,21 @@ func (p *plugin) observe(ctx context.Context, pool types.NamespacedName, last *o
 	o.rollout.SetGroupVersionKind(v1alpha1.PoolRolloutKind)
 
 	status := &o.rollout.Status
-	o.current = status.Phase != "" && status.ObservedGeneration == o.rollout.Generation &&
-		(o.entry == nil || o.entry.Checksum == status.Observed.Entry) && (!o.left || status.Observed.Entry == "") &&
-		(livePool == nil || string(livePool.GetUID()) == status.Observed.PoolUID)
-	if !hidden {
-		o.current = o.current && answersSource(status, source)
-	}
+	sawRequests := status.Phase != "" && status.ObservedGeneration == o.rollout.Generation
+	sawEntry := (o.entry == nil || o.entry.Checksum == status.Observed.Entry) && (!o.left || status.Observed.Entry == "")
+	sawPool := livePool == nil || string(livePool.GetUID()) == status.Observed.PoolUID
+	sawTemplate := hidden || status.Locked
 	if template != nil {
-		o.current = o.current && status.Observed.Template == snapshot.TemplateOf(template).Edition()
-	} else if !hidden {
-		o.current = o.current && status.Locked
+		sawTemplate = status.Observed.Template == snapshot.TemplateOf(template).Edition()
 	}
+	o.current = sawRequests && sawEntry && sawPool && sawTemplate && (hidden || sawSource(status, source))
 	return o, nil
 }
 
 // poolAndTemplate returns nil for what does not exist.
 func (p *plugin) poolAndTemplate(ctx context.Context, key types.NamespacedName) (pool, template *unstructured.Unstructured, err error) {
-	if pool, err = p.client.Find(ctx, agentsandbox.Pool, key.Namespace, key.Name); pool == nil {
+	pool, err = p.client.Find(ctx, agentsandbox.Pool, key.Namespace, key.Name)
+	if pool == nil {
 		return nil, nil, err
 	}
 	template, err = p.client.Find(ctx, agentsandbox.Template, key.Namespace, snapshot.PoolOf(pool).Template)
@@ -128,17 +130,23 @@ func (p *plugin) sourceOf(ctx context.Context, pool *snapshot.Pool) (*unstructur
 	return p.client.Find(ctx, agentsandbox.Template, pool.Namespace, pool.Source)
 }
 
-// answersSource reports whether a status is not from before the last edit of a guarded pool's source, which may be nil.
-func answersSource(status *v1alpha1.PoolRolloutStatus, source *unstructured.Unstructured) bool {
-	if source == nil || status.Observed.Source != "" {
-		return (source == nil && status.Observed.Source == "") || (source != nil && status.Observed.Source == settings.ContentOf(source).ID())
+// sawSource reports whether a status is not from before the last edit of a guarded pool's source, which may be nil.
+func sawSource(status *v1alpha1.PoolRolloutStatus, source *unstructured.Unstructured) bool {
+	if source == nil {
+		return status.Observed.Source == ""
+	}
+	if status.Observed.Source != "" {
+		return status.Observed.Source == settings.ContentOf(source).ID()
 	}
 	// The annotation guards no pool that is managed, invalid or leaving.
 	return status.DeletionPolicy != "" || status.Reason == v1alpha1.ReasonInvalidSettings || status.Observed.Entry == ""
 }
 
-func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types.NamespacedName, livePool *unstructured.Unstructured) (err error) {
-	switch o.config, err = p.client.Find(ctx, moduleconfig.Kind, "", v1alpha1.ModuleName); {
+func (p *plugin) readEntry(
+	ctx context.Context, o, last *observation, pool types.NamespacedName, livePool *unstructured.Unstructured,
+) (err error) {
+	o.config, err = p.moduleConfig(ctx)
+	switch {
 	case apierrors.IsForbidden(err):
 		return nil
 	case err != nil:
@@ -156,13 +164,16 @@ func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types
 	if o.verdict.Refused {
 		return nil
 	}
-	selection := catalog.New(o.verdict.Settings)
-	if o.entry = selection.Named[pool]; o.entry == nil && livePool != nil {
+	entries := catalog.New(o.verdict.Settings)
+	o.entry = entries.Named[pool]
+	if o.entry == nil && livePool != nil {
 		namespace, err := p.client.Find(ctx, snapshot.NamespaceKind, "", pool.Namespace)
 		if namespace == nil {
 			return err
 		}
-		o.entry = selection.InSettings(catalog.Observed{Key: pool, Pool: snapshot.PoolOf(livePool), Namespace: snapshot.NamespaceOf(namespace)})
+		o.entry = entries.InSettings(catalog.Observed{
+			Key: pool, Pool: snapshot.PoolOf(livePool), Namespace: snapshot.NamespaceOf(namespace),
+		})
 	}
 	o.left = o.entry == nil
 	if o.entry != nil && o.entry.Follows() != nil {
@@ -176,7 +187,8 @@ func (p *plugin) readEntry(ctx context.Context, o, last *observation, pool types
 // checkOperator fails if the lease shows that none runs. Without the right to read it, nothing shows.
 func (p *plugin) checkOperator(ctx context.Context, shard string) error {
 	if leads, known, _ := lease.Leads(ctx, p.client, p.operatorNamespace, shard); known && !leads {
-		return fmt.Errorf("no operator is running%s, so statuses and locks are out of date and requests wait: see `kubectl -n %s get pods`", strings.TrimSuffix(" for shard "+shard, " for shard "), p.operatorNamespace)
+		return fmt.Errorf("no operator is running%s, so statuses and locks are out of date and requests wait: see `kubectl -n %s get pods`",
+			strings.TrimSuffix(" for shard "+shard, " for shard "), p.operatorNamespace)
 	}
 	return nil
 }
@@ -184,15 +196,16 @@ func (p *plugin) checkOperator(ctx context.Context, shard string) error {
 // poll observes a pool until visit says that it is done, or the operator turns out to be stopped.
 func (p *plugin) poll(ctx context.Context, pool types.NamespacedName, visit func(*observation) (done bool, err error)) error {
 	var o *observation
-	reached, answered, led := time.Now(), time.Now(), time.Now()
+	reached, answered, leaderSeen := time.Now(), time.Now(), time.Now()
 	for {
 		fresh, err := p.observe(ctx, pool, o)
 		// An API server that restarts must not fail a pipeline that has waited for an hour.
-		if err != nil && (o == nil || !passing(err) || time.Since(reached) > requestTimeout) {
+		if err != nil && (o == nil || !transient(err) || time.Since(reached) > requestTimeout) {
 			return err
 		}
 		if err == nil {
-			o, reached = fresh, time.Now()
+			o = fresh
+			reached = time.Now()
 			if done, err := visit(o); done || err != nil {
 				return err
 			}
@@ -201,8 +214,8 @@ func (p *plugin) poll(ctx context.Context, pool types.NamespacedName, visit func
 			}
 			// A standby takes a lease's duration to notice that the leader is gone.
 			if stopped := p.checkOperator(ctx, o.rollout.Status.Shard); stopped == nil {
-				led = time.Now()
-			} else if time.Since(led) > lease.Duration/2 {
+				leaderSeen = time.Now()
+			} else if time.Since(leaderSeen) > lease.Duration/2 {
 				return stopped
 			}
 			if time.Since(answered) > answerTimeout {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -47,7 +48,8 @@ func (p *plugin) withOutput(command *cobra.Command, more ...string) *cobra.Comma
 func (p *plugin) printCSV(records [][]string) error {
 	for _, record := range records {
 		for i, cell := range record {
-			if record[i] = clip.Line(cell); strings.IndexAny(strings.TrimSpace(record[i]), "=+-@") == 0 {
+			record[i] = clip.Line(cell)
+			if strings.IndexAny(strings.TrimSpace(record[i]), "=+-@") == 0 {
 				record[i] = "'" + record[i]
 			}
 		}
@@ -69,9 +71,9 @@ func (p *plugin) encode(value any) error {
 	return err
 }
 
-// items is what a command that lists prints for programs.
-type items[Item any] struct {
-	Items []Item `json:"items"`
+// itemsOf is what a command that lists prints for programs. An empty list is not null.
+func itemsOf[Item any](list []Item) any {
+	return map[string]any{"items": append([]Item{}, list...)}
 }
 
 // width is the number of columns that tables and help are made for.
@@ -87,31 +89,36 @@ type row struct {
 // separated by blanks. As in kubectl, a first column NAMESPACE is shown only with -A.
 func printList[Item any](p *plugin, list []Item, none, header string, rowOf func(Item) row) error {
 	if p.format != "" {
-		return p.encode(items[Item]{append([]Item{}, list...)})
+		return p.encode(itemsOf(list))
 	}
 	if len(list) == 0 {
 		p.note("%s", none)
 		return nil
 	}
-	columns, skip := strings.Fields(header), 0
+	columns := strings.Fields(header)
+	skip := 0
 	if columns[0] == "NAMESPACE" && !p.allNamespaces {
 		skip = 1
 	}
 	var text strings.Builder
-	table, details := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0), [][]string{nil}
-	_, _ = fmt.Fprintln(table, strings.Join(columns[skip:], "\t")) // Flush reports an error.
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	printLine(table, strings.Join(columns[skip:], "\t"))
+	details := [][]string{nil}
 	for _, item := range list {
 		r := rowOf(item)
 		var cells []string
 		for _, cell := range r.cells[skip:] {
 			cells = append(cells, clip.Line(fmt.Sprint(cell)))
 		}
-		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
+		printLine(table, strings.Join(cells, "\t"))
 		details = append(details, indented(r.details...))
 	}
 	err := table.Flush()
 	for i, line := range slices.Collect(strings.Lines(text.String())) {
-		_, _ = fmt.Fprintln(p.Out, strings.Join(append([]string{strings.TrimSpace(line)}, details[i]...), "\n"))
+		printLine(p.Out, strings.TrimSpace(line))
+		for _, detail := range details[i] {
+			printLine(p.Out, detail)
+		}
 	}
 	return err
 }
@@ -120,21 +127,24 @@ func printList[Item any](p *plugin, list []Item, none, header string, rowOf func
 func indented(texts ...string) (lines []string) {
 	const indent = "    "
 	for _, text := range texts {
-		for line := range strings.Lines(wordwrap.WrapString(clip.Line(text), uint(width-len(indent)))) {
+		for line := range strings.Lines(wordwrap.WrapString(clip.Line(text), width-uint(len(indent)))) {
 			lines = append(lines, indent+strings.TrimSuffix(line, "\n"))
 		}
 	}
 	return lines
 }
 
-// say prints a line of the result. A closed pipe is the reader's choice.
+// printLine ignores an error, because a closed pipe is the reader's choice.
+func printLine(to io.Writer, line string) { _, _ = fmt.Fprintln(to, line) }
+
+// say prints a line of the result.
 func (p *plugin) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(p.Out, clip.Line(fmt.Sprintf(format, args...)))
+	printLine(p.Out, clip.Line(fmt.Sprintf(format, args...)))
 }
 
 // note prints a line beside the result.
 func (p *plugin) note(format string, args ...any) {
-	_, _ = fmt.Fprintln(p.ErrOut, clip.Line(fmt.Sprintf(format, args...)))
+	printLine(p.ErrOut, clip.Line(fmt.Sprintf(format, args...)))
 }
 
 func age(since time.Time) string { return duration.HumanDuration(time.Since(since)) }

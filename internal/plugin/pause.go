@@ -28,21 +28,24 @@ type edit func(*v1alpha1.PoolRolloutSpec) (fields tree.Map, done string)
 func (p *plugin) pauseCommand() *cobra.Command {
 	var reason string
 	var length time.Duration
-	command := p.poolsCommand("pause", "Stop replacing members and changing templates", func(spec *v1alpha1.PoolRolloutSpec) (tree.Map, string) {
-		fields, done := tree.Map{"pause": true, "pauseUntil": nil}, "is paused"
-		if length > 0 {
-			until := time.Now().Add(length).UTC().Format(time.RFC3339)
-			fields["pauseUntil"], done = until, "is paused until "+until
+	pause := func(spec *v1alpha1.PoolRolloutSpec) (tree.Map, string) {
+		// A pause for a time must not cut short one that someone else has set.
+		lastsLonger := spec.PauseUntil == nil || (length > 0 && time.Until(spec.PauseUntil.Time) > length)
+		if paused(spec) && lastsLonger {
+			return nil, "is already paused, and stays so"
 		}
+		fields := tree.Map{"pause": true, "pauseUntil": nil}
 		if reason != "" || !paused(spec) {
 			fields["pauseReason"] = reason
 		}
-		// A pause for a time must not cut short one that someone else has set.
-		if paused(spec) && (spec.PauseUntil == nil || (length > 0 && time.Until(spec.PauseUntil.Time) > length)) {
-			return nil, "is already paused, and stays so"
+		if length == 0 {
+			return fields, "is paused"
 		}
-		return fields, done
-	})
+		until := time.Now().Add(length).UTC().Format(time.RFC3339)
+		fields["pauseUntil"] = until
+		return fields, "is paused until " + until
+	}
+	command := p.poolsCommand("pause", "Stop replacing members and changing templates", pause)
 	command.Flags().StringVar(&reason, "reason", "", "why, for whoever looks at the pool")
 	command.Flags().DurationVar(&length, "for", 0, "end the pause after this long, such as 2h")
 	command.PreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -69,7 +72,8 @@ func (p *plugin) poolsCommand(name, short string, change edit) *cobra.Command {
 	command := &cobra.Command{
 		Use: name + " [POOL...]", Short: short, ValidArgsFunction: p.completePools,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			if (len(names) > 0) == (selector != "" || p.allNamespaces) {
+			named, selected := len(names) > 0, selector != "" || p.allNamespaces
+			if named == selected {
 				return errors.New("either name pools, or select them with -l or -A")
 			}
 			if err := p.connect(); err != nil {
@@ -83,7 +87,7 @@ func (p *plugin) poolsCommand(name, short string, change edit) *cobra.Command {
 		},
 	}
 	command.Flags().StringVarP(&selector, "selector", "l", "", "select by the SandboxWarmPools' labels")
-	command.Flags().BoolVarP(&p.allNamespaces, "all-namespaces", "A", false, "select in every namespace")
+	p.takesAllNamespaces(command, "select in every namespace")
 	return command
 }
 
@@ -103,7 +107,8 @@ func (p *plugin) selectPools(ctx context.Context, names []string, selector strin
 	if err := p.client.List(ctx, &list, p.scope()); err != nil {
 		return nil, err
 	}
-	if pools = list.Items; selector != "" {
+	pools = list.Items
+	if selector != "" {
 		parsed, err := labels.Parse(selector)
 		if err != nil {
 			return nil, fmt.Errorf("-l: %w", err)
@@ -127,24 +132,23 @@ func (p *plugin) selectPools(ctx context.Context, names []string, selector strin
 func (p *plugin) editPools(ctx context.Context, pools []v1alpha1.PoolRollout, change edit) error {
 	var failures []error
 	done := make([]string, len(pools))
-	for i := range pools {
-		var fields tree.Map
-		if fields, done[i] = change(&pools[i].Spec); fields == nil {
-			continue
+	for i, pool := range pools {
+		fields, says := change(&pool.Spec)
+		if fields != nil {
+			if err := p.ask(ctx, client.ObjectKeyFromObject(&pool), fields); err != nil {
+				failures = append(failures, fmt.Errorf("pool %s/%s is unchanged: %w", pool.Namespace, pool.Name, err))
+				continue
+			}
 		}
-		if err := p.ask(ctx, client.ObjectKeyFromObject(&pools[i]), fields); err != nil {
-			failures, done[i] = append(failures, fmt.Errorf("pool %s/%s is unchanged: %w", pools[i].Namespace, pools[i].Name, err)), ""
-		}
+		done[i] = says
 	}
-	for i := range pools {
+	for i, pool := range pools {
 		if done[i] == "" {
 			continue
 		}
-		o, err := p.currentStatus(ctx, client.ObjectKeyFromObject(&pools[i]))
-		if err != nil {
+		if err := p.report(ctx, client.ObjectKeyFromObject(&pool), done[i]); err != nil {
 			return errors.Join(append(failures, err)...)
 		}
-		p.say("%s %s. %s", o.key(), done[i], summary(o))
 	}
 	return errors.Join(failures...)
 }

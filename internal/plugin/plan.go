@@ -8,30 +8,25 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/manifest"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/preview"
 )
 
 func (p *plugin) planCommand() *cobra.Command {
-	var files []string
-	command := &cobra.Command{
-		Use: "plan", Short: "Show what a ModuleConfig would do, without doing it", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return p.plan(cmd.Context(), files) },
-	}
-	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file of YAML or JSON, or - for standard input")
-	return p.withOutput(command)
+	return p.fileCommand("plan", "Show what a ModuleConfig would do, without doing it", "a file of YAML or JSON", p.plan)
 }
 
-func (p *plugin) plan(ctx context.Context, files []string) error {
-	configs, err := p.readModuleConfigs(files)
+func (p *plugin) plan(ctx context.Context, objects []manifest.Object) error {
+	configs, err := p.moduleConfigsAmong(objects)
 	if err != nil {
 		return err
 	}
 	if len(configs) > 1 {
 		return fmt.Errorf("%s and %s are both the ModuleConfig: give one", configs[0].Place(""), configs[1].Place(""))
 	}
-	if findings, _ := findingsOf(configs[0]); len(findings) > 0 {
+	findings, next := findingsOf(configs[0])
+	if len(findings) > 0 {
 		for _, f := range findings {
 			p.note("%s: %s: %s", f.Place, f.Path, f.Message)
 		}
@@ -40,12 +35,12 @@ func (p *plugin) plan(ctx context.Context, files []string) error {
 	if err := p.connect(); err != nil {
 		return err
 	}
-	changes, err := preview.Changes(ctx, p.client, p.operatorNamespace, moduleconfig.Validate(configs[0].Unstructured).Settings, !disabled(configs[0].Unstructured))
+	changes, err := preview.Changes(ctx, p.client, p.operatorNamespace, next, !disabled(configs[0].Unstructured))
 	if err != nil {
 		return err
 	}
 	if p.format != "" {
-		err = p.encode(items[preview.Change]{append([]preview.Change{}, changes...)})
+		err = p.encode(itemsOf(changes))
 	} else {
 		p.printPlan(changes)
 	}
@@ -70,7 +65,8 @@ func (p *plugin) printPlan(changes []preview.Change) {
 		if i > 0 {
 			p.say("")
 		}
-		pool, revisions := c.Namespace+"/"+c.Pool, c.To
+		pool := c.Namespace + "/" + c.Pool
+		revisions := c.To
 		if c.From != "" && c.From != c.To {
 			revisions = c.From + " → " + c.To
 		}

@@ -29,6 +29,7 @@ type plugin struct {
 	operatorNamespace string
 	format            string
 	allNamespaces     bool
+	files             []string
 	detailedExitCode  bool
 
 	// These are set by connect.
@@ -70,11 +71,15 @@ func (p *plugin) command() *cobra.Command {
 	}
 	root.SetOut(p.Out)
 	root.SetErr(p.ErrOut)
-	p.kubeconfig.AddFlags(root.PersistentFlags())
-	root.PersistentFlags().StringVar(&p.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace, "the operator's namespace, which has its lease and the followed images")
-	root.PersistentFlags().BoolVar(&p.detailedExitCode, "detailed-exit-code", false, "exit with 2 for findings, 3 failed, 4 timed out, 5 awaiting approval, 6 forbidden")
+	flags := root.PersistentFlags()
+	p.kubeconfig.AddFlags(flags)
+	flags.StringVar(&p.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace,
+		"the operator's namespace, which has its lease and the followed images")
+	flags.BoolVar(&p.detailedExitCode, "detailed-exit-code", false,
+		"exit with 2 for findings, 3 failed, 4 timed out, 5 awaiting approval, 6 forbidden")
 	root.AddCommand(p.listCommand(), p.statusCommand(), p.historyCommand(), p.diffCommand(), p.undoCommand(),
-		p.checkCommand(), p.claimsCommand(), p.importCommand(), p.validateCommand(), p.planCommand(), p.preflightCommand(), p.pauseCommand(), p.resumeCommand())
+		p.checkCommand(), p.claimsCommand(), p.importCommand(), p.validateCommand(), p.planCommand(),
+		p.preflightCommand(), p.pauseCommand(), p.resumeCommand())
 	root.AddCommand(p.steeringCommands()...)
 	addHelp(root)
 	return root
@@ -113,14 +118,25 @@ func (p *plugin) none(what string) string {
 
 // listingCommand is one that takes -A and -o, and no arguments.
 func (p *plugin) listingCommand(use, short string, run func(context.Context) error) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: p.connected(func(ctx context.Context, _ []string) error {
+		return run(ctx)
+	})}
+	p.takesAllNamespaces(command, "look in every namespace")
+	return p.withOutput(command)
+}
+
+func (p *plugin) takesAllNamespaces(command *cobra.Command, usage string) {
+	command.Flags().BoolVarP(&p.allNamespaces, "all-namespaces", "A", false, usage)
+}
+
+// connected makes the body of a command that needs the cluster.
+func (p *plugin) connected(run func(context.Context, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, arguments []string) error {
 		if err := p.connect(); err != nil {
 			return err
 		}
-		return run(cmd.Context())
-	}}
-	command.Flags().BoolVarP(&p.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
-	return p.withOutput(command)
+		return run(cmd.Context(), arguments)
+	}
 }
 
 // poolCommand is one whose first argument is a pool. It may take as many more as its usage shows.
@@ -133,12 +149,9 @@ func (p *plugin) poolCommand(use, short string, run func(context.Context, types.
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, arguments []string) error {
-			if err := p.connect(); err != nil {
-				return err
-			}
-			return run(cmd.Context(), p.poolNamed(arguments[0]), arguments[1:])
-		},
+		RunE: p.connected(func(ctx context.Context, arguments []string) error {
+			return run(ctx, p.poolNamed(arguments[0]), arguments[1:])
+		}),
 	}
 }
 
@@ -153,11 +166,13 @@ func (p *plugin) poolNamed(argument string) types.NamespacedName {
 func (p *plugin) completePools(cmd *cobra.Command, arguments []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	var names []string
 	var list v1alpha1.PoolRolloutList
-	if len(arguments) == 0 && p.connect() == nil && p.client.List(cmd.Context(), &list, p.scope()) == nil {
-		for _, rollout := range list.Items {
-			if strings.HasPrefix(rollout.Name, prefix) {
-				names = append(names, rollout.Name)
-			}
+	// A shell has nowhere to show an error.
+	if err := p.connect(); err == nil && len(arguments) == 0 {
+		_ = p.client.List(cmd.Context(), &list, p.scope())
+	}
+	for _, rollout := range list.Items {
+		if strings.HasPrefix(rollout.Name, prefix) {
+			names = append(names, rollout.Name)
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

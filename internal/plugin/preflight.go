@@ -27,30 +27,23 @@ import (
 )
 
 func (p *plugin) preflightCommand() *cobra.Command {
-	var files []string
+
 	var pool string
 	var timeout time.Duration
-	command := &cobra.Command{
-		Use: "preflight", Short: "Boot a template once, and say if it works; needs no operator", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return p.preflight(cmd.Context(), files, pool, timeout) },
-	}
-	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file with SandboxTemplates, or - for standard input")
+	command := p.fileCommand("preflight", "Boot a template once, and say if it works; needs no operator", "a file with SandboxTemplates",
+		func(ctx context.Context, objects []manifest.Object) error {
+			return p.preflight(ctx, objects, pool, timeout)
+		})
 	command.Flags().StringVar(&pool, "pool", "", "the pool whose checks to run (default: the first that uses the template)")
 	command.Flags().DurationVar(&timeout, "timeout", 0, "how long a sandbox may take to boot (default: the pool's progress deadline)")
-	return p.withOutput(command)
+	return command
 }
 
-func (p *plugin) preflight(ctx context.Context, files []string, pool string, timeout time.Duration) error {
-	if len(files) == 0 {
-		return errors.New("name a file with -f, or standard input with -f -")
-	}
-	objects, err := p.readFiles(files)
-	if err != nil {
-		return err
-	}
+func (p *plugin) preflight(ctx context.Context, objects []manifest.Object, pool string, timeout time.Duration) error {
 	templates := slices.DeleteFunc(slices.Clone(objects), func(o manifest.Object) bool { return o.GetKind() != agentsandbox.Template.Kind })
 	if len(templates) == 0 {
-		return fmt.Errorf("found no SandboxTemplate in %s: give the rendered manifests, as `helm template` prints them", strings.Join(files, ", "))
+		return fmt.Errorf("found no SandboxTemplate in %s: give the rendered manifests, as `helm template` prints them",
+			strings.Join(p.files, ", "))
 	}
 	for _, template := range templates {
 		if err := adopt.CheckTemplate(template); err != nil {
@@ -65,7 +58,7 @@ func (p *plugin) preflight(ctx context.Context, files []string, pool string, tim
 	}
 	var verdicts []trial.Verdict
 	for _, template := range templates {
-		entry, err := p.entryFor(ctx, template.Unstructured, objects, pool)
+		entry, err := p.entryFor(ctx, template, objects, pool)
 		if err != nil {
 			return err
 		}
@@ -76,7 +69,7 @@ func (p *plugin) preflight(ctx context.Context, files []string, pool string, tim
 		}
 		verdicts = append(verdicts, verdict)
 	}
-	err = printList(p, verdicts, "", "TEMPLATE REVISION RESULT", func(v trial.Verdict) row {
+	err := printList(p, verdicts, "", "TEMPLATE REVISION RESULT", func(v trial.Verdict) row {
 		details := checkLines(&v1alpha1.PoolRolloutStatus{Steps: v.Steps}, v.Log)
 		return row{cells: []any{v.Template, v.Revision, v.Result}, details: append([]string{v.Message}, details...)}
 	})
@@ -87,17 +80,15 @@ func (p *plugin) preflight(ctx context.Context, files []string, pool string, tim
 }
 
 // entryFor returns the entry of the pool that uses a template, or one with no checks.
-func (p *plugin) entryFor(ctx context.Context, template *unstructured.Unstructured, objects []manifest.Object, name string) (*settings.Pool, error) {
+func (p *plugin) entryFor(ctx context.Context, template manifest.Object, objects []manifest.Object, name string) (*settings.Pool, error) {
 	namespace := template.GetNamespace()
 	pool, err := p.poolOfTemplate(ctx, template, objects, name)
 	if pool == nil || err != nil {
 		return &settings.Pool{Namespace: namespace, Name: template.GetName()}, err
 	}
 	plain := &settings.Pool{Namespace: namespace, Name: pool.Name}
-	var config *unstructured.Unstructured
-	if i := slices.IndexFunc(objects, isModuleConfig); i >= 0 {
-		config = objects[i].Unstructured
-	} else if config, err = p.client.Find(ctx, moduleconfig.Kind, "", v1alpha1.ModuleName); apierrors.IsForbidden(err) {
+	config, err := p.configFor(ctx, objects)
+	if apierrors.IsForbidden(err) {
 		p.note("warning: the pool's checks are not run, because you may not read the ModuleConfig: give a copy of it with another -f")
 	} else if err != nil && !kube.Absent(err) {
 		return nil, err
@@ -117,12 +108,23 @@ func (p *plugin) entryFor(ctx context.Context, template *unstructured.Unstructur
 	return entry, nil
 }
 
+// configFor looks in the files, and then in the cluster.
+func (p *plugin) configFor(ctx context.Context, objects []manifest.Object) (*unstructured.Unstructured, error) {
+	if i := slices.IndexFunc(objects, isModuleConfig); i >= 0 {
+		return objects[i].Unstructured, nil
+	}
+	return p.moduleConfig(ctx)
+}
+
 // poolOfTemplate looks in the files, and then in the cluster. It returns nil if no pool uses the template.
-func (p *plugin) poolOfTemplate(ctx context.Context, template *unstructured.Unstructured, objects []manifest.Object, name string) (found *snapshot.Pool, err error) {
+func (p *plugin) poolOfTemplate(
+	ctx context.Context, template manifest.Object, objects []manifest.Object, name string,
+) (found *snapshot.Pool, err error) {
 	consider := func(object *unstructured.Unstructured) {
 		pool := snapshot.PoolOf(object)
 		uses := name == "" && (pool.Template == template.GetName() || pool.Source == template.GetName())
-		if found == nil && object.GetKind() == agentsandbox.Pool.Kind && pool.Namespace == template.GetNamespace() && (uses || pool.Name == name) {
+		isNeighbour := object.GetKind() == agentsandbox.Pool.Kind && pool.Namespace == template.GetNamespace()
+		if found == nil && isNeighbour && (uses || pool.Name == name) {
 			found = pool
 		}
 	}

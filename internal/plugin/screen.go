@@ -42,7 +42,7 @@ func (s *screen) show(o *observation) {
 		lines := append([]string{summary(o)}, checkLines(&o.rollout.Status, o.preflightLog)...)
 		for _, line := range lines {
 			if !slices.Contains(s.shown, line) {
-				_, _ = fmt.Fprintln(s.out, line)
+				printLine(s.out, line)
 			}
 		}
 		s.shown = lines
@@ -50,7 +50,8 @@ func (s *screen) show(o *observation) {
 	}
 	width, height := s.size()
 	lines := s.frame(o, width)
-	if lines = lines[:min(len(lines), height-1)]; slices.Equal(lines, s.shown) {
+	lines = lines[:min(len(lines), height-1)]
+	if slices.Equal(lines, s.shown) {
 		return
 	}
 	// Go up over the last frame, and turn wrapping off while drawing, so that a line is a row.
@@ -80,10 +81,12 @@ func checkLines(status *v1alpha1.PoolRolloutStatus, log string) []string {
 		lines = append(lines, "  log: "+clip.Line(strings.TrimSuffix(line, "\n")))
 	}
 	if c := status.Canary; c != nil {
-		lines = append(lines, fmt.Sprintf("  canary: %d claims, %d failed; stable: %d claims, %d failed", c.Canary.Claims, c.Canary.Failed, c.Stable.Claims, c.Stable.Failed))
+		lines = append(lines, fmt.Sprintf("  canary: %d claims, %d failed; stable: %d claims, %d failed",
+			c.Canary.Claims, c.Canary.Failed, c.Stable.Claims, c.Stable.Failed))
 	}
 	for _, step := range status.Steps {
-		lines = append(lines, clip.Line(strings.TrimSuffix(fmt.Sprintf("  %s/%s %s: %s", step.Stage, step.Name, step.Result, step.Message), ": ")))
+		line := fmt.Sprintf("  %s/%s %s: %s", step.Stage, step.Name, step.Result, step.Message)
+		lines = append(lines, clip.Line(strings.TrimSuffix(line, ": ")))
 	}
 	return lines
 }
@@ -110,7 +113,8 @@ func (s *screen) frame(o *observation, width int) []string {
 	for _, kind := range status.Members {
 		state := s.paint(yellow, "stale  ")
 		if !kind.Stale {
-			state, done = s.paint(green, "updated"), done+kind.Ready
+			state = s.paint(green, "updated")
+			done += kind.Ready
 		}
 		members = append(members, fmt.Sprintf("  %s %3d, %3d Ready  %s", state, kind.Count, kind.Ready, clip.Line(kind.Revision)))
 	}
@@ -120,10 +124,12 @@ func (s *screen) frame(o *observation, width int) []string {
 		filled = barWidth * done / status.Replicas
 	}
 
+	phase := s.paint(cmp.Or(colour, yellow), string(status.Phase))
+	bar := s.paint(green, strings.Repeat("█", filled)) + strings.Repeat("░", barWidth-filled)
 	lines := slices.Concat([]string{
-		fmt.Sprintf("%s/%s  %s  %s  %s", o.rollout.Namespace, o.rollout.Name, s.paint(cmp.Or(colour, yellow), string(status.Phase)), lockState(status), clip.Line(revisions(status))),
-		fmt.Sprintf("%s%s  %d/%d updated, %d Ready (floor %d), %d set aside", s.paint(green, strings.Repeat("█", filled)), strings.Repeat("░", barWidth-filled),
-			done, status.Replicas, status.ReadyReplicas, status.Floor, status.SetAsideReplicas),
+		fmt.Sprintf("%s  %s  %s  %s", o.key(), phase, lockState(status), clip.Line(revisions(status))),
+		fmt.Sprintf("%s  %d/%d updated, %d Ready (floor %d), %d set aside",
+			bar, done, status.Replicas, status.ReadyReplicas, status.Floor, status.SetAsideReplicas),
 	}, members, checkLines(status, o.preflightLog))
 	message := clip.Line(status.Message)
 	if !o.current {

@@ -19,68 +19,73 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 )
 
-type statusOptions struct {
+var movingPhases = []v1alpha1.Phase{v1alpha1.PhasePreflight, v1alpha1.PhaseCanary, v1alpha1.PhaseRolling, v1alpha1.PhaseVerifying}
+
+// statusRun is a run of `status`.
+type statusRun struct {
+	*plugin
 	wait, watch, stopAtApproval bool
 	revision                    string
 	timeout                     time.Duration
 }
 
 func (p *plugin) statusCommand() *cobra.Command {
-	var options statusOptions
-	command := p.poolCommand("status POOL", "Show a pool, and follow its rollout", func(ctx context.Context, pool types.NamespacedName, _ []string) error {
-		return p.status(ctx, pool, options)
-	})
-	command.Flags().BoolVar(&options.wait, "wait", false, "exit with 0 once the latest edit has rolled out, and with 1 when it fails")
-	command.Flags().StringVar(&options.revision, "revision", "", "wait for this revision, which may not have been applied yet")
-	command.Flags().DurationVar(&options.timeout, "timeout", time.Hour, "give up after this long; 0 is never")
-	command.Flags().BoolVarP(&options.watch, "watch", "w", true, "follow the rollout; with =false, print once")
-	command.Flags().BoolVar(&options.stopAtApproval, "stop-at-approval", false, "stop waiting when only an approval is missing (default: on with --detailed-exit-code)")
-	command.PreRun = func(cmd *cobra.Command, _ []string) {
-		if !cmd.Flags().Changed("stop-at-approval") {
-			options.stopAtApproval = p.detailedExitCode
+	s := &statusRun{plugin: p}
+	command := p.poolCommand("status POOL", "Show a pool, and follow its rollout", s.run)
+	flags := command.Flags()
+	flags.BoolVar(&s.wait, "wait", false, "exit with 0 once the latest edit has rolled out, and with 1 when it fails")
+	flags.StringVar(&s.revision, "revision", "", "wait for this revision, which may not have been applied yet")
+	flags.DurationVar(&s.timeout, "timeout", time.Hour, "give up after this long; 0 is never")
+	flags.BoolVarP(&s.watch, "watch", "w", true, "follow the rollout; with =false, print once")
+	flags.BoolVar(&s.stopAtApproval, "stop-at-approval", false,
+		"stop waiting when only an approval is missing (default: on with --detailed-exit-code)")
+	command.PreRun = func(*cobra.Command, []string) {
+		if !flags.Changed("stop-at-approval") {
+			s.stopAtApproval = p.detailedExitCode
 		}
 	}
 	return p.withOutput(command)
 }
 
-func (p *plugin) status(ctx context.Context, pool types.NamespacedName, options statusOptions) error {
-	if options.timeout > 0 {
+func (s *statusRun) run(ctx context.Context, pool types.NamespacedName, _ []string) error {
+	if s.timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, options.timeout)
+		ctx, cancel = context.WithTimeout(ctx, s.timeout)
 		defer cancel()
 	}
-	waits := options.wait || options.revision != ""
-	screen := newScreen(p.Out)
+	waits := s.wait || s.revision != ""
+	screen := newScreen(s.Out)
 	var last *observation
-	err := p.poll(ctx, pool, func(o *observation) (bool, error) {
-		if p.format == "" {
-			o.preflightLog = p.preflightLog(ctx, o, last)
+	err := s.poll(ctx, pool, func(o *observation) (bool, error) {
+		if s.format == "" {
+			o.preflightLog = s.preflightLog(ctx, o, last)
 			screen.show(o)
 		}
 		last = o
 		if waits {
-			done, err := p.rolledOut(ctx, o, options)
+			done, err := s.rolledOut(ctx, o)
 			// A status that no operator keeps is no pass.
-			return done && p.checkOperator(ctx, o.rollout.Status.Shard) == nil, err
+			return done && s.checkOperator(ctx, o.rollout.Status.Shard) == nil, err
 		}
-		moving := slices.Contains([]v1alpha1.Phase{v1alpha1.PhasePreflight, v1alpha1.PhaseCanary, v1alpha1.PhaseRolling, v1alpha1.PhaseVerifying}, o.rollout.Status.Phase)
-		return !options.watch || p.format != "" || (o.current && !moving), nil
+		moving := slices.Contains(movingPhases, o.rollout.Status.Phase)
+		return !s.watch || s.format != "" || (o.current && !moving), nil
 	})
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		said := "the API server has not answered"
 		if last != nil {
 			said = summary(last)
 		}
-		err = withCode(exitTimedOut, "pool %s has not rolled out %s within %s: %s", pool, cmp.Or(options.revision, "the latest edit"), options.timeout, said)
+		err = withCode(exitTimedOut, "pool %s has not rolled out %s within %s: %s",
+			pool, cmp.Or(s.revision, "the latest edit"), s.timeout, said)
 	}
 	if last == nil {
 		return err
 	}
-	if p.format != "" {
-		err = cmp.Or(err, p.encode(last.rollout))
+	if s.format != "" {
+		err = cmp.Or(err, s.encode(last.rollout))
 	}
 	if err == nil && !waits {
-		err = p.checkOperator(ctx, last.rollout.Status.Shard)
+		err = s.checkOperator(ctx, last.rollout.Status.Shard)
 	}
 	return err
 }
@@ -105,33 +110,39 @@ func (p *plugin) preflightLog(ctx context.Context, o, last *observation) string 
 }
 
 // rolledOut is the test of --wait.
-func (p *plugin) rolledOut(ctx context.Context, o *observation, options statusOptions) (bool, error) {
-	status, revision := &o.rollout.Status, options.revision
+func (s *statusRun) rolledOut(ctx context.Context, o *observation) (bool, error) {
+	status := &o.rollout.Status
+	revision := s.revision
+	latest := revision == ""
+	const passRevision = "you may not read %s, so the latest edit cannot be told from the one before: pass --revision"
+	failureCounts := latest || revision == status.TargetRevision || revision == wanted(o.entry) ||
+		status.Reason == v1alpha1.ReasonInvalidSettings
 	switch {
 	case o.verdict.Refused:
 		return false, withCode(exitFailed, "%s", o.verdict.Message())
 	case o.left && o.current:
-		return false, fmt.Errorf("pool %s/%s is not in the settings: %s", o.rollout.Namespace, o.rollout.Name, status.Message)
-	case o.config == nil && !o.left && revision == "" && status.DeletionPolicy != "":
-		return false, withCode(exitForbidden, "you may not read the ModuleConfig, so the latest edit cannot be told from the one before: pass --revision")
-	case o.templateHidden && revision == "" && wanted(o.entry) == "":
-		return false, withCode(exitForbidden, "you may not read the pool's SandboxTemplate, so the latest edit cannot be told from the one before: pass --revision")
+		return false, fmt.Errorf("pool %s is not in the settings: %s", o.key(), status.Message)
+	case o.config == nil && !o.left && latest && status.DeletionPolicy != "":
+		return false, withCode(exitForbidden, passRevision, "the ModuleConfig")
+	case o.templateHidden && latest && wanted(o.entry) == "":
+		return false, withCode(exitForbidden, passRevision, "the pool's SandboxTemplate")
 	case !o.current:
 		return false, nil
-	case status.Phase == v1alpha1.PhaseFailed && (revision == "" || revision == status.TargetRevision || revision == wanted(o.entry) || status.Reason == v1alpha1.ReasonInvalidSettings):
+	case status.Phase == v1alpha1.PhaseFailed && failureCounts:
 		return false, withCode(exitFailed, "pool %s: %s", o.key(), status.Message)
-	case revision != "" && status.Revision == revision:
+	case !latest && status.Revision == revision:
 		return !status.Locked && !status.Applying && (status.Pending == nil || status.Pending.Revision != revision), nil
-	case status.Pending != nil && (revision == "" || revision == status.Pending.Revision):
-		if options.stopAtApproval && status.Reason == v1alpha1.ReasonAwaitingApproval {
+	case status.Pending != nil && (latest || revision == status.Pending.Revision):
+		if s.stopAtApproval && status.Reason == v1alpha1.ReasonAwaitingApproval {
 			return false, withCode(exitAwaitingApproval, "pool %s: %s", o.key(), status.Message)
 		}
-		return false, p.previousStageFailure(ctx, o, status.Pending)
+		return false, s.previousStageFailure(ctx, o, status.Pending)
 	}
 	restarting := status.Rollout != nil
-	return revision == "" && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !restarting, nil
+	return latest && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !restarting, nil
 }
 
+// wanted returns the name of the revision that an entry asks for, where the entry alone tells it.
 func wanted(entry *settings.Pool) string {
 	if entry == nil || entry.Source == nil || entry.Follows() != nil {
 		return ""
@@ -144,7 +155,8 @@ func (p *plugin) previousStageFailure(ctx context.Context, o *observation, pendi
 	if o.entry == nil {
 		return nil
 	}
-	entries, seen := catalog.New(o.verdict.Settings).Named, map[types.NamespacedName]bool{}
+	entries := catalog.New(o.verdict.Settings).Named
+	seen := map[types.NamespacedName]bool{}
 	// A guarded pool waits for a name, and its previous stage may have no entry that names it.
 	waitsFor := func(revision v1alpha1.Revision) bool {
 		return revision.Source == pending.ID || (!o.entry.Managed() && revision.Name == pending.Revision)
@@ -168,8 +180,9 @@ func (p *plugin) previousStageFailure(ctx context.Context, o *observation, pendi
 				(status.Rollout != nil && status.Rollout.Failed && waitsFor(status.Rollout.Target))
 			passed := status.LastGood != nil && waitsFor(status.LastGood.Revision)
 			entry := cmp.Or(entries[key], &settings.Pool{Checksum: status.Observed.Entry})
-			if failed && !passed && status.Observed.Entry == entry.Checksum && earlier.Generation == status.ObservedGeneration {
-				return withCode(exitFailed, "pool %s, which goes first: %s", key, earlier.Status.Message)
+			current := status.Observed.Entry == entry.Checksum && earlier.Generation == status.ObservedGeneration
+			if failed && !passed && current {
+				return withCode(exitFailed, "pool %s, which goes first: %s", key, status.Message)
 			}
 			queue = append(queue, entry)
 		}

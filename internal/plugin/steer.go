@@ -19,45 +19,54 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
-// steeringCommands are those that write one PoolRollout's spec.
+// steering is a run of one of the commands that write a PoolRollout's spec.
+type steering struct {
+	*plugin
+	revision          string
+	now, allowRefused bool
+}
+
 func (p *plugin) steeringCommands() []*cobra.Command {
-	steer := func(name, short string, do func(context.Context, *observation) (string, error)) *cobra.Command {
-		return p.poolCommand(name+" POOL", short, func(ctx context.Context, pool types.NamespacedName, _ []string) error {
-			o, err := p.currentStatus(ctx, pool)
-			if err != nil {
-				return err
-			}
-			done, err := do(ctx, o)
-			if err == nil {
-				o, err = p.currentStatus(ctx, pool)
-			}
-			if err == nil {
-				p.say("%s %s. %s", pool, done, summary(o))
-			}
-			return err
-		})
-	}
-	var revision string
-	var now, allowRefused bool
-	approve := steer("approve", "Approve the revision that is waiting", func(ctx context.Context, o *observation) (string, error) {
-		if allowRefused {
-			return p.allowRefusedClaims(ctx, o, revision)
-		}
-		return p.approve(ctx, o, revision)
-	})
-	approve.Flags().BoolVar(&allowRefused, "allow-refused-claims", false, "let a revision go live that was stopped because it would refuse some claims")
-	promote := steer("promote", "Skip staging, soak, approval, windows and the canary", func(ctx context.Context, o *observation) (string, error) {
-		return p.promote(ctx, o, revision, now)
-	})
-	promote.Flags().BoolVar(&now, "now", false, "also delete the old members at once, so claims may start cold")
+	s := &steering{plugin: p}
+	approve := p.steeringCommand("approve", "Approve the revision that is waiting", s.approve)
+	approve.Flags().BoolVar(&s.allowRefused, "allow-refused-claims", false,
+		"let a revision go live that was stopped because it would refuse some claims")
+	promote := p.steeringCommand("promote", "Skip staging, soak, approval, windows and the canary", s.promote)
+	promote.Flags().BoolVar(&s.now, "now", false, "also delete the old members at once, so claims may start cold")
 	for _, command := range []*cobra.Command{approve, promote} {
-		command.Flags().StringVar(&revision, "revision", "", "the revision's name (default: the one that is next)")
+		command.Flags().StringVar(&s.revision, "revision", "", "the revision's name (default: the one that is next)")
 	}
 	return []*cobra.Command{approve, promote,
-		steer("abort", "Stop the current rollout, and mark it Failed", p.abort),
-		steer("retry", "Try a failed revision again", p.retry),
-		steer("restart", "Replace every member with a new one of the same revision", p.restart),
+		p.steeringCommand("abort", "Stop the current rollout, and mark it Failed", p.abort),
+		p.steeringCommand("retry", "Try a failed revision again", p.retry),
+		p.steeringCommand("restart", "Replace every member with a new one of the same revision", p.restart),
 	}
+}
+
+// action makes a request for a pool, and returns what to tell the user.
+type action func(context.Context, *observation) (done string, err error)
+
+func (p *plugin) steeringCommand(name, short string, do action) *cobra.Command {
+	return p.poolCommand(name+" POOL", short, func(ctx context.Context, pool types.NamespacedName, _ []string) error {
+		o, err := p.currentStatus(ctx, pool)
+		if err != nil {
+			return err
+		}
+		done, err := do(ctx, o)
+		if err != nil {
+			return err
+		}
+		return p.report(ctx, pool, done)
+	})
+}
+
+// report waits for the operator's answer to a request, and prints it.
+func (p *plugin) report(ctx context.Context, pool types.NamespacedName, done string) error {
+	o, err := p.currentStatus(ctx, pool)
+	if err == nil {
+		p.say("%s %s. %s", pool, done, summary(o))
+	}
+	return err
 }
 
 // ask merges fields into the spec. A nil value removes one.
@@ -69,12 +78,14 @@ func (p *plugin) ask(ctx context.Context, pool types.NamespacedName, fields tree
 func (p *plugin) askInOwnName(ctx context.Context, pool types.NamespacedName, field, value string) error {
 	fields := tree.Map{field: value, "requestedBy": nil, "requestedFor": nil}
 	review := kube.Object(authenticationv1.SchemeGroupVersion.WithKind("SelfSubjectReview"), "", "")
-	if p.client.Create(ctx, review) == nil {
-		fields["requestedBy"], fields["requestedFor"] = tree.Text(review.Object, "status", "userInfo", "username"), field+"="+value
+	if err := p.client.Create(ctx, review); err == nil {
+		fields["requestedBy"] = tree.Text(review.Object, "status", "userInfo", "username")
+		fields["requestedFor"] = field + "=" + value
 	}
 	return p.ask(ctx, pool, fields)
 }
 
+// token makes a request differ from the one before.
 func token() string { return time.Now().UTC().Format(time.RFC3339Nano) }
 
 func nothingTo(verb string, o *observation) error {
@@ -85,7 +96,8 @@ func refuseIfPaused(verb string, o *observation) error {
 	if !paused(&o.rollout.Spec) {
 		return nil
 	}
-	return fmt.Errorf("pool %s is paused, so it would not %s: run `kubectl sandbox-rollout resume %s -n %s` first", o.key(), verb, o.rollout.Name, o.rollout.Namespace)
+	return fmt.Errorf("pool %s is paused, so it would not %s: run `kubectl sandbox-rollout resume %s -n %s` first",
+		o.key(), verb, o.rollout.Name, o.rollout.Namespace)
 }
 
 // candidate is a revision that a request can name. Requests use the ID, so that an edit which keeps the name cannot slip in.
@@ -116,16 +128,24 @@ func choose(verb string, o *observation, candidates []candidate, name string) (c
 		}
 		names = append(names, c.name)
 	}
-	return candidate{}, fmt.Errorf("pool %s is not waiting for a revision %q: you can %s %s", o.key(), name, verb, strings.Join(slices.Compact(names), " or "))
+	return candidate{}, fmt.Errorf("pool %s is not waiting for a revision %q: you can %s %s",
+		o.key(), name, verb, strings.Join(slices.Compact(names), " or "))
 }
 
-func (p *plugin) approve(ctx context.Context, o *observation, name string) (string, error) {
-	status, candidates := &o.rollout.Status, waiting(o)
-	if name != "" && name == status.TargetRevision && !slices.ContainsFunc(candidates, func(c candidate) bool { return c.name == name }) {
+func (s *steering) approve(ctx context.Context, o *observation) (string, error) {
+	name := s.revision
+	if s.allowRefused {
+		return s.allowRefusedClaims(ctx, o, name)
+	}
+	status := &o.rollout.Status
+	candidates := waiting(o)
+	isWaiting := slices.ContainsFunc(candidates, func(c candidate) bool { return c.name == name })
+	if name != "" && name == status.TargetRevision && !isWaiting {
 		return "already has " + name + ", so nothing was changed", nil
 	}
 	if o.entry != nil && (o.entry.After == nil || !o.entry.After.Approval) {
-		return "", fmt.Errorf("pool %s has nothing to approve, because %s does not set after.approval. %s", o.key(), o.entry.Path, summary(o))
+		return "", fmt.Errorf("pool %s has nothing to approve, because %s does not set after.approval. %s",
+			o.key(), o.entry.Path, summary(o))
 	}
 	chosen, err := choose("approve", o, candidates, name)
 	switch {
@@ -134,7 +154,7 @@ func (p *plugin) approve(ctx context.Context, o *observation, name string) (stri
 	case status.Requests.Approved == chosen.id:
 		return "already has approval for " + chosen.name, nil
 	}
-	return "may take " + chosen.name, p.askInOwnName(ctx, o.key(), "approve", chosen.id)
+	return "may take " + chosen.name, s.askInOwnName(ctx, o.key(), "approve", chosen.id)
 }
 
 func (p *plugin) allowRefusedClaims(ctx context.Context, o *observation, name string) (string, error) {
@@ -149,44 +169,49 @@ func (p *plugin) allowRefusedClaims(ctx context.Context, o *observation, name st
 	return "may take " + chosen.name + ", and refuse those claims", p.askInOwnName(ctx, o.key(), "allowRefusedClaims", chosen.id)
 }
 
-func (p *plugin) promote(ctx context.Context, o *observation, name string, now bool) (string, error) {
-	status, candidates := &o.rollout.Status, waiting(o)
+func (s *steering) promote(ctx context.Context, o *observation) (string, error) {
+	name := s.revision
+	status := &o.rollout.Status
+	candidates := waiting(o)
 	field, done := "skipAfter", "takes %s without waiting, and stays full"
-	if now {
+	if s.now {
 		field, done = "promote", "takes %s at once"
 	}
 	if rollout := status.Rollout; rollout != nil && !rollout.Failed && !rollout.Restart {
 		target := candidate{rollout.Target.Name, cmp.Or(rollout.Target.Source, rollout.Target.Fingerprint)}
-		if rollout.Held || o.rollout.Status.Phase == v1alpha1.PhaseCanary {
+		if rollout.Held || status.Phase == v1alpha1.PhaseCanary {
 			candidates = slices.Insert(candidates, 0, target)
-		} else if now {
+		} else if s.now {
 			candidates = append(candidates, target)
 		}
 	}
 	chosen, err := choose("promote", o, candidates, name)
-	if err != nil && now && name != "" && name != o.rollout.Status.TargetRevision {
+	if err != nil && s.now && name != "" && name != status.TargetRevision {
 		// An urgent fix may be announced before its edit arrives.
-		chosen, done, err = candidate{name, name}, "has no revision %s yet, and will take it at once if it arrives", nil
+		chosen, err = candidate{name, name}, nil
+		done = "has no revision %s yet, and will take it at once if it arrives"
 	}
-	if err = cmp.Or(refuseIfPaused("move", o), err); err != nil {
+	if err := cmp.Or(refuseIfPaused("move", o), err); err != nil {
 		return "", err
 	}
 	if slices.Contains(status.Requests.Spent, field+"="+chosen.id) {
 		// The operator must see the request go before it takes the same one again.
-		if err = p.ask(ctx, o.key(), tree.Map{field: nil}); err == nil {
-			_, err = p.currentStatus(ctx, o.key())
+		if err := s.ask(ctx, o.key(), tree.Map{field: nil}); err != nil {
+			return "", err
 		}
-		if err != nil {
+		if _, err := s.currentStatus(ctx, o.key()); err != nil {
 			return "", err
 		}
 	}
-	return fmt.Sprintf(done, chosen.name), p.askInOwnName(ctx, o.key(), field, chosen.id)
+	return fmt.Sprintf(done, chosen.name), s.askInOwnName(ctx, o.key(), field, chosen.id)
 }
 
 func (p *plugin) abort(ctx context.Context, o *observation) (string, error) {
 	status := &o.rollout.Status
 	rollout := status.Rollout
-	if rollout == nil || (status.Phase == v1alpha1.PhaseFailed && !rollout.Restart) || (status.Phase == v1alpha1.PhaseWaiting && !rollout.Held) {
+	if rollout == nil ||
+		(status.Phase == v1alpha1.PhaseFailed && !rollout.Restart) ||
+		(status.Phase == v1alpha1.PhaseWaiting && !rollout.Held) {
 		return "", nothingTo("abort", o)
 	}
 	return "is aborted", p.ask(ctx, o.key(), tree.Map{"abort": token()})
@@ -194,11 +219,12 @@ func (p *plugin) abort(ctx context.Context, o *observation) (string, error) {
 
 // retry asks every pool that failed on the same template, because they can only move together.
 func (p *plugin) retry(ctx context.Context, o *observation) (string, error) {
-	if status := &o.rollout.Status; status.Reason == v1alpha1.ReasonPromotionFailed {
+	status := &o.rollout.Status
+	if status.Reason == v1alpha1.ReasonPromotionFailed {
 		return "promotes " + status.Pending.Revision + " again", p.ask(ctx, o.key(), tree.Map{"retry": token()})
 	}
-	ours := o.rollout.Status.Rollout
-	if ours == nil || !ours.Failed || o.rollout.Status.Reason == v1alpha1.ReasonInvalidSettings {
+	ours := status.Rollout
+	if ours == nil || !ours.Failed || status.Reason == v1alpha1.ReasonInvalidSettings {
 		return "", nothingTo("retry", o)
 	}
 	var list v1alpha1.PoolRolloutList

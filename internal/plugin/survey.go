@@ -63,7 +63,8 @@ func (p *plugin) survey(ctx context.Context, scope client.InNamespace) (*survey,
 	err = p.client.Each(ctx, agentsandbox.Pool, func(object *unstructured.Unstructured) {
 		row := snapshot.PoolOf(object)
 		pool := s.poolAt(row.Namespace, row.Name)
-		pool.pool, pool.template = row, templates[types.NamespacedName{Namespace: row.Namespace, Name: row.Template}]
+		pool.pool = row
+		pool.template = templates[types.NamespacedName{Namespace: row.Namespace, Name: row.Template}]
 	}, scope)
 	if err != nil {
 		return nil, err
@@ -75,9 +76,11 @@ func (p *plugin) survey(ctx context.Context, scope client.InNamespace) (*survey,
 		s.poolAt(rollout.Namespace, rollout.Name).status = rollout.Status
 	}
 	return s, p.client.Each(ctx, agentsandbox.Sandbox, func(object *unstructured.Unstructured) {
-		switch row, spec := snapshot.SandboxOf(object), tree.Object(object.Object, "spec"); {
+		switch row := snapshot.SandboxOf(object); {
 		case row.Claimed:
-			s.claimed[metav1.GetControllerOf(object).UID] = &claimedSandbox{row, revision.Images(spec), tree.Map{"volumeClaimTemplates": spec["volumeClaimTemplates"]}}
+			spec := tree.Object(object.Object, "spec")
+			volumes := tree.Map{"volumeClaimTemplates": spec["volumeClaimTemplates"]}
+			s.claimed[metav1.GetControllerOf(object).UID] = &claimedSandbox{row, revision.Images(spec), volumes}
 		case row.Pool != "" && !row.Deleting && !row.Lent:
 			pool := s.poolAt(row.Namespace, row.Pool)
 			pool.members = append(pool.members, row)
@@ -130,10 +133,12 @@ func (c *claimItem) behind() bool { return claimed.Verdict{State: c.State}.Behin
 func (p *plugin) claims(ctx context.Context, s *survey, scope client.InNamespace) (list []*claimItem, err error) {
 	judges := map[*surveyed]*claimed.Judge{}
 	err = p.client.Each(ctx, agentsandbox.Claim, func(object *unstructured.Unstructured) {
-		claim, sandbox := snapshot.ClaimOf(object), cmp.Or(s.claimed[object.GetUID()], &claimedSandbox{})
+		claim := snapshot.ClaimOf(object)
+		sandbox := cmp.Or(s.claimed[object.GetUID()], &claimedSandbox{})
 		pool := s.poolAt(claim.Namespace, claim.Pool)
 		item := &claimItem{
-			Namespace: claim.Namespace, Pool: claim.Pool, Claim: claim.Name, Claimed: object.GetCreationTimestamp().UTC(), uid: object.GetUID(),
+			Namespace: claim.Namespace, Pool: claim.Pool, Claim: claim.Name,
+			Claimed: object.GetCreationTimestamp().UTC(), uid: object.GetUID(),
 			Mode: expired, Images: append([]string{}, sandbox.images...), Digests: []string{}, Volumes: []string{},
 		}
 		if at, err := time.Parse(time.RFC3339, tree.Text(object.Object, "spec", "lifecycle", "shutdownTime")); err == nil {
@@ -159,8 +164,11 @@ func (p *plugin) claims(ctx context.Context, s *survey, scope client.InNamespace
 }
 
 func (c *claimItem) describe(sandbox *claimedSandbox, verdict claimed.Verdict) {
-	c.Sandbox, c.Created, c.State, c.Revision = sandbox.Name, time.Unix(sandbox.Created, 0).UTC(), verdict.State, verdict.Revision
-	if c.Mode = running; sandbox.Suspended {
+	c.Sandbox = sandbox.Name
+	c.Created = time.Unix(sandbox.Created, 0).UTC()
+	c.State, c.Revision = verdict.State, verdict.Revision
+	c.Mode = running
+	if sandbox.Suspended {
 		c.Mode = suspended
 	}
 	for _, volume := range tree.Objects(sandbox.volumes, "volumeClaimTemplates") {
@@ -176,7 +184,7 @@ func (c *claimItem) explain(pool *surveyed, claim tree.Map, sandbox *claimedSand
 		return "its pool's SandboxTemplate " + pool.pool.Template + " is gone, so there is nothing to compare it with"
 	case c.behind() && sandbox.Suspended:
 		next, err := revision.ForClaim(pool.template.Content.Template.Spec, claim)
-		if err = cmp.Or(err, revision.SameVolumes(next, sandbox.volumes)); err != nil {
+		if err := cmp.Or(err, revision.SameVolumes(next, sandbox.volumes)); err != nil {
 			return "it cannot be updated: " + err.Error()
 		}
 	}

@@ -24,9 +24,10 @@ import (
 func (p *plugin) undoCommand() *cobra.Command {
 	var to string
 	var dryRun bool
-	command := p.poolCommand("undo POOL", "Put the last good revision back in the ModuleConfig", func(ctx context.Context, pool types.NamespacedName, _ []string) error {
-		return p.undo(ctx, pool, to, dryRun)
-	})
+	command := p.poolCommand("undo POOL", "Put the last good revision back in the ModuleConfig",
+		func(ctx context.Context, pool types.NamespacedName, _ []string) error {
+			return p.undo(ctx, pool, to, dryRun)
+		})
 	command.Flags().StringVar(&to, "to-revision", "", "a revision's name, or a number from the history")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "print the ModuleConfig, and change nothing")
 	return command
@@ -40,13 +41,16 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 	case o.left:
 		return unknownPool(pool)
 	case o.rollout.Status.Observed.Source != "":
-		return fmt.Errorf("pool %s is guarded, so its source template is not ours to change: revert it where it is owned, as with `helm rollback`; `kubectl sandbox-rollout diff` shows the change", pool)
+		return fmt.Errorf("pool %s is guarded, so its source template is not ours to change: revert it where it is owned, "+
+			"as with `helm rollback`; `kubectl sandbox-rollout diff` shows the change", pool)
 	case o.config == nil:
-		return withCode(exitForbidden, "undo edits ModuleConfig %s, which you may not read: ask an administrator, or use abort", v1alpha1.ModuleName)
+		return withCode(exitForbidden, "undo edits ModuleConfig %s, which you may not read: ask an administrator, or use abort",
+			v1alpha1.ModuleName)
 	case o.entry == nil:
 		return errors.New(o.verdict.Message())
 	case o.entry.Source == nil:
-		return fmt.Errorf("pool %s is watched, so its template is not ours to change: revert it where it is owned; `kubectl sandbox-rollout diff` shows the change", pool)
+		return fmt.Errorf("pool %s is watched, so its template is not ours to change: revert it where it is owned; "+
+			"`kubectl sandbox-rollout diff` shows the change", pool)
 	}
 	revision, err := undoTarget(o, to)
 	if err != nil {
@@ -60,7 +64,8 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 	for _, entry := range changed {
 		names = append(names, entry.Key().String())
 	}
-	p.note("This takes templates.%s from %s back to %s, for %s.", o.entry.Template, o.entry.Source.Name, revision.Name, strings.Join(names, ", "))
+	p.note("This takes templates.%s from %s back to %s, for %s.",
+		o.entry.Template, o.entry.Source.Name, revision.Name, strings.Join(names, ", "))
 	if dryRun {
 		return p.encode(newModuleConfig(moduleconfig.SettingsOf(o.config)))
 	}
@@ -80,20 +85,24 @@ func (p *plugin) putBack(ctx context.Context, o *observation, revision *v1alpha1
 	if err != nil {
 		return nil, err
 	}
-	values, before := moduleconfig.SettingsOf(o.config), o.verdict.Settings.Pools
+	values := moduleconfig.SettingsOf(o.config)
+	before := o.verdict.Settings.Pools
 	template, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&content.Template)
 	if err != nil {
 		return nil, err
 	}
 	p.keepFollowing(tree.Object(values, "templates", o.entry.Template, "image", "follow"), content.Template, template)
 	tree.Object(values, "templates")[o.entry.Template] = template
-	entry := tree.Object(tree.Get[[]any](values, "pools")[slices.IndexFunc(before, func(entry *settings.Pool) bool { return entry.Path == o.entry.Path })])
-	if delete(entry, "overrides"); len(content.Overrides) > 0 {
+	index := slices.IndexFunc(before, func(entry *settings.Pool) bool { return entry.Path == o.entry.Path })
+	entry := tree.Object(tree.Get[[]any](values, "pools")[index])
+	delete(entry, "overrides")
+	if len(content.Overrides) > 0 {
 		entry["overrides"] = content.Overrides
 	}
 	verdict := moduleconfig.Validate(o.config)
 	if verdict.Refused || len(verdict.Problems) > len(o.verdict.Problems) {
-		return nil, fmt.Errorf("going back to %s would break the settings, so edit them by hand: %s", revision.Name, settings.Summary(verdict.Problems))
+		return nil, fmt.Errorf("going back to %s would break the settings, so edit them by hand: %s",
+			revision.Name, settings.Summary(verdict.Problems))
 	}
 	for i, after := range verdict.Settings.Pools {
 		if after.Source != nil && (before[i].Source == nil || after.Content().ID() != before[i].Content().ID()) {
@@ -101,7 +110,8 @@ func (p *plugin) putBack(ctx context.Context, o *observation, revision *v1alpha1
 		}
 	}
 	if len(changed) == 0 {
-		return nil, fmt.Errorf("the settings of pool %s already say %s, so there is nothing to undo. %s", o.key(), revision.Name, summary(o))
+		return nil, fmt.Errorf("the settings of pool %s already say %s, so there is nothing to undo. %s",
+			o.key(), revision.Name, summary(o))
 	}
 	return changed, nil
 }
@@ -116,7 +126,9 @@ func (p *plugin) keepFollowing(typed tree.Map, back settings.Template, into tree
 		p.note("That revision is from before this image.follow, so that is removed.")
 		return
 	}
-	if into["revision"], tree.Object(into, "image")["follow"] = name, typed; name == "" {
+	tree.Object(into, "image")["follow"] = typed
+	into["revision"] = name
+	if name == "" {
 		delete(into, "revision")
 	}
 	p.note("The image is pinned to %s. To follow the registry again, remove image.digest.", back.Image.Digest)
@@ -141,12 +153,14 @@ func undoTarget(o *observation, to string) (*v1alpha1.Revision, error) {
 		return findRevision(&o.rollout, to)
 	}
 	undone := strings.HasPrefix(status.Requests.Undo, o.entry.Content().ID()+"@")
-	if passed := status.LastGood; !undone && passed != nil && (status.Pending != nil || status.Reason == v1alpha1.ReasonInvalidSettings) {
+	editWaits := status.Pending != nil || status.Reason == v1alpha1.ReasonInvalidSettings
+	if !undone && editWaits && status.LastGood != nil {
 		// The edit to undo has not become the target.
-		return &passed.Revision, nil
+		return &status.LastGood.Revision, nil
 	}
 	if undone || wentBack(status) {
-		return nil, fmt.Errorf("the last change of pool %s is already undone, and the settings say %s: to go further, pass --to-revision with one from `kubectl sandbox-rollout history %s -n %s`",
+		return nil, fmt.Errorf("the last change of pool %s is already undone, and the settings say %s: "+
+			"to go further, pass --to-revision with one from `kubectl sandbox-rollout history %s -n %s`",
 			o.key(), o.entry.Source.Name, o.rollout.Name, o.rollout.Namespace)
 	}
 	return previous(&o.rollout)
@@ -155,9 +169,11 @@ func undoTarget(o *observation, to string) (*v1alpha1.Revision, error) {
 // wentBack recognises an undo that came through Git: the target is older than the revision that the pool had before it.
 func wentBack(status *v1alpha1.PoolRolloutStatus) bool {
 	current := cmp.Or(target(status), &v1alpha1.Revision{}).Digest
-	firstSeen, last := map[string]int{}, ""
+	firstSeen := map[string]int{}
+	last := ""
 	for _, past := range status.History {
-		if firstSeen[past.Revision.Digest] = past.Number; past.Revision.Digest != current {
+		firstSeen[past.Revision.Digest] = past.Number
+		if past.Revision.Digest != current {
 			last = cmp.Or(last, past.Revision.Digest)
 		}
 	}

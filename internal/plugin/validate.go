@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -22,32 +23,29 @@ type finding struct {
 }
 
 func (p *plugin) validateCommand() *cobra.Command {
-	var files []string
-	command := &cobra.Command{
-		Use: "validate", Short: "Check a ModuleConfig file; needs no cluster", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return p.validate(files) },
-	}
-	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file of YAML or JSON, or - for standard input")
-	return p.withOutput(command)
+	return p.fileCommand("validate", "Check a ModuleConfig file; needs no cluster", "a file of YAML or JSON", p.validate)
 }
 
-func (p *plugin) validate(files []string) error {
-	configs, err := p.readModuleConfigs(files)
+func (p *plugin) validate(_ context.Context, objects []manifest.Object) error {
+	configs, err := p.moduleConfigsAmong(objects)
 	if err != nil {
 		return err
 	}
-	findings := []finding{}
+	var findings []finding
 	for _, config := range configs {
-		found, entries := findingsOf(config)
-		if settings.HasNullRemovals(moduleconfig.SettingsOf(config.Unstructured)) {
-			p.note("warning: %s: `kubectl apply` leaves a null out of overrides: write {$patch: delete} in its place", config.Place("spec.settings.pools"))
+		values := moduleconfig.SettingsOf(config.Unstructured)
+		if settings.HasNullRemovals(values) {
+			p.note("warning: %s: `kubectl apply` leaves a null out of overrides: write {$patch: delete} in its place",
+				config.Place("spec.settings.pools"))
 		}
-		if findings = append(findings, found...); len(found) == 0 && p.format == "" {
-			p.say("%s: valid; templates: %d, pools: %d", config.Place(""), len(tree.Object(moduleconfig.SettingsOf(config.Unstructured), "templates")), entries)
+		found, parsed := findingsOf(config)
+		findings = append(findings, found...)
+		if len(found) == 0 && p.format == "" {
+			p.say("%s: valid; templates: %d, pools: %d", config.Place(""), len(tree.Object(values, "templates")), len(parsed.Pools))
 		}
 	}
 	if p.format != "" {
-		err = p.encode(items[finding]{findings})
+		err = p.encode(itemsOf(findings))
 	} else {
 		for _, f := range findings {
 			p.say("%s: %s: %s", f.Place, f.Path, f.Message)
@@ -59,7 +57,8 @@ func (p *plugin) validate(files []string) error {
 	return err
 }
 
-func findingsOf(config manifest.Object) (findings []finding, entries int) {
+// findingsOf also returns the settings, which are complete if there is no finding.
+func findingsOf(config manifest.Object) (findings []finding, parsed *settings.Settings) {
 	add := func(path, message string) { findings = append(findings, finding{config.Place(path), path, message}) }
 	if config.GroupVersionKind() != moduleconfig.Kind {
 		add("apiVersion", "must be "+moduleconfig.Kind.GroupVersion().String())
@@ -86,8 +85,5 @@ func findingsOf(config manifest.Object) (findings []finding, entries int) {
 	for _, problem := range verdict.Problems {
 		add(strings.TrimSuffix("spec.settings."+problem.Path, "."), problem.Message)
 	}
-	if verdict.Settings != nil {
-		entries = len(verdict.Settings.Pools)
-	}
-	return findings, entries
+	return findings, verdict.Settings
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -37,7 +36,10 @@ type adoption struct {
 // Into adds the pools among the objects to the settings, in place. It returns what the user should know.
 // A pool that another tool owns is only watched, unless force is true.
 func Into(values tree.Map, objects []*unstructured.Unstructured, force bool) (warnings []string, err error) {
-	a := &adoption{values: values, force: force, templates: map[types.NamespacedName]*unstructured.Unstructured{}, scaled: map[types.NamespacedName]bool{}}
+	a := &adoption{
+		values: values, force: force,
+		templates: map[types.NamespacedName]*unstructured.Unstructured{}, scaled: map[types.NamespacedName]bool{},
+	}
 	var pools []*unstructured.Unstructured
 	for _, object := range objects {
 		key := types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
@@ -66,7 +68,8 @@ func (a *adoption) warn(format string, args ...any) {
 }
 
 func (a *adoption) add(object *unstructured.Unstructured) error {
-	pool, spec := snapshot.PoolOf(object), tree.Object(object.Object, "spec")
+	pool := snapshot.PoolOf(object)
+	spec := tree.Object(object.Object, "spec")
 	if pool.Name == "" || pool.Template == "" {
 		return fmt.Errorf("SandboxWarmPool %s needs metadata.name and spec.sandboxTemplateRef.name, as text", pool.Key())
 	}
@@ -83,12 +86,18 @@ func (a *adoption) add(object *unstructured.Unstructured) error {
 		a.warn("pool %s is only watched, because its SandboxTemplate %s was not found", pool.Key(), pool.Template)
 		return nil
 	}
-	if !a.mayTake(pool, object, template) {
+	take, warning := a.mayTake(pool, object, template)
+	if warning != "" {
+		a.warn("pool %s %s", pool.Key(), warning)
+	}
+	if !take {
 		return nil
 	}
 	delete(entry, "revision")
 	key, overrides := a.store(template)
-	if entry["adopt"], entry["template"] = true, key; key != pool.Template {
+	entry["adopt"] = true
+	entry["template"] = key
+	if key != pool.Template {
 		entry["templateName"] = pool.Template
 	}
 	if overrides != nil {
@@ -102,7 +111,8 @@ func (a *adoption) add(object *unstructured.Unstructured) error {
 	}
 	if scaling := scalers(object); len(scaling) > 0 || a.scaled[pool.Key()] {
 		delete(entry, "replicas")
-		a.warn("pool %s has no replicas in its entry, because %s scales it", pool.Key(), cmp.Or(strings.Join(scaling, " and "), "an autoscaler"))
+		a.warn("pool %s has no replicas in its entry, because %s scales it",
+			pool.Key(), cmp.Or(strings.Join(scaling, " and "), "an autoscaler"))
 	}
 	if pool.UpdateStrategy == agentsandbox.Recreate {
 		a.warn("pool %s will have the updateStrategy OnReplenish in place of Recreate", pool.Key())
@@ -110,31 +120,29 @@ func (a *adoption) add(object *unstructured.Unstructured) error {
 	return nil
 }
 
-// mayTake says who else owns a pool or its template, and reports whether it is taken over all the same.
-func (a *adoption) mayTake(pool *snapshot.Pool, object, template *unstructured.Unstructured) bool {
-	guard := fmt.Sprintf("To have each edit checked first, guard it: give the pool the annotation %s: %s, and the sandboxTemplateRef %[2]s-live", v1alpha1.SourceAnnotation, pool.Template)
-	if mark := cmp.Or(pool.TrackedBy, snapshot.OwnershipOf(template).TrackedBy); mark != "" {
-		a.warn("pool %s is only watched, because Argo CD or Flux tracks it (%s). %s", pool.Key(), mark, guard)
-		return false
-	}
-	others := strings.Join(sets.List(sets.New(slices.Concat(owners(object), owners(template))...)), " and ")
+// mayTake reports whether a pool is taken over. The warning says who else owns it or its template.
+func (a *adoption) mayTake(pool *snapshot.Pool, object, template *unstructured.Unstructured) (take bool, warning string) {
+	guard := fmt.Sprintf("To have each edit checked first, guard it: give the pool the annotation %s: %s, "+
+		"and the sandboxTemplateRef %[2]s-live", v1alpha1.SourceAnnotation, pool.Template)
+	mark := cmp.Or(pool.TrackedBy, snapshot.OwnershipOf(template).TrackedBy)
+	others := strings.Join(sets.List(sets.New(owners(object)...).Insert(owners(template)...)), " and ")
 	switch {
+	case mark != "":
+		return false, "is only watched, because Argo CD or Flux tracks it (" + mark + "). " + guard
 	case others == "":
+		return true, ""
 	case a.force:
-		a.warn("pool %s is taken from %s, whose edits will be undone: remove it from there, without deleting it", pool.Key(), others)
-	default:
-		a.warn("pool %s is only watched, because %s also writes it or its template. %s. To take it over, pass --force", pool.Key(), others, guard)
+		return true, "is taken from " + others + ", whose edits will be undone: remove it from there, without deleting it"
 	}
-	return others == "" || a.force
+	return false, "is only watched, because " + others + " also writes it or its template. " + guard + ". To take it over, pass --force"
 }
 
 // entryOf returns the entry that names a pool, and adds one if there is none.
 func (a *adoption) entryOf(pool types.NamespacedName) tree.Map {
-	entries := tree.Objects(a.values, "pools")
-	if i := slices.IndexFunc(entries, func(e tree.Map) bool {
-		return fmt.Sprint(e["namespace"]) == pool.Namespace && fmt.Sprint(e["name"]) == pool.Name
-	}); i >= 0 {
-		return entries[i]
+	for _, entry := range tree.Objects(a.values, "pools") {
+		if fmt.Sprint(entry["namespace"]) == pool.Namespace && fmt.Sprint(entry["name"]) == pool.Name {
+			return entry
+		}
 	}
 	entry := tree.Map{"namespace": pool.Namespace, "name": pool.Name}
 	a.values["pools"] = append(tree.Get[[]any](a.values, "pools"), entry)
@@ -152,7 +160,8 @@ func (a *adoption) store(object *unstructured.Unstructured) (key string, overrid
 	if marked, err := content.Render(); err == nil && reflect.DeepEqual(marked, spec) {
 		template["revision"] = name
 	} else if content.Annotation != "" {
-		a.warn("SandboxTemplate %s loses the name %s, because setting `revision` would roll its pools: set it with the next change", object.GetName(), name)
+		a.warn("SandboxTemplate %s loses the name %s, because setting `revision` would roll its pools: set it with the next change",
+			object.GetName(), name)
 	}
 
 	if tree.Object(a.values, "templates") == nil {
@@ -169,6 +178,7 @@ func (a *adoption) store(object *unstructured.Unstructured) (key string, overrid
 	if base, overrides := a.fold(template); base != "" {
 		return base, overrides
 	}
-	templates[key], a.added = template, append(a.added, key)
+	templates[key] = template
+	a.added = append(a.added, key)
 	return key, nil
 }

@@ -19,11 +19,14 @@ func CheckTemplate(template manifest.Object) error {
 		return nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec)) {
-		if key != "podTemplate" && (tree.Object(spec, key, "spec")["containers"] != nil || tree.Object(spec, key)["containers"] != nil) {
-			return fmt.Errorf("%s: SandboxTemplate %s has its Pod under spec.%s: agent-sandbox reads spec.podTemplate", template.Place("spec."+key), template.GetName(), key)
+		holdsPod := tree.Object(spec, key, "spec")["containers"] != nil || tree.Object(spec, key)["containers"] != nil
+		if key != "podTemplate" && holdsPod {
+			return fmt.Errorf("%s: SandboxTemplate %s has its Pod under spec.%s: agent-sandbox reads spec.podTemplate",
+				template.Place("spec."+key), template.GetName(), key)
 		}
 	}
-	return fmt.Errorf("%s: SandboxTemplate %s has no spec.podTemplate.spec.containers: give it a container", template.Place("spec"), template.GetName())
+	return fmt.Errorf("%s: SandboxTemplate %s has no spec.podTemplate.spec.containers: give it a container",
+		template.Place("spec"), template.GetName())
 }
 
 // CheckFiles returns what the user should know about the templates and pools in files.
@@ -34,7 +37,8 @@ func CheckFiles(objects []manifest.Object) (warnings []string, err error) {
 			continue
 		}
 		if want := agentsandbox.Template.GroupVersion().String(); object.GetAPIVersion() != want {
-			warnings = append(warnings, fmt.Sprintf("%s: %s %s has the apiVersion %s, and will be applied as %s: check that its fields mean the same there",
+			warnings = append(warnings, fmt.Sprintf(
+				"%s: %s %s has the apiVersion %s, and will be applied as %s: check that its fields mean the same there",
 				object.Place("apiVersion"), kind, object.GetName(), object.GetAPIVersion(), want))
 		}
 		if kind == agentsandbox.Template.Kind {
@@ -44,7 +48,8 @@ func CheckFiles(objects []manifest.Object) (warnings []string, err error) {
 		}
 		for _, image := range revision.Images(tree.Object(object.Object, "spec")) {
 			if strings.Contains(image, "$") || strings.Contains(image, "{{") {
-				warnings = append(warnings, fmt.Sprintf("%s: the image %s has a variable that nothing will fill in: render the file first, as with envsubst",
+				warnings = append(warnings, fmt.Sprintf(
+					"%s: the image %s has a variable that nothing will fill in: render the file first, as with envsubst",
 					object.Place("spec.podTemplate.spec"), image))
 			}
 		}

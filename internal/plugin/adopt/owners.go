@@ -43,7 +43,7 @@ func onlyScales(manager snapshot.Manager) bool {
 	return slices.Equal(manager.SpecFields, []string{"replicas"})
 }
 
-// byHand tells kubectl, and ourselves.
+// byHand reports whether a manager is kubectl, or this operator.
 func byHand(manager snapshot.Manager) bool {
 	return strings.HasPrefix(manager.Name, "kubectl") || manager.Name == "before-first-apply" || manager.Name == v1alpha1.ModuleName
 }

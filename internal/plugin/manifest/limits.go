@@ -23,10 +23,13 @@ func countValues(text []byte) (count int) {
 
 // add counts a node, and fails at the alias that passes a limit.
 func (s *size) add(node *yaml.Node, d *document, anchors map[*yaml.Node]size) error {
-	before, anchor := *s, anchors[node.Alias]
-	s.bytes, s.nodes = s.bytes+len(node.Value)+anchor.bytes, s.nodes+1+anchor.nodes
+	before := *s
+	anchor := anchors[node.Alias]
+	s.bytes += len(node.Value) + anchor.bytes
+	s.nodes += 1 + anchor.nodes
 	if node.Alias != nil && (s.bytes > MaxSize || s.nodes > 2*MaxValues) {
-		return fmt.Errorf("line %d: with its aliases expanded, the file passes %d MiB or %d values: use *%s less often", d.linesBefore+node.Line, MaxSize>>20, MaxValues, node.Value)
+		return fmt.Errorf("line %d: with its aliases expanded, the file passes %d MiB or %d values: use *%s less often",
+			d.linesBefore+node.Line, MaxSize>>20, MaxValues, node.Value)
 	}
 	for _, child := range node.Content {
 		if err := s.add(child, d, anchors); err != nil {

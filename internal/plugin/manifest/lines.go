@@ -12,22 +12,22 @@ type document struct {
 	text        []byte
 	linesBefore int
 	isJSON      bool
-	node        *yaml.Node
-	split       [][]byte
+	root        *yaml.Node
+	// lines is the text, split when it is first needed.
+	lines [][]byte
 }
 
-func (d *document) root() *yaml.Node {
-	if d.node == nil {
-		var parsed yaml.Node
-		if d.node = (&yaml.Node{Line: 1}); yaml.Unmarshal(d.text, &parsed) == nil && len(parsed.Content) > 0 {
-			d.node = parsed.Content[0]
-		}
+// parse returns an empty node for a text that is not YAML. The other parser says what is wrong with it.
+func parse(text []byte) *yaml.Node {
+	var parsed yaml.Node
+	if yaml.Unmarshal(text, &parsed) != nil || len(parsed.Content) == 0 {
+		return &yaml.Node{Line: 1}
 	}
-	return d.node
+	return parsed.Content[0]
 }
 
 func (d *document) lineOf(path string) int {
-	node := d.root()
+	node := d.root
 	line := node.Line
 	for {
 		var next *yaml.Node
@@ -41,7 +41,9 @@ func (d *document) lineOf(path string) int {
 				step, value = child.Value, node.Content[i+1]
 			}
 			// A key may hold dots, so the longest that fits wins.
-			if rest, ok := strings.CutPrefix(path, step); ok && len(step) > taken && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+			rest, ok := strings.CutPrefix(path, step)
+			fits := ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+			if fits && len(step) > taken {
 				next, taken, line = value, len(step), child.Line
 			}
 		}
@@ -58,7 +60,8 @@ func (d *document) checkKeys(node *yaml.Node) error {
 	for i, child := range node.Content {
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
 			if seen[child.Value] && child.Value != "<<" {
-				return fmt.Errorf("line %d: the key %q stands twice: keep one, or put --- between two objects", d.linesBefore+child.Line, child.Value)
+				return fmt.Errorf("line %d: the key %q stands twice: keep one, or put --- between two objects",
+					d.linesBefore+child.Line, child.Value)
 			}
 			seen[child.Value] = true
 		}

@@ -76,7 +76,8 @@ func collect(objects []Object, at Object, value any) ([]Object, error) {
 	items, isList := value.([]any)
 	prefix := at.path
 	if _, has := content["items"]; has && strings.HasSuffix(tree.Text(content, "kind"), "List") {
-		items, isList, prefix = tree.Get[[]any](content, "items"), true, at.path+"items"
+		items, isList = tree.Get[[]any](content, "items"), true
+		prefix += "items"
 	}
 	switch {
 	case value == nil:
@@ -105,7 +106,8 @@ func split(text []byte) []*document {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	var err error
 	for err == nil {
-		if err = decoder.Decode(new(json.RawMessage)); err == nil {
+		err = decoder.Decode(new(json.RawMessage))
+		if err == nil {
 			ends = append(ends, int(decoder.InputOffset()))
 		}
 	}
@@ -121,13 +123,15 @@ func split(text []byte) []*document {
 	start, lines := 0, 0
 	for _, end := range ends {
 		documents = append(documents, &document{text: text[start:end], linesBefore: lines, isJSON: isJSON})
-		start, lines = end, lines+bytes.Count(text[start:end], []byte("\n"))
+		lines += bytes.Count(text[start:end], []byte("\n"))
+		start = end
 	}
 	return documents
 }
 
 func (d *document) decode(expanded *size) (value any, err error) {
-	if err := expanded.add(d.root(), d, map[*yamlv3.Node]size{}); err != nil {
+	d.root = parse(d.text)
+	if err := expanded.add(d.root, d, map[*yamlv3.Node]size{}); err != nil {
 		return nil, err
 	}
 	text := d.text
@@ -138,7 +142,7 @@ func (d *document) decode(expanded *size) (value any, err error) {
 			return nil, d.explain(err)
 		}
 	}
-	if err := d.checkKeys(d.root()); err != nil {
+	if err := d.checkKeys(d.root); err != nil {
 		return nil, err
 	}
 	err = kjson.Unmarshal(text, &value)

@@ -26,7 +26,8 @@ var parserLine = regexp.MustCompile(`line (\d+)`)
 
 // explain names the pasted character that is nearest to where the parser gave up.
 func (d *document) explain(parsing error) error {
-	near, found, says := 0, 0, ""
+	var near, found int
+	var says string
 	if match := parserLine.FindStringSubmatch(parsing.Error()); match != nil {
 		near, _ = strconv.Atoi(match[1]) // It is digits.
 	}
@@ -52,15 +53,11 @@ func (d *document) checkSpaces(node *yaml.Node) error {
 	if node.Kind != yaml.ScalarNode || node.Style != 0 || !swallowedKey.MatchString(node.Value) {
 		return nil
 	}
-	if lines := d.lines(); node.Line <= len(lines) && noBreakSpace.Match(lines[node.Line-1]) {
+	if d.lines == nil {
+		d.lines = bytes.Split(d.text, []byte("\n"))
+	}
+	if node.Line <= len(d.lines) && noBreakSpace.Match(d.lines[node.Line-1]) {
 		return fmt.Errorf("line %d %s", d.linesBefore+node.Line, pasted[0].says)
 	}
 	return nil
-}
-
-func (d *document) lines() [][]byte {
-	if d.split == nil {
-		d.split = bytes.Split(d.text, []byte("\n"))
-	}
-	return d.split
 }

@@ -22,15 +22,21 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
-func refusal(why string) *Change { return &Change{Action: Refuse, Notes: []string{why}} }
+func because(action Action, format string, args ...any) *Change {
+	return &Change{Action: action, Notes: []string{fmt.Sprintf(format, args...)}}
+}
+
+func refusal(why string) *Change { return because(Refuse, "%s", why) }
 
 func (c *Change) note(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
 func (now *cluster) managed(ctx context.Context, entry *settings.Pool) (*Change, error) {
-	key, at := entry.Key(), fleet.Key{Namespace: entry.Namespace, Name: entry.TemplateName}
-	pool, existing := now.pool(key), now.templates[at]
+	key := entry.Key()
+	at := fleet.Key{Namespace: entry.Namespace, Name: entry.TemplateName}
+	pool := now.pools[key]
+	existing := now.templates[at]
 	var template *snapshot.Template
 	if existing != nil {
 		template = snapshot.TemplateOf(existing)
@@ -52,10 +58,11 @@ func (now *cluster) managed(ctx context.Context, entry *settings.Pool) (*Change,
 
 	change := &Change{Action: Create, To: revision.Of(next).Name}
 	if pool != nil {
-		if err := change.compare(now.templates[fleet.Key{Namespace: key.Namespace, Name: pool.Template}], next); err != nil {
+		live := now.templates[fleet.Key{Namespace: key.Namespace, Name: pool.Template}]
+		if err := change.compare(live, next); err != nil {
 			return nil, err
 		}
-		if live := now.templates[fleet.Key{Namespace: key.Namespace, Name: pool.Template}]; live != nil {
+		if live != nil {
 			refused, err := managed.RefusedClaims(ctx, now.client, key, tree.Object(live.Object, "spec"), tree.Object(next.Object, "spec"))
 			if refused != "" || err != nil {
 				return refusal("It would refuse " + refused + "."), err
@@ -74,8 +81,10 @@ func (now *cluster) managed(ctx context.Context, entry *settings.Pool) (*Change,
 	if change.Action == Create || change.Diff != "" {
 		change.noteAfter(entry.After)
 	}
-	if changes := template != nil && template.Revision.Digest != revision.Of(next).Digest; changes || change.ReplacesMembers || change.Action == Create {
-		if change.Preflight = entry.RunsPreflight(pool == nil && !changes); !change.Preflight {
+	templateChanges := template != nil && template.Revision.Digest != revision.Of(next).Digest
+	if templateChanges || change.ReplacesMembers || change.Action == Create {
+		change.Preflight = entry.RunsPreflight(pool == nil && !templateChanges)
+		if !change.Preflight {
 			change.note("No preflight protects it: a bad revision can reach claims.")
 		}
 	}
@@ -83,13 +92,14 @@ func (now *cluster) managed(ctx context.Context, entry *settings.Pool) (*Change,
 }
 
 func (now *cluster) watched(ctx context.Context, entry *settings.Pool) (*Change, error) {
-	key, change := entry.Key(), &Change{Action: Watch}
-	pool := now.pool(key)
+	key := entry.Key()
+	change := &Change{Action: Watch}
+	pool := now.pools[key]
 	if pool == nil {
-		change.Action = Update
 		if now.statuses[key] == nil {
-			change.Action = Watch
 			change.note("The SandboxWarmPool does not exist, so it is locked until it does.")
+		} else {
+			change.Action = Update
 		}
 		return now.finish(change, entry), nil
 	}
@@ -111,7 +121,9 @@ func (now *cluster) watched(ctx context.Context, entry *settings.Pool) (*Change,
 	if entry.Revision != "" && entry.Revision != change.To {
 		change.note("It is locked until its template's owner applies %s.", entry.Revision)
 	}
-	if last := now.lastEntry(key); now.statuses[key] == nil || last == nil || last.Managed() || last.Mode != entry.Mode {
+	last := now.lastEntry(key)
+	newlyWatched := now.statuses[key] == nil || last == nil || last.Managed() || last.Mode != entry.Mode
+	if newlyWatched {
 		change.Action = Watch
 		if err := now.noteStale(ctx, change, entry, next); err != nil {
 			return nil, err
@@ -139,23 +151,28 @@ func (now *cluster) guarded(entry *settings.Pool) *Change {
 
 // compare fills in how the template changes. The live one may be nil.
 func (c *Change) compare(live, next *unstructured.Unstructured) (err error) {
-	from, to := revision.Template{}, revision.Of(next)
+	var from revision.Template
 	var spec tree.Map
 	if live != nil {
 		from, spec = revision.Of(live), tree.Object(live.Object, "spec")
 	}
-	c.Action, c.From, c.To = Update, from.Name, to.Name
-	if c.ReplacesMembers = from.Fingerprint != to.Fingerprint; c.ReplacesMembers {
+	to := revision.Of(next)
+	c.From, c.To = from.Name, to.Name
+	c.ReplacesMembers = from.Fingerprint != to.Fingerprint
+	c.Action = Update
+	if c.ReplacesMembers {
 		c.Action = Roll
 	}
-	c.Diff, err = revision.Diff(revision.Side{Title: from.Name, Template: from.Template, Spec: spec}, revision.Side{Title: to.Name, Template: to.Template, Spec: tree.Object(next.Object, "spec")})
+	c.Diff, err = revision.Diff(revision.Side{Title: from.Name, Template: from.Template, Spec: spec},
+		revision.Side{Title: to.Name, Template: to.Template, Spec: tree.Object(next.Object, "spec")})
 	return err
 }
 
 // noteStale counts the members that a pool which is new to us has kept from an older template.
 func (now *cluster) noteStale(ctx context.Context, change *Change, entry *settings.Pool, next *unstructured.Unstructured) error {
 	template := revision.Of(next)
-	judge, stale := revision.Judge{Live: &template}, 0
+	judge := revision.Judge{Live: &template}
+	stale := 0
 	_, err := now.client.Members(ctx, entry.Key(), nil, func(_ *unstructured.Unstructured, member *snapshot.Sandbox) {
 		if fingerprint, _ := judge.Fingerprint(member.Built.Value()); !member.Deleting && fingerprint != template.Fingerprint {
 			stale++
@@ -172,7 +189,8 @@ func (c *Change) noteAfter(after *settings.After) {
 	if after == nil {
 		return
 	}
-	if c.after = after.Previous; len(after.Pools) > 0 {
+	c.after = after.Previous
+	if len(after.Pools) > 0 {
 		separator := " and "
 		if after.Require == settings.Any {
 			separator = " or "
@@ -193,13 +211,13 @@ func (now *cluster) finish(change *Change, entry *settings.Pool) *Change {
 	if status != nil && status.Phase == v1alpha1.PhasePaused && change.ReplacesMembers {
 		change.note("It is paused, and moves once it is resumed.")
 	}
-	switch {
-	case change.Action != Update || change.Diff != "" || change.From != change.To || len(change.Notes) > 0:
-	case last != nil && last.OwnChecksum == entry.OwnChecksum:
-		return nil
-	default:
-		change.note("Its entry changes, and no member is replaced.")
+	if change.Action != Update || change.Diff != "" || change.From != change.To || len(change.Notes) > 0 {
+		return change
 	}
+	if last != nil && last.OwnChecksum == entry.OwnChecksum {
+		return nil
+	}
+	change.note("Its entry changes, and no member is replaced.")
 	return change
 }
 
@@ -209,18 +227,13 @@ func (now *cluster) leaving(key fleet.Key, mistake *catalog.Mistake) *Change {
 	if status == nil || last == nil {
 		return nil
 	}
-	change := &Change{Action: Release}
 	switch now.outcome(key, last, rollout.Running, mistake) {
 	case rollout.Undecided:
-		change.Action = Keep
-		change.note("It has no entry, and is kept until this is corrected: %s.", mistake.Message)
+		return because(Keep, "It has no entry, and is kept until this is corrected: %s.", mistake.Message)
 	case rollout.DeleteLater:
-		change.Action = Delete
-		change.note("The pool and its unclaimed sandboxes are deleted after its deletionDelay, %s.", last.Delay())
-	default:
-		change.note("It keeps running. Its lock and history are removed after its deletionDelay, %s.", last.Delay())
+		return because(Delete, "The pool and its unclaimed sandboxes are deleted after its deletionDelay, %s.", last.Delay())
 	}
-	return change
+	return because(Release, "It keeps running. Its lock and history are removed after its deletionDelay, %s.", last.Delay())
 }
 
 // disabled is for a ModuleConfig with `enabled: false`. The entry may be nil.
@@ -229,13 +242,13 @@ func (now *cluster) disabled(key fleet.Key, entry *settings.Pool) *Change {
 	case now.statuses[key] == nil:
 		return nil
 	case entry != nil && now.outcome(key, entry, rollout.Disabled, nil) == rollout.DeleteNow:
-		return &Change{Action: Delete, Notes: []string{"The module is disabled, so the pool and its unclaimed sandboxes are deleted at once."}}
+		return because(Delete, "The module is disabled, so the pool and its unclaimed sandboxes are deleted at once.")
 	}
-	return &Change{Action: Release, Notes: []string{"The module is disabled. The pool keeps running, and its lock is removed."}}
+	return because(Release, "The module is disabled. The pool keeps running, and its lock is removed.")
 }
 
 // outcome asks the operator's own policy what becomes of a pool after its last entry.
 func (now *cluster) outcome(key fleet.Key, last *settings.Pool, module rollout.ModuleState, mistake *catalog.Mistake) rollout.Outcome {
 	deletion := rollout.DeletionAfter(record.Deletion{Policy: now.statuses[key].DeletionPolicy}, last)
-	return rollout.Leaving{Deletion: deletion, Pool: now.pool(key), Listed: true, Mistake: mistake, Module: module}.Outcome()
+	return rollout.Leaving{Deletion: deletion, Pool: now.pools[key], Listed: true, Mistake: mistake, Module: module}.Outcome()
 }

@@ -63,9 +63,11 @@ type objects = map[fleet.Key]*unstructured.Unstructured
 
 // cluster is what exists now.
 type cluster struct {
-	client                       *kube.Client
-	namespaces, pools, templates objects
-	statuses                     map[fleet.Key]*v1alpha1.PoolRolloutStatus
+	client     *kube.Client
+	namespaces map[string]*snapshot.Namespace
+	pools      map[fleet.Key]*snapshot.Pool
+	templates  objects
+	statuses   map[fleet.Key]*v1alpha1.PoolRolloutStatus
 	// current holds the entries in force.
 	current *catalog.Catalog
 	// incoming holds the templates as the new settings would leave them.
@@ -84,23 +86,23 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 			return nil, err
 		}
 	}
-	selection := catalog.New(next)
-	mistakes := selection.Mistakes(func(name string) bool { return now.namespaces[fleet.Key{Name: name}] != nil })
-	keys := slices.Concat(slices.Collect(maps.Keys(selection.Named)), slices.Collect(maps.Keys(now.pools)))
+	entries := catalog.New(next)
+	mistakes := entries.Mistakes(func(name string) bool { return now.namespaces[name] != nil })
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(entries.Named)), maps.Keys(now.pools))
 	slices.SortFunc(keys, func(a, b fleet.Key) int { return cmp.Compare(a.String(), b.String()) })
 
 	changes := map[fleet.Key]*Change{}
 	var applied, watched []*settings.Pool
 	for _, key := range slices.Compact(keys) {
-		switch entry := selection.Entry(now.observe(key, images)); {
+		switch entry := entries.Entry(now.observe(key, images)); {
 		case !enabled:
 			changes[key] = now.disabled(key, entry)
 		case entry == nil:
 			changes[key] = now.leaving(key, mistakes(key))
-		case now.namespaces[fleet.Key{Name: key.Namespace}] == nil:
+		case now.namespaces[key.Namespace] == nil:
 			changes[key] = refusal("Namespace " + key.Namespace + " does not exist.")
 		case entry.AwaitsImage != "":
-			changes[key] = &Change{Action: Update, Notes: []string{"It rolls to the image that " + entry.Follows().Path + " finds, which is not known yet."}}
+			changes[key] = because(Update, "It rolls to the image that %s finds, which is not known yet.", entry.Follows().Path)
 		case entry.Managed():
 			applied = append(applied, entry)
 		default:
@@ -149,9 +151,22 @@ func inOrder(changes map[fleet.Key]*Change) (list []Change) {
 }
 
 func read(ctx context.Context, c *kube.Client) (*cluster, error) {
-	now := &cluster{client: c, namespaces: objects{}, pools: objects{}, templates: objects{}, incoming: objects{}, statuses: map[fleet.Key]*v1alpha1.PoolRolloutStatus{}}
-	for kind, into := range map[schema.GroupVersionKind]objects{snapshot.NamespaceKind: now.namespaces, agentsandbox.Pool: now.pools, agentsandbox.Template: now.templates} {
-		if err := c.Each(ctx, kind, func(object *unstructured.Unstructured) { into[client.ObjectKeyFromObject(object)] = object }); err != nil {
+	now := &cluster{
+		client: c, namespaces: map[string]*snapshot.Namespace{}, pools: map[fleet.Key]*snapshot.Pool{},
+		templates: objects{}, incoming: objects{}, statuses: map[fleet.Key]*v1alpha1.PoolRolloutStatus{},
+	}
+	for _, kind := range []schema.GroupVersionKind{snapshot.NamespaceKind, agentsandbox.Pool, agentsandbox.Template} {
+		err := c.Each(ctx, kind, func(object *unstructured.Unstructured) {
+			switch key := client.ObjectKeyFromObject(object); kind {
+			case snapshot.NamespaceKind:
+				now.namespaces[key.Name] = snapshot.NamespaceOf(object)
+			case agentsandbox.Pool:
+				now.pools[key] = snapshot.PoolOf(object)
+			default:
+				now.templates[key] = object
+			}
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -173,18 +188,8 @@ func read(ctx context.Context, c *kube.Client) (*cluster, error) {
 	return now, nil
 }
 
-func (now *cluster) pool(key fleet.Key) *snapshot.Pool {
-	if now.pools[key] == nil {
-		return nil
-	}
-	return snapshot.PoolOf(now.pools[key])
-}
-
 func (now *cluster) observe(key fleet.Key, images map[string]string) catalog.Observed {
-	o := catalog.Observed{Key: key, Pool: now.pool(key), Images: images}
-	if namespace := now.namespaces[fleet.Key{Name: key.Namespace}]; namespace != nil {
-		o.Namespace = snapshot.NamespaceOf(namespace)
-	}
+	o := catalog.Observed{Key: key, Pool: now.pools[key], Namespace: now.namespaces[key.Namespace], Images: images}
 	if o.Pool == nil {
 		return o
 	}

@@ -59,15 +59,17 @@ type trial struct {
 }
 
 // Run boots a template, runs the entry's preflight steps, and cleans up, also when the context has ended.
-func Run(ctx context.Context, c *kube.Client, entry *settings.Pool, template *unstructured.Unstructured, timeout time.Duration) (_ Verdict, err error) {
+func Run(
+	ctx context.Context, c *kube.Client, entry *settings.Pool, template *unstructured.Unstructured, timeout time.Duration,
+) (_ Verdict, err error) {
 	t := &trial{client: c, entry: entry, name: checksum.Name(entry.Name, "preflight-", rand.Text())}
 	t.verdict = Verdict{Namespace: entry.Namespace, Template: template.GetName(), Revision: revision.Of(template).Name}
 	spec := runtime.DeepCopyJSON(tree.Object(template.Object, "spec"))
-	pool, err := t.findPool(ctx)
-	if err != nil {
-		return t.verdict, err
+	pool, refused, err := t.compareWithClaims(ctx, spec)
+	if refused != "" {
+		t.fail("it would refuse %s", refused)
 	}
-	if err := t.compareWithClaims(ctx, pool, spec); err != nil || t.verdict.Result != "" {
+	if refused != "" || err != nil {
 		return t.verdict, err
 	}
 	inheritance := managed.InheritanceOf(entry, pool, snapshot.TemplateOf(template))
@@ -76,7 +78,8 @@ func Run(ctx context.Context, c *kube.Client, entry *settings.Pool, template *un
 		return t.verdict, err
 	}
 	defer func() { err = errors.Join(err, t.cleanUp(ctx)) }()
-	if err = t.create(ctx); apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+	err = t.create(ctx)
+	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
 		t.fail("the API server refuses it: %v", err)
 		return t.verdict, nil
 	}
@@ -95,28 +98,18 @@ func (t *trial) fail(format string, args ...any) {
 	t.verdict.Result, t.verdict.Message = v1alpha1.ResultFailed, fmt.Sprintf(format, args...)
 }
 
-// findPool returns nil for one that is not in the cluster.
-func (t *trial) findPool(ctx context.Context) (*snapshot.Pool, error) {
-	pool, err := t.client.Find(ctx, agentsandbox.Pool, t.entry.Namespace, t.entry.Name)
-	if pool == nil {
-		return nil, err
+// compareWithClaims returns the pool, if it is in the cluster, and says which of its claims a spec would refuse.
+func (t *trial) compareWithClaims(ctx context.Context, spec tree.Map) (pool *snapshot.Pool, refused string, err error) {
+	object, err := t.client.Find(ctx, agentsandbox.Pool, t.entry.Namespace, t.entry.Name)
+	if object == nil {
+		return nil, "", err
 	}
-	return snapshot.PoolOf(pool), nil
-}
-
-func (t *trial) compareWithClaims(ctx context.Context, pool *snapshot.Pool, spec tree.Map) error {
-	if pool == nil {
-		return nil
-	}
+	pool = snapshot.PoolOf(object)
 	live, err := t.client.Find(ctx, agentsandbox.Template, t.entry.Namespace, pool.Template)
-	if live == nil {
-		return err
+	if live != nil {
+		refused, err = managed.RefusedClaims(ctx, t.client, t.entry.Key(), tree.Object(live.Object, "spec"), spec)
 	}
-	refused, err := managed.RefusedClaims(ctx, t.client, t.entry.Key(), tree.Object(live.Object, "spec"), spec)
-	if refused != "" {
-		t.fail("it would refuse %s", refused)
-	}
-	return err
+	return pool, refused, err
 }
 
 // create makes the template the owner of the rest. A request that has been sent is not given up, so that the clean-up finds its object.
@@ -132,13 +125,10 @@ func (t *trial) create(ctx context.Context) error {
 	return err
 }
 
-func (t *trial) sandboxes(ctx context.Context) ([]unstructured.Unstructured, error) {
-	return t.client.All(ctx, agentsandbox.Sandbox, client.InNamespace(t.entry.Namespace), client.MatchingLabels{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash(t.name)})
-}
-
 // boot returns nil for a sandbox that has failed.
 func (t *trial) boot(ctx context.Context, timeout time.Duration) (booted *snapshot.Sandbox, err error) {
-	template, start := snapshot.TemplateOf(t.objects.Template), time.Now()
+	template := snapshot.TemplateOf(t.objects.Template)
+	start := time.Now()
 	settle := t.entry.Strategy.MinReady()
 	if template.Revision.Unprobed {
 		settle = max(settle, diagnosis.ProbationTime)
@@ -175,7 +165,8 @@ func (t *trial) boot(ctx context.Context, timeout time.Duration) (booted *snapsh
 
 // observe returns the sandbox, if there is one, and what is known to keep it from being Ready.
 func (t *trial) observe(ctx context.Context, template *snapshot.Template) (*snapshot.Sandbox, *record.Cause, error) {
-	all, err := t.sandboxes(ctx)
+	all, err := t.client.All(ctx, agentsandbox.Sandbox, client.InNamespace(t.entry.Namespace),
+		client.MatchingLabels{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash(t.name)})
 	if len(all) > 0 {
 		sandbox := snapshot.SandboxOf(&all[0])
 		if snapshot.HasPreflightGate(template.Content.Template.Spec) {
@@ -192,8 +183,10 @@ func (t *trial) observe(ctx context.Context, template *snapshot.Template) (*snap
 	}
 	if t.objects.Claim != nil && err == nil {
 		var claim *unstructured.Unstructured
-		if claim, err = t.client.Find(ctx, agentsandbox.Claim, t.entry.Namespace, t.name); claim != nil && snapshot.ClaimOf(claim).Refusal != "" {
-			return nil, &record.Cause{Reason: diagnosis.InvalidPod, Message: "agent-sandbox refuses the preflight's claim: " + snapshot.ClaimOf(claim).Refusal}, nil
+		claim, err = t.client.Find(ctx, agentsandbox.Claim, t.entry.Namespace, t.name)
+		if claim != nil && snapshot.ClaimOf(claim).Refusal != "" {
+			message := "agent-sandbox refuses the preflight's claim: " + snapshot.ClaimOf(claim).Refusal
+			return nil, &record.Cause{Reason: diagnosis.InvalidPod, Message: message}, nil
 		}
 	}
 	return nil, diagnose.NotBuilt(ctx, t.client, template, t.name), err
@@ -209,10 +202,12 @@ func (t *trial) runSteps(ctx context.Context, sandbox string) error {
 	defer runner.Stop(t.entry.Key())
 	for _, step := range t.entry.Preflight.Steps {
 		if step.Apply != nil {
-			t.verdict.Steps = append(t.verdict.Steps, v1alpha1.StepStatus{Stage: v1alpha1.StagePreflight, Name: step.Name, Result: v1alpha1.ResultPending, Message: "not run, because it would change the pool's objects"})
+			t.addStep(step.Name, v1alpha1.ResultPending, "not run, because it would change the pool's objects")
 			continue
 		}
-		attempt := record.Step{ID: checksum.Of(t.name, step.Name), StartedAt: metav1.Now(), Revision: t.verdict.Revision, Sandbox: sandbox, Preflight: t.name}
+		attempt := record.Step{
+			ID: checksum.Of(t.name, step.Name), StartedAt: metav1.Now(), Revision: t.verdict.Revision, Sandbox: sandbox, Preflight: t.name,
+		}
 		runner.Set(ctx, steps.Order{
 			RunningStep: rollout.RunningStep{Step: attempt, Definition: step}, Pool: t.entry.Key(),
 			Inherited: snapshot.TemplateOf(t.objects.Template).Inherited,
@@ -221,7 +216,7 @@ func (t *trial) runSteps(ctx context.Context, sandbox string) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case report := <-ended:
-			t.verdict.Steps = append(t.verdict.Steps, v1alpha1.StepStatus{Stage: v1alpha1.StagePreflight, Name: step.Name, Result: report.Result, Message: report.Message})
+			t.addStep(step.Name, report.Result, report.Message)
 			if report.Result != v1alpha1.ResultSuccessful {
 				t.fail("step %q is %s", step.Name, report.Result)
 				return nil
@@ -229,6 +224,11 @@ func (t *trial) runSteps(ctx context.Context, sandbox string) error {
 		}
 	}
 	return nil
+}
+
+func (t *trial) addStep(name string, result v1alpha1.Result, message string) {
+	step := v1alpha1.StepStatus{Stage: v1alpha1.StagePreflight, Name: name, Result: result, Message: message}
+	t.verdict.Steps = append(t.verdict.Steps, step)
 }
 
 // cleanUp deletes the template last, because the sandbox's NetworkPolicy goes with it.
