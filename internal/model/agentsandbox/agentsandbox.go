@@ -11,15 +11,17 @@ import (
 
 // The kinds.
 var (
-	Sandbox  = schema.GroupVersionKind{Group: "agents.x-k8s.io", Version: Version, Kind: "Sandbox"}
-	Template = schema.GroupVersionKind{Group: ExtensionsGroup, Version: Version, Kind: "SandboxTemplate"}
-	Pool     = schema.GroupVersionKind{Group: ExtensionsGroup, Version: Version, Kind: "SandboxWarmPool"}
-	Claim    = schema.GroupVersionKind{Group: ExtensionsGroup, Version: Version, Kind: "SandboxClaim"}
+	Sandbox  = schema.GroupVersionKind{Group: "agents.x-k8s.io", Version: version, Kind: "Sandbox"}
+	Template = extensions.WithKind("SandboxTemplate")
+	Pool     = extensions.WithKind("SandboxWarmPool")
+	Claim    = extensions.WithKind("SandboxClaim")
+
+	extensions = schema.GroupVersion{Group: ExtensionsGroup, Version: version}
 )
 
 // agent-sandbox's names.
 const (
-	Version         = "v1beta1"
+	version         = "v1beta1"
 	ExtensionsGroup = "extensions.agents.x-k8s.io"
 
 	// PoolLabel counts a Sandbox for the pool whose name hashes to its value. A claim needs only its presence.

@@ -27,8 +27,10 @@ type Freeze struct {
 // It also returns the first freeze that is in the way, or nil.
 func Next(now time.Time, windows []Window, freezes []Freeze) (at time.Time, frozen *Freeze) {
 	for at = now; ; {
-		if i := slices.IndexFunc(freezes, func(f Freeze) bool { return !at.Before(f.From) && at.Before(f.To) }); i >= 0 {
-			at, frozen = freezes[i].To, cmp.Or(frozen, &freezes[i])
+		i := slices.IndexFunc(freezes, func(f Freeze) bool { return !at.Before(f.From) && at.Before(f.To) })
+		if i >= 0 {
+			at = freezes[i].To
+			frozen = cmp.Or(frozen, &freezes[i])
 			continue
 		}
 		var opens time.Time
@@ -64,14 +66,14 @@ func (w Window) next(now time.Time) time.Time {
 }
 
 // instant returns when the zone's clocks first show a time, which is given as if in UTC. Where they jump over it, that is the jump.
-func (w Window) instant(wall time.Time) (at time.Time, exists bool) {
+func (w Window) instant(wall time.Time) (_ time.Time, exists bool) {
 	offsetAt := func(t time.Time) time.Duration {
 		_, seconds := t.In(w.Zone).Zone()
 		return time.Duration(seconds) * time.Second
 	}
 	before, after := offsetAt(wall.AddDate(0, 0, -1)), offsetAt(wall.AddDate(0, 0, 1))
 	for _, offset := range []time.Duration{before, after} {
-		if at = wall.Add(-offset); offsetAt(at) == offset {
+		if at := wall.Add(-offset); offsetAt(at) == offset {
 			return at, true
 		}
 	}

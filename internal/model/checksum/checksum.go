@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // Of returns 32 hex digits for the JSON form of its arguments. Checksums are
@@ -27,11 +28,5 @@ func Short(sum string) string {
 func Name(prefix, infix, sum string) string {
 	suffix := "-" + infix + Short(Of(prefix, sum))
 	prefix = prefix[:min(len(prefix), 52-len(suffix))]
-	name := []byte(prefix + suffix)
-	for i, c := range name {
-		if c == '.' {
-			name[i] = '-'
-		}
-	}
-	return string(name)
+	return strings.ReplaceAll(prefix+suffix, ".", "-")
 }

@@ -11,7 +11,8 @@ func To(text string, bytes int) string {
 	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
 }
 
-// Line blanks control and direction characters. The text then stays on one line, and can neither drive a terminal nor read as other text.
+// Line blanks control and direction characters. The text then stays on one line,
+// and can neither drive a terminal nor read as other text.
 func Line(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {

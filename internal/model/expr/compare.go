@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -55,30 +54,38 @@ func (p Path) Find(object any) ([]any, error) {
 // Compare applies an operator; the empty one is ==. Numbers compare by value, and
 // so does a number with text that spells one, as ConfigMaps and labels hold them.
 func Compare(left any, operator string, right any) (bool, error) {
+	switch operator {
+	case "", "==":
+		return equal(left, right), nil
+	case "!=":
+		return !equal(left, right), nil
+	}
+	a, leftIsNumber := number(left)
+	b, rightIsNumber := number(right)
+	switch {
+	case !leftIsNumber || !rightIsNumber:
+		return false, fmt.Errorf("%s needs two numbers, not %s and %s", operator, Show(left), Show(right))
+	case a < b:
+		return operator[0] == '<', nil
+	case a > b:
+		return operator[0] == '>', nil
+	}
+	return strings.HasSuffix(operator, "="), nil
+}
+
+func equal(left, right any) bool {
 	a, leftIsNumber := number(left)
 	b, rightIsNumber := number(right)
 	_, leftIsText := left.(string)
 	_, rightIsText := right.(string)
-	numeric := leftIsNumber && rightIsNumber
-
-	switch operator {
-	case "", "==", "!=":
-		var equal bool
-		switch {
-		case numeric && (!leftIsText || !rightIsText):
-			equal = a == b
-		case leftIsText != rightIsText:
-			equal = fmt.Sprint(left) == fmt.Sprint(right)
-		default:
-			equal = reflect.DeepEqual(plain(left), plain(right))
-		}
-		return equal == (operator != "!="), nil
+	bothText := leftIsText && rightIsText
+	switch {
+	case leftIsNumber && rightIsNumber && !bothText:
+		return a == b
+	case leftIsText != rightIsText:
+		return fmt.Sprint(left) == fmt.Sprint(right)
 	}
-	if !numeric {
-		return false, fmt.Errorf("%s needs two numbers, not %s and %s", operator, Show(left), Show(right))
-	}
-	order := cmp.Compare(a, b)
-	return (order < 0 && operator[0] == '<') || (order > 0 && operator[0] == '>') || (order == 0 && len(operator) == 2), nil
+	return reflect.DeepEqual(plain(left), plain(right))
 }
 
 func number(value any) (float64, bool) {
@@ -123,6 +130,6 @@ func ParseCondition(text string) (Condition, error) {
 
 // Holds reports whether a value meets the condition. NaN meets none.
 func (c Condition) Holds(value float64) bool {
-	holds, err := Compare(value, c.operator, c.limit)
-	return holds && err == nil && !math.IsNaN(value)
+	holds, _ := Compare(value, c.operator, c.limit) // It is false after an error.
+	return holds && !math.IsNaN(value)
 }

@@ -13,16 +13,11 @@ type Variables struct {
 	CanaryPool, StableRevision string
 }
 
-// Example returns values to check an expression with before the real ones are known.
-func (Variables) Example() Variables {
-	return Variables{Namespace: "a", Pool: "b", Revision: "c", Sandbox: "d", Address: "e", CanaryPool: "f", StableRevision: "g"}
-}
-
-func (v Variables) pairs() [][2]string {
-	return [][2]string{
-		{"${namespace}", v.Namespace}, {"${pool}", v.Pool}, {"${revision}", v.Revision},
-		{"${sandbox}", v.Sandbox}, {"${address}", v.Address},
-		{"${canaryPool}", v.CanaryPool}, {"${stableRevision}", v.StableRevision},
+func (v Variables) byName() map[string]string {
+	return map[string]string{
+		"${namespace}": v.Namespace, "${pool}": v.Pool, "${revision}": v.Revision,
+		"${sandbox}": v.Sandbox, "${address}": v.Address,
+		"${canaryPool}": v.CanaryPool, "${stableRevision}": v.StableRevision,
 	}
 }
 
@@ -33,8 +28,8 @@ func (v Variables) Expand(text string) string {
 
 func (v Variables) expand(text string, escape func(string) string) string {
 	var oldNew []string
-	for _, pair := range v.pairs() {
-		oldNew = append(oldNew, pair[0], escape(pair[1]))
+	for name, value := range v.byName() {
+		oldNew = append(oldNew, name, escape(value))
 	}
 	return strings.NewReplacer(oldNew...).Replace(text)
 }
@@ -42,10 +37,8 @@ func (v Variables) expand(text string, escape func(string) string) string {
 // Argument replaces an argument of a command only if it is a variable and nothing
 // else. A value spliced into a longer argument could become part of a script.
 func (v Variables) Argument(argument string) string {
-	for _, pair := range v.pairs() {
-		if argument == pair[0] {
-			return pair[1]
-		}
+	if value, ok := v.byName()[argument]; ok {
+		return value
 	}
 	return argument
 }

@@ -24,7 +24,7 @@ func Decode(text string) (*Record, error) {
 		return nil, fmt.Errorf("it has format %d, from a newer release than this one", record.Format)
 	case err != nil:
 		return nil, err
-	case record.Format < 2 || (record.Rollout != nil && !record.Rollout.valid()):
+	case record.Format < 2, record.Rollout != nil && !record.Rollout.valid():
 		return nil, errors.New("it is damaged")
 	case record.Format == 2:
 		var flags format2
@@ -51,7 +51,9 @@ func Migrate(stored *Record, status *v1alpha1.PoolRolloutStatus) *Record {
 	default:
 		return New()
 	}
-	record.Format, record.TargetRevision, record.Previous = Format, status.TargetRevision, previousIn(record.History)
+	record.Format = Format
+	record.TargetRevision = status.TargetRevision
+	record.Previous = previousIn(record.History)
 	record.Seen = Seen{Checked: old.Checked, Kinds: KindsOf(status.Members), Entry: old.Settings, Template: old.Live.Revision.Template}
 	if old.answers(record.Rollout) {
 		record.Progress = old.Progress

@@ -17,13 +17,21 @@ const allowed, overrides = "Allowed", "Overrides"
 // metadata. The error says why it would refuse the claim. Both arguments are specs, and stay as they are.
 func ForClaim(template, claim tree.Map) (tree.Map, error) {
 	sandbox := built(template)
-	return sandbox, errors.Join(checkMetadata(template, claim),
-		addVolumes(sandbox, claim, tree.Text(template, "volumeClaimTemplatesPolicy")), addVariables(sandbox, claim, tree.Text(template, "envVarsInjectionPolicy")))
+	return sandbox, errors.Join(
+		checkMetadata(template, claim),
+		addVolumes(sandbox, claim, tree.Text(template, "volumeClaimTemplatesPolicy")),
+		addVariables(sandbox, claim, tree.Text(template, "envVarsInjectionPolicy")),
+	)
+}
+
+func forbids(policy string, replaces bool) bool {
+	return policy != overrides && (policy != allowed || replaces)
 }
 
 func checkMetadata(template, claim tree.Map) error {
 	for _, field := range []string{"labels", "annotations"} {
-		has, adds := tree.Object(template, "podTemplate", "metadata", field), tree.Object(claim, "additionalPodMetadata", field)
+		has := tree.Object(template, "podTemplate", "metadata", field)
+		adds := tree.Object(claim, "additionalPodMetadata", field)
 		for _, key := range slices.Sorted(maps.Keys(adds)) {
 			if value, ok := has[key]; ok && value != adds[key] {
 				return fmt.Errorf("the claim sets %q in the Pod's %s, and the template gives that another value", key, field)
@@ -35,9 +43,11 @@ func checkMetadata(template, claim tree.Map) error {
 
 func addVolumes(sandbox, claim tree.Map, policy string) error {
 	for _, volume := range tree.Objects(claim, "volumeClaimTemplates") {
-		name, volumes := tree.Text(volume, "metadata", "name"), tree.Get[[]any](sandbox, "volumeClaimTemplates")
-		switch i := slices.IndexFunc(volumes, func(v any) bool { return tree.Text(v, "metadata", "name") == name }); {
-		case policy != overrides && (policy != allowed || i >= 0):
+		name := tree.Text(volume, "metadata", "name")
+		volumes := tree.Get[[]any](sandbox, "volumeClaimTemplates")
+		i := slices.IndexFunc(volumes, func(v any) bool { return tree.Text(v, "metadata", "name") == name })
+		switch {
+		case forbids(policy, i >= 0):
 			return fmt.Errorf("the template's volumeClaimTemplatesPolicy forbids the claim's volume %q", name)
 		case i >= 0:
 			volumes[i] = volume
@@ -49,8 +59,7 @@ func addVolumes(sandbox, claim tree.Map, policy string) error {
 }
 
 func addVariables(sandbox, claim tree.Map, policy string) error {
-	pod := tree.Object(sandbox, "podTemplate", "spec")
-	containers := slices.Concat(tree.Objects(pod, "containers"), tree.Objects(pod, "initContainers"))
+	containers := AllContainers(sandbox)
 	// agent-sandbox adds those that name their container first.
 	for _, named := range []bool{true, false} {
 		for _, variable := range tree.Objects(claim, "env") {
@@ -62,9 +71,11 @@ func addVariables(sandbox, claim tree.Map, policy string) error {
 			if at < 0 {
 				return fmt.Errorf("the template has no container %q for the claim's variable %q", wanted, name)
 			}
-			env, added := tree.Get[[]any](containers[at], "env"), tree.Map{"name": name, "value": tree.Text(variable, "value")}
-			switch i := slices.IndexFunc(env, func(v any) bool { return tree.Text(v, "name") == name }); {
-			case policy != overrides && (policy != allowed || i >= 0):
+			env := tree.Get[[]any](containers[at], "env")
+			added := tree.Map{"name": name, "value": tree.Text(variable, "value")}
+			i := slices.IndexFunc(env, func(v any) bool { return tree.Text(v, "name") == name })
+			switch {
+			case forbids(policy, i >= 0):
 				return fmt.Errorf("the template's envVarsInjectionPolicy forbids the claim's variable %q", name)
 			case policy == allowed && len(tree.Objects(containers[at], "envFrom")) > 0:
 				return fmt.Errorf("the template has envFrom, so the claim's variable %q needs the envVarsInjectionPolicy Overrides", name)

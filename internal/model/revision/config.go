@@ -14,8 +14,7 @@ func ConfigOf(spec tree.Map) []string {
 			all = append(all, kind+"/"+name)
 		}
 	}
-	pod := tree.Object(spec, "podTemplate", "spec")
-	for _, container := range slices.Concat(tree.Objects(pod, "containers"), tree.Objects(pod, "initContainers")) {
+	for _, container := range AllContainers(spec) {
 		for _, variable := range tree.Objects(container, "env") {
 			add("Secret", variable, "valueFrom", "secretKeyRef", "name")
 			add("ConfigMap", variable, "valueFrom", "configMapKeyRef", "name")
@@ -25,7 +24,7 @@ func ConfigOf(spec tree.Map) []string {
 			add("ConfigMap", source, "configMapRef", "name")
 		}
 	}
-	for _, volume := range tree.Objects(pod, "volumes") {
+	for _, volume := range tree.Objects(PodSpec(spec), "volumes") {
 		add("Secret", volume, "secret", "secretName")
 		add("ConfigMap", volume, "configMap", "name")
 		for _, source := range tree.Objects(volume, "projected", "sources") {

@@ -22,7 +22,9 @@ func Diff(from, to Side) (string, error) {
 	a, errFrom := yaml.Marshal(from)
 	b, errTo := yaml.Marshal(to)
 	text, err := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
-		A: difflib.SplitLines(string(a)), B: difflib.SplitLines(string(b)), FromFile: clip.Line(from.Title), ToFile: clip.Line(to.Title), Context: 3,
+		A: difflib.SplitLines(string(a)), FromFile: clip.Line(from.Title),
+		B: difflib.SplitLines(string(b)), ToFile: clip.Line(to.Title),
+		Context: 3,
 	})
 	return text, errors.Join(errFrom, errTo, err)
 }

@@ -2,10 +2,10 @@ package revision
 
 import (
 	"cmp"
-	"maps"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -26,8 +26,13 @@ type Built struct {
 
 // BuiltOf reads a Sandbox.
 func BuiltOf(sandbox *unstructured.Unstructured) Built {
-	labels, spec := tree.Object(sandbox.Object, "metadata", "labels"), tree.Object(sandbox.Object, "spec")
-	built := Built{RefHash: tree.Text(labels, agentsandbox.TemplateRefHashLabel), Hash: tree.Text(labels, agentsandbox.TemplateHashLabel), PublicDNS: PublicDNS(spec)}
+	labels := tree.Object(sandbox.Object, "metadata", "labels")
+	spec := tree.Object(sandbox.Object, "spec")
+	built := Built{
+		RefHash:   tree.Text(labels, agentsandbox.TemplateRefHashLabel),
+		Hash:      tree.Text(labels, agentsandbox.TemplateHashLabel),
+		PublicDNS: hasPublicDNS(spec),
+	}
 	content := Comparable(spec)
 	built.Fingerprint = checksum.Of(built.RefHash, content)
 	built.Sum = consume(content)
@@ -56,8 +61,9 @@ type Judge struct {
 // It is not certain where only admission could tell.
 func (j Judge) Fingerprint(built Built) (fingerprint string, certain bool) {
 	if live := j.Live; live != nil {
-		labelled := live.hash != "" && built.Hash == live.hash && built.RefHash == live.refHash && built.PublicDNS == PublicDNS(live.Builds)
-		if labelled || built.Fingerprint == live.Fingerprint || built.Fingerprint == j.Admitted {
+		sameLabels := live.hash != "" && built.Hash == live.hash && built.RefHash == live.refHash
+		sameContent := built.Fingerprint == live.Fingerprint || built.Fingerprint == j.Admitted
+		if sameContent || (sameLabels && built.PublicDNS == hasPublicDNS(live.Builds)) {
 			return live.Fingerprint, true
 		}
 	}
@@ -71,14 +77,11 @@ func (j Judge) Fingerprint(built Built) (fingerprint string, certain bool) {
 }
 
 // Sandbox returns what agent-sandbox would ask the API server to create from the template, given a member's labels.
-func (t *Template) Sandbox(namespace string, labels map[string]string) *unstructured.Unstructured {
+func (t *Template) Sandbox(namespace string, memberLabels map[string]string) *unstructured.Unstructured {
 	sandbox := &unstructured.Unstructured{Object: tree.Map{"spec": runtime.DeepCopyJSON(t.Builds)}}
 	sandbox.SetGroupVersionKind(agentsandbox.Sandbox)
 	sandbox.SetNamespace(namespace)
 	sandbox.SetGenerateName("sandbox-rollout-")
-	all := map[string]string{}
-	maps.Copy(all, labels)
-	all[agentsandbox.TemplateRefHashLabel] = t.refHash
-	sandbox.SetLabels(all)
+	sandbox.SetLabels(labels.Merge(memberLabels, labels.Set{agentsandbox.TemplateRefHashLabel: t.refHash}))
 	return sandbox
 }

@@ -2,6 +2,7 @@
 package revision
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -32,14 +33,16 @@ type Template struct {
 
 // Of reads a SandboxTemplate. Content and Source are left to the caller.
 func Of(template *unstructured.Unstructured) Template {
+	name := template.GetName()
 	spec := tree.Object(template.Object, "spec")
-	builds := built(spec)
 	annotated := tree.Text(template.Object, "metadata", "annotations", v1alpha1.RevisionAnnotation)
-	t := Template{Builds: builds, Unprobed: unprobed(spec), refHash: agentsandbox.Hash(template.GetName()), hash: blueprintHash(spec)}
-	t.Template = template.GetName()
-	t.Fingerprint, t.Sum = fingerprint(t.refHash, builds), SumOf(builds).String()
-	t.Digest = Digest(t.Template, annotated, spec)
-	t.Name, t.Images = Name(annotated, Marker(spec), t.Fingerprint), images(spec)
+	t := Template{Builds: built(spec), Unprobed: unprobed(spec), refHash: agentsandbox.Hash(name), hash: blueprintHash(spec)}
+	t.Template = name
+	t.Fingerprint = fingerprint(t.refHash, t.Builds)
+	t.Sum = SumOf(t.Builds).String()
+	t.Digest = Digest(name, annotated, spec)
+	t.Name = Name(annotated, Marker(spec), t.Fingerprint)
+	t.Images = clip.To(clip.Line(strings.Join(Images(spec), " ")), 2000)
 	return t
 }
 
@@ -48,32 +51,36 @@ func Digest(name, annotated string, spec tree.Map) string {
 	return checksum.Of(name, annotated, canonical(spec, blueprintType))
 }
 
-func images(spec tree.Map) string { return clip.To(clip.Line(strings.Join(Images(spec), " ")), 2000) }
+// PodSpec returns the Pod's part of a template's or Sandbox's spec. It is not a copy.
+func PodSpec(spec tree.Map) tree.Map { return tree.Object(spec, "podTemplate", "spec") }
+
+// Containers returns those of such a spec, without the init containers. They are not copies.
+func Containers(spec tree.Map) []tree.Map { return tree.Objects(PodSpec(spec), "containers") }
+
+// AllContainers adds the init containers, after the others.
+func AllContainers(spec tree.Map) []tree.Map {
+	return append(Containers(spec), tree.Objects(PodSpec(spec), "initContainers")...)
+}
 
 // Images lists those of a template's or Sandbox's containers and init containers, each once.
 func Images(spec tree.Map) (all []string) {
-	for _, kind := range []string{"containers", "initContainers"} {
-		for _, container := range tree.Objects(spec, "podTemplate", "spec", kind) {
-			if image := tree.Text(container, "image"); image != "" && !slices.Contains(all, image) {
-				all = append(all, image)
-			}
+	for _, container := range AllContainers(spec) {
+		if image := tree.Text(container, "image"); image != "" && !slices.Contains(all, image) {
+			all = append(all, image)
 		}
 	}
 	return all
 }
 
 func unprobed(spec tree.Map) bool {
-	return slices.ContainsFunc(tree.Objects(spec, "podTemplate", "spec", "containers"), func(container tree.Map) bool {
+	return slices.ContainsFunc(Containers(spec), func(container tree.Map) bool {
 		return container["readinessProbe"] == nil && container["startupProbe"] == nil
 	})
 }
 
 // Name picks a revision's name: the one given, else the marker, else a short form of its ID.
 func Name(given, marker, id string) string {
-	name := given
-	if name == "" {
-		name = marker
-	}
+	name := cmp.Or(given, marker)
 	if name == "" {
 		return checksum.Short(id)
 	}
@@ -85,7 +92,7 @@ const MaxNameLength = 253
 
 // Marker returns the first TEMPLATE_REVISION in the spec of a template or Sandbox.
 func Marker(spec tree.Map) string {
-	for _, container := range tree.Objects(spec, "podTemplate", "spec", "containers") {
+	for _, container := range Containers(spec) {
 		for _, variable := range tree.Objects(container, "env") {
 			if value := tree.Text(variable, "value"); variable["name"] == v1alpha1.RevisionVariable && value != "" {
 				return strings.ReplaceAll(value, "$$", "$")
@@ -100,9 +107,9 @@ func Literal(text string) string {
 	return strings.ReplaceAll(text, "$", "$$")
 }
 
-// PublicDNS reports whether a Sandbox's spec has the name servers that agent-sandbox injects.
-func PublicDNS(spec tree.Map) bool {
-	pod := tree.Object(spec, "podTemplate", "spec")
+// hasPublicDNS reports whether a Sandbox's spec has the name servers that agent-sandbox injects.
+func hasPublicDNS(spec tree.Map) bool {
+	pod := PodSpec(spec)
 	return pod["dnsPolicy"] == "None" &&
 		reflect.DeepEqual(tree.Get[[]any](pod, "dnsConfig", "nameservers"), agentsandbox.PublicNameServers)
 }
@@ -146,14 +153,15 @@ func blueprint(spec tree.Map) tree.Map {
 // built adds agent-sandbox's secure defaults to a template's blueprint.
 func built(spec tree.Map) tree.Map {
 	sandbox := runtime.DeepCopyJSON(blueprint(spec))
-	pod := tree.Object(sandbox, "podTemplate", "spec")
+	pod := PodSpec(sandbox)
 	if pod == nil {
 		return sandbox
 	}
 	if pod["automountServiceAccountToken"] == nil {
 		pod["automountServiceAccountToken"] = false
 	}
-	if spec["networkPolicyManagement"] != "Unmanaged" && spec["networkPolicy"] == nil && tree.Text(pod, "dnsPolicy") == "" {
+	defaultNetworkPolicy := spec["networkPolicyManagement"] != "Unmanaged" && spec["networkPolicy"] == nil
+	if defaultNetworkPolicy && tree.Text(pod, "dnsPolicy") == "" {
 		pod["dnsPolicy"] = "None"
 		pod["dnsConfig"] = tree.Map{"nameservers": slices.Clone(agentsandbox.PublicNameServers)}
 	}
@@ -164,13 +172,10 @@ func built(spec tree.Map) tree.Map {
 // types lack: the hash would be that of the template without the field.
 func blueprintHash(spec tree.Map) string {
 	var typed Blueprint
-	if runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(blueprint(spec), &typed, true) != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(blueprint(spec), &typed, true); err != nil {
 		return ""
 	}
-	text, err := json.Marshal(typed)
-	if err != nil {
-		return ""
-	}
+	text, _ := json.Marshal(typed) // It came from JSON.
 	return agentsandbox.Hash(string(text))
 }
 

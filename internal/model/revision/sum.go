@@ -3,7 +3,6 @@ package revision
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 	"strconv"
 	"unique"
 
@@ -49,8 +48,7 @@ func SumOf(spec tree.Map) Sum { return consume(Comparable(spec)) }
 
 // consume adds up a result of Comparable, and takes it apart on the way.
 func consume(content tree.Map) (sum Sum) {
-	pod := tree.Object(content, "podTemplate", "spec")
-	for _, container := range slices.Concat(tree.Objects(pod, "containers"), tree.Objects(pod, "initContainers")) {
+	for _, container := range AllContainers(content) {
 		in := weight(tree.Text(container, "name"))
 		for _, variable := range tree.Objects(container, "env") {
 			sum += in * valueOf(variable)
@@ -62,7 +60,7 @@ func consume(content tree.Map) (sum Sum) {
 	for _, volume := range tree.Objects(content, "volumeClaimTemplates") {
 		sum += hash(volume)
 	}
-	return sum + hash(pod)
+	return sum + hash(PodSpec(content))
 }
 
 // Additions is what a claim adds to its sandbox. The zero value is that of a claim which adds nothing.
@@ -82,7 +80,8 @@ func AdditionsOf(claim tree.Map) (adds Additions) {
 	var names []tree.Map
 	for _, variable := range variables {
 		container := tree.Text(variable, "containerName")
-		if names = append(names, tree.Map{"name": variable["name"], "containerName": container}); container == "" {
+		names = append(names, tree.Map{"name": variable["name"], "containerName": container})
+		if container == "" {
 			adds.Unnamed += valueOf(variable)
 		} else {
 			adds.Named += weight(container) * valueOf(variable)
@@ -102,7 +101,7 @@ type Adder struct {
 
 // Adder returns one that remembers each shape of claim.
 func (t *Template) Adder() *Adder {
-	first := append(tree.Objects(t.Builds, "podTemplate", "spec", "containers"), nil)[0]
+	first := append(Containers(t.Builds), nil)[0] // It is nil if there is none.
 	return &Adder{template: t, first: weight(tree.Text(first, "name")), shapes: map[unique.Handle[string]]Sum{{}: 0}}
 }
 
@@ -112,7 +111,9 @@ func (a *Adder) Of(adds Additions) Sum {
 	if !known {
 		var claim tree.Map
 		sandbox := runtime.DeepCopyJSON(a.template.Builds)
-		if errors.Join(kjson.Unmarshal([]byte(adds.Shape.Value()), &claim), addVolumes(sandbox, claim, overrides), addVariables(sandbox, claim, overrides)) == nil {
+		err := kjson.Unmarshal([]byte(adds.Shape.Value()), &claim)
+		err = errors.Join(err, addVolumes(sandbox, claim, overrides), addVariables(sandbox, claim, overrides))
+		if err == nil {
 			shape = SumOf(sandbox) - ParseSum(a.template.Sum)
 		}
 		a.shapes[adds.Shape] = shape

@@ -1,12 +1,7 @@
 package settings
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
@@ -25,17 +20,18 @@ var appliedKinds = map[string]string{
 }
 
 func (ps *problems) checkApply(path, namespace string, objects []tree.Map) {
-	if ps.tooMany(path, len(objects), maxApplied); len(objects) == 0 {
+	checkLength(ps, path, objects, maxApplied)
+	if len(objects) == 0 {
 		ps.add(path, "is empty: list the objects, or drop the step")
 	}
-	for i, object := range objects {
-		at, kind := fmt.Sprintf("%s[%d]", path, i), tree.Text(object, "kind")
+	for at, object := range items(path, objects) {
+		kind := tree.Text(object, "kind")
 		if version := appliedKinds[kind]; version == "" {
-			ps.add(at+".kind", "%s is not one of %s", show(kind), strings.Join(slices.Sorted(maps.Keys(appliedKinds)), ", "))
+			ps.add(at+".kind", "%s is not one of %s", show(kind), strings.Join(sortedKeys(appliedKinds), ", "))
 		} else if tree.Text(object, "apiVersion") != version {
 			ps.add(at+".apiVersion", "must be %s for a %s", version, kind)
 		}
-		ps.checkName(at+".metadata.name", tree.Text(object, "metadata", "name"), validation.IsDNS1123Subdomain)
+		ps.checkName(at+".metadata.name", tree.Text(object, "metadata", "name"))
 		if given := tree.Text(object, "metadata", "namespace"); given != "" && given != namespace {
 			ps.add(at+".metadata.namespace", "the object goes into the pool's namespace: drop this")
 		}

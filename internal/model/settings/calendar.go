@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -23,11 +22,9 @@ type Window struct {
 }
 
 func (ps *problems) readWindows(path string, windows []Window) (read []calendar.Window) {
-	if ps.tooMany(path, len(windows), maxDates) {
-		return nil
-	}
-	for i, window := range windows {
-		at, before := fmt.Sprintf("%s[%d]", path, i), len(*ps)
+	windows = checkLength(ps, path, windows, maxDates)
+	for at, window := range items(path, windows) {
+		before := len(*ps)
 		w := calendar.Window{From: ps.timeOfDay(at+".from", window.From) % (24 * time.Hour), To: ps.timeOfDay(at+".to", window.To)}
 		if w.From == w.To && len(*ps) == before {
 			ps.add(at, "never opens, because it ends when it begins: for a whole day, write from 0:00 to 24:00")
@@ -35,11 +32,12 @@ func (ps *problems) readWindows(path string, windows []Window) (read []calendar.
 			w.To += 24 * time.Hour
 		}
 		var err error
-		if w.Zone, err = time.LoadLocation(window.TimeZone); err != nil || window.TimeZone == "Local" {
+		w.Zone, err = time.LoadLocation(window.TimeZone)
+		if err != nil || window.TimeZone == "Local" {
 			ps.add(at+".timeZone", "%s is not a known zone: write one such as Europe/Berlin or UTC", show(window.TimeZone))
 		}
-		for n, name := range window.Days {
-			w.Days = append(w.Days, ps.weekday(fmt.Sprintf("%s.days[%d]", at, n), name))
+		for at, name := range items(at+".days", window.Days) {
+			w.Days = append(w.Days, ps.weekday(at, name))
 		}
 		read = append(read, w)
 	}
@@ -47,7 +45,8 @@ func (ps *problems) readWindows(path string, windows []Window) (read []calendar.
 }
 
 func (ps *problems) timeOfDay(path, text string) time.Duration {
-	if text = strings.TrimSpace(text); text == "24:00" {
+	text = strings.TrimSpace(text)
+	if text == "24:00" {
 		return 24 * time.Hour
 	}
 	at, err := time.Parse("15:04", text)
@@ -70,7 +69,7 @@ func (ps *problems) weekday(path, name string) time.Weekday {
 
 func (ps *problems) moment(path string, value any) time.Time {
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if at, err := time.Parse(layout, strings.TrimSpace(fmt.Sprint(value))); err == nil {
+		if at, err := time.Parse(layout, trimmed(value)); err == nil {
 			return at
 		}
 	}
@@ -79,11 +78,9 @@ func (ps *problems) moment(path string, value any) time.Time {
 }
 
 func (ps *problems) checkFreezes(path string, freezes []calendar.Freeze) {
-	if ps.tooMany(path, len(freezes), maxDates) {
-		return
-	}
-	for i, freeze := range freezes {
-		switch at := fmt.Sprintf("%s[%d]", path, i); {
+	freezes = checkLength(ps, path, freezes, maxDates)
+	for at, freeze := range items(path, freezes) {
+		switch {
 		case freeze.From.IsZero() || freeze.To.IsZero():
 			ps.add(at, "needs both `from` and `to`")
 		case !freeze.To.After(freeze.From):

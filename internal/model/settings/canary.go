@@ -42,12 +42,11 @@ func (ps *problems) checkCanary(pool *Pool) {
 	if len(pool.Canary) > 0 && pool.Lock.BlockClaims {
 		ps.add(path, "needs claims, and lock.blockClaims refuses them during a rollout: drop one of the two")
 	}
-	if ps.tooMany(path, len(pool.Canary), maxCanaryStages) {
-		pool.Canary = nil
-	}
+	pool.Canary = checkLength(ps, path, pool.Canary, maxCanaryStages)
 	for i := range pool.Canary {
-		stage, at := &pool.Canary[i], fmt.Sprintf("%s[%d]", path, i)
-		stage.MinClaims, stage.Duration = cmp.Or(stage.MinClaims, new(defaultMinClaims)), cmp.Or(stage.Duration, new(defaultCanaryDuration))
+		stage, at := &pool.Canary[i], index(path, i)
+		stage.MinClaims = cmp.Or(stage.MinClaims, new(defaultMinClaims))
+		stage.Duration = cmp.Or(stage.Duration, new(defaultCanaryDuration))
 		stage.Timeout = cmp.Or(stage.Timeout, *stage.Duration+defaultCanaryPatience)
 		if stage.Weight < 1 || stage.Weight > 100 {
 			ps.add(at+".weight", "must be a whole percentage from 1%% to 100%%, such as 10%%")

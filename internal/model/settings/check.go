@@ -20,74 +20,73 @@ const (
 
 // checkPool checks one entry by itself, before its defaults are set.
 func (ps *problems) checkPool(pool *Pool) {
-	at := func(key string) string { return pool.Path + "." + key }
+	at := pool.Path
 	ps.checkIdentity(pool)
-	ps.checkRevisionName(at("revision"), pool.Revision)
-	if name := pool.Lock.SecretName; name != "" && !ps.checkName(at("lock.secretName"), name, validation.IsDNS1123Subdomain) {
+	ps.checkRevisionName(at+".revision", pool.Revision)
+	before := len(*ps)
+	ps.checkOptionalName(at+".lock.secretName", pool.Lock.SecretName)
+	if len(*ps) > before {
 		pool.Lock.SecretName = ""
 	}
 	if pool.Lock.BlockClaims && pool.Mode == Observe {
-		ps.add(at("lock.blockClaims"), "would never let go in Observe mode, where only claims take stale members away: drop one of the two")
+		ps.add(at+".lock.blockClaims", "would never let go in Observe mode, where only claims take stale members away: drop one of the two")
 	}
-	ps.checkStrategy(at("strategy"), pool.Strategy)
+	ps.checkStrategy(at+".strategy", pool.Strategy)
 	ps.checkCanary(pool)
 	ps.checkPromotion(pool)
 	ps.checkSteps(pool)
-	ps.checkFreezes(at("freezes"), pool.Freezes)
-	pool.Opens = ps.readWindows(at("windows"), pool.Windows)
+	ps.checkFreezes(at+".freezes", pool.Freezes)
+	pool.Opens = ps.readWindows(at+".windows", pool.Windows)
 
 	if pool.Managed() {
-		ps.checkName(at("templateName"), cmp.Or(pool.TemplateName, pool.Template), validation.IsDNS1123Subdomain)
+		ps.checkName(at+".templateName", cmp.Or(pool.TemplateName, pool.Template))
 		if pool.Revision != "" {
-			ps.add(at("revision"), "is for watched pools: set templates.%s.revision instead", pool.Template)
+			ps.add(at+".revision", "is for watched pools: set templates.%s.revision instead", pool.Template)
 		}
 		if grace := pool.ReadinessGracePeriodSeconds; grace != 0 && grace < minGracePeriod {
-			ps.add(at("readinessGracePeriodSeconds"), "must be at least %d", minGracePeriod)
+			ps.add(at+".readinessGracePeriodSeconds", "must be at least %d", minGracePeriod)
 		}
 		return
 	}
-	for _, managedOnly := range []struct {
-		key string
-		set bool
-	}{
-		{"templateName", pool.TemplateName != ""},
-		{"replicas", pool.Replicas != nil},
-		{"readinessGracePeriodSeconds", pool.ReadinessGracePeriodSeconds != 0},
-		{"adopt", pool.Adopt},
-		{"deletionPolicy", pool.DeletionPolicy != ""},
-		{"overrides", len(pool.Overrides) > 0},
-	} {
-		if managedOnly.set {
-			ps.add(at(managedOnly.key), "is for managed pools: add `template`, or drop it to watch the pool")
+	managedOnly := func(key string, set bool) {
+		if set {
+			ps.add(at+key, "is for managed pools: add `template`, or drop it to watch the pool")
 		}
 	}
+	managedOnly(".templateName", pool.TemplateName != "")
+	managedOnly(".replicas", pool.Replicas != nil)
+	managedOnly(".readinessGracePeriodSeconds", pool.ReadinessGracePeriodSeconds != 0)
+	managedOnly(".adopt", pool.Adopt)
+	managedOnly(".deletionPolicy", pool.DeletionPolicy != "")
+	managedOnly(".overrides", len(pool.Overrides) > 0)
 }
 
 // checkIdentity blanks a name or selector that is wrong, so that nothing is done under it.
 func (ps *problems) checkIdentity(pool *Pool) {
+	at := pool.Path
 	before := len(*ps)
 	if pool.Namespace != "" {
-		ps.checkName(pool.Path+".namespace", pool.Namespace, validation.IsDNS1123Label)
+		ps.checkNamespace(at+".namespace", pool.Namespace)
 	}
 	switch {
 	case pool.Selector != nil && (pool.Name != "" || pool.Managed()):
-		ps.add(pool.Path+".selector", "picks pools to watch, and cannot stand beside `name` or `template`")
+		ps.add(at+".selector", "picks pools to watch, and cannot stand beside `name` or `template`")
 	case pool.Selector != nil:
-		ps.checkSelector(pool.Path+".selector", pool.Selector)
-		ps.checkSelector(pool.Path+".namespaceSelector", pool.NamespaceSelector)
+		ps.checkSelector(at+".selector", pool.Selector)
+		ps.checkSelector(at+".namespaceSelector", pool.NamespaceSelector)
 	case pool.Name == "" || pool.Namespace == "":
-		ps.add(pool.Path, "needs `namespace` and `name`, or a `selector`")
+		ps.add(at, "needs `namespace` and `name`, or a `selector`")
 	case pool.NamespaceSelector != nil:
-		ps.add(pool.Path+".namespaceSelector", "only narrows a `selector`: drop it")
+		ps.add(at+".namespaceSelector", "only narrows a `selector`: drop it")
 	default:
-		ps.checkName(pool.Path+".name", pool.Name, validation.IsDNS1123Subdomain)
+		ps.checkName(at+".name", pool.Name)
 	}
 	// A selector that was only partly read would pick too much.
-	misread := false
+	misread := pool.Selector != nil && before > 0
 	for _, problem := range *ps {
-		misread = misread || strings.HasPrefix(problem.Path, pool.Path+".selector") || strings.HasPrefix(problem.Path, pool.Path+".namespace")
+		misread = misread || strings.HasPrefix(problem.Path, at+".selector") || strings.HasPrefix(problem.Path, at+".namespace")
 	}
-	if len(*ps) > before || misread || (pool.Selector != nil && before > 0) {
+	if len(*ps) > before || misread {
 		pool.Name, pool.Selector = "", nil
 	}
 }
@@ -101,12 +100,24 @@ func (ps *problems) checkSelector(path string, selector *metav1.LabelSelector) {
 	}
 }
 
-func (ps *problems) checkName(path, name string, rule func(string) []string) bool {
-	if len(rule(name)) == 0 {
-		return true
+const invalidName = "%s is not a valid name: use lower-case letters, digits and '-', within Kubernetes' length limit"
+
+func (ps *problems) checkName(path, name string) {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		ps.add(path, invalidName, show(name))
 	}
-	ps.add(path, "%s is not a valid name: use lower-case letters, digits and '-', within Kubernetes' length limit", show(name))
-	return false
+}
+
+func (ps *problems) checkOptionalName(path, name string) {
+	if name != "" {
+		ps.checkName(path, name)
+	}
+}
+
+func (ps *problems) checkNamespace(path, name string) {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		ps.add(path, invalidName, show(name))
+	}
 }
 
 func (ps *problems) checkRevisionName(path, name string) {
@@ -116,13 +127,15 @@ func (ps *problems) checkRevisionName(path, name string) {
 }
 
 func (ps *problems) checkStrategy(path string, s Strategy) {
-	if s.MaxSurge != nil && s.MaxSurge.String() == "0" && (s.MaxUnavailable == nil || s.MaxUnavailable.String() == "0") {
+	noSurge := s.MaxSurge != nil && s.MaxSurge.String() == "0"
+	noneUnavailable := s.MaxUnavailable == nil || s.MaxUnavailable.String() == "0"
+	if noSurge && noneUnavailable {
 		ps.add(path, "maxSurge and maxUnavailable are both 0, so no member could be replaced: raise one")
 	}
 	if s.Deadline() <= s.MinReady() {
 		ps.add(path+".progressDeadlineSeconds", "must be more than minReadySeconds (%d)", s.MinReadySeconds)
 	}
-	if s.MaxAge != 0 && s.MaxAge < minMaxAge+2*s.MinReady() {
-		ps.add(path+".maxAge", "must be at least %s, or members would be renewed as fast as they boot", minMaxAge+2*s.MinReady())
+	if least := minMaxAge + 2*s.MinReady(); s.MaxAge != 0 && s.MaxAge < least {
+		ps.add(path+".maxAge", "must be at least %s, or members would be renewed as fast as they boot", least)
 	}
 }

@@ -2,20 +2,19 @@ package settings
 
 import (
 	"cmp"
-	"fmt"
 	"net/url"
 	"path"
 	"path/filepath"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 func (ps *problems) checkPromotion(pool *Pool) {
-	if pool.Git == nil && pool.ArgoCD == nil {
+	at := pool.Path + ".argoCD"
+	if pool.Git != nil {
+		at = pool.Path + ".git"
+	} else if pool.ArgoCD == nil {
 		return
 	}
-	at := pool.Path + map[bool]string{true: ".git", false: ".argoCD"}[pool.Git != nil]
 	if pool.Managed() {
 		ps.add(at, "is for watched and guarded pools, whose templates are kept elsewhere: drop it, or drop `template`")
 	} else if pool.After == nil || len(pool.After.Pools) == 0 {
@@ -26,29 +25,31 @@ func (ps *problems) checkPromotion(pool *Pool) {
 	}
 	if application := pool.ArgoCD; application != nil {
 		at = pool.Path + ".argoCD"
-		ps.checkName(at+".namespace", application.Namespace, validation.IsDNS1123Label)
-		ps.checkName(at+".name", application.Name, validation.IsDNS1123Subdomain)
+		ps.checkNamespace(at+".namespace", application.Namespace)
+		ps.checkName(at+".name", application.Name)
+		at += ".updates"
 		if (pool.Git == nil) == (len(application.Updates) == 0) {
-			ps.add(at+".updates", "the image goes either into Git or into the Application: set exactly one of `git` and argoCD.updates")
+			ps.add(at, "the image goes either into Git or into the Application: set exactly one of `git` and argoCD.updates")
 		}
-		ps.tooMany(at+".updates", len(application.Updates), maxUpdates)
-		for i, update := range application.Updates {
-			ps.checkUpdate(fmt.Sprintf("%s.updates[%d]", at, i), update.Update, "helmParameter", update.HelmParameter)
+		checkLength(ps, at, application.Updates, maxUpdates)
+		for at, update := range items(at, application.Updates) {
+			ps.checkUpdate(at, update.Update, "helmParameter", update.HelmParameter)
 		}
 	}
 }
 
 func (ps *problems) checkGit(at string, git *Git) {
-	if git.Repo = strings.TrimSpace(git.Repo); git.URL() == nil {
+	git.Repo = strings.TrimSpace(git.Repo)
+	if git.URL() == nil {
 		// It is not shown, because it may hold a password.
-		ps.add(at+".repo", "must be an address such as https://example.com/org/deploy.git or git@example.com:org/deploy.git, with the credentials in secretName")
+		ps.add(at+".repo", "must be an address such as https://example.com/org/deploy.git or git@example.com:org/deploy.git, "+
+			"with the credentials in secretName")
 	}
-	if git.Branch = strings.TrimPrefix(cmp.Or(git.Branch, "main"), "refs/heads/"); !branchName.MatchString(git.Branch) || strings.Contains(git.Branch, "..") {
+	git.Branch = strings.TrimPrefix(cmp.Or(git.Branch, "main"), "refs/heads/")
+	if !branchName.MatchString(git.Branch) || strings.Contains(git.Branch, "..") {
 		ps.add(at+".branch", "%s is not a branch's name", show(git.Branch))
 	}
-	if git.SecretName != "" {
-		ps.checkName(at+".secretName", git.SecretName, validation.IsDNS1123Subdomain)
-	}
+	ps.checkOptionalName(at+".secretName", git.SecretName)
 	if request := git.PullRequest; request != nil {
 		if request.Provider == "" || git.SecretName == "" {
 			ps.add(at+".pullRequest", "needs a provider (GitHub, GitLab or Gitea), and git.secretName for its token")
@@ -57,11 +58,13 @@ func (ps *problems) checkGit(at string, git *Git) {
 			ps.add(at+".pullRequest.url", "must be a URL without credentials, such as https://git.example.com")
 		}
 	}
-	if ps.tooMany(at+".updates", len(git.Updates), maxUpdates); len(git.Updates) == 0 {
-		ps.add(at+".updates", "is empty: say which key of which file has the image")
+	at += ".updates"
+	checkLength(ps, at, git.Updates, maxUpdates)
+	if len(git.Updates) == 0 {
+		ps.add(at, "is empty: say which key of which file has the image")
 	}
 	for i := range git.Updates {
-		update, at := &git.Updates[i], fmt.Sprintf("%s.updates[%d]", at, i)
+		update, at := &git.Updates[i], index(at, i)
 		if !filepath.IsLocal(update.File) {
 			ps.add(at+".file", "%s is not inside the repository: write a path from its root, such as prod/values.yaml", show(update.File))
 		}
@@ -71,7 +74,9 @@ func (ps *problems) checkGit(at string, git *Git) {
 }
 
 func (ps *problems) checkUpdate(at string, update Update, field, key string) {
-	if (key == "") == (update.KustomizeImage == "") || (key == "") != (update.Value == "") {
+	setsValue := key != "" && update.Value != "" && update.KustomizeImage == ""
+	setsImage := key == "" && update.Value == "" && update.KustomizeImage != ""
+	if !setsValue && !setsImage {
 		ps.add(at, "needs either kustomizeImage, or %s with a value of Tag, ImageAndTag, Digest or ImageAndDigest", field)
 	}
 }

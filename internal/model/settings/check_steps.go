@@ -1,8 +1,6 @@
 package settings
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -17,50 +15,56 @@ import (
 )
 
 func (ps *problems) checkSteps(pool *Pool) {
-	if enabled := pool.Preflight.Enabled; enabled != nil && !*enabled && (len(pool.Preflight.Steps) > 0 || pool.Preflight.Claim != nil) {
-		ps.add(pool.Path+".preflight", "is disabled but has steps or a claim, which would never run: drop one of the two")
+	preflight := pool.Preflight
+	path := pool.Path + ".preflight"
+	if preflight.Enabled != nil && !*preflight.Enabled && preflight.hasChecks() {
+		ps.add(path, "is disabled but has steps or a claim, which would never run: drop one of the two")
 	}
-	if claim := pool.Preflight.Claim; claim != nil {
-		ps.checkMetadata(pool.Path+".preflight.claim.additionalPodMetadata", claim.AdditionalPodMetadata.Labels, claim.AdditionalPodMetadata.Annotations)
-		for i, variable := range claim.Env {
+	if claim := preflight.Claim; claim != nil {
+		ps.checkMetadata(path+".claim.additionalPodMetadata", claim.AdditionalPodMetadata)
+		for at, variable := range items(path+".claim.env", claim.Env) {
 			if variable.Name == "" {
-				ps.add(fmt.Sprintf("%s.preflight.claim.env[%d]", pool.Path, i), "needs a name")
+				ps.add(at, "needs a name")
 			}
 		}
 	}
-	for n, stage := range pool.Stages() {
-		path := pool.Path + "." + string(stage)
-		if stage == v1alpha1.StagePreflight {
-			path += ".steps"
-		} else if IsCanary(stage) {
-			path = fmt.Sprintf("%s.canary[%d].steps", pool.Path, n-slices.Index(pool.Stages(), CanaryStep(0)))
+	ps.checkStage(path+".steps", pool, v1alpha1.StagePreflight)
+	ps.checkStage(pool.Path+".beforeRoll", pool, v1alpha1.StageBeforeRoll)
+	for i := range pool.Canary {
+		ps.checkStage(index(pool.Path+".canary", i)+".steps", pool, CanaryStep(i))
+	}
+	ps.checkStage(pool.Path+".verify", pool, v1alpha1.StageVerify)
+}
+
+func (ps *problems) checkStage(path string, pool *Pool, stage v1alpha1.Stage) {
+	steps := pool.Steps(stage)
+	if len(steps) > maxSteps {
+		ps.add(path, "has %d steps, and the limit is %d", len(steps), maxSteps)
+		return
+	}
+	deadline := pool.Strategy.Deadline()
+	seen := map[string]bool{prePullStep: pool.PrePull != nil && stage == v1alpha1.StageBeforeRoll}
+	for at, step := range items(path, steps) {
+		if step.Name == "" || seen[step.Name] || len(step.Name) > validation.DNS1123LabelMaxLength {
+			ps.add(at+".name", "each step of a stage needs a name of its own, of at most 63 characters")
 		}
-		steps := pool.Steps(stage)
-		if len(steps) > maxSteps {
-			ps.add(path, "has %d steps, and the limit is %d", len(steps), maxSteps)
-			continue
+		seen[step.Name] = true
+		step.setDefaults(deadline)
+		if stage == v1alpha1.StagePreflight && step.Timeout > deadline {
+			ps.add(at+".timeout", "is longer than progressDeadlineSeconds, which ends a preflight: raise that too")
 		}
-		seen := map[string]bool{prePullStep: pool.PrePull != nil && stage == v1alpha1.StageBeforeRoll}
-		for i, step := range steps {
-			at := fmt.Sprintf("%s[%d]", path, i)
-			if step.Name == "" || seen[step.Name] || len(step.Name) > validation.DNS1123LabelMaxLength {
-				ps.add(at+".name", "each step of a stage needs a name of its own, of at most 63 characters")
-			}
-			seen[step.Name] = true
-			step.setDefaults(pool.Strategy.Deadline())
-			if stage == v1alpha1.StagePreflight && step.Timeout > pool.Strategy.Deadline() {
-				ps.add(at+".timeout", "is longer than progressDeadlineSeconds, which ends a preflight: raise that too")
-			}
-			if ps.checkStep(at, stage, step); step.Apply != nil {
-				ps.checkApply(at+".apply.objects", pool.Namespace, step.Apply.Objects)
-			}
+		ps.checkStep(at, stage, step)
+		if step.Apply != nil {
+			ps.checkApply(at+".apply.objects", pool.Namespace, step.Apply.Objects)
 		}
 	}
 }
 
 func (ps *problems) checkStep(path string, stage v1alpha1.Stage, step Step) {
 	kinds := 0
-	for _, set := range []bool{len(step.Fields) > 0, step.Exec != nil, step.Job != nil, step.Prometheus != nil, step.AnalysisTemplate != nil, step.Apply != nil} {
+	for _, set := range []bool{
+		len(step.Fields) > 0, step.Exec != nil, step.Job != nil, step.Prometheus != nil, step.AnalysisTemplate != nil, step.Apply != nil,
+	} {
 		if set {
 			kinds++
 		}
@@ -77,11 +81,10 @@ func (ps *problems) checkStep(path string, stage v1alpha1.Stage, step Step) {
 	case step.Prometheus != nil:
 		ps.checkPrometheus(path+".prometheus", step.Prometheus, step.Timeout)
 	case step.AnalysisTemplate != nil:
-		ps.checkName(path+".analysisTemplate.name", step.AnalysisTemplate.Name, validation.IsDNS1123Subdomain)
-		ps.checkMetadata(path+".analysisTemplate", step.AnalysisTemplate.Labels, step.AnalysisTemplate.Annotations)
+		ps.checkName(path+".analysisTemplate.name", step.AnalysisTemplate.Name)
+		ps.checkMetadata(path+".analysisTemplate", step.AnalysisTemplate.Metadata)
 	}
-	for i, field := range step.Fields {
-		at := fmt.Sprintf("%s.fields[%d]", path, i)
+	for at, field := range items(path+".fields", step.Fields) {
 		ps.checkOperand(at, stage, field.Operand)
 		if (field.Value == nil) == (field.ValueFrom == nil) {
 			ps.add(at, "needs exactly one of value and valueFrom")
@@ -121,7 +124,7 @@ func (ps *problems) checkPrometheus(path string, query *Prometheus, timeout time
 	if !plainHTTP(query.Address) {
 		ps.add(path+".address", "must be a URL without credentials, such as http://prometheus.monitoring:9090")
 	}
-	if _, err := expr.Query(query.Query, expr.Variables{}.Example()); err != nil {
+	if _, err := expr.Query(query.Query, expr.Variables{}); err != nil {
 		ps.add(path+".query", "%v", err)
 	}
 	if _, err := expr.ParseCondition(query.Condition); err != nil {
@@ -132,11 +135,11 @@ func (ps *problems) checkPrometheus(path string, query *Prometheus, timeout time
 	}
 }
 
-func (ps *problems) checkMetadata(path string, labels, annotations map[string]string) {
-	if errs := metavalidation.ValidateLabels(labels, nil); len(errs) > 0 {
+func (ps *problems) checkMetadata(path string, metadata Metadata) {
+	if errs := metavalidation.ValidateLabels(metadata.Labels, nil); len(errs) > 0 {
 		ps.add(path+".labels", "%s: %s", show(errs[0].BadValue), errs[0].Detail)
 	}
-	if errs := apivalidation.ValidateAnnotations(annotations, nil); len(errs) > 0 {
+	if errs := apivalidation.ValidateAnnotations(metadata.Annotations, nil); len(errs) > 0 {
 		ps.add(path+".annotations", "%s: %s", show(errs[0].BadValue), errs[0].Detail)
 	}
 }

@@ -41,44 +41,37 @@ func (c Content) Render() (tree.Map, error) {
 		}
 	}
 	if len(c.Overrides) > 0 {
-		var err error
-		if spec, err = override(spec, c.Overrides); err != nil {
+		merged, err := override(spec, c.Overrides)
+		if err != nil {
 			return nil, err
 		}
+		spec = merged
 	}
-	main := tree.Objects(spec, "podTemplate", "spec", "containers")
-	if len(main) == 0 {
+	if len(revision.Containers(spec)) == 0 {
 		return nil, fmt.Errorf("no container is left in podTemplate.spec")
 	}
 	if c.Template.Revision != "" {
-		mark(spec, main[0], c.Template.Revision)
+		setMarker(spec, c.Template.Revision)
 	}
 	return spec, nil
 }
 
-func containers(spec tree.Map) []tree.Map {
-	pod := tree.Object(spec, "podTemplate", "spec")
-	return append(tree.Objects(pod, "containers"), tree.Objects(pod, "initContainers")...)
-}
-
-// mark sets TEMPLATE_REVISION in the first container, and in any that declares it.
-func mark(spec, first tree.Map, name string) {
-	declares := func(container tree.Map) (found bool) {
+// setMarker sets TEMPLATE_REVISION in the first container, and in any that declares it.
+func setMarker(spec tree.Map, name string) {
+	value := revision.Literal(name)
+	for i, container := range revision.AllContainers(spec) {
+		declared := false
 		for _, variable := range tree.Objects(container, "env") {
 			if variable["name"] == v1alpha1.RevisionVariable {
 				delete(variable, "valueFrom")
-				variable["value"] = revision.Literal(name)
-				found = true
+				variable["value"] = value
+				declared = true
 			}
 		}
-		return found
-	}
-	for _, container := range containers(spec) {
-		declares(container)
-	}
-	if !declares(first) {
-		// It goes in front, so that other variables can refer to it.
-		variable := tree.Map{"name": v1alpha1.RevisionVariable, "value": revision.Literal(name)}
-		first["env"] = append([]any{variable}, tree.Get[[]any](first, "env")...)
+		if i == 0 && !declared {
+			// It goes in front, so that other variables can refer to it.
+			variable := tree.Map{"name": v1alpha1.RevisionVariable, "value": value}
+			container["env"] = append([]any{variable}, tree.Get[[]any](container, "env")...)
+		}
 	}
 }

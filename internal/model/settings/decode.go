@@ -3,7 +3,6 @@ package settings
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -18,79 +17,76 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
-// decode fills a struct from decoded JSON. Unlike encoding/json it takes every
+// decode fills what a pointer points at from decoded JSON. Unlike encoding/json it takes every
 // spelling whose meaning is certain, goes on after an error, and names the path.
-func (ps *problems) decode(path string, value any, into reflect.Value) {
+func (ps *problems) decode(path string, value, pointer any) {
 	if value == nil {
 		return
 	}
-	switch target := into.Addr().Interface().(type) {
+	switch target := pointer.(type) {
 	case *any:
 		*target = value
-		return
 	case *tree.Map:
 		*target = ps.object(path, value)
-		return
 	case *time.Duration:
 		*target = ps.duration(path, value)
-		return
 	case *time.Time:
 		*target = ps.moment(path, value)
-		return
 	case *Percent:
 		// What is no number is 0, which its check refuses.
-		number, _ := strconv.Atoi(strings.TrimRight(strings.TrimSpace(fmt.Sprint(value)), " %"))
+		number, _ := strconv.Atoi(strings.TrimRight(trimmed(value), " %"))
 		*target = Percent(number)
-		return
 	case *intstr.IntOrString:
 		*target = ps.countOrPercent(path, value)
-		return
 	case *Tag:
 		text, ok := value.(string)
 		if !ok {
 			ps.add(path, "YAML read this as %s, which may not be what was typed (1.10 becomes 1.1): put the tag in quotes", show(value))
 		}
 		*target = Tag(text)
-		return
+	case *int:
+		*target = ps.count(path, value)
+	case *bool:
+		*target = ps.boolean(path, value)
+	default:
+		ps.decodeByKind(path, value, reflect.ValueOf(pointer).Elem())
 	}
+}
 
-	switch into.Kind() {
+func (ps *problems) decodeByKind(path string, value any, into reflect.Value) {
+	switch t := into.Type(); t.Kind() {
 	case reflect.Pointer:
-		into.Set(reflect.New(into.Type().Elem()))
-		ps.decode(path, value, into.Elem())
+		into.Set(reflect.New(t.Elem()))
+		ps.decode(path, value, into.Interface())
 	case reflect.Struct:
 		ps.decodeStruct(path, ps.object(path, value), into)
 	case reflect.Map:
-		into.Set(reflect.MakeMap(into.Type()))
+		into.Set(reflect.MakeMap(t))
 		object := ps.object(path, value)
-		for _, key := range slices.Sorted(maps.Keys(object)) {
-			item := reflect.New(into.Type().Elem()).Elem()
-			ps.decode(path+"."+key, object[key], item)
-			into.SetMapIndex(reflect.ValueOf(key), item)
+		for _, key := range sortedKeys(object) {
+			item := reflect.New(t.Elem())
+			ps.decode(path+"."+key, object[key], item.Interface())
+			into.SetMapIndex(reflect.ValueOf(key), item.Elem())
 		}
 	case reflect.Slice:
 		list, ok := value.([]any)
 		if !ok {
 			ps.add(path, "must be a list, not %s", show(value))
 		}
-		into.Set(reflect.MakeSlice(into.Type(), len(list), len(list)))
+		into.Set(reflect.MakeSlice(t, len(list), len(list)))
 		for i, item := range list {
-			ps.decode(fmt.Sprintf("%s[%d]", path, i), item, into.Index(i))
+			ps.decode(index(path, i), item, into.Index(i).Addr().Interface())
 		}
 	case reflect.String:
 		into.SetString(ps.text(path, value))
-	case reflect.Int:
-		into.SetInt(int64(ps.count(path, value)))
-	case reflect.Bool:
-		into.SetBool(ps.boolean(path, value))
 	default:
-		panic("settings: no decoder for " + into.Type().String())
+		panic("settings: no decoder for " + t.String())
 	}
 }
 
 func (ps *problems) decodeStruct(path string, object tree.Map, into reflect.Value) {
 	fields := tree.Fields(into.Type())
-	for _, key := range slices.Sorted(maps.Keys(object)) {
+	for _, key := range sortedKeys(object) {
 		keyPath := join(path, key)
 		field, ok := fields[key]
 		if !ok {
@@ -98,17 +94,24 @@ func (ps *problems) decodeStruct(path string, object tree.Map, into reflect.Valu
 			continue
 		}
 		value := into.FieldByIndex(field.Index)
-		ps.decode(keyPath, object[key], value)
-		if allowed := strings.Fields(field.Tag.Get("enum")); len(allowed) > 0 && value.String() != "" {
-			i := slices.IndexFunc(allowed, func(name string) bool { return strings.EqualFold(name, value.String()) })
-			if i < 0 {
-				ps.add(keyPath, "%q is not one of %s", value.String(), strings.Join(allowed, ", "))
-				continue
-			}
+		ps.decode(keyPath, object[key], value.Addr().Interface())
+		allowed := strings.Fields(field.Tag.Get("enum"))
+		if len(allowed) == 0 || value.String() == "" {
+			continue
+		}
+		if i := indexFold(allowed, value.String()); i >= 0 {
 			value.SetString(allowed[i])
+		} else {
+			ps.add(keyPath, "%q is not one of %s", value.String(), strings.Join(allowed, ", "))
 		}
 	}
 }
+
+func indexFold(names []string, typed string) int {
+	return slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, typed) })
+}
+
+func trimmed(value any) string { return strings.TrimSpace(fmt.Sprint(value)) }
 
 func join(path, key string) string { return strings.TrimPrefix(path+"."+key, ".") }
 
@@ -138,7 +141,7 @@ func (ps *problems) text(path string, value any) string {
 }
 
 func (ps *problems) count(path string, value any) int {
-	number, err := strconv.ParseInt(strings.TrimSpace(fmt.Sprint(value)), 10, 32)
+	number, err := strconv.ParseInt(trimmed(value), 10, 32)
 	if err != nil || number < 0 {
 		ps.add(path, "must be a whole number from 0 to %d, not %s", math.MaxInt32, show(value))
 		return 0
@@ -155,7 +158,7 @@ func (ps *problems) boolean(path string, value any) bool {
 }
 
 func (ps *problems) countOrPercent(path string, value any) intstr.IntOrString {
-	digits, percent := strings.CutSuffix(strings.TrimSpace(fmt.Sprint(value)), "%")
+	digits, percent := strings.CutSuffix(trimmed(value), "%")
 	number, err := strconv.ParseInt(strings.TrimSpace(digits), 10, 32)
 	switch {
 	case err != nil || number < 0 || (percent && number > 100):

@@ -8,9 +8,9 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/distribution/reference"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 )
 
 const (
@@ -46,7 +46,7 @@ type Found struct {
 
 // FoundIn reads the data of the ConfigMap v1alpha1.ImagesName. What cannot be read has not been found.
 func (f *Follow) FoundIn(data map[string]string) (found Found) {
-	if json.Unmarshal([]byte(data[f.Key()]), &found) != nil {
+	if err := json.Unmarshal([]byte(data[f.Key()]), &found); err != nil {
 		return Found{}
 	}
 	return found
@@ -57,11 +57,12 @@ func (p *Pool) Resolved(data map[string]string) *Pool {
 	if p == nil || p.Invalid != "" || p.Follows() == nil {
 		return p
 	}
-	resolved, found := *p, p.Follows().FoundIn(data)
+	resolved := *p
+	found := p.Follows().FoundIn(data)
 	if found.Digest == "" {
 		resolved.AwaitsImage = strings.TrimSuffix(p.Follows().Path+" has found no image yet: "+found.Error, ": ")
 	} else {
-		resolved.Source = NewSource(p.Source.pinned(found.Tag, found.Digest))
+		resolved.Source = newSource(p.Source.pinned(found.Tag, found.Digest))
 	}
 	return &resolved
 }
@@ -78,7 +79,9 @@ func (p *Pool) Follows() *Follow {
 func (t Template) pinned(tag, digest string) Template {
 	image := *t.Image
 	t.Revision = strings.TrimPrefix(t.Revision+"-"+image.Follow.nameOf(tag, digest), "-")
-	image.Tag, image.Digest, image.Follow, t.Image = Tag(tag), digest, nil, &image
+	image.Tag, image.Digest = Tag(tag), digest
+	image.Follow = nil
+	t.Image = &image
 	return t
 }
 
@@ -89,7 +92,8 @@ func (f *Follow) nameOf(tag, digest string) string {
 	return tag
 }
 
-// BeforePinning returns the revision's name that, beside `follow` and the template's digest, gives this template. Not every template can be said so.
+// BeforePinning returns the revision's name that, beside `follow` and the template's digest, gives this template.
+// Not every template can be said so.
 func (t Template) BeforePinning(follow *Follow) (name string, ok bool) {
 	if t.Image == nil || t.Image.Digest == "" {
 		return "", false
@@ -104,28 +108,30 @@ func (ps *problems) readFollow(path string, template Template) Template {
 		return template
 	}
 	image, follow := template.Image, template.Image.Follow
-	follow.Path, follow.Interval = path+".image.follow", cmp.Or(follow.Interval, defaultFollowInterval)
+	path += ".image.follow"
+	follow.Path = path
+	follow.Interval = cmp.Or(follow.Interval, defaultFollowInterval)
 	if (follow.Semver == "") == (follow.Tag == "") {
-		ps.add(follow.Path, "needs exactly one of semver and tag")
+		ps.add(path, "needs exactly one of semver and tag")
 	} else if _, err := semver.NewConstraint(follow.Semver); follow.Semver != "" && err != nil {
-		ps.add(follow.Path+".semver", `%s is not a range: write one such as ">=1.4 <2" or "1.x"`, show(follow.Semver))
+		ps.add(path+".semver", `%s is not a range: write one such as ">=1.4 <2" or "1.x"`, show(follow.Semver))
 	} else if reference.TagRegexp.FindString(string(follow.Tag)) != string(follow.Tag) {
-		ps.add(follow.Path+".tag", "%s is not a tag: use letters, digits, '.', '_' and '-'", show(follow.Tag))
+		ps.add(path+".tag", "%s is not a tag: use letters, digits, '.', '_' and '-'", show(follow.Tag))
 	}
 	if follow.Interval < minFollowInterval {
-		ps.add(follow.Path+".interval", "must be at least %s", minFollowInterval)
+		ps.add(path+".interval", "must be at least %s", minFollowInterval)
 	}
-	if follow.SecretName != "" {
-		ps.checkName(follow.Path+".secretName", follow.SecretName, validation.IsDNS1123Subdomain)
-	}
+	ps.checkOptionalName(path+".secretName", follow.SecretName)
 	// The caller reports a template that cannot be rendered.
 	if spec, err := (Content{Template: template}).Render(); err == nil {
-		all := containers(spec)
-		if follow.Repository = normalRepository(all[image.chosen(all)]); follow.Repository == "" {
-			ps.add(follow.Path, "has no repository to follow: set image.repository")
+		all := revision.AllContainers(spec)
+		follow.Repository = normalRepository(all[image.chosen(all)])
+		if follow.Repository == "" {
+			ps.add(path, "has no repository to follow: set image.repository")
 		}
 	}
-	if follow.Suspended = image.Digest != ""; follow.Suspended {
+	follow.Suspended = image.Digest != ""
+	if follow.Suspended {
 		return template.pinned(string(image.Tag), image.Digest)
 	}
 	return template

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
+
 	"github.com/distribution/reference"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
@@ -14,19 +16,21 @@ import (
 
 // apply changes the chosen container, and every other that runs the same repository.
 func (i *Image) apply(spec tree.Map) error {
-	all := containers(spec)
+	all := revision.AllContainers(spec)
 	chosen := i.chosen(all)
 	if chosen < 0 {
 		return fmt.Errorf("the template has no container %q; %s", i.Container, nearest(i.Container, names(all)))
 	}
 	if i.Repository != "" {
 		if parts, err := splitImage(i.Repository); err != nil || parts != (imageParts{repository: i.Repository}) {
-			return fmt.Errorf("repository %q must be a lower-case name without a tag or digest, such as example.com:5000/team/agent", i.Repository)
+			return fmt.Errorf("repository %q must be a lower-case name without a tag or digest, "+
+				"such as example.com:5000/team/agent", i.Repository)
 		}
 	}
 	repository := normalRepository(all[chosen])
 	for n, container := range all {
-		if n != chosen && (repository == "" || normalRepository(container) != repository) {
+		sameRepository := repository != "" && normalRepository(container) == repository
+		if n != chosen && !sameRepository {
 			continue
 		}
 		image, err := i.rewrite(tree.Text(container, "image"))
@@ -62,7 +66,8 @@ func (i *Image) rewrite(image string) (string, error) {
 		image += "@" + digest
 	}
 	if result, err := splitImage(image); err != nil || result.tag != parts.tag {
-		return "", fmt.Errorf("%q is not an image: a tag has only letters, digits, '.', '_' and '-', and a digest is sha256: with 64 hex digits", image)
+		return "", fmt.Errorf("%q is not an image: a tag has only letters, digits, '.', '_' and '-', "+
+			"and a digest is sha256: with 64 hex digits", image)
 	}
 	return image, nil
 }
@@ -70,21 +75,11 @@ func (i *Image) rewrite(image string) (string, error) {
 type imageParts struct{ repository, tag, digest string }
 
 func splitImage(image string) (imageParts, error) {
-	parsed, err := reference.Parse(image)
-	if err != nil {
+	if _, err := reference.Parse(image); err != nil {
 		return imageParts{}, err
 	}
-	var parts imageParts
-	if named, ok := parsed.(reference.Named); ok {
-		parts.repository = named.Name()
-	}
-	if tagged, ok := parsed.(reference.Tagged); ok {
-		parts.tag = tagged.Tag()
-	}
-	if digested, ok := parsed.(reference.Digested); ok {
-		parts.digest = digested.Digest().String()
-	}
-	return parts, nil
+	match := reference.ReferenceRegexp.FindStringSubmatch(image)
+	return imageParts{match[1], match[2], match[3]}, nil
 }
 
 // normalRepository spells a container's repository in full, so that a short name equals its long form.
@@ -96,10 +91,9 @@ func normalRepository(container tree.Map) string {
 	return named.Name()
 }
 
-func names(objects []tree.Map) []string {
-	list := make([]string, len(objects))
-	for i, object := range objects {
-		list[i] = tree.Text(object, "name")
+func names(objects []tree.Map) (list []string) {
+	for _, object := range objects {
+		list = append(list, tree.Text(object, "name"))
 	}
 	return list
 }

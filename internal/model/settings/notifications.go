@@ -2,14 +2,11 @@ package settings
 
 import (
 	"cmp"
-	"fmt"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // The events that can be sent.
@@ -42,33 +39,37 @@ type Notification struct {
 
 // Takes reports whether a pool's event is sent to it.
 func (n *Notification) Takes(pool types.NamespacedName, event string) bool {
-	return !n.Invalid && (len(n.Events) == 0 || slices.Contains(n.Events, event)) && (len(n.Pools) == 0 || slices.ContainsFunc(n.Pools, func(pattern string) bool {
+	takesEvent := len(n.Events) == 0 || slices.Contains(n.Events, event)
+	takesPool := len(n.Pools) == 0 || slices.ContainsFunc(n.Pools, func(pattern string) bool {
 		matches, _ := path.Match(pattern, pool.String()) // A bad pattern makes it invalid.
 		return matches
-	}))
+	})
+	return !n.Invalid && takesEvent && takesPool
 }
 
-func parseNotifications(items []any) (all []*Notification, found problems) {
+func parseNotifications(list []any) (all []*Notification, found problems) {
 	formats := map[string]string{}
-	for i, item := range items {
-		n, at, before := &Notification{}, fmt.Sprintf("notifications[%d]", i), len(found)
-		found.decode(at, item, reflect.ValueOf(n).Elem())
-		found.checkName(at+".secretName", n.SecretName, validation.IsDNS1123Subdomain)
-		if formats[n.SecretName] = cmp.Or(formats[n.SecretName], n.Format); n.Format == "" {
+	for at, item := range items("notifications", list) {
+		before := len(found)
+		n := &Notification{}
+		found.decode(at, item, n)
+		found.checkName(at+".secretName", n.SecretName)
+		formats[n.SecretName] = cmp.Or(formats[n.SecretName], n.Format)
+		if n.Format == "" {
 			found.add(at+".format", "is missing: write Slack or CloudEvents")
 		} else if formats[n.SecretName] != n.Format {
 			found.add(at+".format", "differs from that of an earlier item with the same Secret: give each format a Secret of its own")
 		}
 		for j, event := range n.Events {
-			if known := slices.IndexFunc(Events, func(name string) bool { return strings.EqualFold(name, event) }); known >= 0 {
+			if known := indexFold(Events, event); known >= 0 {
 				n.Events[j] = Events[known]
 			} else {
-				found.add(fmt.Sprintf("%s.events[%d]", at, j), "%s is not one of %s", show(event), strings.Join(Events, ", "))
+				found.add(index(at+".events", j), "%s is not one of %s", show(event), strings.Join(Events, ", "))
 			}
 		}
-		for j, pattern := range n.Pools {
+		for at, pattern := range items(at+".pools", n.Pools) {
 			if _, err := path.Match(pattern, ""); err != nil || strings.Count(pattern, "/") != 1 {
-				found.add(fmt.Sprintf("%s.pools[%d]", at, j), "%s is not namespace/name: either may hold *, as in prod/*", show(pattern))
+				found.add(at, "%s is not namespace/name: either may hold *, as in prod/*", show(pattern))
 			}
 		}
 		n.Invalid = len(found) > before

@@ -1,10 +1,7 @@
 package settings
 
 import (
-	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
@@ -17,7 +14,7 @@ const MaxDepth = 30
 func removal() tree.Map { return tree.Map{"$patch": "delete"} }
 
 // rewritten copies a value with each map's values passed through change, which may drop one.
-func rewritten(value any, change func(any) (changed any, keep bool)) any {
+func rewritten(value any, change func(key string, value any) (changed any, keep bool)) any {
 	switch value := value.(type) {
 	case []any:
 		list := make([]any, len(value))
@@ -28,7 +25,7 @@ func rewritten(value any, change func(any) (changed any, keep bool)) any {
 	case tree.Map:
 		object := make(tree.Map, len(value))
 		for key, item := range value {
-			if changed, keep := change(rewritten(item, change)); keep {
+			if changed, keep := change(key, rewritten(item, change)); keep {
 				object[key] = changed
 			}
 		}
@@ -37,16 +34,16 @@ func rewritten(value any, change func(any) (changed any, keep bool)) any {
 	return value
 }
 
-func dropNull(value any) (any, bool) { return value, value != nil }
+func dropNull(_ string, value any) (any, bool) { return value, value != nil }
 
-func nullToRemoval(value any) (any, bool) {
+func nullToRemoval(_ string, value any) (any, bool) {
 	if value == nil {
 		return removal(), true
 	}
 	return value, true
 }
 
-func removalToNull(value any) (any, bool) {
+func removalToNull(_ string, value any) (any, bool) {
 	if reflect.DeepEqual(value, removal()) {
 		return nil, true
 	}
@@ -74,8 +71,7 @@ func HasNullRemovals(typed tree.Map) bool {
 func (ps *problems) checkPassable(path string, value any, depth int) {
 	switch value := value.(type) {
 	case []any:
-		for i, item := range value {
-			at := fmt.Sprintf("%s[%d]", path, i)
+		for at, item := range items(path, value) {
 			if item == nil {
 				ps.add(at, "is an empty item: fill it in, or take its dash away")
 			}
@@ -86,7 +82,7 @@ func (ps *problems) checkPassable(path string, value any, depth int) {
 			ps.add(path, "is nested more than %d levels deep: flatten it", MaxDepth)
 			return
 		}
-		for _, key := range slices.Sorted(maps.Keys(value)) {
+		for _, key := range sortedKeys(value) {
 			ps.checkPassable(join(path, key), value[key], depth+1)
 		}
 	}

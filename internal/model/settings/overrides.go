@@ -2,7 +2,6 @@ package settings
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,12 +13,17 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
+var (
+	containerLists = []string{"containers", "initContainers"}
+	templateSchema = schemaOf[revision.Blueprint]()
+)
+
 // override applies a strategic merge patch to a template's spec.
 func override(spec, patch tree.Map) (merged tree.Map, err error) {
-	before := tree.Object(spec, "podTemplate", "spec")
-	for _, list := range []string{"containers", "initContainers"} {
+	before := revision.PodSpec(spec)
+	for _, list := range containerLists {
 		known := names(tree.Objects(before, list))
-		for _, container := range tree.Objects(patch, "podTemplate", "spec", list) {
+		for _, container := range tree.Objects(revision.PodSpec(patch), list) {
 			if name := tree.Text(container, "name"); !slices.Contains(known, name) {
 				return nil, fmt.Errorf("%s has no %q in the template; %s", list, name, nearest(name, known))
 			}
@@ -32,17 +36,14 @@ func override(spec, patch tree.Map) (merged tree.Map, err error) {
 			merged, err = nil, fmt.Errorf("cannot be merged, because an item's name is not plain text: %v", cause)
 		}
 	}()
-	typed, err := strategicpatch.NewPatchMetaFromStruct(revision.Blueprint{})
-	if err != nil {
-		return nil, err
-	}
-	merged, err = strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(runtime.DeepCopyJSON(spec), tree.Object(rewritten(patch, removalToNull)), openSchema{typed})
+	patch = tree.Object(rewritten(patch, removalToNull))
+	merged, err = strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(runtime.DeepCopyJSON(spec), patch, templateSchema)
 	if err != nil {
 		return nil, fmt.Errorf("cannot be merged: %w", err)
 	}
 
-	after := tree.Object(merged, "podTemplate", "spec")
-	for _, list := range []string{"containers", "initContainers"} {
+	after := revision.PodSpec(merged)
+	for _, list := range containerLists {
 		keepOrder(before, after, list)
 		original := tree.Objects(before, list)
 		for _, container := range tree.Objects(after, list) {
@@ -67,58 +68,48 @@ func keepOrder(before, after tree.Map, list string) {
 	slices.SortStableFunc(tree.Get[[]any](after, list), func(a, b any) int { return place(a) - place(b) })
 }
 
+type patchSchema = strategicpatch.LookupPatchMeta
+
 // openSchema merges fields newer than our types too: maps by key, lists as a whole.
 type openSchema struct {
-	known strategicpatch.LookupPatchMeta
+	known patchSchema
 }
 
-func (s openSchema) LookupPatchMetadataForStruct(key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
-	return s.lookup(strategicpatch.LookupPatchMeta.LookupPatchMetadataForStruct, key)
+func (s openSchema) LookupPatchMetadataForStruct(key string) (patchSchema, strategicpatch.PatchMeta, error) {
+	return orUnknown(s.known.LookupPatchMetadataForStruct(key))
 }
 
-func (s openSchema) LookupPatchMetadataForSlice(key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
-	return s.lookup(strategicpatch.LookupPatchMeta.LookupPatchMetadataForSlice, key)
+func (s openSchema) LookupPatchMetadataForSlice(key string) (patchSchema, strategicpatch.PatchMeta, error) {
+	return orUnknown(s.known.LookupPatchMetadataForSlice(key))
 }
 
 func (s openSchema) Name() string { return "overrides" }
 
-type lookupFunc func(strategicpatch.LookupPatchMeta, string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error)
-
-func (s openSchema) lookup(find lookupFunc, key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
-	if s.known != nil {
-		if inner, meta, err := find(s.known, key); err == nil {
-			return openSchema{inner}, meta, nil
-		}
+// orUnknown gives a field that our types lack a schema with no fields.
+func orUnknown(inner patchSchema, meta strategicpatch.PatchMeta, err error) (patchSchema, strategicpatch.PatchMeta, error) {
+	if err != nil {
+		return schemaOf[struct{}](), strategicpatch.PatchMeta{}, nil
 	}
-	return openSchema{}, strategicpatch.PatchMeta{}, nil
+	return openSchema{inner}, meta, nil
+}
+
+func schemaOf[T any]() openSchema {
+	return openSchema{strategicpatch.PatchMetaFromStruct{T: reflect.TypeFor[T]()}}
 }
 
 // OverridesFor returns the overrides that turn one template's spec into another, or nil if none do.
 func OverridesFor(from, to tree.Map) tree.Map {
-	typed, err := strategicpatch.NewPatchMetaFromStruct(revision.Blueprint{})
-	if err != nil {
-		return nil
-	}
-	made, err := strategicpatch.CreateTwoWayMergeMapPatchUsingLookupPatchMeta(from, to, openSchema{typed})
-	patch := tree.Object(rewritten(withoutOrder(tree.Map(made)), nullToRemoval))
-	if merged, mergeErr := override(from, patch); err != nil || mergeErr != nil || !reflect.DeepEqual(merged, to) {
+	made, err := strategicpatch.CreateTwoWayMergeMapPatchUsingLookupPatchMeta(from, to, templateSchema)
+	patch := tree.Object(rewritten(tree.Map(made), func(key string, value any) (any, bool) {
+		// Nobody would write the library's directives on the order of lists by hand.
+		if strings.HasPrefix(key, "$setElementOrder/") {
+			return nil, false
+		}
+		return nullToRemoval(key, value)
+	}))
+	merged, mergeErr := override(from, patch)
+	if err != nil || mergeErr != nil || !reflect.DeepEqual(merged, to) {
 		return nil
 	}
 	return patch
-}
-
-// withoutOrder drops the library's directives on the order of lists, which nobody would write by hand.
-func withoutOrder(value any) any {
-	switch value := value.(type) {
-	case tree.Map:
-		maps.DeleteFunc(value, func(key string, _ any) bool { return strings.HasPrefix(key, "$setElementOrder/") })
-		for _, item := range value {
-			withoutOrder(item)
-		}
-	case []any:
-		for _, item := range value {
-			withoutOrder(item)
-		}
-	}
-	return value
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -32,30 +31,65 @@ type document struct {
 	Freezes                   []calendar.Freeze `json:"freezes"`
 	Notifications             []any             `json:"notifications"`
 	// The chart alone reads these. They are here so that their keys are checked.
-	RestrictSteering bool       `json:"restrictSteering"`
-	HighAvailability bool       `json:"highAvailability"`
-	Shards           []string   `json:"shards"`
-	Monitoring       Monitoring `json:"monitoring"`
+	RestrictSteering bool     `json:"restrictSteering"`
+	HighAvailability bool     `json:"highAvailability"`
+	Shards           []string `json:"shards"`
+	Monitoring       struct {
+		Labels map[string]string `json:"labels"`
+	} `json:"monitoring"`
 }
 
 // Parse reads settings from JSON. An error means that nothing in them can be
 // trusted; a fault in one entry or template is in that entry's Invalid instead.
 func Parse(text []byte) (*Settings, error) {
+	doc, err := readDocument(text)
+	if err != nil {
+		return nil, err
+	}
+	s := &Settings{
+		MaxConcurrentReplacements: *cmp.Or(doc.MaxConcurrentReplacements, new(defaultMaxConcurrentReplacements)),
+		Follows:                   map[string]*Follow{},
+	}
+	s.Notifications, s.Problems = parseNotifications(doc.Notifications)
+	p := parser{freezes: doc.Freezes, templates: map[string]*parsedTemplate{}, rendered: map[string]error{}}
+	for _, key := range sortedKeys(doc.Templates) {
+		template := parseTemplate("templates."+key, doc.Templates[key])
+		p.templates[key] = template
+		s.Problems = append(s.Problems, template.problems...)
+		if follow := template.follow; follow != nil && len(template.problems) == 0 {
+			if known := s.Follows[follow.Key()]; known == nil || known.Suspended {
+				s.Follows[follow.Key()] = follow
+			}
+		}
+	}
+	for at, entry := range items("pools", doc.Pools) {
+		s.Pools = append(s.Pools, p.parsePool(at, entry))
+	}
+	relate(s.Pools)
+	for _, pool := range s.Pools {
+		s.Problems = append(s.Problems, pool.problems...)
+		if template := p.templates[pool.Template]; template != nil {
+			pool.problems = append(pool.problems, template.problems...)
+		}
+		pool.Invalid = Summary(pool.problems)
+	}
+	return s, nil
+}
+
+func readDocument(text []byte) (doc document, err error) {
 	var raw any
 	if err := kjson.Unmarshal(text, &raw); err != nil {
-		return nil, fmt.Errorf("the settings are not JSON: %w", err)
+		return doc, fmt.Errorf("the settings are not JSON: %w", err)
 	}
-	// The runtime adds these to the values.
-	delete(tree.Object(raw), "internal")
-	delete(tree.Object(raw), "registry")
-
-	var doc document
 	var top problems
 	if typed := tree.Object(raw); typed != nil {
+		// The runtime adds these to the values.
+		delete(typed, "internal")
+		delete(typed, "registry")
 		top.checkPassable("", typed, 0)
 		raw = WithoutNulls(typed)
 	}
-	top.decode("", raw, reflect.ValueOf(&doc).Elem())
+	top.decode("", raw, &doc)
 	if len(doc.Pools) > MaxPools {
 		top.add("pools", "has %d entries, and the limit is %d: use a selector for the watched ones", len(doc.Pools), MaxPools)
 	}
@@ -63,48 +97,22 @@ func Parse(text []byte) (*Settings, error) {
 		top.add("maxConcurrentReplacements", "must be at least 1; to stop a rollout, pause it")
 	}
 	top.checkFreezes("freezes", doc.Freezes)
-	top.tooMany("notifications", len(doc.Notifications), maxNotifications)
+	checkLength(&top, "notifications", doc.Notifications, maxNotifications)
 	if len(top) > 0 {
-		return nil, Unreadable(top)
+		return doc, unreadable(top)
 	}
-
-	p := parser{freezes: doc.Freezes, templates: map[string]*parsedTemplate{}, found: map[*Pool]problems{}, rendered: map[string]error{}}
-	s := &Settings{MaxConcurrentReplacements: defaultMaxConcurrentReplacements, Follows: map[string]*Follow{}}
-	if doc.MaxConcurrentReplacements != nil {
-		s.MaxConcurrentReplacements = *doc.MaxConcurrentReplacements
-	}
-	s.Notifications, s.Problems = parseNotifications(doc.Notifications)
-	for _, key := range slices.Sorted(maps.Keys(doc.Templates)) {
-		p.templates[key] = parseTemplate("templates."+key, doc.Templates[key])
-		s.Problems = append(s.Problems, p.templates[key].problems...)
-		if follow := p.templates[key].follow; follow != nil && len(p.templates[key].problems) == 0 && (s.Follows[follow.Key()] == nil || s.Follows[follow.Key()].Suspended) {
-			s.Follows[follow.Key()] = follow
-		}
-	}
-	for i, entry := range doc.Pools {
-		s.Pools = append(s.Pools, p.parsePool(fmt.Sprintf("pools[%d]", i), entry))
-	}
-	p.relate(s.Pools)
-	for _, pool := range s.Pools {
-		found := p.found[pool]
-		s.Problems = append(s.Problems, found...)
-		if template := p.templates[pool.Template]; template != nil {
-			found = append(found, template.problems...)
-		}
-		pool.Invalid = Summary(found)
-	}
-	return s, nil
+	return doc, nil
 }
 
-// Unreadable is the error for settings whose top level is wrong.
-type Unreadable []Problem
+// unreadable is the error for settings whose top level is wrong.
+type unreadable []Problem
 
-func (u Unreadable) Error() string { return Summary(u) }
+func (u unreadable) Error() string { return Summary(u) }
 
 // Problems returns all that Parse found, from either of its results.
 func Problems(s *Settings, err error) []Problem {
-	if unreadable, ok := errors.AsType[Unreadable](err); ok {
-		return unreadable
+	if found, ok := errors.AsType[unreadable](err); ok {
+		return found
 	}
 	if err != nil {
 		return []Problem{{Message: err.Error()}}
@@ -114,13 +122,10 @@ func Problems(s *Settings, err error) []Problem {
 
 type parser struct {
 	templates map[string]*parsedTemplate
-	found     map[*Pool]problems
 	// rendered spares a fleet from merging the same overrides for every pool.
 	rendered map[string]error
 	// freezes are those of all pools.
 	freezes []calendar.Freeze
-	// selects is true if any entry has a selector.
-	selects bool
 }
 
 type parsedTemplate struct {
@@ -133,29 +138,30 @@ type parsedTemplate struct {
 
 func parseTemplate(path string, raw any) *parsedTemplate {
 	parsed := &parsedTemplate{checksum: checksum.Of(raw)}
+	found := &parsed.problems
 	var template Template
-	parsed.problems.decode(path, raw, reflect.ValueOf(&template).Elem())
-	parsed.metadata = parsed.problems.readMetadata(path+".spec.metadata", tree.Object(template.Spec, "metadata"))
+	found.decode(path, raw, &template)
+	parsed.metadata = found.readMetadata(path+".spec.metadata", tree.Object(template.Spec, "metadata"))
 	template.Spec = unwrapped(template.Spec)
 	revision.QuoteQuantities(template.Spec)
 	parsed.follow = cmp.Or(template.Image, &Image{}).Follow
-	template = parsed.problems.readFollow(path, template)
-	parsed.source = NewSource(template)
+	template = found.readFollow(path, template)
+	parsed.source = newSource(template)
 
-	parsed.problems.checkRevisionName(path+".revision", template.Revision)
+	found.checkRevisionName(path+".revision", template.Revision)
 	if len(parsed.problems) > 0 {
 		return parsed
 	}
-	if len(tree.Objects(template.Spec, "podTemplate", "spec", "containers")) == 0 {
-		parsed.problems.add(path+".spec", "has no podTemplate.spec.containers: put a SandboxTemplate's spec here")
+	if len(revision.Containers(template.Spec)) == 0 {
+		found.add(path+".spec", "has no podTemplate.spec.containers: put a SandboxTemplate's spec here")
 	} else if _, err := (Content{Template: template}).Render(); err != nil {
-		parsed.problems.add(path+".image", "%v", err)
+		found.add(path+".image", "%v", err)
 	}
 	return parsed
 }
 
-// NewSource gives a template its identity.
-func NewSource(template Template) *Source {
+// newSource gives a template its identity.
+func newSource(template Template) *Source {
 	id := checksum.Of(template)
 	return &Source{Template: template, ID: id, Name: revision.Name(template.Revision, revision.Marker(template.Spec), id)}
 }
@@ -171,7 +177,7 @@ func unwrapped(spec tree.Map) tree.Map {
 // readMetadata returns none if any of it is wrong, so that the pool's lock and status can still be written.
 func (ps *problems) readMetadata(path string, written tree.Map) (metadata Metadata) {
 	before := len(*ps)
-	ps.decode(path, tree.Map{"labels": written["labels"], "annotations": written["annotations"]}, reflect.ValueOf(&metadata).Elem())
+	ps.decode(path, tree.Map{"labels": written["labels"], "annotations": written["annotations"]}, &metadata)
 	wrong := slices.Concat(
 		metavalidation.ValidateLabels(metadata.Labels, field.NewPath("labels")),
 		apivalidation.ValidateAnnotations(metadata.Annotations, field.NewPath("annotations")),
@@ -187,8 +193,8 @@ func (ps *problems) readMetadata(path string, written tree.Map) (metadata Metada
 
 func (p *parser) parsePool(path string, raw any) *Pool {
 	pool := &Pool{Path: path}
-	var found problems
-	found.decode(path, raw, reflect.ValueOf(pool).Elem())
+	found := &pool.problems
+	found.decode(path, raw, pool)
 	pool.Overrides = unwrapped(pool.Overrides)
 	revision.QuoteQuantities(pool.Overrides)
 	found.checkPool(pool)
@@ -199,24 +205,28 @@ func (p *parser) parsePool(path string, raw any) *Pool {
 	delete(anySize, "replicas")
 	pool.RetryChecksum = checksum.Of(anySize)
 	pool.Rules = checksum.Of(pool.Strategy, pool.Preflight, pool.BeforeRoll, pool.Verify)
-	// An entry that has neither keeps the checksums that are stored for it.
+	// An entry with no canary and no freezes keeps the checksums that are stored for it.
 	if len(pool.Canary) > 0 {
 		pool.Rules = checksum.Of(pool.Rules, pool.Canary)
 	}
 	if len(p.freezes) > 0 {
-		pool.Freezes, pool.Checksum = slices.Concat(pool.Freezes, p.freezes), checksum.Of(pool.Checksum, p.freezes)
+		pool.Freezes = slices.Concat(pool.Freezes, p.freezes)
+		pool.Checksum = checksum.Of(pool.Checksum, p.freezes)
+	}
+	if !pool.Managed() {
+		return pool
 	}
 
-	if template := p.templates[pool.Template]; template != nil && pool.Managed() {
-		pool.Source, pool.TemplateMetadata = template.source, template.metadata
-		pool.Checksum = checksum.Of(pool.Checksum, template.checksum)
-		if err := p.render(pool); err != nil && len(template.problems) == 0 {
-			found.add(path+".overrides", "%v", err)
-		}
-	} else if pool.Managed() {
-		found.add(path+".template", "%q is not in templates; %s", pool.Template, nearest(pool.Template, slices.Sorted(maps.Keys(p.templates))))
+	template := p.templates[pool.Template]
+	if template == nil {
+		found.add(path+".template", "%q is not in templates; %s", pool.Template, nearest(pool.Template, sortedKeys(p.templates)))
+		return pool
 	}
-	p.found[pool] = found
+	pool.Source, pool.TemplateMetadata = template.source, template.metadata
+	pool.Checksum = checksum.Of(pool.Checksum, template.checksum)
+	if err := p.render(pool); err != nil && len(template.problems) == 0 {
+		found.add(path+".overrides", "%v", err)
+	}
 	return pool
 }
 
@@ -227,19 +237,19 @@ func (p *parser) render(pool *Pool) error {
 	key := checksum.Of(pool.Source.ID, pool.Overrides)
 	err, done := p.rendered[key]
 	if !done {
-		_, err = Content{Template: pool.Source.Template, Overrides: pool.Overrides}.Render()
+		_, err = pool.Content().Render()
 		p.rendered[key] = err
 	}
 	return err
 }
 
 func setDefaults(pool *Pool) {
-	hasChecks := len(pool.Preflight.Steps) > 0 || pool.Preflight.Claim != nil
-	if pool.Preflight.Always = pool.Preflight.Enabled != nil || hasChecks; pool.Preflight.Enabled == nil {
-		pool.Preflight.Enabled = new(pool.Managed() || hasChecks)
-	}
+	preflight := &pool.Preflight
+	preflight.Always = preflight.Enabled != nil || preflight.hasChecks()
+	preflight.Enabled = cmp.Or(preflight.Enabled, new(pool.Managed() || preflight.hasChecks()))
 	if pull := pool.PrePull; pull != nil {
-		pool.BeforeRoll = slices.Insert(pool.BeforeRoll, 0, Step{Name: prePullStep, Timeout: cmp.Or(pull.Timeout, defaultPrePullTimeout), PrePull: pull})
+		step := Step{Name: prePullStep, Timeout: cmp.Or(pull.Timeout, defaultPrePullTimeout), PrePull: pull}
+		pool.BeforeRoll = slices.Insert(pool.BeforeRoll, 0, step)
 	}
 	for _, stage := range pool.Stages() {
 		steps := pool.Steps(stage)
@@ -247,14 +257,11 @@ func setDefaults(pool *Pool) {
 			steps[i].setDefaults(pool.Strategy.Deadline())
 		}
 	}
-	if pool.halts = pool.Strategy.OnFailure == Halt; !pool.Managed() {
+	pool.halts = pool.Strategy.OnFailure == Halt
+	if pool.Managed() {
+		pool.Strategy.OnFailure = cmp.Or(pool.Strategy.OnFailure, Rollback)
+		pool.TemplateName = cmp.Or(pool.TemplateName, pool.Template)
+	} else {
 		pool.Strategy.OnFailure = Halt
-		return
-	}
-	if pool.Strategy.OnFailure == "" {
-		pool.Strategy.OnFailure = Rollback
-	}
-	if pool.TemplateName == "" {
-		pool.TemplateName = pool.Template
 	}
 }

@@ -2,6 +2,9 @@ package settings
 
 import (
 	"fmt"
+	"iter"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -28,19 +31,37 @@ func (ps *problems) add(path, format string, args ...any) {
 // Summary words the first few problems on one line.
 func Summary(all []Problem) string {
 	const shown = 5
-	texts := make([]string, 0, shown+1)
-	for _, problem := range all[:min(len(all), shown)] {
+	var texts []string
+	for i, problem := range all {
+		if i == shown {
+			texts = append(texts, fmt.Sprintf("and %d more", len(all)-shown))
+			break
+		}
 		texts = append(texts, problem.Error())
-	}
-	if len(all) > shown {
-		texts = append(texts, fmt.Sprintf("and %d more", len(all)-shown))
 	}
 	return strings.Join(texts, "; ")
 }
 
-func (ps *problems) tooMany(path string, n, limit int) bool {
-	if n > limit {
-		ps.add(path, "has %d items, and the limit is %d", n, limit)
+// checkLength returns the list or, if that is too long, none.
+func checkLength[T any](ps *problems, path string, list []T, limit int) []T {
+	if len(list) > limit {
+		ps.add(path, "has %d items, and the limit is %d", len(list), limit)
+		return nil
 	}
-	return n > limit
+	return list
 }
+
+// items yields each item of a list with its path, such as pools[2].
+func items[T any](path string, list []T) iter.Seq2[string, T] {
+	return func(yield func(string, T) bool) {
+		for i, item := range list {
+			if !yield(index(path, i), item) {
+				return
+			}
+		}
+	}
+}
+
+func index(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
+
+func sortedKeys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }

@@ -85,11 +85,13 @@ func (u Update) Text(image string) (string, error) {
 	switch {
 	case part == "":
 		return "", fmt.Errorf("%s has no %s", image, lacks)
-	case strings.HasPrefix(u.Value, "ImageAnd"):
+	case u.writesName():
 		return parts.repository + separator + part, nil
 	}
 	return part, nil
 }
+
+func (u Update) writesName() bool { return strings.HasPrefix(u.Value, "ImageAnd") }
 
 func (u Update) writesDigest() bool {
 	return u.KustomizeImage != "" || strings.HasSuffix(u.Value, "Digest")
@@ -97,12 +99,15 @@ func (u Update) writesDigest() bool {
 
 // WritesRepository reports whether an update changes the image's name too.
 func (p *Pool) WritesRepository() bool {
-	whole := func(u Update) bool { return strings.HasPrefix(u.Value, "ImageAnd") }
-	return (p.Git != nil && slices.ContainsFunc(p.Git.Updates, func(u FileUpdate) bool { return whole(u.Update) })) ||
-		(p.ArgoCD != nil && slices.ContainsFunc(p.ArgoCD.Updates, func(u ApplicationUpdate) bool { return whole(u.Update) || u.KustomizeImage != "" }))
+	inGit := p.Git != nil && slices.ContainsFunc(p.Git.Updates, FileUpdate.writesName)
+	inApplication := p.ArgoCD != nil && slices.ContainsFunc(p.ArgoCD.Updates, func(u ApplicationUpdate) bool {
+		return u.writesName() || u.KustomizeImage != ""
+	})
+	return inGit || inApplication
 }
 
-// ImageNamedLike returns the first of some images that has another's name, or nothing. The registry and the folders may differ, as with a mirror.
+// ImageNamedLike returns the first of some images that has another's name, or nothing.
+// The registry and the folders may differ, as with a mirror.
 func ImageNamedLike(images []string, other string) string {
 	want, _ := splitImage(other) // What is no image matches none.
 	for _, image := range images {
@@ -116,14 +121,14 @@ func ImageNamedLike(images []string, other string) string {
 // Carries reports whether one of the pool's images is what its updates make of an image of the previous stage.
 func (p *Pool) Carries(images []string, promoted string) bool {
 	want, _ := splitImage(promoted) // What is no image matches none.
-	byDigest := want.digest != "" &&
-		((p.Git != nil && slices.ContainsFunc(p.Git.Updates, FileUpdate.writesDigest)) || (p.ArgoCD != nil && slices.ContainsFunc(p.ArgoCD.Updates, ApplicationUpdate.writesDigest)))
+	digestInGit := p.Git != nil && slices.ContainsFunc(p.Git.Updates, FileUpdate.writesDigest)
+	digestInApplication := p.ArgoCD != nil && slices.ContainsFunc(p.ArgoCD.Updates, ApplicationUpdate.writesDigest)
 	return slices.ContainsFunc(images, func(image string) bool {
 		has, err := splitImage(image)
 		switch {
-		case err != nil || ImageNamedLike([]string{image}, promoted) == "":
+		case err != nil || path.Base(has.repository) != path.Base(want.repository):
 			return false
-		case byDigest || (has.digest != "" && want.digest != ""):
+		case want.digest != "" && (has.digest != "" || digestInGit || digestInApplication):
 			return has.digest == want.digest
 		}
 		return has.tag == want.tag
@@ -131,6 +136,7 @@ func (p *Pool) Carries(images []string, promoted string) bool {
 }
 
 var (
+	gitSchemes = []string{"https", "http", "ssh", "git"}
 	scpAddress = regexp.MustCompile(`^([\w.-]+)@([\w.-]+):/?([^:\s]+)$`)
 	branchName = regexp.MustCompile(`^[^\x00-\x20\x7f~^:?*\[\\-][^\x00-\x20\x7f~^:?*\[\\]*$`)
 )
@@ -138,7 +144,7 @@ var (
 // URL reads Repo, which may also be written as user@host:path. It is nil for anything but an address on the network with no password.
 func (g *Git) URL() *url.URL {
 	address, err := url.Parse(scpAddress.ReplaceAllString(g.Repo, "ssh://$1@$2/$3"))
-	if err != nil || address.Host == "" || address.RawQuery != "" || !slices.Contains([]string{"https", "http", "ssh", "git"}, address.Scheme) {
+	if err != nil || address.Host == "" || address.RawQuery != "" || !slices.Contains(gitSchemes, address.Scheme) {
 		return nil
 	}
 	if _, hasPassword := address.User.Password(); hasPassword || (address.User != nil && address.Scheme != "ssh") {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 )
 
 func TestAFaultInAPromotionStopsOnlyItsEntry(t *testing.T) {
@@ -46,7 +48,7 @@ func TestAFollowedImageIsPinnedAndAnUndoGivesTheSameRevision(t *testing.T) {
 		resolved := entry.Resolved(map[string]string{entry.Follows().Key(): fmt.Sprintf(`{"tag": %q, "digest": %q}`, c.tag, someDigest)})
 		spec, err := resolved.Content().Render()
 		require.NoError(t, err)
-		assert.Equal(t, []any{c.name, "agent:" + c.tag + "@" + someDigest}, []any{resolved.Source.Name, containers(spec)[0]["image"]})
+		assert.Equal(t, []any{c.name, "agent:" + c.tag + "@" + someDigest}, []any{resolved.Source.Name, revision.AllContainers(spec)[0]["image"]})
 
 		name, ok := resolved.Source.BeforePinning(entry.Follows())
 		require.True(t, ok)

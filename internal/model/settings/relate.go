@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,107 +12,99 @@ import (
 )
 
 // relate checks what no entry shows by itself.
-func (p *parser) relate(pools []*Pool) {
+func relate(pools []*Pool) {
 	named := map[types.NamespacedName]*Pool{}
+	anySelector := false
 	for _, pool := range pools {
-		if p.selects = p.selects || pool.Selector != nil; pool.Name == "" {
-			continue
-		}
+		anySelector = anySelector || pool.Selector != nil
 		if first := named[pool.Key()]; first != nil {
-			p.report(first, "", "%s is also named by %s: keep one entry", pool.Key(), pool.Path)
-			p.report(pool, "", "%s is also named by %s: keep one entry", pool.Key(), first.Path)
-			continue
+			first.report("", "%s is also named by %s: keep one entry", pool.Key(), pool.Path)
+			pool.report("", "%s is also named by %s: keep one entry", pool.Key(), first.Path)
+		} else if pool.Name != "" {
+			named[pool.Key()] = pool
 		}
-		named[pool.Key()] = pool
 	}
 	for _, pool := range pools {
 		if pool.After != nil {
-			p.resolveAfter(pool, named)
+			resolveAfter(pool, named, anySelector)
 		}
 	}
-	p.findCycles(pools, named)
-	p.checkSharedTemplates(pools)
+	findCycles(pools, named)
+	checkSharedTemplates(pools)
 }
 
-func (p *parser) report(pool *Pool, key, format string, args ...any) {
-	found := p.found[pool]
-	found.add(pool.Path+key, format, args...)
-	p.found[pool] = found
-}
+func (p *Pool) report(key, format string, args ...any) { p.problems.add(p.Path+key, format, args...) }
 
-func (p *parser) resolveAfter(pool *Pool, named map[types.NamespacedName]*Pool) {
-	if len(pool.After.Pools) == 0 && pool.After.Soak > 0 {
-		p.report(pool, ".after.soak", "counts from when after.pools passed a revision: name at least one")
+func resolveAfter(pool *Pool, named map[types.NamespacedName]*Pool, anySelector bool) {
+	after := pool.After
+	if len(after.Pools) == 0 && after.Soak > 0 {
+		pool.report(".after.soak", "counts from when after.pools passed a revision: name at least one")
 	}
-	for i, name := range pool.After.Pools {
-		key, at := poolKey(pool.Namespace, name), fmt.Sprintf(".after.pools[%d]", i)
+	for at, name := range items(".after.pools", after.Pools) {
+		key := poolKey(pool.Namespace, name)
+		// A pool that is not managed goes by the names of revisions, so any pool can prove one.
 		switch previous := named[key]; {
-		case !pool.Managed() && previous == nil && !p.selects:
-			p.report(pool, at, "waits for %s, which no entry names and no selector could pick: write namespace/name of a pool in the settings", name)
-		case !pool.Managed():
-			// Such a pool goes by the names of revisions, so any pool can prove one.
-			pool.After.Previous = append(pool.After.Previous, key)
-		case previous == nil:
-			p.report(pool, at, "%s waits for %s, which no entry names: write namespace/name of a managed pool", pool.Key(), key)
-		case previous.Template != pool.Template:
-			p.report(pool, at, "%s (%s) is not built from template %q, so it cannot prove it", key, previous.Path, pool.Template)
+		case !pool.Managed() && previous == nil && !anySelector:
+			pool.report(at, "waits for %s, which no entry names and no selector could pick: "+
+				"write namespace/name of a pool in the settings", name)
+		case pool.Managed() && previous == nil:
+			pool.report(at, "%s waits for %s, which no entry names: write namespace/name of a managed pool", pool.Key(), key)
+		case pool.Managed() && previous.Template != pool.Template:
+			pool.report(at, "%s (%s) is not built from template %q, so it cannot prove it", key, previous.Path, pool.Template)
 		default:
-			pool.After.Previous = append(pool.After.Previous, key)
+			after.Previous = append(after.Previous, key)
 		}
 	}
 }
 
-func (p *parser) findCycles(pools []*Pool, named map[types.NamespacedName]*Pool) {
-	done, inCycle := map[*Pool]bool{}, map[*Pool]bool{}
-	onTrail := map[*Pool]int{}
+func findCycles(pools []*Pool, named map[types.NamespacedName]*Pool) {
+	visited, reported := map[*Pool]bool{}, map[*Pool]bool{}
 	var trail []*Pool
 	var visit func(pool *Pool)
 	visit = func(pool *Pool) {
-		if start, ok := onTrail[pool]; ok {
-			cycle := trail[start:]
-			var names []string
-			for _, member := range cycle[:min(len(cycle), 10)] {
-				names = append(names, fmt.Sprintf("%s (%s)", member.Key(), member.Path))
-			}
-			for _, member := range cycle {
-				if !inCycle[member] {
-					inCycle[member] = true
-					p.report(member, ".after.pools", "these wait for each other: %s; take one out of the circle", strings.Join(names, ", "))
-				}
-			}
+		if pool == nil || pool.After == nil {
 			return
 		}
-		if pool == nil || done[pool] || pool.After == nil {
-			return
+		if !visited[pool] {
+			visited[pool] = true
+			trail = append(trail, pool)
+			for _, key := range pool.After.Previous {
+				visit(named[key])
+			}
+			trail = trail[:len(trail)-1]
+		} else if start := slices.Index(trail, pool); start >= 0 {
+			reportCycle(trail[start:], reported)
 		}
-		onTrail[pool] = len(trail)
-		trail = append(trail, pool)
-		for _, key := range pool.After.Previous {
-			visit(named[key])
-		}
-		trail = trail[:len(trail)-1]
-		delete(onTrail, pool)
-		done[pool] = true
 	}
 	for _, pool := range pools {
 		visit(pool)
 	}
 }
 
+func reportCycle(cycle []*Pool, reported map[*Pool]bool) {
+	var names []string
+	for _, member := range cycle[:min(len(cycle), 10)] {
+		names = append(names, fmt.Sprintf("%s (%s)", member.Key(), member.Path))
+	}
+	for _, member := range cycle {
+		if !reported[member] {
+			reported[member] = true
+			member.report(".after.pools", "these wait for each other: %s; take one out of the circle", strings.Join(names, ", "))
+		}
+	}
+}
+
 // checkSharedTemplates stops every entry of a disputed SandboxTemplate: letting the
 // first win would hand a running pool to whichever entry was pasted above it.
-func (p *parser) checkSharedTemplates(pools []*Pool) {
+func checkSharedTemplates(pools []*Pool) {
 	users := map[types.NamespacedName][]*Pool{}
 	wants := map[*Pool]string{}
 	for _, pool := range pools {
-		if pool.Managed() && pool.Name != "" && len(p.found[pool]) == 0 {
+		if pool.Managed() && pool.Name != "" && len(pool.problems) == 0 {
 			key := types.NamespacedName{Namespace: pool.Namespace, Name: pool.TemplateName}
 			users[key] = append(users[key], pool)
-			after := After{}
-			if pool.After != nil {
-				after = *pool.After
-				after.Pools = nil
-			}
+			after := *cmp.Or(pool.After, &After{})
+			after.Pools = nil
 			wants[pool] = checksum.Of(pool.Template, Content{Overrides: pool.Overrides}, after, after.Previous)
 		}
 	}
@@ -125,8 +118,8 @@ func (p *parser) checkSharedTemplates(pools []*Pool) {
 			if wants[pool] == wants[other] {
 				other = group[odd]
 			}
-			p.report(pool, ".templateName", "SandboxTemplate %s is also wanted by %s (%s) with another template, overrides or after: give each a templateName",
-				key, other.Key(), other.Path)
+			pool.report(".templateName", "SandboxTemplate %s is also wanted by %s (%s) with another template, overrides or after: "+
+				"give each a templateName", key, other.Key(), other.Path)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -29,11 +30,8 @@ type Field struct {
 	ValueFrom *Operand `json:"valueFrom,omitempty"`
 }
 
-// The objects that an Operand can read without naming them.
-const (
-	OfSandbox = "Sandbox"
-	OfPool    = "Pool"
-)
+// OfPool has an Operand read the pool. By default it reads the sandbox.
+const OfPool = "Pool"
 
 // Operand is a JSONPath into the sandbox, the pool or a named object.
 type Operand struct {
@@ -81,8 +79,7 @@ type Analysis struct {
 	Name         string            `json:"name"`
 	ClusterScope bool              `json:"clusterScope,omitempty"`
 	Args         map[string]string `json:"args,omitempty"`
-	Labels       map[string]string `json:"labels,omitempty"`
-	Annotations  map[string]string `json:"annotations,omitempty"`
+	Metadata
 }
 
 // Stages lists the points of a rollout at which steps run, in order.
@@ -123,15 +120,10 @@ const (
 func (s *Step) setDefaults(deadline time.Duration) {
 	if query := s.Prometheus; query != nil {
 		query.Count = max(query.Count, 1)
-		if query.Interval == 0 {
-			query.Interval = defaultInterval
-		}
+		query.Interval = cmp.Or(query.Interval, defaultInterval)
 	}
-	switch {
-	case s.Timeout != 0:
-	case len(s.Fields) > 0:
-		s.Timeout = min(fieldsTimeout, deadline)
-	default:
-		s.Timeout = deadline
+	if len(s.Fields) > 0 {
+		deadline = min(deadline, fieldsTimeout)
 	}
+	s.Timeout = cmp.Or(s.Timeout, deadline)
 }

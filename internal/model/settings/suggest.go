@@ -2,9 +2,7 @@ package settings
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -15,7 +13,7 @@ import (
 // suggest names the key that was probably meant: a near one, or the same one a level down.
 func suggest(key string, t reflect.Type) string {
 	fields := tree.Fields(t)
-	names := slices.Sorted(maps.Keys(fields))
+	names := sortedKeys(fields)
 	for _, name := range names {
 		if inner := fields[name].Type; inner.Kind() == reflect.Struct && tree.Fields(inner)[key].Type != nil {
 			return fmt.Sprintf("did you mean %s.%s?", name, key)

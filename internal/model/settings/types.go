@@ -117,6 +117,8 @@ type Pool struct {
 	AwaitsImage string `json:"-"`
 	// halts is true where the entry says `onFailure: Halt` in so many words.
 	halts bool
+	// problems is what Parse has found wrong with it.
+	problems problems
 }
 
 // Source is a template of the settings, with its identity.
@@ -193,8 +195,8 @@ type Strategy struct {
 // Window resolves maxSurge and maxUnavailable for a size. Where rounding leaves
 // both at 0, the surge is 1: the floor is a promise, and the surge only a cost.
 func (s Strategy) Window(replicas int) (surge, unavailable int) {
-	surge, _ = intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(s.MaxSurge, intstr.FromString("25%")), replicas, true)
-	unavailable, _ = intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(s.MaxUnavailable, intstr.FromInt32(0)), replicas, false)
+	surge = scaled(s.MaxSurge, "25%", replicas, true)
+	unavailable = scaled(s.MaxUnavailable, "0%", replicas, false)
 	if surge == 0 && unavailable == 0 {
 		surge = 1
 	}
@@ -261,6 +263,8 @@ type Preflight struct {
 	Always bool `json:"-"`
 }
 
+func (p Preflight) hasChecks() bool { return len(p.Steps) > 0 || p.Claim != nil }
+
 // Claim is part of a SandboxClaim's spec.
 type Claim struct {
 	Env                   []ClaimVariable `json:"env,omitempty"`
@@ -295,11 +299,11 @@ type PrePull struct {
 
 // Enough returns how many of so many nodes must have the images.
 func (p *PrePull) Enough(nodes int) int {
-	enough, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(p.MinNodes, intstr.FromString("100%")), nodes, true)
-	return min(enough, nodes)
+	return min(scaled(p.MinNodes, "100%", nodes, true), nodes)
 }
 
-// Monitoring is what the chart adds to its monitoring objects.
-type Monitoring struct {
-	Labels map[string]string `json:"labels,omitempty"`
+// scaled resolves a count, or a percentage of a total.
+func scaled(value *intstr.IntOrString, byDefault string, total int, roundUp bool) int {
+	count, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(value, new(intstr.FromString(byDefault))), total, roundUp)
+	return count
 }

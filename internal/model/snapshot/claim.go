@@ -39,12 +39,18 @@ var (
 
 // ClaimOf makes a SandboxClaim's row.
 func ClaimOf(object *unstructured.Unstructured) *Claim {
-	row := &Claim{Meta: metaOf(object), Pool: shared(tree.Text(object.Object, "spec", "warmPoolRef", "name"))}
-	row.Created = unix(tree.Text(object.Object, "metadata", "creationTimestamp"))
-	row.Sandbox = cmp.Or(tree.Text(object.Object, "status", "sandbox", "name"), annotation(object, agentsandbox.SandboxNameAnnotation), row.Name)
-	row.Adds, row.Mark = revision.AdditionsOf(tree.Object(object.Object, "spec")), shared(label(object, v1alpha1.OutdatedLabel))
+	spec := tree.Object(object.Object, "spec")
 	ready := Condition(object, "Ready")
-	row.Expired = ready["reason"] == agentsandbox.ClaimExpired
+	sandbox := tree.Text(object.Object, "status", "sandbox", "name")
+	row := &Claim{
+		Meta:    metaOf(object),
+		Pool:    shared(tree.Text(spec, "warmPoolRef", "name")),
+		Created: createdAt(object),
+		Adds:    revision.AdditionsOf(spec),
+		Mark:    shared(label(object, v1alpha1.OutdatedLabel)),
+		Expired: ready["reason"] == agentsandbox.ClaimExpired,
+	}
+	row.Sandbox = cmp.Or(sandbox, annotation(object, agentsandbox.SandboxNameAnnotation), row.Name)
 	said := strings.TrimPrefix(tree.Text(ready, "message"), "Error seen: ")
 	if slices.Contains(refusalReasons, tree.Text(ready, "reason")) || refusalMessage.MatchString(said) {
 		row.Refusal = shared(clip.To(clip.Line(said), 300))

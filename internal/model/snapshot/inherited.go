@@ -30,7 +30,8 @@ var NoPruning = map[string]string{
 	"argocd.argoproj.io/compare-options": "IgnoreExtraneous",
 }
 
-// toolDomains prefix, with their subdomains, the keys that mean something to us, to agent-sandbox, or to a tool that deploys or backs up.
+// toolDomains prefix, with their subdomains, the keys that mean something to us, to agent-sandbox,
+// or to a tool that deploys or backs up.
 var toolDomains = []string{
 	"sandbox.deckhouse.io", "agents.x-k8s.io",
 	"kubectl.kubernetes.io", "applyset.kubernetes.io", "config.kubernetes.io", "config.k8s.io", "cli-utils.sigs.k8s.io",

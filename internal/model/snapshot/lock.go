@@ -12,7 +12,6 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
 // Lock is the row of a Secret that serves as a lock. It never holds a user's data.
@@ -62,7 +61,7 @@ func LockOf(object *unstructured.Unstructured) *Lock {
 	}
 	// What is damaged mentions no pool, and is written again.
 	_ = json.Unmarshal([]byte(annotation(object, v1alpha1.LockPoolsAnnotation)), &row.Pools)
-	if value, ok := tree.Object(object.Object, "metadata", "annotations")[v1alpha1.LockedAnnotation].(string); ok {
+	if value, ok := object.GetAnnotations()[v1alpha1.LockedAnnotation]; ok {
 		row.Annotation = &value
 	}
 	if row.Own {
@@ -87,28 +86,37 @@ func (l *Lock) PoolNames() []string {
 func (l *Lock) State(pool string) (state LockState, whole bool) {
 	var anyLocked bool
 	if l.Own {
-		text := func(key string) string {
-			decoded, _ := base64.StdEncoding.DecodeString(l.Data[key])
-			return string(decoded)
-		}
-		locked := text(v1alpha1.LockKeyLocked)
-		state = LockState{locked != "false", text(v1alpha1.LockKeyRevision), text(v1alpha1.LockKeyTargetRevision), text(v1alpha1.LockKeyServingRevision)}
+		state, whole = l.ownState()
 		anyLocked = state.Locked
-		// The first release wrote no servingRevision.
-		keys := 3
-		if _, has := l.Data[v1alpha1.LockKeyServingRevision]; has {
-			keys++
-		}
-		whole = l.Label == v1alpha1.LockOwn && len(l.Data) == keys && (locked == "true" || locked == "false")
 	} else {
 		state, whole = l.Pools[pool]
+		whole = whole && l.Label == v1alpha1.LockShared
 		for _, other := range l.Pools {
 			anyLocked = anyLocked || other.Locked
 		}
-		whole = whole && l.Label == v1alpha1.LockShared
 	}
 	if anyLocked {
 		return state, whole && l.Annotation != nil && *l.Annotation == "true"
 	}
 	return state, whole && l.Annotation == nil
+}
+
+func (l *Lock) ownState() (state LockState, whole bool) {
+	text := func(key string) string {
+		decoded, _ := base64.StdEncoding.DecodeString(l.Data[key])
+		return string(decoded)
+	}
+	locked := text(v1alpha1.LockKeyLocked)
+	state = LockState{
+		Locked:          locked != "false",
+		Revision:        text(v1alpha1.LockKeyRevision),
+		TargetRevision:  text(v1alpha1.LockKeyTargetRevision),
+		ServingRevision: text(v1alpha1.LockKeyServingRevision),
+	}
+	// The first release wrote no servingRevision.
+	keys := 3
+	if _, has := l.Data[v1alpha1.LockKeyServingRevision]; has {
+		keys++
+	}
+	return state, l.Label == v1alpha1.LockOwn && len(l.Data) == keys && (locked == "true" || locked == "false")
 }

@@ -23,7 +23,11 @@ type Manager struct {
 // Managers returns those who have written an object.
 func Managers(object *unstructured.Unstructured) (all []Manager) {
 	for _, entry := range tree.Objects(object.Object, "metadata", "managedFields") {
-		manager := Manager{Name: clip.Line(tree.Text(entry, "manager")), Subresource: tree.Text(entry, "subresource"), At: unix(tree.Text(entry, "time"))}
+		manager := Manager{
+			Name:        clip.Line(tree.Text(entry, "manager")),
+			Subresource: tree.Text(entry, "subresource"),
+			At:          unix(entry, "time"),
+		}
 		for _, key := range slices.Sorted(maps.Keys(tree.Object(entry, "fieldsV1", "f:spec"))) {
 			if field, ok := strings.CutPrefix(key, "f:"); ok {
 				manager.SpecFields = append(manager.SpecFields, field)

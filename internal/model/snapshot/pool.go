@@ -108,10 +108,14 @@ func TemplateOf(object *unstructured.Unstructured) *Template {
 // app.kubernetes.io/instance, which says nothing on an object of a Helm release.
 func OwnershipOf(object *unstructured.Unstructured) Ownership {
 	ownership := Ownership{Role: label(object, v1alpha1.RoleLabel), For: annotation(object, v1alpha1.PoolAnnotation)}
-	ownership.Unowned = len(tree.Objects(object.Object, "metadata", "managedFields")) > 0 &&
-		!slices.ContainsFunc(Managers(object), func(m Manager) bool { return m.Subresource == "" && len(m.SpecFields) > 0 })
-	marks := []string{"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"}
-	if annotation(object, "meta.helm.sh/release-name") == "" && label(object, instanceLabel) != StandIns[instanceLabel] {
+	managers := Managers(object)
+	managesSpec := func(m Manager) bool { return m.Subresource == "" && len(m.SpecFields) > 0 }
+	ownership.Unowned = len(managers) > 0 && !slices.ContainsFunc(managers, managesSpec)
+	marks := []string{
+		"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name",
+	}
+	ofHelm := annotation(object, "meta.helm.sh/release-name") != ""
+	if !ofHelm && label(object, instanceLabel) != StandIns[instanceLabel] {
 		marks = append(marks, instanceLabel)
 	}
 	for _, mark := range marks {

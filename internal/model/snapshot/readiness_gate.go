@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
@@ -15,7 +16,7 @@ const PreflightGate = "sandbox.deckhouse.io/preflight"
 
 // HasPreflightGate takes the spec of a template or a Sandbox.
 func HasPreflightGate(spec tree.Map) bool {
-	return slices.ContainsFunc(tree.Objects(spec, "podTemplate", "spec", "readinessGates"), func(gate tree.Map) bool {
+	return slices.ContainsFunc(tree.Objects(revision.PodSpec(spec), "readinessGates"), func(gate tree.Map) bool {
 		return gate["conditionType"] == PreflightGate
 	})
 }
@@ -50,6 +51,7 @@ func (s *Sandbox) WithoutPreflightGate(bootedAt int64) *Sandbox {
 		return s
 	}
 	ready := *s
-	ready.Ready, ready.ReadySince, ready.Broken = true, bootedAt, false
+	ready.Ready, ready.ReadySince = true, bootedAt
+	ready.Broken = false
 	return &ready
 }

@@ -35,7 +35,7 @@ func RolloutOf(object *unstructured.Unstructured) *Rollout {
 		Gated:      label(object, v1alpha1.GateLabel) == "true",
 		Inherited:  inheritedOf(object),
 	}
-	// The CRD's schema vouches for the shape. A status that is unreadable all the same is written again.
+	// The API server has checked the shape. A status that is unreadable all the same is written again.
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(tree.Object(object.Object, "spec"), &row.Spec)
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(tree.Object(object.Object, "status"), &row.Status)
 	return row

@@ -1,8 +1,8 @@
 package snapshot
 
 import (
+	"slices"
 	"strings"
-	"time"
 	"unique"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -56,17 +56,21 @@ func (s *Sandbox) Canary() bool { return s.Slot == v1alpha1.CanaryValue }
 
 // SandboxOf makes a Sandbox's row.
 func SandboxOf(object *unstructured.Unstructured) *Sandbox {
-	labels, spec := tree.Object(object.Object, "metadata", "labels"), tree.Object(object.Object, "spec")
-	row := &Sandbox{
-		Meta:     metaOf(object),
-		Created:  unix(tree.Text(object.Object, "metadata", "creationTimestamp")),
-		Slot:     shared(tree.Text(labels, agentsandbox.PoolLabel)),
-		RefHash:  shared(tree.Text(labels, agentsandbox.TemplateRefHashLabel)),
-		Template: shared(annotation(object, agentsandbox.TemplateRefAnnotation)),
-		Marker:   shared(clip.Line(revision.Marker(spec))),
-	}
+	labels := tree.Object(object.Object, "metadata", "labels")
 	owners := tree.Objects(object.Object, "metadata", "ownerReferences")
-	row.Ownerless = len(owners) == 0
+	spec := tree.Object(object.Object, "spec")
+	ready := Condition(object, "Ready")
+	row := &Sandbox{
+		Meta:      metaOf(object),
+		Created:   createdAt(object),
+		Slot:      shared(tree.Text(labels, agentsandbox.PoolLabel)),
+		RefHash:   shared(tree.Text(labels, agentsandbox.TemplateRefHashLabel)),
+		Template:  shared(annotation(object, agentsandbox.TemplateRefAnnotation)),
+		Marker:    shared(clip.Line(revision.Marker(spec))),
+		Ready:     ready["status"] == "True",
+		Lent:      slices.Contains(object.GetFinalizers(), v1alpha1.LentFinalizer),
+		Ownerless: len(owners) == 0,
+	}
 	for _, owner := range owners {
 		if owner["controller"] != true || !strings.HasPrefix(tree.Text(owner, "apiVersion"), agentsandbox.ExtensionsGroup+"/") {
 			continue
@@ -76,29 +80,33 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 			row.Pool = shared(tree.Text(owner, "name"))
 		}
 	}
+
+	toldToSuspend := spec["operatingMode"] == "Suspended"
 	if row.Pool != "" {
 		row.Built = unique.Make(revision.BuiltOf(object))
 	} else if row.Claimed {
-		suspended := Condition(object, "Suspended")
 		row.Sum = revision.SumOf(spec)
-		row.NeverSuspended = suspended["status"] == "False" && unix(tree.Text(suspended, "lastTransitionTime")) <= row.Created+firstStatusSeconds
-		row.Suspended = spec["operatingMode"] == "Suspended" && suspended["status"] == "True" && tree.Get[int64](suspended, "observedGeneration") == object.GetGeneration()
+		suspended := Condition(object, "Suspended")
+		upToDate := tree.Get[int64](suspended, "observedGeneration") == object.GetGeneration()
+		row.Suspended = toldToSuspend && suspended["status"] == "True" && upToDate
+		row.NeverSuspended = suspended["status"] == "False" && unix(suspended, "lastTransitionTime") <= row.Created+firstStatusSeconds
 	}
-	for _, finalizer := range tree.Get[[]any](object.Object, "metadata", "finalizers") {
-		row.Lent = row.Lent || finalizer == v1alpha1.LentFinalizer
-	}
-
-	ready := Condition(object, "Ready")
-	if row.Ready = ready["status"] == "True"; row.Ready {
-		row.ReadySince = unix(tree.Text(ready, "lastTransitionTime"))
+	if row.Ready {
+		row.ReadySince = unix(ready, "lastTransitionTime")
 		return row
 	}
-	reason, message := tree.Text(ready, "reason"), tree.Text(ready, "message")
-	row.Broken = row.Claimed && !row.Deleting && spec["operatingMode"] != "Suspended" && reason != "SandboxExpired" && Condition(object, "Finished")["reason"] != "PodSucceeded"
+
+	reason := tree.Text(ready, "reason")
+	ended := row.Deleting || reason == "SandboxExpired" || Condition(object, "Finished")["reason"] == "PodSucceeded"
+	row.Broken = row.Claimed && !ended && !toldToSuspend
+
 	scheduling := Condition(object, "PodScheduled")["reason"]
-	row.Gated = scheduling == "SchedulingGated" ||
-		(scheduling == nil && len(tree.Objects(spec, "podTemplate", "spec", "schedulingGates")) > 0)
-	row.Troubled = (reason != "" && reason != "DependenciesNotReady") || strings.Contains(message, "container \"") || scheduling == "Unschedulable" || row.Gated
+	hasGates := len(tree.Objects(revision.PodSpec(spec), "schedulingGates")) > 0
+	row.Gated = scheduling == "SchedulingGated" || (scheduling == nil && hasGates)
+
+	starting := reason == "" || reason == "DependenciesNotReady"
+	blamesContainer := strings.Contains(tree.Text(ready, "message"), `container "`)
+	row.Troubled = !starting || blamesContainer || scheduling == "Unschedulable" || row.Gated
 	return row
 }
 
@@ -110,12 +118,4 @@ func Condition(object *unstructured.Unstructured, conditionType string) tree.Map
 		}
 	}
 	return nil
-}
-
-func unix(text string) int64 {
-	parsed, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		return 0
-	}
-	return parsed.Unix()
 }

@@ -4,6 +4,7 @@ package snapshot
 
 import (
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -67,7 +68,7 @@ func metaOf(object *unstructured.Unstructured) Meta {
 		Name:      object.GetName(),
 		UID:       string(object.GetUID()),
 		Version:   VersionOf(object),
-		Deleting:  tree.Text(object.Object, "metadata", "deletionTimestamp") != "",
+		Deleting:  object.GetDeletionTimestamp() != nil,
 	}
 }
 
@@ -79,6 +80,19 @@ func annotation(object *unstructured.Unstructured, key string) string {
 	return tree.Text(object.Object, "metadata", "annotations", key)
 }
 
+func createdAt(object *unstructured.Unstructured) int64 {
+	return unix(object.Object, "metadata", "creationTimestamp")
+}
+
+// unix reads the time at a path, in Unix seconds. It is 0 if there is none.
+func unix(in tree.Map, keys ...string) int64 {
+	parsed, err := time.Parse(time.RFC3339, tree.Text(in, keys...))
+	if err != nil {
+		return 0
+	}
+	return parsed.Unix()
+}
+
 // ConfigMap is the row of one in the module's namespace.
 type ConfigMap struct {
 	Meta
@@ -87,6 +101,6 @@ type ConfigMap struct {
 
 // ConfigMapOf makes a ConfigMap's row.
 func ConfigMapOf(object *unstructured.Unstructured) *ConfigMap {
-	data, _, _ := unstructured.NestedStringMap(object.Object, "data") // The API server vouches for the shape.
+	data, _, _ := unstructured.NestedStringMap(object.Object, "data") // The API server has checked the shape.
 	return &ConfigMap{Meta: metaOf(object), Data: data}
 }
