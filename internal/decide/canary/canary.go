@@ -50,7 +50,8 @@ func luck(canary, stable v1alpha1.Arm) (chance float64) {
 	}
 	failed := canary.Failed + stable.Failed
 	for k := canary.Failed; k <= min(failed, canary.Claims); k++ {
-		chance += math.Exp(logChoose(canary.Claims, k) + logChoose(stable.Claims, failed-k) - logChoose(canary.Claims+stable.Claims, failed))
+		ways := logChoose(canary.Claims, k) + logChoose(stable.Claims, failed-k)
+		chance += math.Exp(ways - logChoose(canary.Claims+stable.Claims, failed))
 	}
 	return chance
 }

@@ -36,18 +36,19 @@ type watched struct {
 // NewTally goes on from the stored counts. The sandboxes are the claimed ones of both arms, which those may include already.
 func NewTally(pool string, stored record.CanaryCounts, since uint64, sandboxes []*snapshot.Sandbox) *Tally {
 	t := &Tally{CanaryCounts: stored, pool: pool, since: since, claimed: map[string]*watched{}}
-	t.Canary, t.Stable = v1alpha1.Arm{}, v1alpha1.Arm{}
+	t.Canary.Claims, t.Stable.Claims = 0, 0
 	for _, sandbox := range sandboxes {
 		t.watch(sandbox)
 	}
-	t.Canary = v1alpha1.Arm{Claims: max(t.Canary.Claims, stored.Canary.Claims), Failed: stored.Canary.Failed}
-	t.Stable = v1alpha1.Arm{Claims: max(t.Stable.Claims, stored.Stable.Claims), Failed: stored.Stable.Failed}
+	t.Canary.Claims = max(t.Canary.Claims, stored.Canary.Claims)
+	t.Stable.Claims = max(t.Stable.Claims, stored.Stable.Claims)
 	t.excused = map[*v1alpha1.Arm]int{
 		&t.Canary: stored.Canary.Failed - countListed(stored.CanaryFailures),
 		&t.Stable: stored.Stable.Failed - countListed(stored.StableFailures),
 	}
 	for _, sandbox := range sandboxes {
-		if t.claimed[sandbox.UID].earlier = true; sandbox.Broken {
+		t.claimed[sandbox.UID].earlier = true
+		if sandbox.Broken {
 			t.Fail(sandbox.UID)
 		}
 	}
@@ -55,7 +56,10 @@ func NewTally(pool string, stored record.CanaryCounts, since uint64, sandboxes [
 }
 
 // Begin starts the count of a stage.
-func (t *Tally) Begin(attempt int, since uint64) { t.Attempt, t.Served, t.since = attempt, 0, since }
+func (t *Tally) Begin(attempt int, since uint64) {
+	t.Attempt, t.since = attempt, since
+	t.Served = 0
+}
 
 func (t *Tally) watch(sandbox *snapshot.Sandbox) {
 	arm := &t.Stable
@@ -78,7 +82,8 @@ func (t *Tally) Note(before, after *snapshot.Sandbox) bool {
 			t.Fail(after.UID)
 		}
 	case after.Template == t.SidePool || (before != nil && before.Pool == t.pool):
-		if t.watch(after); after.Version > t.since {
+		t.watch(after)
+		if after.Version > t.since {
 			t.Served++
 		}
 	}

@@ -1,6 +1,7 @@
 package claimed
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,29 +62,38 @@ type Decision struct {
 
 // Decide judges each claim. Nothing is marked or updated for a revision that has yet to pass.
 func Decide(o *Observed) (d Decision) {
-	var asked settings.Claimed
-	if o.Entry != nil {
-		asked = o.Entry.Claimed
-	}
-	judge, valid := NewJudge(o.Live, o.Status, o.Members), o.Entry == nil || o.Entry.Invalid == ""
+	entry := cmp.Or(o.Entry, &settings.Pool{})
+	asked := entry.Claimed
+	valid := entry.Invalid == ""
+	mayUpdate := valid && asked.UpdateSuspended && o.passed() && !o.Paused
+	judge := NewJudge(o.Live, o.Status, o.Members)
 	for _, pair := range o.Claims {
+		claim, sandbox := pair.Claim, pair.Sandbox
 		verdict := Verdict{State: Current}
-		if Runs(pair.Claim, pair.Sandbox) {
-			verdict = judge.Of(pair.Claim, pair.Sandbox)
+		if Runs(claim, sandbox) {
+			verdict = judge.Of(claim, sandbox)
 		}
-		if mark := o.mark(pair.Claim, verdict, asked); valid && mark != pair.Claim.Mark && !d.skips(o, pair.Claim.UID, 0) {
-			d.Marks = append(d.Marks, Mark{pair.Claim, mark})
+		if mark := o.mark(claim, verdict, asked); valid && mark != claim.Mark {
+			if skip := o.Skipped[claim.UID]; o.stands(skip, 0) {
+				d.report(skip)
+			} else {
+				d.Marks = append(d.Marks, Mark{claim, mark})
+			}
 		}
 		if !verdict.Behind() {
 			continue
 		}
-		d.count(o, pair.Sandbox, verdict, asked.AlertAfter)
-		switch {
-		case !valid || !asked.UpdateSuspended || !pair.Sandbox.Suspended || !o.passed() || o.Paused:
-		case !d.skips(o, pair.Sandbox.UID, pair.Sandbox.Sum):
-			d.Updates = append(d.Updates, Update{Pair: pair, AsBuilt: judge.Recognizes(pair.Claim, pair.Sandbox), Mutated: judge.mutated()})
-		case o.Skipped[pair.Sandbox.UID].Why != "":
-			d.Status.NotUpdated++
+		d.count(o, sandbox, verdict, asked.AlertAfter)
+		if !mayUpdate || !sandbox.Suspended {
+			continue
+		}
+		if skip := o.Skipped[sandbox.UID]; o.stands(skip, sandbox.Sum) {
+			d.report(skip)
+			if skip.Why != "" {
+				d.Status.NotUpdated++
+			}
+		} else {
+			d.Updates = append(d.Updates, Update{Pair: pair, AsBuilt: judge.Recognizes(claim, sandbox), Mutated: judge.mutated()})
 		}
 	}
 	return d
@@ -106,11 +116,13 @@ func (o *Observed) mark(claim *snapshot.Claim, verdict Verdict, asked settings.C
 	return claim.Mark
 }
 
-func (d *Decision) skips(o *Observed, uid string, sum revision.Sum) bool {
-	skip, found := o.Skipped[uid]
-	if !found || skip.Sum != sum || !o.Now.Before(skip.Until) || (o.Live != nil && skip.Digest != o.Live.Digest) {
-		return false
-	}
+// stands reports whether a write is still to be skipped.
+func (o *Observed) stands(skip Skip, sum revision.Sum) bool {
+	sameRevision := o.Live == nil || skip.Digest == o.Live.Digest
+	return o.Now.Before(skip.Until) && skip.Sum == sum && sameRevision
+}
+
+func (d *Decision) report(skip Skip) {
 	// The same example is named each time.
 	if skip.Why != "" && (d.Status.Message == "" || skip.Why < d.Status.Message) {
 		d.Status.Message = skip.Why
@@ -118,24 +130,28 @@ func (d *Decision) skips(o *Observed, uid string, sum revision.Sum) bool {
 	if d.Next.IsZero() || skip.Until.Before(d.Next) {
 		d.Next = skip.Until
 	}
-	return true
 }
 
 func (d *Decision) count(o *Observed, sandbox *snapshot.Sandbox, verdict Verdict, alertAfter time.Duration) {
-	if d.Outdated++; verdict.State == Unknown {
+	d.Outdated++
+	if verdict.State == Unknown {
 		d.Status.Unknown++
 	}
-	if since := outdatedSince(o.Status, sandbox, verdict); alertAfter > 0 && !since.IsZero() {
-		if at := metav1.NewTime(since.Add(alertAfter).Truncate(time.Second)); d.Status.AlertAt == nil || at.Before(d.Status.AlertAt) {
-			d.Status.AlertAt = &at
-		}
+	since := outdatedSince(o.Status, sandbox, verdict)
+	if alertAfter <= 0 || since.IsZero() {
+		return
+	}
+	at := metav1.NewTime(since.Add(alertAfter).Truncate(time.Second))
+	if d.Status.AlertAt == nil || at.Before(d.Status.AlertAt) {
+		d.Status.AlertAt = &at
 	}
 }
 
 // outdatedSince returns when the first revision after the sandbox's passed, or the zero time if none has.
 // So a new rollout does not start the clock again.
 func outdatedSince(status *v1alpha1.PoolRolloutStatus, sandbox *snapshot.Sandbox, verdict Verdict) time.Time {
-	good, created := status.LastGood, time.Unix(sandbox.Created, 0)
+	good := status.LastGood
+	created := time.Unix(sandbox.Created, 0)
 	if good == nil || (status.Rollout != nil && good.Revision.Name == verdict.Revision) {
 		return time.Time{}
 	}

@@ -61,7 +61,8 @@ func NewJudge(live *revision.Template, status *v1alpha1.PoolRolloutStatus, membe
 	if next := status.Rollout; next != nil && !next.Failed && status.Canary != nil {
 		j.onTrial = revision.ParseSum(next.Target.Sum)
 	}
-	ofMembers, seen := revision.Judge{Live: live, Earlier: status.Members}, sets.New[unique.Handle[revision.Built]]()
+	ofMembers := revision.Judge{Live: live, Earlier: status.Members}
+	seen := sets.New[unique.Handle[revision.Built]]()
 	for _, member := range members {
 		if seen.Has(member.Built) {
 			continue

@@ -53,7 +53,7 @@ func (u Update) PodSpec(specs Specs) (tree.Map, error) {
 	if err := u.accountFor(specs); err != nil {
 		return nil, err
 	}
-	return tree.Object(next, "podTemplate", "spec"), nil
+	return revision.PodSpec(next), nil
 }
 
 // accountFor looks for the revision that the sandbox was built from.
@@ -81,7 +81,8 @@ func (u Update) accountFor(specs Specs) error {
 	if unread != nil {
 		return fmt.Errorf("its revision is not known: %w", unread)
 	}
-	return fmt.Errorf("%w: it has been edited, or is older than the revisions that the pool remembers, and an update could lose something: "+
+	return fmt.Errorf("%w: it has been edited, or is older than the revisions that the pool remembers, "+
+		"and an update could lose something: "+
 		"see `kubectl sandbox-rollout diff %s -n %s --member %s`, and undo the edit or update it yourself",
 		ErrNotUpdated, u.Claim.Pool, u.Sandbox.Namespace, u.Sandbox.Name)
 }

@@ -19,9 +19,13 @@ type Budget struct {
 func NewBudget(inFlight map[Key]int) *Budget {
 	b := &Budget{pools: map[Key]reservation{}, shares: map[Key]Share{}}
 	for pool, n := range inFlight {
-		b.pools[pool] = reservation{Request{InFlight: n, Want: n, Priority: PriorityRollout}, n}
+		b.pools[pool] = underWay(n)
 	}
 	return b
+}
+
+func underWay(n int) reservation {
+	return reservation{Request{InFlight: n, Want: n, Priority: PriorityRollout}, n}
 }
 
 // Share returns a pool's share.
@@ -33,17 +37,19 @@ func (b *Budget) Total(of func(Key) bool) (request Request, reserved int) {
 		if !of(key) {
 			continue
 		}
-		if request.Want == 0 || (pool.Want > 0 && pool.Priority < request.Priority) {
+		moreUrgent := pool.Want > 0 && pool.Priority < request.Priority
+		if request.Want == 0 || moreUrgent {
 			request.Priority = pool.Priority
 		}
-		request.Want, reserved = request.Want+pool.Want, reserved+pool.Reserved
+		request.Want += pool.Want
+		reserved += pool.Reserved
 	}
 	return request, reserved
 }
 
 // Found counts the replacements of a pool that another operator has handed over. With 0, it forgets one that we have.
 func (b *Budget) Found(pool Key, inFlight int) []Key {
-	return b.set(pool, reservation{Request{InFlight: inFlight, Want: inFlight, Priority: PriorityRollout}, inFlight})
+	return b.set(pool, underWay(inFlight))
 }
 
 // SetLimit changes maxConcurrentReplacements.
@@ -87,7 +93,8 @@ func (b *Budget) divide() (changed []Key) {
 		if b.shares[key] != shares[i] {
 			changed = append(changed, key)
 		}
-		b.shares[key], b.pools[key] = shares[i], reservation{pools[i].Request, reserved[i]}
+		b.shares[key] = shares[i]
+		b.pools[key] = reservation{pools[i].Request, reserved[i]}
 	}
 	return changed
 }

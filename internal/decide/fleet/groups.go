@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -10,31 +11,33 @@ import (
 // Groups joins pools by the templates that they use, want or may go back to. Its zero value is empty.
 type Groups struct {
 	templates map[Key][]string
-	// pools holds the names of each template's pools.
-	pools map[Key]sets.Set[string]
+	// pools is by template.
+	pools map[Key]sets.Set[Key]
 }
 
 // Set replaces a pool's templates, and returns the ones that it had. With none, the pool is forgotten.
 func (g *Groups) Set(pool Key, templates []string) (before []string) {
 	if g.pools == nil {
-		g.templates, g.pools = map[Key][]string{}, map[Key]sets.Set[string]{}
+		g.templates, g.pools = map[Key][]string{}, map[Key]sets.Set[Key]{}
 	}
 	before = g.templates[pool]
 	for _, name := range before {
 		template := Key{Namespace: pool.Namespace, Name: name}
-		if g.pools[template].Delete(pool.Name).Len() == 0 {
+		delete(g.pools[template], pool)
+		if len(g.pools[template]) == 0 {
 			delete(g.pools, template)
 		}
 	}
-	if g.templates[pool] = templates; len(templates) == 0 {
+	g.templates[pool] = templates
+	if len(templates) == 0 {
 		delete(g.templates, pool)
 	}
 	for _, name := range templates {
 		template := Key{Namespace: pool.Namespace, Name: name}
 		if g.pools[template] == nil {
-			g.pools[template] = sets.New[string]()
+			g.pools[template] = sets.New[Key]()
 		}
-		g.pools[template].Insert(pool.Name)
+		g.pools[template].Insert(pool)
 	}
 	return before
 }
@@ -43,33 +46,26 @@ func (g *Groups) Set(pool Key, templates []string) (before []string) {
 func (g *Groups) Templates(pool Key) []string { return g.templates[pool] }
 
 // Pools returns a template's pools, in no order.
-func (g *Groups) Pools(template Key) []Key {
-	var pools []Key
-	for name := range g.pools[template] {
-		pools = append(pools, Key{Namespace: template.Namespace, Name: name})
-	}
-	return pools
-}
+func (g *Groups) Pools(template Key) []Key { return g.pools[template].UnsortedList() }
 
 // Of returns the group of a pool, sorted by name.
 func (g *Groups) Of(pool Key) []Key {
-	group, seenPools, seenTemplates := []Key{pool}, sets.New(pool), sets.New[string]()
-	for i := 0; i < len(group); i++ {
-		for _, name := range g.templates[group[i]] {
+	group, seenTemplates := sets.New[Key](), sets.New[string]()
+	var visit func(pool Key)
+	visit = func(pool Key) {
+		group.Insert(pool)
+		for _, name := range g.templates[pool] {
 			if seenTemplates.Has(name) {
 				continue
 			}
 			seenTemplates.Insert(name)
-			for _, other := range g.Pools(Key{Namespace: pool.Namespace, Name: name}) {
-				if !seenPools.Has(other) {
-					seenPools.Insert(other)
-					group = append(group, other)
-				}
+			for other := range g.pools[Key{Namespace: pool.Namespace, Name: name}] {
+				visit(other)
 			}
 		}
 	}
-	slices.SortFunc(group, compareKeys)
-	return group
+	visit(pool)
+	return slices.SortedFunc(maps.Keys(group), compareKeys)
 }
 
 func compareKeys(a, b Key) int {

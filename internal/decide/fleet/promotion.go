@@ -29,7 +29,9 @@ type Offer struct {
 // With Any it is the newest template that one has passed, and the first to pass it counts.
 func OfferTo(entry *settings.Pool, lastGood func(Key) *record.Passed) Offer {
 	var offer Offer
-	anyOne, wanted, agreed := entry.After.Require == settings.Any, entry.Source.ID, true
+	anyOne := entry.After.Require == settings.Any
+	wanted := entry.Source.ID
+	agreed := true
 	for _, key := range entry.After.Previous {
 		passed := lastGood(key)
 		if passed == nil || passed.Revision.Source != wanted {
@@ -41,6 +43,7 @@ func OfferTo(entry *settings.Pool, lastGood func(Key) *record.Passed) Offer {
 		}
 		// Its time was cut to the second, and a soak may not end early.
 		passedAt := passed.At.Add(time.Second)
+		newer := offer.Source != nil && offer.Source.Since.Before(&passed.Source.Since)
 		switch {
 		case offer.Source == nil:
 			offer.Source, offer.PassedAt = passed.Source, passedAt
@@ -48,12 +51,12 @@ func OfferTo(entry *settings.Pool, lastGood func(Key) *record.Passed) Offer {
 			if passedAt.Before(offer.PassedAt) == anyOne {
 				offer.PassedAt = passedAt
 			}
-			if offer.Source.Since.Before(&passed.Source.Since) {
+			if newer {
 				offer.Source = passed.Source
 			}
 		default:
 			agreed = false
-			if passed.Source.ID == wanted || (offer.Source.ID != wanted && offer.Source.Since.Before(&passed.Source.Since)) {
+			if passed.Source.ID == wanted || (offer.Source.ID != wanted && newer) {
 				offer.Source, offer.PassedAt = passed.Source, passedAt
 			}
 		}
@@ -69,9 +72,13 @@ func OfferTo(entry *settings.Pool, lastGood func(Key) *record.Passed) Offer {
 func OfferByName(after *settings.After, passedAt func(Key) time.Time) (offer Offer) {
 	anyOne := after.Require == settings.Any
 	for _, key := range after.Previous {
-		if at := passedAt(key); at.IsZero() {
+		at := passedAt(key)
+		if at.IsZero() {
 			offer.Behind = append(offer.Behind, key.String())
-		} else if at = at.Add(time.Second); offer.PassedAt.IsZero() || at.Before(offer.PassedAt) == anyOne {
+			continue
+		}
+		at = at.Add(time.Second)
+		if offer.PassedAt.IsZero() || at.Before(offer.PassedAt) == anyOne {
 			offer.PassedAt = at
 		}
 	}
@@ -84,7 +91,8 @@ func OfferByName(after *settings.After, passedAt func(Key) time.Time) (offer Off
 // PassedImage returns the image of the first container that the previous stage is on, and since when. With All its pools
 // must agree, and the last to pass counts. With Any it is the one that came to the stage last, and the first to pass it counts.
 func PassedImage(after *settings.After, lastGood func(Key) *record.Passed, firstPassed map[string]time.Time) (image string, at time.Time) {
-	passedAt, anyOne := map[string]time.Time{}, after.Require == settings.Any
+	passedAt := map[string]time.Time{}
+	anyOne := after.Require == settings.Any
 	for _, key := range after.Previous {
 		passed := cmp.Or(lastGood(key), &record.Passed{})
 		first, _, _ := strings.Cut(passed.Revision.Images, " ")

@@ -88,13 +88,16 @@ func (s Shards) Quota(operator string, limit int) int {
 // the 6 that are left are spread, so that any of them can start a rollout without asking.
 func (s Shards) Fair(v View) int {
 	names := sets.List(sets.KeySet(s.Operators).Insert(DefaultShard).Difference(v.Down).Insert(v.Self))
-	requests, left := make([]reservation, len(names)), v.Limit
+	requests := make([]reservation, len(names))
 	for i, name := range names {
-		if requests[i].Request = (Request{Want: s.Operators[name].Want, Priority: s.Operators[name].Priority}); name == v.Self {
-			requests[i].Request = Request{Want: v.Request.Want, Priority: v.Request.Priority}
+		request := &requests[i]
+		request.Want, request.Priority = s.Operators[name].Want, s.Operators[name].Priority
+		if name == v.Self {
+			request.Want, request.Priority = v.Request.Want, v.Request.Priority
 		}
 	}
 	shares, _ := divide(v.Limit, requests)
+	left := v.Limit
 	for _, share := range shares {
 		left -= share.Size
 	}
@@ -103,8 +106,8 @@ func (s Shards) Fair(v View) int {
 
 // RestsOnDown reports whether Next would take anything from an operator because that is down.
 func (s Shards) RestsOnDown(v View) bool {
-	return slices.ContainsFunc(v.Down.UnsortedList(), func(name string) bool { return s.Operators[name].Run != "" }) ||
-		(len(v.Down) > 0 && !maps.Equal(s.Next(v).Owners, s.Owners))
+	takesQuota := slices.ContainsFunc(v.Down.UnsortedList(), func(name string) bool { return s.Operators[name].Run != "" })
+	return takesQuota || (len(v.Down) > 0 && !maps.Equal(s.Next(v).Owners, s.Owners))
 }
 
 // Next returns what the operator should store.
@@ -116,17 +119,23 @@ func (s Shards) Next(v View) Shards {
 	maps.Copy(next.Owners, s.Owners)
 	maps.Copy(next.Operators, s.Operators)
 	// One that is down gives up its quota, or it could hold up the others for ever.
-	if maps.DeleteFunc(next.Operators, func(name string, _ Operator) bool { return v.Down.Has(name) }); v.Down.Has(DefaultShard) {
+	for name := range v.Down {
+		delete(next.Operators, name)
+	}
+	if v.Down.Has(DefaultShard) {
 		next.Operators[DefaultShard] = Operator{}
 	}
 	own := next.Operators[v.Self]
-	if own.Run, own.Ready = v.Run, nil; v.Limit > 0 {
+	own.Run = v.Run
+	own.Ready = nil
+	if v.Limit > 0 {
 		free := v.Limit
 		for name := range sets.KeySet(next.Operators).Insert(DefaultShard).Delete(v.Self) {
 			free -= next.Quota(name, v.Limit)
 		}
 		had := s.Quota(v.Self, v.Limit)
-		own.Want, own.Priority, own.Quota = v.Request.Want, v.Request.Priority, max(min(s.Fair(v), max(free, had)), v.Reserved)
+		own.Want, own.Priority = v.Request.Want, v.Request.Priority
+		own.Quota = max(min(s.Fair(v), max(free, had)), v.Reserved)
 	} else if _, known := s.Operators[v.Self]; !known && v.Self == DefaultShard {
 		// It cannot say yet what it needs, so it keeps all.
 		own.Quota = math.MaxInt32
@@ -139,10 +148,14 @@ func (s Shards) Next(v View) Shards {
 		case released && s.Gives(v, namespace):
 			// The replacements that are under way go with it.
 			receiver := next.Operators[labelled]
-			receiver.Quota, own.Quota = receiver.Quota+min(inFlight, own.Quota), max(0, own.Quota-inFlight)
+			moved := min(inFlight, own.Quota)
+			own.Quota -= moved
+			receiver.Quota += moved
 			receiver.Want += inFlight
-			next.Owners[namespace], next.Operators[labelled] = labelled, receiver
+			next.Operators[labelled] = receiver
+			next.Owners[namespace] = labelled
 		case labelled != v.Self || owner == v.Self || !v.Loaded(namespace):
+			// It is not this operator's to take, or not yet.
 		case v.Down.Has(owner) && s.Operators[v.Self].Run == v.Run:
 			next.Owners[namespace] = v.Self
 		default:
@@ -150,7 +163,9 @@ func (s Shards) Next(v View) Shards {
 		}
 	}
 	maps.DeleteFunc(next.Owners, func(_, owner string) bool { return owner == DefaultShard })
-	if next.Operators[v.Self] = own; len(next.Owners) == 0 && len(next.Operators) == 1 && v.Self == DefaultShard {
+	next.Operators[v.Self] = own
+	alone := len(next.Owners) == 0 && len(next.Operators) == 1
+	if alone && v.Self == DefaultShard {
 		return Shards{}
 	}
 	return next

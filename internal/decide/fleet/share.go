@@ -63,27 +63,7 @@ func divide(limit int, pools []reservation) (shares []Share, reserved []int) {
 		return cmp.Or(cmp.Compare(a.Priority, b.Priority), holdersFirst, a.ProgressAt.Compare(b.ProgressAt))
 	})
 
-	fair := make([]int, len(pools))
-	left := limit
-	for start := 0; start < len(order); {
-		end := start
-		for end < len(order) && pools[order[end]].Priority == pools[order[start]].Priority {
-			end++
-		}
-		for hungry := slices.Clone(order[start:end]); left > 0 && len(hungry) > 0; {
-			portion := max(1, left/len(hungry))
-			if pools[hungry[0]].Priority >= PriorityStuck {
-				portion = left
-			}
-			for _, i := range hungry {
-				given := min(portion, pools[i].Want-fair[i], left)
-				fair[i] += given
-				left -= given
-			}
-			hungry = slices.DeleteFunc(hungry, func(i int) bool { return fair[i] == pools[i].Want })
-		}
-		start = end
-	}
+	fair := fairShares(limit, pools, order)
 
 	shares, reserved = make([]Share, len(pools)), make([]int, len(pools))
 	for _, i := range order {
@@ -95,4 +75,27 @@ func divide(limit int, pools []reservation) (shares []Share, reserved []int) {
 		shares[i] = Share{Size: size, Contended: size < pools[i].Want}
 	}
 	return shares, reserved
+}
+
+// fairShares deals the cap out in rounds. Each goes to the pools of the first priority that still wants more.
+func fairShares(left int, pools []reservation, order []int) []int {
+	fair := make([]int, len(pools))
+	for wanting := slices.Clone(order); left > 0 && len(wanting) > 0; {
+		priority := pools[wanting[0]].Priority
+		round := wanting
+		if end := slices.IndexFunc(wanting, func(i int) bool { return pools[i].Priority != priority }); end >= 0 {
+			round = wanting[:end]
+		}
+		portion := max(1, left/len(round))
+		if priority >= PriorityStuck {
+			portion = left
+		}
+		for _, i := range round {
+			given := min(portion, pools[i].Want-fair[i], left)
+			fair[i] += given
+			left -= given
+		}
+		wanting = slices.DeleteFunc(wanting, func(i int) bool { return fair[i] == pools[i].Want })
+	}
+	return fair
 }
