@@ -2,8 +2,7 @@
 package main
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"log"
 	"os"
 	"strings"
@@ -21,28 +20,37 @@ import (
 const marker = "<!-- `make generate` writes all below this line. -->\n"
 
 func main() {
-	manifests, err := chart.Manifests(chart.Install{Namespace: v1alpha1.DefaultNamespace}, "sandbox-rollout-operator")
-	err = errors.Join(err, os.WriteFile("deploy/operator.yaml", manifests, 0o644), russian(),
-		complete("docs/settings.md", settings), complete("docs/plugin.md", commands), complete("docs/monitoring.md", alerts))
+	install := chart.Install{Namespace: v1alpha1.DefaultNamespace}
+	writeFile("deploy/operator.yaml", must(chart.Manifests(install, "sandbox-rollout-operator")))
+	complete("docs/settings.md", settings)
+	complete("docs/plugin.md", commands)
+	complete("docs/monitoring.md", alerts)
+	exitOn(russian())
+}
+
+func exitOn(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func complete(page string, write func(*strings.Builder) error) error {
-	text, err := os.ReadFile(page)
-	if err != nil {
-		return err
-	}
-	head, _, found := strings.Cut(string(text), marker)
+func must(text []byte, err error) []byte {
+	exitOn(err)
+	return text
+}
+
+func readFile(path string) []byte { return must(os.ReadFile(path)) }
+
+func writeFile(path string, text []byte) { exitOn(os.WriteFile(path, text, 0o644)) }
+
+func complete(page string, write func(*strings.Builder)) {
+	head, _, found := strings.Cut(string(readFile(page)), marker)
 	if !found {
-		return fmt.Errorf("%s lacks the line %s", page, marker)
+		log.Fatalf("%s lacks the line %s", page, marker)
 	}
 	var tail strings.Builder
-	if err := write(&tail); err != nil {
-		return err
-	}
-	return os.WriteFile(page, []byte(head+marker+tail.String()), 0o644)
+	write(&tail)
+	writeFile(page, []byte(head+marker+tail.String()))
 }
 
 func header(to *strings.Builder, columns ...string) {
@@ -58,7 +66,7 @@ func row(to *strings.Builder, cells ...string) {
 	to.WriteString("|\n")
 }
 
-func commands(to *strings.Builder) error {
+func commands(to *strings.Builder) {
 	header(to, "Command", "What it does", "Flags")
 	root := plugin.Command(genericiooptions.IOStreams{})
 	for _, command := range plugin.Commands(root) {
@@ -73,27 +81,19 @@ func commands(to *strings.Builder) error {
 		parent := strings.TrimPrefix(command.Parent().CommandPath(), root.CommandPath())
 		row(to, "`"+strings.TrimSpace(parent+" "+command.Use)+"`", command.Short, strings.Join(flags, "<br>"))
 	}
-	return nil
 }
 
-func alerts(to *strings.Builder) error {
-	text, err := os.ReadFile("monitoring/prometheus-rules/sandbox-rollout.yaml")
+func alerts(to *strings.Builder) {
 	var groups []struct {
 		Rules []struct {
 			Alert, For          string
 			Labels, Annotations map[string]string
 		}
 	}
-	if err = errors.Join(err, yaml.Unmarshal(text, &groups)); err != nil {
-		return err
-	}
+	exitOn(yaml.Unmarshal(readFile("monitoring/prometheus-rules/sandbox-rollout.yaml"), &groups))
 	plain := strings.NewReplacer("{{ $labels.namespace }}/{{ $labels.pool }}", "P", " ({{ $labels.reason }})", "")
 	header(to, "Alert", "Severity", "After", "Summary")
 	for _, rule := range groups[0].Rules {
-		if rule.For == "" {
-			rule.For = "at once"
-		}
-		row(to, "`"+rule.Alert+"`", rule.Labels["severity_level"], rule.For, plain.Replace(rule.Annotations["summary"]))
+		row(to, "`"+rule.Alert+"`", rule.Labels["severity_level"], cmp.Or(rule.For, "at once"), plain.Replace(rule.Annotations["summary"]))
 	}
-	return nil
 }

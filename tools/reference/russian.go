@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,12 +30,10 @@ type translator struct {
 // russian writes the doc-ru- files that Deckhouse's documentation reads: the same trees, with only their descriptions.
 func russian() error {
 	t := &translator{}
-	if err := yaml.UnmarshalStrict(russianText, &t.russian); err != nil {
-		return err
-	}
+	exitOn(yaml.UnmarshalStrict(russianText, &t.russian))
 	t.unused = maps.Clone(t.russian)
-	t.write("openapi/config-values.yaml", t.schema)
-	t.write("crds/sandbox.deckhouse.io_poolrollouts.yaml", func(crd tree.Map) tree.Map {
+	writeRussian("openapi/config-values.yaml", t.schema)
+	writeRussian("crds/sandbox.deckhouse.io_poolrollouts.yaml", func(crd tree.Map) tree.Map {
 		var versions []tree.Map
 		for _, version := range tree.Objects(crd, "spec", "versions") {
 			root := tree.Object(version, "schema", "openAPIV3Schema")
@@ -52,13 +49,12 @@ func russian() error {
 	return errors.Join(t.errs...)
 }
 
-func (t *translator) write(file string, translate func(tree.Map) tree.Map) {
+func writeRussian(file string, translate func(tree.Map) tree.Map) {
 	var english tree.Map
-	text, err := os.ReadFile(file)
-	err = errors.Join(err, yaml.Unmarshal(text, &english))
-	text, encodeErr := yaml.Marshal(translate(english))
-	text = append([]byte("# `make generate` writes this file from tools/reference/russian.yaml.\n"), text...)
-	t.errs = append(t.errs, err, encodeErr, os.WriteFile(filepath.Join(filepath.Dir(file), "doc-ru-"+filepath.Base(file)), text, 0o644))
+	exitOn(yaml.Unmarshal(readFile(file), &english))
+	text := "# `make generate` writes this file from tools/reference/russian.yaml.\n" + string(must(yaml.Marshal(translate(english))))
+	dir, name := filepath.Split(file)
+	writeFile(dir+"doc-ru-"+name, []byte(text))
 }
 
 func (t *translator) schema(english tree.Map) tree.Map {

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"path"
+	"slices"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
@@ -35,55 +34,46 @@ func (s schema) definition() string {
 	return ""
 }
 
-func each(node yaml.Node, do func(name string, s schema) error) error {
-	for i := 0; i < len(node.Content); i += 2 {
-		var s schema
-		if err := node.Content[i+1].Decode(&s); err != nil {
-			return err
-		}
-		if err := do(node.Content[i].Value, s); err != nil {
-			return err
-		}
+func each(node yaml.Node, do func(name string, s schema)) {
+	for pair := range slices.Chunk(node.Content, 2) {
+		do(pair[0].Value, decode(pair[1]))
 	}
-	return nil
 }
 
-func settings(to *strings.Builder) error {
-	text, err := os.ReadFile("openapi/config-values.yaml")
-	if err != nil {
-		return err
-	}
+func decode(node *yaml.Node) (s schema) {
+	exitOn(node.Decode(&s))
+	return s
+}
+
+func settings(to *strings.Builder) {
 	var root schema
-	if err := yaml.Unmarshal(text, &root); err != nil {
-		return err
-	}
-	table := func(name string, s schema) error {
+	exitOn(yaml.Unmarshal(readFile("openapi/config-values.yaml"), &root))
+	table := func(name string, s schema) {
 		fmt.Fprintf(to, "\n### %s\n", name)
 		if s.Description != "" {
 			fmt.Fprintf(to, "\n%s\n", s.Description)
 		}
 		header(to, "Key", "Default", "Meaning")
-		return keys(to, "", s)
+		keys(to, "", s)
 	}
-	return errors.Join(table("spec.settings", root), each(root.Definitions, table))
+	table("spec.settings", root)
+	each(root.Definitions, table)
 }
 
-func keys(to *strings.Builder, prefix string, parent schema) error {
-	return each(parent.Properties, func(name string, s schema) error {
+func keys(to *strings.Builder, prefix string, parent schema) {
+	each(parent.Properties, func(name string, s schema) {
 		if definition := s.definition(); definition != "" {
 			s.Description += fmt.Sprintf(" See [%[1]s](#%[1]s).", definition)
 		}
-		row(to, "`"+prefix+name+"`", s.Default, s.Description)
+		key := prefix + name
+		row(to, "`"+key+"`", s.Default, s.Description)
 		switch {
 		case s.Items != nil:
-			name, s = name+"[]", *s.Items
+			keys(to, key+"[].", *s.Items)
 		case s.Values.Kind == yaml.MappingNode:
-			values := s.Values
-			name, s = name+".<name>", schema{}
-			if err := values.Decode(&s); err != nil {
-				return err
-			}
+			keys(to, key+".<name>.", decode(&s.Values))
+		default:
+			keys(to, key+".", s)
 		}
-		return keys(to, prefix+name+".", s)
 	})
 }

@@ -41,77 +41,52 @@ func (s *shipment) repository(under ...string) (name.Repository, error) {
 }
 
 func (s *shipment) tag(tag string, under ...string) name.Tag {
-	repository, _ := s.repository(under...) // The flag has been checked.
-	return repository.Tag(tag)
+	return must(s.repository(under...)).Tag(tag)
 }
 
-func image(platform v1.Platform, config v1.Config, files ...file) (v1.Image, error) {
-	archive, err := pack(files...)
-	if err != nil {
-		return nil, err
-	}
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil }, tarball.WithCompressedCaching)
-	if err != nil {
-		return nil, err
-	}
-	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: platform.OS, Architecture: platform.Architecture, Config: config, RootFS: v1.RootFS{Type: "layers"}})
-	if err != nil {
-		return nil, err
-	}
-	return mutate.AppendLayers(base, layer)
+func image(platform v1.Platform, config v1.Config, files ...file) v1.Image {
+	archive := pack(files...)
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil }
+	layer := must(tarball.LayerFromOpener(open, tarball.WithCompressedCaching))
+	base := must(mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS: platform.OS, Architecture: platform.Architecture, Config: config, RootFS: v1.RootFS{Type: "layers"},
+	}))
+	return must(mutate.AppendLayers(base, layer))
 }
 
-func (s *shipment) images() (*images, error) {
+func (s *shipment) images() images {
 	all := images{operator: mutate.IndexMediaType(empty.Index, types.DockerManifestList)}
 	for _, platform := range s.platforms {
-		binary, err := s.binary(platform, "./images/sandbox-rollout")
-		if err != nil {
-			return nil, err
-		}
-		operator, err := image(platform, v1.Config{
+		binary := s.binary(platform, "./images/sandbox-rollout")
+		operator := image(platform, v1.Config{
 			User: "64535:64535", Entrypoint: []string{"/" + binary.name}, Cmd: []string{"start"},
 			Labels: map[string]string{"org.opencontainers.image.version": s.version, "org.opencontainers.image.licenses": "Apache-2.0"},
 		}, binary, file{"LICENSE", "LICENSE"})
-		if err != nil {
-			return nil, err
-		}
 		all.operators = append(all.operators, operator)
-		all.operator = mutate.AppendManifests(all.operator, mutate.IndexAddendum{Add: operator, Descriptor: v1.Descriptor{Platform: &platform}})
+		entry := mutate.IndexAddendum{Add: operator, Descriptor: v1.Descriptor{Platform: &platform}}
+		all.operator = mutate.AppendManifests(all.operator, entry)
 	}
-	digest, err := all.operator.Digest()
-	if err != nil {
-		return nil, err
-	}
-	dir, err := s.module(digest)
-	if err != nil {
-		return nil, err
-	}
-	files, err := filesIn(dir)
-	var errs [3]error
-	all.bundle, errs[0] = image(s.platforms[0], v1.Config{}, files...)
-	all.release, errs[1] = image(s.platforms[0], v1.Config{}, file{"version.json", filepath.Join(dir, "version.json")}, file{"module.yaml", "module.yaml"})
-	all.listing, errs[2] = image(s.platforms[0], v1.Config{})
-	if err := errors.Join(err, errors.Join(errs[:]...)); err != nil {
-		return nil, err
-	}
-	return &all, nil
+	dir := s.module(must(all.operator.Digest()))
+	plain := func(files ...file) v1.Image { return image(s.platforms[0], v1.Config{}, files...) }
+	all.bundle = plain(filesIn(dir)...)
+	all.release = plain(file{"version.json", filepath.Join(dir, "version.json")}, file{"module.yaml", "module.yaml"})
+	all.listing = plain()
+	return all
 }
 
 // bundle writes the module, and each image as a tar that a container runtime can load.
 func (s *shipment) bundle() error {
-	all, err := s.images()
-	if err != nil {
-		return err
+	all := s.images()
+	dir := emptyDir("images")
+	write := func(name string, image v1.Image, under ...string) {
+		exitOn(tarball.WriteToFile(filepath.Join(dir, name+".tar"), s.tag(s.version, under...), image))
 	}
-	dir, err := emptyDir("images")
-	errs := []error{err,
-		tarball.WriteToFile(filepath.Join(dir, "bundle.tar"), s.tag(s.version, module), all.bundle),
-		tarball.WriteToFile(filepath.Join(dir, "release.tar"), s.tag(s.version, module, "release"), all.release),
-	}
+	write("bundle", all.bundle, module)
+	write("release", all.release, module, "release")
 	for i, operator := range all.operators {
-		errs = append(errs, tarball.WriteToFile(filepath.Join(dir, "operator-"+s.platforms[i].Architecture+".tar"), s.tag(s.version, module, "operator"), operator))
+		write("operator-"+s.platforms[i].Architecture, operator, module, "operator")
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 // publish pushes the channel after all that it points at, so that Deckhouse never sees half a release.
@@ -122,10 +97,7 @@ func (s *shipment) publish() error {
 	if !slices.Contains(channels, s.channel) {
 		return fmt.Errorf("CHANNEL %q must be one of %v", s.channel, channels)
 	}
-	all, err := s.images()
-	if err != nil {
-		return err
-	}
+	all := s.images()
 	for _, push := range []struct {
 		tag     name.Tag
 		content remote.Taggable

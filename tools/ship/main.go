@@ -36,15 +36,25 @@ func main() {
 	platforms := flag.String("platforms", "", "os/arch, separated by blanks; the hook binary is for the first")
 	flag.Parse()
 
-	err := s.check(*platforms)
-	if do := map[string]func() error{"bundle": s.bundle, "module": s.layOut, "publish": s.publish, "release": s.release}[flag.Arg(0)]; do == nil {
-		err = errors.New("say bundle, module, publish or release")
-	} else if err == nil {
-		err = do()
+	commands := map[string]func() error{"bundle": s.bundle, "module": s.layOut, "publish": s.publish, "release": s.release}
+	do := commands[flag.Arg(0)]
+	if do == nil {
+		log.Fatal("error: say bundle, module, publish or release")
 	}
+	exitOn(s.check(*platforms))
+	exitOn(do())
+}
+
+// exitOn ends the program at the first error. The next run empties what this one leaves in dist/.
+func exitOn(err error) {
 	if err != nil {
 		log.Fatal("error: ", err)
 	}
+}
+
+func must[T any](value T, err error) T {
+	exitOn(err)
+	return value
 }
 
 var releaseVersion = regexp.MustCompile(`^v(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}$`)
@@ -53,7 +63,8 @@ func (s *shipment) check(platforms string) error {
 	if !releaseVersion.MatchString(s.version) {
 		return fmt.Errorf("VERSION %q must look like v1.2.3: Deckhouse takes no prerelease", s.version)
 	}
-	if s.registry = strings.TrimSuffix(s.registry, "/"); s.registry != "" {
+	s.registry = strings.TrimSuffix(s.registry, "/")
+	if s.registry != "" {
 		if _, err := s.repository(); err != nil || strings.Contains(s.registry, "://") {
 			return fmt.Errorf("REGISTRY %q must be a host and a path, such as example.com/modules, with no scheme or tag", s.registry)
 		}
@@ -72,24 +83,33 @@ func (s *shipment) check(platforms string) error {
 }
 
 // compile builds a static binary, with the release stamped into it.
-func (s *shipment) compile(platform v1.Platform, pkg, output string) error {
+func (s *shipment) compile(platform v1.Platform, pkg, output string) {
 	log.Printf("building %s for %s", filepath.Base(output), platform)
 	flags := fmt.Sprintf("-s -w -X %[1]s.stamped=%s -X %[1]s.registry=%[3]s", versionPackage, s.version, s.registry)
 	command := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags", flags, "-o", output, pkg)
 	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture)
 	command.Stdout, command.Stderr = os.Stderr, os.Stderr
-	return command.Run()
+	exitOn(command.Run())
 }
 
 // binary compiles a program into a folder of its platform, and returns it as a file to pack.
-func (s *shipment) binary(platform v1.Platform, pkg string) (file, error) {
+func (s *shipment) binary(platform v1.Platform, pkg string) file {
 	name := filepath.Base(pkg)
 	path := filepath.Join(dist, platform.OS+"-"+platform.Architecture, name)
-	return file{name, path}, s.compile(platform, pkg, path)
+	s.compile(platform, pkg, path)
+	return file{name, path}
 }
 
 // emptyDir returns a folder under dist/ with nothing in it.
-func emptyDir(name string) (string, error) {
+func emptyDir(name string) string {
 	dir := filepath.Join(dist, name)
-	return dir, errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755))
+	exitOn(os.RemoveAll(dir))
+	exitOn(os.MkdirAll(dir, 0o755))
+	return dir
+}
+
+func readFile(path string) []byte { return must(os.ReadFile(path)) }
+
+func writeFile(dir, name string, content []byte) {
+	exitOn(os.WriteFile(filepath.Join(dir, name), content, 0o644))
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,45 +17,26 @@ var chartVersion = regexp.MustCompile(`(?m)^version: .*$`)
 
 // layOut writes dist/module for a linter, with no image behind it.
 func (s *shipment) layOut() error {
-	dir, err := s.module(v1.Hash{Algorithm: "sha256", Hex: strings.Repeat("0", 64)})
+	dir := s.module(v1.Hash{Algorithm: "sha256", Hex: strings.Repeat("0", 64)})
 	// dmt makes up a digest for each folder under images/, and reads none from the bundle.
-	return errors.Join(err, os.MkdirAll(filepath.Join(dir, "images", module), 0o755))
+	return os.MkdirAll(filepath.Join(dir, "images", module), 0o755)
 }
 
 // module lays out dist/module as Deckhouse unpacks it.
-func (s *shipment) module(operator v1.Hash) (string, error) {
-	dir, err := emptyDir("module")
-	if err != nil {
-		return "", err
-	}
-	encode := func(name string, content any) error {
-		text, err := json.Marshal(content)
-		return errors.Join(err, os.WriteFile(filepath.Join(dir, name), text, 0o644))
-	}
-	unchanged := func(text string) string { return text }
-	return dir, errors.Join(
-		os.CopyFS(dir, sandboxrollout.Module),
-		os.CopyFS(filepath.Join(dir, "crds"), os.DirFS("crds")),
-		docs(dir),
-		copyFile(dir, "Chart.yaml", func(text string) string {
-			return chartVersion.ReplaceAllLiteralString(text, "version: "+strings.TrimPrefix(s.version, "v"))
-		}),
-		copyFile(dir, "openapi/config-values.yaml", func(text string) string { return text + noPanicRule() }),
-		copyFile(dir, "LICENSE", unchanged),
-		copyFile(dir, "oss.yaml", unchanged),
-		encode("version.json", struct {
-			Version string `json:"version"`
-		}{s.version}),
-		encode("images_digests.json", struct {
-			Operator v1.Hash `json:"sandboxRollout"`
-		}{operator}),
-		s.compile(s.platforms[0], "./images/hooks", filepath.Join(dir, "hooks", "sandbox-rollout-hooks")))
-}
-
-// copyFile puts a file of the checkout in the same place under dir.
-func copyFile(dir, name string, edit func(string) string) error {
-	text, err := os.ReadFile(name)
-	return errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(edit(string(text))), 0o644))
+func (s *shipment) module(operator v1.Hash) string {
+	const schema = "openapi/config-values.yaml"
+	dir := emptyDir("module")
+	exitOn(os.CopyFS(dir, sandboxrollout.Module))
+	exitOn(os.CopyFS(filepath.Join(dir, "crds"), os.DirFS("crds")))
+	docs(dir)
+	writeFile(dir, "Chart.yaml", chartVersion.ReplaceAll(readFile("Chart.yaml"), []byte("version: "+strings.TrimPrefix(s.version, "v"))))
+	writeFile(dir, schema, append(readFile(schema), noPanicRule()...))
+	writeFile(dir, "LICENSE", readFile("LICENSE"))
+	writeFile(dir, "oss.yaml", readFile("oss.yaml"))
+	writeFile(dir, "version.json", fmt.Appendf(nil, `{"version":%q}`, s.version))
+	writeFile(dir, "images_digests.json", fmt.Appendf(nil, `{"sandboxRollout":%q}`, operator))
+	s.compile(s.platforms[0], "./images/hooks", filepath.Join(dir, "hooks", "sandbox-rollout-hooks"))
+	return dir
 }
 
 // noPanicRule has Deckhouse's webhook refuse the settings that Deckhouse itself would panic on: a null in a
@@ -67,6 +46,7 @@ func noPanicRule() string {
 	const level = "(type(v) == list ? v : type(v) == map ? v.map(k, v[k]).filter(v, v != null) : []).all(v, v != null && "
 	const levels = settings.MaxDepth + 1
 	rule := "[dyn(self)].all(v, " + strings.Repeat(level, levels) + "type(v) != map" + strings.Repeat(")", levels+1)
-	message := fmt.Sprintf("a list has an empty item, or maps are nested more than %d levels deep: `kubectl sandbox-rollout validate -f FILE` says where", settings.MaxDepth)
+	message := fmt.Sprintf("a list has an empty item, or maps are nested more than %d levels deep: "+
+		"`kubectl sandbox-rollout validate -f FILE` says where", settings.MaxDepth)
 	return fmt.Sprintf("x-deckhouse-validations:\n  - expression: %q\n    message: %q\n", rule, message)
 }

@@ -6,8 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -49,53 +47,46 @@ type krewFile struct {
 // release writes dist/release: an archive for each platform, the krew manifest, the install, and their checksums.
 func (s *shipment) release() error {
 	if s.url == "" {
-		return errors.New("the krew manifest needs to know where the archives will be: make release DOWNLOAD_URL=https://example.com/" + s.version)
+		return errors.New("the krew manifest needs to know where the archives will be: " +
+			"make release DOWNLOAD_URL=https://example.com/" + s.version)
 	}
-	dir, err := emptyDir("release")
-	if err != nil {
-		return err
-	}
-	var checksums bytes.Buffer
-	write := func(name string, content []byte, err error) error {
-		fmt.Fprintf(&checksums, "%x  %s\n", sha256.Sum256(content), name)
-		return errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o644))
+	dir := emptyDir("release")
+	var checksums []byte
+	write := func(name string, content []byte) {
+		checksums = fmt.Appendf(checksums, "%x  %s\n", sha256.Sum256(content), name)
+		writeFile(dir, name, content)
 	}
 
 	krew := krewPlugin{TypeMeta: metav1.TypeMeta{APIVersion: "krew.googlecontainertools.github.com/v1alpha2", Kind: "Plugin"}}
-	krew.Metadata.Name, krew.Spec.Version, krew.Spec.ShortDescription = module, s.version, "See and steer rollouts of sandbox warm pools"
+	krew.Metadata.Name = module
+	krew.Spec.Version = s.version
+	krew.Spec.ShortDescription = "See and steer rollouts of sandbox warm pools"
 	for _, platform := range s.platforms {
 		name := fmt.Sprintf("%s_%s_%s_%s.tar.gz", module, s.version, platform.OS, platform.Architecture)
-		archive, err := s.archive(platform)
-		if err := write(name, archive, err); err != nil {
-			return err
-		}
+		archive := s.archive(platform)
+		write(name, archive)
 		krew.Spec.Platforms = append(krew.Spec.Platforms, krewPlatform{
 			Selector: metav1.LabelSelector{MatchLabels: map[string]string{"os": platform.OS, "arch": platform.Architecture}},
 			URI:      strings.TrimSuffix(s.url, "/") + "/" + name, SHA256: fmt.Sprintf("%x", sha256.Sum256(archive)),
 			Bin: plugin, Files: []krewFile{{plugin, "."}, {"LICENSE", "."}},
 		})
 	}
-	text, err := yaml.Marshal(krew)
-	if err = write("krew.yaml", text, err); err == nil && s.registry != "" {
-		text, err = chart.Manifests(chart.Install{Namespace: v1alpha1.DefaultNamespace}, s.tag(s.version, module, "operator").String())
-		err = write("install.yaml", text, err)
+	write("krew.yaml", must(yaml.Marshal(krew)))
+	if s.registry != "" {
+		operator := s.tag(s.version, module, "operator").String()
+		write("install.yaml", must(chart.Manifests(chart.Install{Namespace: v1alpha1.DefaultNamespace}, operator)))
 	}
-	return errors.Join(err, os.WriteFile(filepath.Join(dir, "checksums.txt"), checksums.Bytes(), 0o644))
+	writeFile(dir, "checksums.txt", checksums)
+	return nil
 }
 
-func (s *shipment) archive(platform v1.Platform) ([]byte, error) {
-	files := []file{{"LICENSE", "LICENSE"}, {"README.md", "README.md"}}
-	for _, pkg := range []string{"./images/sandbox-rollout", "./cmd/" + plugin} {
-		binary, err := s.binary(platform, pkg)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, binary)
-	}
-	archive, packErr := pack(files...)
+func (s *shipment) archive(platform v1.Platform) []byte {
 	var compressed bytes.Buffer
 	writer := gzip.NewWriter(&compressed)
-	_, err := writer.Write(archive)
-	err = errors.Join(packErr, err, writer.Close())
-	return compressed.Bytes(), err
+	must(writer.Write(pack(
+		file{"LICENSE", "LICENSE"}, file{"README.md", "README.md"},
+		s.binary(platform, "./images/sandbox-rollout"), s.binary(platform, "./cmd/"+plugin),
+	)))
+	exitOn(writer.Close())
+	return compressed.Bytes()
 }
