@@ -107,3 +107,10 @@ func TestSettingsWithoutNullsPassThroughTheRuntimeUnchanged(t *testing.T) {
 	assert.Equal(t, []bool{true, false}, []bool{HasNullRemovals(typed), HasNullRemovals(passed)})
 	assert.NotEqual(t, passed["pools"], utils.Values(typed).Copy()["pools"])
 }
+
+func TestAMapInPlaceOfAQuantityIsLeftForTheAPIServerToRefuse(t *testing.T) {
+	const containers = "containers: [{name: c, image: agent, resources: {limits: {cpu: {cores: 1}}}}]"
+	pod, invalid := render(t, "", containers, "")
+	assert.Empty(t, invalid)
+	expectPod(t, containers, pod)
+}

@@ -50,7 +50,7 @@ func Fields(t reflect.Type) map[string]reflect.StructField {
 	for field := range t.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
-		case name == "" && field.Anonymous:
+		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
 			for inner, innerField := range Fields(field.Type) {
 				innerField.Index = append([]int{field.Index[0]}, innerField.Index...)
 				fields[inner] = innerField
