@@ -54,7 +54,7 @@ func canonical(value any, t reflect.Type) any {
 	case []any:
 		list := make([]any, len(value))
 		for i, item := range value {
-			list[i] = canonical(item, element(t))
+			list[i] = canonical(item, child(t, ""))
 		}
 		return list
 	case tree.Map:
@@ -62,7 +62,8 @@ func canonical(value any, t reflect.Type) any {
 		for key, item := range value {
 			itemType := child(t, key)
 			item = canonical(item, itemType)
-			if (t != nil && t.Kind() == reflect.Map) || !omitted(item, itemType) {
+			keepsEmpty := t != nil && t.Kind() == reflect.Map
+			if keepsEmpty || !omitted(item, itemType) {
 				object[key] = item
 			}
 		}
@@ -107,7 +108,7 @@ func quote(value any, t reflect.Type) any {
 		}
 	case []any:
 		for i, item := range value {
-			value[i] = quote(item, element(t))
+			value[i] = quote(item, child(t, ""))
 		}
 	case tree.Map:
 		for key, item := range value {
@@ -124,16 +125,16 @@ func quantityText(value any) string {
 	return fmt.Sprint(value)
 }
 
-func element(t reflect.Type) reflect.Type {
-	if t != nil && (t.Kind() == reflect.Slice || t.Kind() == reflect.Map) {
+// child returns the type of a struct's field, or of the items of a list or map. It is nil where that is not known.
+func child(t reflect.Type, key string) reflect.Type {
+	if t == nil {
+		return nil
+	}
+	switch t.Kind() {
+	case reflect.Struct:
+		return tree.Fields(t)[key].Type
+	case reflect.Slice, reflect.Map:
 		return t.Elem()
 	}
 	return nil
-}
-
-func child(t reflect.Type, key string) reflect.Type {
-	if t != nil && t.Kind() == reflect.Struct {
-		return tree.Fields(t)[key].Type
-	}
-	return element(t)
 }

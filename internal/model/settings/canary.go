@@ -44,7 +44,8 @@ func (ps *problems) checkCanary(pool *Pool) {
 	}
 	pool.Canary = checkLength(ps, path, pool.Canary, maxCanaryStages)
 	for i := range pool.Canary {
-		stage, at := &pool.Canary[i], index(path, i)
+		stage := &pool.Canary[i]
+		at := index(path, i)
 		stage.MinClaims = cmp.Or(stage.MinClaims, new(defaultMinClaims))
 		stage.Duration = cmp.Or(stage.Duration, new(defaultCanaryDuration))
 		stage.Timeout = cmp.Or(stage.Timeout, *stage.Duration+defaultCanaryPatience)

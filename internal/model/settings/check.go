@@ -23,9 +23,8 @@ func (ps *problems) checkPool(pool *Pool) {
 	at := pool.Path
 	ps.checkIdentity(pool)
 	ps.checkRevisionName(at+".revision", pool.Revision)
-	before := len(*ps)
 	ps.checkOptionalName(at+".lock.secretName", pool.Lock.SecretName)
-	if len(*ps) > before {
+	if !validName(pool.Lock.SecretName) {
 		pool.Lock.SecretName = ""
 	}
 	if pool.Lock.BlockClaims && pool.Mode == Observe {
@@ -102,8 +101,10 @@ func (ps *problems) checkSelector(path string, selector *metav1.LabelSelector) {
 
 const invalidName = "%s is not a valid name: use lower-case letters, digits and '-', within Kubernetes' length limit"
 
+func validName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
+
 func (ps *problems) checkName(path, name string) {
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+	if !validName(name) {
 		ps.add(path, invalidName, show(name))
 	}
 }

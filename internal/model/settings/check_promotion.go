@@ -64,7 +64,8 @@ func (ps *problems) checkGit(at string, git *Git) {
 		ps.add(at, "is empty: say which key of which file has the image")
 	}
 	for i := range git.Updates {
-		update, at := &git.Updates[i], index(at, i)
+		update := &git.Updates[i]
+		at := index(at, i)
 		if !filepath.IsLocal(update.File) {
 			ps.add(at+".file", "%s is not inside the repository: write a path from its root, such as prod/values.yaml", show(update.File))
 		}
