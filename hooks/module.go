@@ -128,7 +128,7 @@ func (m *Module) bind(ctx context.Context, c *controller.Controller, input *goho
 		switch err := m.Client.List(ctx, list, client.Limit(1)); {
 		case kube.Absent(err):
 			c.WakeAfter(2 * time.Second)
-			return true, m.warnOnce(controller.WhyAbsent(m.Client, binding.kind))
+			return true, m.warnOnce(m.Client.WhyAbsent(binding.kind))
 		case err != nil:
 			// Failing the run would hold the next one back for five seconds.
 			m.warnOnce(fmt.Sprintf("will try again to list %s objects: %v", binding.kind.Kind, err))

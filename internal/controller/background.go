@@ -17,7 +17,15 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
-// What waits on the network runs in other packages' goroutines. They are told what the stored record says, and queue the pool when they have news.
+// background is what waits on the network, in other packages' goroutines.
+// They are told what the stored record says, and queue the pool when they have news.
+type background struct {
+	steps    *steps.Runner
+	configs  *configwatch.Watcher
+	notifier *notify.Notifier
+	promoter *promote.Promoter
+	follower *follow.Follower
+}
 
 func (c *Controller) startBackgroundWork() {
 	changed := func(pools ...key) { c.locked(func() { c.enqueue(pools...) }) }
@@ -39,7 +47,7 @@ func (c *Controller) configureBackgroundWork() {
 
 func (c *Controller) keepBackgroundWork(pool key, t *tracked, liveName string) {
 	entry := cmp.Or(t.entry, &settings.Pool{})
-	if live := c.templates.get(key{Namespace: pool.Namespace, Name: liveName}); entry.TrackConfig && live != nil {
+	if live := c.cache.Templates.Get(sibling(pool, liveName)); entry.TrackConfig && live != nil {
 		c.configs.Set(pool, revision.ConfigOf(live.Content.Template.Spec))
 	} else {
 		c.configs.Forget(pool)
@@ -67,7 +75,7 @@ func (c *Controller) stopBackgroundWork(pool key) {
 
 // images returns what `image.follow` has found.
 func (c *Controller) images() map[string]string {
-	return cmp.Or(c.configMaps.get(key{Namespace: c.Namespace, Name: v1alpha1.ImagesName}), &snapshot.ConfigMap{}).Data
+	return cmp.Or(c.cache.ConfigMaps.Get(key{Namespace: c.Namespace, Name: v1alpha1.ImagesName}), &snapshot.ConfigMap{}).Data
 }
 
 func (c *Controller) configMapChanged(at key, _, after *snapshot.ConfigMap) {

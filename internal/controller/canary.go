@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/canary"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
@@ -31,9 +32,9 @@ func (c *Controller) keepTally(pool key, t *tracked) {
 	case run == nil || !c.loadedIn(pool.Namespace):
 		delete(c.tallies, pool)
 	case tally == nil || tally.SidePool != run.SidePool:
-		claimed := c.sandboxes.find(byClaimed, key{Namespace: pool.Namespace, Name: run.SidePool})
-		for _, claim := range c.claims.find(byPool, pool) {
-			sandbox := c.sandboxes.get(key{Namespace: pool.Namespace, Name: claim.Sandbox})
+		claimed := c.cache.Sandboxes.List(cache.ByClaimedTemplate, sibling(pool, run.SidePool))
+		for _, claim := range c.cache.Claims.List(cache.ByPool, pool) {
+			sandbox := c.cache.Sandboxes.Get(sibling(pool, claim.Sandbox))
 			// One that is named as its claim has started cold.
 			if sandbox != nil && sandbox.Claimed && sandbox.Name != claim.Name && sandbox.Template != run.SidePool && claim.Created >= run.Since.Unix() {
 				claimed = append(claimed, sandbox)
@@ -72,7 +73,7 @@ func (p *pass) readRestarts(ctx context.Context) error {
 			return tree.Get[int64](status, "restartCount") > 0
 		})
 		at, claimed := claimedAt[pod.GetLabels()[agentsandbox.ClaimLabel]]
-		sandbox := p.sandboxes.get(p.at(owner.Name))
+		sandbox := p.cache.Sandboxes.Get(p.at(owner.Name))
 		// A warm sandbox had its Pod before its claim.
 		recreated := claimed && sandbox != nil && sandbox.Ready && sandbox.NeverSuspended &&
 			pod.GetCreationTimestamp().Unix() > max(at, sandbox.Created)+adoptionSeconds
@@ -98,7 +99,7 @@ func (p *pass) readRestarts(ctx context.Context) error {
 
 // join makes the pool the controller of a side pool's member. With another value of the pool label, it fills no slot.
 func (p *pass) join(ctx context.Context, move rollout.MoveMember) (*snapshot.Sandbox, error) {
-	object, owners := objectOf(agentsandbox.Sandbox, &move.Sandbox.Meta), kube.OwnedBy(agentsandbox.Pool, p.key.Name, p.observed.Pool.UID)
+	object, owners := kube.ObjectOf(agentsandbox.Sandbox, &move.Sandbox.Meta), kube.OwnedBy(agentsandbox.Pool, p.key.Name, p.observed.Pool.UID)
 	owners[0].Controller = new(true)
 	if err := p.Client.PatchExactly(ctx, object, kube.Metadata{Labels: map[string]*string{agentsandbox.PoolLabel: new(v1alpha1.CanaryValue)}, OwnerReferences: &owners}); err != nil {
 		return nil, err

@@ -7,21 +7,36 @@ import (
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
-// The functions here are called under the mutex when a cached object has changed. Each queues only the pools that it concerns.
+// makeCaches has the functions here called under the mutex when a cached object has changed. Each queues only the pools that it concerns.
+func (c *Controller) makeCaches() {
+	c.cache = cache.New(c.ctx, cache.Options{
+		Client: c.Client, Scope: c.Scope, Log: c.Log, Mutex: &c.mutex, OnOutage: c.everythingChanged,
+		OnSynced: func() {
+			c.everythingChanged()
+			c.wakeSharding()
+		},
+	})
+	c.cache.Templates.OnChange = c.templateChanged
+	c.cache.Pools.OnChange = c.poolChanged
+	c.cache.Locks.OnChange = c.lockChanged
+	c.cache.Rollouts.OnChange = c.rolloutChanged
+	c.cache.Records.OnChange = c.recordChanged
+	c.cache.Namespaces.OnChange = c.namespaceChanged
+	c.cache.ConfigMaps.OnChange = c.configMapChanged
+	c.cache.Sandboxes.OnChange = c.sandboxChanged
+	c.cache.Claims.OnChange = c.claimChanged
+	c.cache.Locks.Read = c.findLock
+}
 
 func (c *Controller) templateChanged(at key, before, after *snapshot.Template) {
-	hash := key{Namespace: at.Namespace, Name: agentsandbox.Hash(at.Name)}
-	if delete(c.retired, hash); after != nil && after.Role == v1alpha1.RoleRetired {
-		c.retired[hash] = at.Name
-		c.enqueueRetired(at)
-	}
+	c.enqueueRetired(at)
 	for _, row := range []*snapshot.Template{before, after} {
 		if row != nil {
 			c.preflightChanged(at, row.Ownership)
@@ -44,50 +59,34 @@ func (c *Controller) poolChanged(at key, before, after *snapshot.Pool) {
 	for _, row := range []*snapshot.Pool{before, after} {
 		if row != nil {
 			c.preflightChanged(at, row.Ownership)
-			c.enqueueRetired(key{Namespace: at.Namespace, Name: row.Template})
+			c.enqueueRetired(sibling(at, row.Template))
 		}
 	}
 	c.track(at, false)
 }
 
 func (c *Controller) preflightChanged(at key, marks snapshot.Ownership) {
-	if marks.Role != v1alpha1.RolePreflight || marks.For == "" {
-		return
+	if marks.Role == v1alpha1.RolePreflight && marks.For != "" {
+		c.track(sibling(at, marks.For), false)
 	}
-	pool := key{Namespace: at.Namespace, Name: marks.For}
-	if objects := c.preflightObjects(at); objects.Template == nil && objects.Pool == nil {
-		removeFrom(c.preflightNames, pool, at.Name)
-	} else {
-		addTo(c.preflightNames, pool, at.Name)
-	}
-	c.track(pool, false)
 }
 
 func (c *Controller) lockChanged(at key, before, after *snapshot.Lock) {
-	var pools []string
-	if before != nil {
-		pools = before.PoolNames()
-		for _, pool := range pools {
-			removeFrom(c.lockNames, key{Namespace: at.Namespace, Name: pool}, at.Name)
-		}
-	}
 	if after == nil {
 		delete(c.lockWriters, at)
-	} else {
-		pools = append(pools, after.PoolNames()...)
-		for _, pool := range after.PoolNames() {
-			addTo(c.lockNames, key{Namespace: at.Namespace, Name: pool}, at.Name)
-		}
 	}
-	for _, pool := range pools {
+	for _, lock := range []*snapshot.Lock{before, after} {
+		if lock == nil {
+			continue
+		}
 		// Many pools can share one Secret.
-		if before != nil && after != nil {
-			was, wasWhole := before.State(pool)
-			if is, whole := after.State(pool); was == is && wasWhole && whole {
-				continue
+		for _, pool := range lock.PoolNames() {
+			was, wasWhole := stateOf(before, pool)
+			is, whole := stateOf(after, pool)
+			if was != is || !wasWhole || !whole {
+				c.track(sibling(at, pool), false)
 			}
 		}
-		c.track(key{Namespace: at.Namespace, Name: pool}, false)
 	}
 }
 
@@ -108,11 +107,9 @@ func (c *Controller) recordChanged(at key, before, after *snapshot.Record) {
 	pool := key{Namespace: at.Namespace}
 	if before != nil && before.Pool != "" {
 		pool.Name = before.Pool
-		removeFrom(c.recordNames, pool, at.Name)
 	}
 	if after != nil && after.Pool != "" {
 		pool.Name = after.Pool
-		addTo(c.recordNames, pool, at.Name)
 	}
 	if pool.Name == "" {
 		return
@@ -131,7 +128,7 @@ func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace)
 	if before == nil || after == nil {
 		c.mistakes = nil
 	}
-	for pool := range c.pools.current {
+	for pool := range c.cache.Pools.Keys() {
 		if pool.Namespace == at.Name {
 			c.track(pool, false)
 		}
@@ -144,14 +141,11 @@ func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace)
 }
 
 func (c *Controller) sandboxChanged(before, after *snapshot.Sandbox) {
-	c.sandboxes.caughtUp(before, after)
 	if c.budget == nil {
 		return
 	}
 	if c.tallySandbox(before, after); after == nil || (before != nil && before.RefHash != after.RefHash) {
-		if name, ok := c.retired[key{Namespace: before.Namespace, Name: before.RefHash}]; ok {
-			c.enqueueRetired(key{Namespace: before.Namespace, Name: name})
-		}
+		c.enqueueRetiredByHash(sibling(before.Key(), before.RefHash))
 	}
 	if after != nil {
 		c.noteMarks(after)
@@ -178,8 +172,8 @@ func (c *Controller) sandboxChanged(before, after *snapshot.Sandbox) {
 
 func (c *Controller) memberChanged(member *snapshot.Sandbox) {
 	pool := key{Namespace: member.Namespace, Name: member.Pool}
-	if row := c.pools.get(pool); row != nil && row.Role == v1alpha1.RolePreflight {
-		c.enqueue(key{Namespace: pool.Namespace, Name: row.For})
+	if row := c.cache.Pools.Get(pool); row != nil && row.Role == v1alpha1.RolePreflight {
+		c.enqueue(sibling(pool, row.For))
 	} else if t := c.tracked[pool]; t != nil && (t.state == record.Canary || (t.lock != nil && !t.lock.Locked && c.isCurrent(pool, member))) {
 		c.enqueueForChurn(pool)
 	} else {
@@ -224,18 +218,18 @@ func (c *Controller) everythingChanged() {
 		c.startBudget()
 	}
 	for _, pools := range []iter.Seq[key]{
-		maps.Keys(c.tracked), maps.Keys(c.selection.Named), maps.Keys(c.pools.current),
-		maps.Keys(c.recordNames), maps.Keys(c.rollouts.current), maps.Keys(c.lockNames), maps.Keys(c.preflightNames),
+		maps.Keys(c.tracked), maps.Keys(c.selection.Named), c.cache.Pools.Keys(),
+		c.cache.RecordsByPool.Values(), c.cache.Rollouts.Keys(), c.cache.LocksByPool.Values(), maps.Keys(c.cache.PoolsWithPreflights()),
 	} {
 		for pool := range pools {
 			c.track(pool, false)
 		}
 	}
-	for _, pool := range c.claims.keys(byMarked) {
+	for _, pool := range c.cache.Claims.Values(cache.ByMarkedPool) {
 		c.enqueueClaimed(pool)
 	}
-	for hash, name := range c.retired {
-		c.enqueueRetired(key{Namespace: hash.Namespace, Name: name})
+	for hash := range c.cache.RetiredByHash.Values() {
+		c.enqueueRetiredByHash(hash)
 	}
 }
 
@@ -249,20 +243,18 @@ func (c *Controller) startBudget() {
 // inFlight counts the replacements that are under way in some namespaces, and looks after the Sandboxes that bear our marks there.
 func (c *Controller) inFlight(in func(namespace string) bool) map[key]int {
 	inFlight := map[key]int{}
-	for pool, names := range c.preflightNames {
+	for pool := range c.cache.PoolsWithPreflights() {
 		if in(pool.Namespace) {
-			inFlight[pool] = len(names)
+			inFlight[pool] = len(c.cache.Preflights(pool))
 		}
 	}
-	for _, store := range c.sandboxes.all() {
-		for _, object := range store.List() {
-			sandbox := object.(cached[*snapshot.Sandbox]).row
-			if !in(sandbox.Namespace) {
-				continue
-			}
-			if c.noteMarks(sandbox); sandbox.SetAside() && sandbox.Pool != "" && !sandbox.Deleting {
-				inFlight[key{Namespace: sandbox.Namespace, Name: sandbox.Pool}]++
-			}
+	for _, sandbox := range c.cache.Sandboxes.All() {
+		if !in(sandbox.Namespace) {
+			continue
+		}
+		c.noteMarks(sandbox)
+		if sandbox.SetAside() && sandbox.Pool != "" && !sandbox.Deleting {
+			inFlight[sibling(sandbox.Key(), sandbox.Pool)]++
 		}
 	}
 	return inFlight

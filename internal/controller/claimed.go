@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/claimed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
@@ -70,10 +71,10 @@ func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *sn
 	template = &snapshot.Template{}
 	c.locked(func() {
 		t := c.tracked[pool]
-		if unreadable, _ := c.outagesIn(pool.Namespace); !c.loadedIn(pool.Namespace) || unreadable != "" || (t != nil && t.entry != nil && t.status == nil) {
+		if unreadable := c.cache.Unreadable(pool.Namespace); !c.loadedIn(pool.Namespace) || unreadable != "" || (t != nil && t.entry != nil && t.status == nil) {
 			return
 		}
-		o = &claimed.Observed{Now: time.Now(), Status: &v1alpha1.PoolRolloutStatus{}, Members: c.sandboxes.members(pool, nil)}
+		o = &claimed.Observed{Now: time.Now(), Status: &v1alpha1.PoolRolloutStatus{}, Members: c.cache.Sandboxes.Members(pool, nil)}
 		maps.DeleteFunc(c.skipped[pool], func(_ string, skip claimed.Skip) bool { return o.Now.After(skip.Until) })
 		if o.Skipped = maps.Clone(c.skipped[pool]); len(o.Skipped) == 0 {
 			delete(c.skipped, pool)
@@ -86,8 +87,8 @@ func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *sn
 		}
 	})
 	if o != nil {
-		for _, claim := range c.claims.find(byPool, pool) {
-			o.Claims = append(o.Claims, claimed.Pair{Claim: claim, Sandbox: c.sandboxes.get(key{Namespace: pool.Namespace, Name: claim.Sandbox})})
+		for _, claim := range c.cache.Claims.List(cache.ByPool, pool) {
+			o.Claims = append(o.Claims, claimed.Pair{Claim: claim, Sandbox: c.cache.Sandboxes.Get(sibling(pool, claim.Sandbox))})
 		}
 	}
 	return o, template

@@ -3,24 +3,9 @@ package controller
 import (
 	"cmp"
 
-	"k8s.io/client-go/tools/cache"
-
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
-
-// byMarked has the pools of the claims that bear our label.
-const byMarked = "pool of a marked one"
-
-var claimIndexes = cache.Indexers{
-	byPool: indexBy(func(claim *snapshot.Claim) string { return claim.Pool }),
-	byMarked: indexBy(func(claim *snapshot.Claim) string {
-		if claim.Mark != "" {
-			return claim.Pool
-		}
-		return ""
-	}),
-}
 
 func (c *Controller) claimChanged(before, after *snapshot.Claim) {
 	if before != nil && after != nil {
@@ -39,8 +24,8 @@ func (c *Controller) claimChanged(before, after *snapshot.Claim) {
 
 // enqueueOwner queues a pool for a change of its claims or, where it is a throwaway one, the pool that it serves.
 func (c *Controller) enqueueOwner(pool key) {
-	if row := c.pools.get(pool); row != nil && row.Role == v1alpha1.RolePreflight {
-		c.enqueue(key{Namespace: pool.Namespace, Name: row.For})
+	if row := c.cache.Pools.Get(pool); row != nil && row.Role == v1alpha1.RolePreflight {
+		c.enqueue(sibling(pool, row.For))
 	} else if c.tracked[pool] != nil {
 		c.enqueueForChurn(pool)
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/shard"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
@@ -87,9 +88,9 @@ func finalizeAll(ctx context.Context, options Options, module rollout.ModuleStat
 		var left []key
 		var unreadable string
 		c.locked(func() {
-			loaded, left = c.budget != nil, slices.AppendSeq(c.claims.keys(byMarked), maps.Keys(c.tracked))
-			unreadable, _ = c.outages()
-			pending = slices.ContainsFunc(c.sources, (*source).pending)
+			loaded, left = c.budget != nil, slices.AppendSeq(c.cache.Claims.Values(cache.ByMarkedPool), maps.Keys(c.tracked))
+			unreadable = c.cache.Unreadable("")
+			pending = c.cache.Pending()
 		})
 		_, running := c.work.longestRunning()
 		switch {
@@ -110,7 +111,7 @@ func finalizeAll(ctx context.Context, options Options, module rollout.ModuleStat
 	}
 }
 
-func listInto[R row](ctx context.Context, options Options, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) R, into *[]R, more ...client.ListOption) error {
+func listInto[R any](ctx context.Context, options Options, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) R, into *[]R, more ...client.ListOption) error {
 	for _, namespace := range options.Scope.Namespaces() {
 		err := options.Client.Each(ctx, kind, func(object *unstructured.Unstructured) { *into = append(*into, rowOf(object)) }, append(more, client.InNamespace(namespace))...)
 		if err != nil {

@@ -35,7 +35,7 @@ func (c *Controller) Ready() error {
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	switch unreadable, _ := c.outages(); {
+	switch unreadable := c.cache.Unreadable(""); {
 	case c.config.NoneInForce:
 		return errors.New("no settings are in force: " + c.config.Ignored)
 	case unreadable != "":

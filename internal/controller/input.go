@@ -30,9 +30,9 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 	defer c.mutex.Unlock()
 	c.wokenAt = time.Time{}
 	// The pools come first: one that has been pointed elsewhere never served an edit of its template that comes with that.
-	c.pools.replace(in.Pools)
-	c.templates.replace(in.Templates)
-	c.locks.replace(in.Locks)
+	c.cache.Pools.Replace(in.Pools)
+	c.cache.Templates.Replace(in.Templates)
+	c.cache.Locks.Replace(in.Locks)
 	if in.Settings != c.settings || in.Unavailable != c.unavailable {
 		c.settings, c.selection, c.unavailable = in.Settings, catalog.New(in.Settings), in.Unavailable
 		c.configureBackgroundWork()
@@ -67,7 +67,7 @@ func (c *Controller) warnOfEntriesOutOfScope() {
 
 // gaugeOf returns nil for a pool that has neither a lock nor a decision.
 func (c *Controller) gaugeOf(pool key, t *tracked) *bool {
-	locks := c.locksOf(pool)
+	locks := c.cache.LocksByPool.Get(pool)
 	if t.lock == nil && len(locks) == 0 {
 		return nil
 	}
@@ -119,7 +119,7 @@ func (c *Controller) SetConfig(config Config) {
 // mistakeAbout returns a reason to think that a pool has no entry by mistake, or nil.
 func (c *Controller) mistakeAbout(pool key) *catalog.Mistake {
 	if c.mistakes == nil {
-		c.mistakes = c.selection.Mistakes(func(name string) bool { return c.namespaces.get(key{Name: name}) != nil })
+		c.mistakes = c.selection.Mistakes(func(name string) bool { return c.cache.Namespaces.Get(key{Name: name}) != nil })
 	}
 	return c.config.Mistake(pool, c.mistakes(pool), c.module == rollout.Running)
 }
@@ -132,7 +132,7 @@ func (c *Controller) Statuses() map[fleet.Key]*v1alpha1.PoolRolloutStatus {
 	for pool, t := range c.tracked {
 		if t.status != nil {
 			statuses[pool] = t.status
-		} else if object := c.rollouts.get(pool); object != nil {
+		} else if object := c.cache.Rollouts.Get(pool); object != nil {
 			statuses[pool] = &object.Status
 		}
 	}

@@ -79,7 +79,7 @@ func (p *pass) readLock(ctx context.Context) error {
 		return fmt.Errorf("reading the lock, Secret %s: %w", secretAt(p.at(secret.Name)), err)
 	}
 	if found != nil && len(found.PoolNames()) > 0 {
-		p.locks.put(found)
+		p.cache.Locks.Put(found)
 	}
 	p.locked(func() { p.tracked.lockCheck = rollout.LockCheck{Secret: secret, Found: found, At: time.Now()} })
 	return nil
@@ -98,7 +98,7 @@ func (p *pass) writeLock(ctx context.Context, secret rollout.LockSecret, state *
 	defer writer.Unlock()
 
 	var lock *snapshot.Lock
-	if p.locked(func() { lock = p.locks.get(at) }); lock == nil {
+	if p.locked(func() { lock = p.cache.Locks.Get(at) }); lock == nil {
 		lock = p.observed.LockCheck.Found
 	}
 	if lock != nil && lock.Name != secret.Name {
@@ -115,7 +115,7 @@ func (p *pass) writeLock(ctx context.Context, secret rollout.LockSecret, state *
 		err = p.writeSharedLock(ctx, lock, state)
 	}
 	if kube.Raced(err) {
-		err = cmp.Or(p.locks.refresh(ctx, at), err)
+		err = cmp.Or(p.cache.Locks.Refresh(ctx, at), err)
 	}
 	if err != nil {
 		return fmt.Errorf("writing the lock, Secret %s: %w", secretAt(at), err)
@@ -139,7 +139,7 @@ func (p *pass) writeOwnLock(ctx context.Context, at key, lock *snapshot.Lock, st
 		if err := p.Client.DeleteExactly(ctx, lock.Object.DeepCopy()); err != nil {
 			return err
 		}
-		if p.locks.remove(lock); state == nil {
+		if p.cache.Locks.Remove(lock); state == nil {
 			return nil
 		}
 	default:
@@ -165,7 +165,7 @@ func (p *pass) writeOwnLock(ctx context.Context, at key, lock *snapshot.Lock, st
 	if err := kube.Put(ctx, p.Client, object); err != nil {
 		return err
 	}
-	p.locks.put(snapshot.LockOf(object))
+	p.cache.Locks.Put(snapshot.LockOf(object))
 	return nil
 }
 
@@ -195,12 +195,12 @@ func (p *pass) writeSharedLock(ctx context.Context, lock *snapshot.Lock, state *
 		return err
 	}
 	if len(states) == 0 {
-		p.locks.remove(lock)
+		p.cache.Locks.Remove(lock)
 		return nil
 	}
 	written, err := lockOfMetadata(metadata)
 	if err == nil {
-		p.locks.put(written)
+		p.cache.Locks.Put(written)
 	}
 	return err
 }

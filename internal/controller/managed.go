@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/managed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
@@ -45,7 +45,7 @@ func (p *pass) writeTemplate(ctx context.Context, write rollout.WriteTemplate) e
 		return err
 	}
 	if seen := p.seen[at.Name]; (seen == nil) != (existing == nil) || (seen != nil && seen.Edition() != snapshot.TemplateOf(existing).Edition()) {
-		return cmp.Or(p.templates.refresh(ctx, at), kube.ErrChanged)
+		return cmp.Or(p.cache.Templates.Refresh(ctx, at), kube.ErrChanged)
 	}
 	editor := "someone deleted"
 	if existing != nil {
@@ -59,7 +59,7 @@ func (p *pass) writeTemplate(ctx context.Context, write rollout.WriteTemplate) e
 		p.warn("EditUndone", "%s SandboxTemplate %s, and that has been undone: make the change in %s", editor, at.Name, sourceOf(p.observed.Entry))
 	}
 	stored := snapshot.TemplateOf(object)
-	if p.templates.put(stored); stored.Revision.Digest == goal.Digest {
+	if p.cache.Templates.Put(stored); stored.Revision.Digest == goal.Digest {
 		return nil
 	}
 	// The CRD's defaults or a webhook have changed since the dry run, so the next decision makes a new one.
@@ -74,7 +74,7 @@ func (p *pass) writePool(ctx context.Context, want rollout.WritePool) error {
 		edited, _ = p.Client.Find(ctx, agentsandbox.Pool, p.key.Namespace, p.key.Name)
 	}
 	object, err := p.writer().PutPool(ctx, p.observed.Pool, want)
-	if err = answered(ctx, p.pools, object, err); err == nil && p.observed.Pool == nil {
+	if err = p.cache.Pools.Written(ctx, object, err); err == nil && p.observed.Pool == nil {
 		if err := steps.HandToPool(ctx, p.Client, p.observed.Entry, string(object.GetUID())); err != nil {
 			p.Log.Warn("the applied objects belong to the PoolRollout until the next rollout", "pool", p.key.String(), "error", err.Error())
 		}
@@ -101,14 +101,14 @@ func sourceOf(entry *settings.Pool) string {
 	return "SandboxTemplate " + entry.Guard
 }
 
-func handBack[R row](ctx context.Context, from *rows[R], kind schema.GroupVersionKind, last R) error {
+func handBack[R cache.Row](ctx context.Context, c *kube.Client, from *cache.Rows[R], last R) error {
 	meta := last.Metadata()
-	object, err := from.controller.Client.Find(ctx, kind, meta.Namespace, meta.Name)
+	object, err := c.Find(ctx, from.Kind, meta.Namespace, meta.Name)
 	if object == nil || string(object.GetUID()) != meta.UID {
-		return cmp.Or(err, from.refresh(ctx, meta.Key()), kube.ErrChanged)
+		return cmp.Or(err, from.Refresh(ctx, meta.Key()), kube.ErrChanged)
 	}
-	if err := answered(ctx, from, object, managed.HandBack(ctx, from.controller.Client, object)); err != nil {
-		return fmt.Errorf("taking our marks off %s %s: %w", kind.Kind, meta.Key(), err)
+	if err := from.Written(ctx, object, managed.HandBack(ctx, c, object)); err != nil {
+		return fmt.Errorf("taking our marks off %s %s: %w", from.Kind.Kind, meta.Key(), err)
 	}
 	return nil
 }
@@ -116,7 +116,7 @@ func handBack[R row](ctx context.Context, from *rows[R], kind schema.GroupVersio
 func (p *pass) emptyPool(ctx context.Context) error {
 	object := kube.Object(agentsandbox.Pool, p.key.Namespace, p.key.Name)
 	patch := kube.MergePatch(tree.Map{"metadata": tree.Map{"uid": p.observed.Pool.UID}, "spec": tree.Map{"replicas": 0}})
-	if err := answered(ctx, p.pools, object, p.Client.Patch(ctx, object, patch, kube.Owner)); err != nil {
+	if err := p.cache.Pools.Written(ctx, object, p.Client.Patch(ctx, object, patch, kube.Owner)); err != nil {
 		return fmt.Errorf("emptying SandboxWarmPool %s: %w", p.key, err)
 	}
 	return nil

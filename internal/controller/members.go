@@ -41,9 +41,9 @@ func (p *pass) moveMember(ctx context.Context, move rollout.MoveMember) error {
 			// It may have been made all the same.
 			p.tracked.owed |= rollout.ReadMembers
 		case row == nil:
-			p.sandboxes.note(member, math.MaxUint64, nil)
+			p.cache.Sandboxes.Note(member, math.MaxUint64, nil)
 		default:
-			p.sandboxes.note(member, row.Version, row)
+			p.cache.Sandboxes.Note(member, row.Version, row)
 		}
 		p.enqueue(p.key)
 	})
@@ -57,7 +57,7 @@ func (p *pass) moveMember(ctx context.Context, move rollout.MoveMember) error {
 // that were observed, so it is refused if a claim has taken the Sandbox since.
 func (c *Controller) move(ctx context.Context, move rollout.MoveMember) (*snapshot.Sandbox, error) {
 	member := move.Sandbox
-	object := objectOf(agentsandbox.Sandbox, &member.Meta)
+	object := kube.ObjectOf(agentsandbox.Sandbox, &member.Meta)
 	var patch kube.Metadata
 	switch move.Verb {
 	case rollout.Delete, rollout.DeleteLent:

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
@@ -59,7 +60,7 @@ func (c *Controller) decide(group []*pass) {
 			observed.AwakeSince = since
 		}
 		for _, name := range p.observed.TemplateNames() {
-			if template := c.templates.get(key{Namespace: p.key.Namespace, Name: name}); template != nil {
+			if template := c.cache.Templates.Get(p.at(name)); template != nil {
 				observed.Templates[name] = template
 			}
 		}
@@ -86,17 +87,17 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	t := p.tracked
 	o := &rollout.Observed{
 		Key: p.key, Entry: t.entry, LastEntry: t.lastEntry, Module: p.module,
-		Stored: p.recordOf(p.key, t), RecordStored: len(p.recordNames[p.key]) == 1 && t.record != nil && t.record.Format == record.Format,
+		Stored: p.recordOf(p.key, t), RecordStored: len(p.cache.RecordsByPool.Get(p.key)) == 1 && t.record != nil && t.record.Format == record.Format,
 		Repointed: p.formerTemplates[p.key] != nil, Seed: t.seed,
-		PoolRollout: p.rollouts.get(p.key), Namespace: p.namespaces.get(key{Name: p.key.Namespace}), Pool: p.pools.get(p.key),
-		Locks: p.locksOf(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,
+		PoolRollout: p.cache.Rollouts.Get(p.key), Namespace: p.cache.Namespaces.Get(key{Name: p.key.Namespace}), Pool: p.cache.Pools.Get(p.key),
+		Locks: p.cache.LocksByPool.Get(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,
 		Read: p.read, Checked: t.checked, LockCheck: t.lockCheck, Diagnosis: t.diagnosis, RestartsReadAt: t.restartsReadAt,
 		Receivers: p.settings.Notifications, Delivered: p.notifier.Delivered(p.key),
 		Promoted: p.promoter.Report(p.key), Shard: p.Shard,
 		Loading: !p.loadedIn(p.key.Namespace), LastError: t.failed, BackingOff: t.failed != "" && now.Before(t.retryAt),
 	}
-	o.Unreadable, o.Unavailable = p.outagesIn(p.key.Namespace)
-	o.Unreadable = cmp.Or(o.Unreadable, t.recordError)
+	o.Unavailable = cmp.Or(p.unavailable, p.cache.Unavailable())
+	o.Unreadable = cmp.Or(p.cache.Unreadable(p.key.Namespace), t.recordError)
 	if o.Checked.Checksum == "" && o.Stored.Checked != nil {
 		o.Checked.Checked = *o.Stored.Checked
 	}
@@ -107,39 +108,31 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 		o.Mistake = p.mistakeAbout(p.key)
 	}
 
-	o.Members = p.judge(p.key, p.sandboxes.members(p.key, p.listed))
-	o.Claimed = p.sandboxes.find(byClaimed, key{Namespace: p.key.Namespace, Name: o.LiveName()})
-	o.Claims, o.ClaimedReport, o.Config = p.claims.find(byPool, p.key), t.claimed, p.configs.Of(p.key)
+	o.Members = p.judge(p.key, p.cache.Sandboxes.Members(p.key, p.listed))
+	o.Claimed = p.cache.Sandboxes.List(cache.ByClaimedTemplate, p.at(o.LiveName()))
+	o.Claims, o.ClaimedReport, o.Config = p.cache.Claims.List(cache.ByPool, p.key), t.claimed, p.configs.Of(p.key)
 	if tally := p.tallies[p.key]; tally != nil {
-		o.Tally, o.ClaimedCanaries = tally.CanaryCounts, p.sandboxes.find(byClaimed, p.at(tally.SidePool))
+		o.Tally, o.ClaimedCanaries = tally.CanaryCounts, p.cache.Sandboxes.List(cache.ByClaimedTemplate, p.at(tally.SidePool))
 	}
-	for name := range p.preflightNames[p.key] {
+	for name := range p.cache.Preflights(p.key) {
 		if o.Preflights == nil {
 			o.Preflights = map[string]rollout.PreflightObjects{}
 		}
-		o.Preflights[name] = p.withoutGate(p.preflightObjects(key{Namespace: p.key.Namespace, Name: name}))
+		o.Preflights[name] = p.withoutGate(p.preflightObjects(p.at(name)))
 	}
 	return o
 }
 
-func (c *Controller) locksOf(pool key) []*snapshot.Lock {
-	var locks []*snapshot.Lock
-	for _, name := range sets.List(c.lockNames[pool]) {
-		locks = append(locks, c.locks.get(key{Namespace: pool.Namespace, Name: name}))
-	}
-	return locks
-}
-
 func (c *Controller) preflightObjects(at key) (objects rollout.PreflightObjects) {
-	if template := c.templates.get(at); template != nil && template.Role == v1alpha1.RolePreflight && !template.Deleting {
+	if template := c.cache.Templates.Get(at); template != nil && template.Role == v1alpha1.RolePreflight && !template.Deleting {
 		objects.Template = template
 	}
-	if pool := c.pools.get(at); pool != nil && pool.Role == v1alpha1.RolePreflight && !pool.Deleting {
-		objects.Pool, objects.Claim = pool, c.claims.get(at)
-		if claimed := c.sandboxes.get(at); claimed != nil && claimed.Claimed && !claimed.Deleting {
+	if pool := c.cache.Pools.Get(at); pool != nil && pool.Role == v1alpha1.RolePreflight && !pool.Deleting {
+		objects.Pool, objects.Claim = pool, c.cache.Claims.Get(at)
+		if claimed := c.cache.Sandboxes.Get(at); claimed != nil && claimed.Claimed && !claimed.Deleting {
 			objects.Sandbox = claimed
 		}
-		objects.Members = c.sandboxes.members(at, nil)
+		objects.Members = c.cache.Sandboxes.Members(at, nil)
 		for _, sandbox := range objects.Members {
 			if oldest := objects.Sandbox; !sandbox.Deleting && (oldest == nil || cmp.Or(cmp.Compare(sandbox.Created, oldest.Created), cmp.Compare(sandbox.Name, oldest.Name)) < 0) {
 				objects.Sandbox = sandbox
@@ -159,8 +152,8 @@ type admission struct {
 
 // liveTemplate returns the one that a pool points at, or nil.
 func (c *Controller) liveTemplate(pool key) *snapshot.Template {
-	if row := c.pools.get(pool); row != nil {
-		return c.templates.get(key{Namespace: pool.Namespace, Name: row.Template})
+	if row := c.cache.Pools.Get(pool); row != nil {
+		return c.cache.Templates.Get(sibling(pool, row.Template))
 	}
 	return nil
 }

@@ -72,12 +72,12 @@ func (c *Controller) panicIn(group []*pass) (message string) {
 func (p *pass) observeAfterPanic(message string) *rollout.Observed {
 	o := &rollout.Observed{
 		Key: p.key, Module: p.module, Stored: record.New(), Unreadable: message,
-		PoolRollout: p.rollouts.get(p.key), Namespace: p.namespaces.get(key{Name: p.key.Namespace}), Locks: p.locksOf(p.key),
+		PoolRollout: p.cache.Rollouts.Get(p.key), Namespace: p.cache.Namespaces.Get(key{Name: p.key.Namespace}), Locks: p.cache.LocksByPool.Get(p.key),
 	}
 	if p.tracked.entry != nil {
 		o.Entry = &settings.Pool{Invalid: message}
 	}
-	for _, sandbox := range p.sandboxes.members(p.key, nil) {
+	for _, sandbox := range p.cache.Sandboxes.Members(p.key, nil) {
 		o.Members = append(o.Members, rollout.Member{Sandbox: sandbox})
 	}
 	return o

@@ -17,7 +17,7 @@ import (
 
 func (p *pass) createPreflight(ctx context.Context, create rollout.CreatePreflight) error {
 	var owner *snapshot.Rollout
-	if p.locked(func() { owner = p.rollouts.get(p.key) }); owner == nil {
+	if p.locked(func() { owner = p.cache.Rollouts.Get(p.key) }); owner == nil {
 		return kube.ErrChanged
 	}
 	spec, err := p.spec(ctx, create.Revision.Content)
@@ -39,10 +39,10 @@ func (p *pass) createPreflight(ctx context.Context, create rollout.CreatePreflig
 	}
 	existing := p.observed.Preflights[create.Name]
 	if existing.Template == nil {
-		err = client.IgnoreAlreadyExists(answered(ctx, p.templates, objects.Template, put(objects.Template)))
+		err = client.IgnoreAlreadyExists(p.cache.Templates.Written(ctx, objects.Template, put(objects.Template)))
 	}
 	if existing.Pool == nil && err == nil {
-		err = client.IgnoreAlreadyExists(answered(ctx, p.pools, objects.Pool, put(objects.Pool)))
+		err = client.IgnoreAlreadyExists(p.cache.Pools.Written(ctx, objects.Pool, put(objects.Pool)))
 	}
 	if existing.Claim == nil && objects.Claim != nil && err == nil {
 		err = client.IgnoreAlreadyExists(put(objects.Claim))
@@ -63,7 +63,7 @@ func (p *pass) deletePreflight(ctx context.Context, name string) error {
 		}
 	}
 	if existing.Pool != nil {
-		if err := remove(ctx, p.pools, agentsandbox.Pool, existing.Pool); err != nil {
+		if err := p.cache.Pools.Delete(ctx, existing.Pool); err != nil {
 			return err
 		}
 	}
@@ -85,5 +85,5 @@ func (p *pass) deletePreflight(ctx context.Context, name string) error {
 	if !rollout.MayDeleteTemplate(existing.Template, use) {
 		return p.retire(ctx, existing.Template)
 	}
-	return remove(ctx, p.templates, agentsandbox.Template, existing.Template)
+	return p.cache.Templates.Delete(ctx, existing.Template)
 }

@@ -6,8 +6,31 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/client-go/util/workqueue"
 )
+
+// recountsPerSecond bounds the status writes that only update counts, over all pools.
+const recountsPerSecond = 20
+
+// queues are the three that the package's comment names, and what paces their work.
+type queues struct {
+	closing, work, claimedWork *queue
+	// backOff is for a pool whose request has failed.
+	backOff                 workqueue.TypedRateLimiter[key]
+	recounts, claimedWrites *rate.Limiter
+}
+
+func newQueues() queues {
+	return queues{
+		closing:       newQueue(100*time.Millisecond, 5*time.Second),
+		work:          newQueue(5*time.Millisecond, 5*time.Second),
+		claimedWork:   newQueue(time.Second, time.Minute),
+		backOff:       workqueue.NewTypedItemExponentialFailureRateLimiter[key](500*time.Millisecond, 30*time.Second),
+		recounts:      rate.NewLimiter(recountsPerSecond, 1),
+		claimedWrites: rate.NewLimiter(claimedWritesPerSecond, 1),
+	}
+}
 
 // item is a piece of work: a pool's group, a retired template or an orphaned Sandbox.
 type item struct {
@@ -34,7 +57,8 @@ const (
 	priorities
 )
 
-// byPriority is a work queue's storage.
+// byPriority is the storage of client-go's work queue. controller-runtime's priority queue (v0.20) will not do: its Get
+// does not return after ShutDown, an item whose delay is over waits behind all others, and each Add can walk the whole queue.
 type byPriority [priorities][]item
 
 func (q *byPriority) Touch(item)   {}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/diagnose"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/managed"
@@ -57,16 +58,16 @@ func (p *pass) readLive() error {
 func (p *pass) at(name string) key { return key{Namespace: p.key.Namespace, Name: name} }
 
 func (p *pass) readObjects(ctx context.Context) error {
-	if err := p.rollouts.refresh(ctx, p.key); err != nil || p.observed.Unavailable != "" {
+	if err := p.cache.Rollouts.Refresh(ctx, p.key); err != nil || p.observed.Unavailable != "" {
 		return err
 	}
-	if err := p.pools.refresh(ctx, p.key); err != nil {
+	if err := p.cache.Pools.Refresh(ctx, p.key); err != nil {
 		return err
 	}
 	var names []string
 	p.locked(func() { names = p.groups.Templates(p.key) })
 	for _, name := range names {
-		if err := p.templates.refresh(ctx, p.at(name)); err != nil {
+		if err := p.cache.Templates.Refresh(ctx, p.at(name)); err != nil {
 			return err
 		}
 	}
@@ -89,13 +90,7 @@ func (p *pass) readMembers(ctx context.Context) error {
 	p.listed = slices.Collect(maps.Values(listed))
 	p.locked(func() {
 		p.tracked.listedAt = version
-		for _, cached := range p.sandboxes.find(byPool, p.key) {
-			if live := listed[cached.UID]; live == nil && cached.Version < version {
-				p.sandboxes.note(cached, version, nil)
-			} else if live != nil && cached.Version < live.Version {
-				p.sandboxes.note(cached, live.Version, live)
-			}
-		}
+		p.cache.Sandboxes.NoteList(p.key, listed, version)
 	})
 	return nil
 }
@@ -108,7 +103,7 @@ func (p *pass) askAdmission(ctx context.Context) error {
 	next := admission{askedFor: sets.New[string]()}
 	p.locked(func() {
 		judge, _ = p.judgeOf(p.key)
-		for _, member := range p.judge(p.key, p.sandboxes.members(p.key, p.listed)) {
+		for _, member := range p.judge(p.key, p.cache.Sandboxes.Members(p.key, p.listed)) {
 			if next.askedFor.Insert(member.Kind); member.Fingerprint == "" && !member.Deleting && !member.Lent {
 				sample = member.Sandbox
 			}
@@ -157,7 +152,7 @@ func (p *pass) check(ctx context.Context) error {
 		return err
 	}
 	var pool *snapshot.Pool
-	p.locked(func() { pool = p.pools.get(p.key) })
+	p.locked(func() { pool = p.cache.Pools.Get(p.key) })
 
 	object, err := managed.DryRun(ctx, p.Client, entry, content, existing, pool)
 	if err == nil {
@@ -196,8 +191,8 @@ func (p *pass) diagnose(ctx context.Context) error {
 func (p *pass) claimsRefusedBy(ctx context.Context, pool *snapshot.Pool, next *unstructured.Unstructured) (string, error) {
 	var live *snapshot.Template
 	p.locked(func() {
-		if pool != nil && len(p.claims.find(byPool, p.key)) > 0 {
-			live = p.templates.get(p.at(pool.Template))
+		if pool != nil && len(p.cache.Claims.List(cache.ByPool, p.key)) > 0 {
+			live = p.cache.Templates.Get(p.at(pool.Template))
 		}
 	})
 	if live == nil {

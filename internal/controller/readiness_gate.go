@@ -59,7 +59,7 @@ func (c *Controller) followPod(pool key, t *tracked, sandbox *snapshot.Sandbox) 
 func (c *Controller) stillHas(pool key, t *tracked, sandbox *snapshot.Sandbox) bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	current := c.sandboxes.get(sandbox.Key())
+	current := c.cache.Sandboxes.Get(sandbox.Key())
 	return c.tracked[pool] == t && current != nil && current.UID == sandbox.UID
 }
 

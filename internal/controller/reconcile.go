@@ -205,7 +205,7 @@ func (p *pass) noteFailure(err error) {
 func (p *pass) runStep() {
 	var stored *record.Record
 	var owner *snapshot.Rollout
-	p.locked(func() { stored, owner = p.tracked.record, p.rollouts.get(p.key) })
+	p.locked(func() { stored, owner = p.tracked.record, p.cache.Rollouts.Get(p.key) })
 	switch step := p.decision.Step; {
 	case p.decision.State == record.Unknown:
 	case step == nil:

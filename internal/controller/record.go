@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
@@ -44,12 +42,12 @@ func (p *pass) saveRecord(ctx context.Context, save rollout.SaveRecord) error {
 	stored, err := store.SaveRecord(ctx, p.Client, p.key, name, p.storedRecord, record)
 	if kube.Raced(err) {
 		p.locked(func() { p.tracked.recordName = "" })
-		return cmp.Or(p.records.refresh(ctx, p.at(cmp.Or(p.storedRecord, &snapshot.Record{Meta: snapshot.Meta{Name: name}}).Name)), err)
+		return cmp.Or(p.cache.Records.Refresh(ctx, p.at(cmp.Or(p.storedRecord, &snapshot.Record{Meta: snapshot.Meta{Name: name}}).Name)), err)
 	}
 	if err != nil {
 		return err
 	}
-	p.records.put(stored)
+	p.cache.Records.Put(stored)
 	if err := p.deleteRecords(ctx, stored.Name); err != nil {
 		return err
 	}
@@ -68,15 +66,13 @@ func (p *pass) saveRecord(ctx context.Context, save rollout.SaveRecord) error {
 
 // deleteRecords deletes those of the pool whose names sort after one. They were begun later.
 func (p *pass) deleteRecords(ctx context.Context, after string) error {
-	var names []string
-	p.locked(func() { names = sets.List(p.recordNames[p.key]) })
-	for _, name := range slices.Backward(names) {
-		var row *snapshot.Record
-		p.locked(func() { row = p.records.get(p.at(name)) })
-		if name <= after || row == nil {
-			continue
+	var rows []*snapshot.Record
+	p.locked(func() { rows = p.cache.RecordsByPool.Get(p.key) })
+	for _, row := range slices.Backward(rows) {
+		if row.Name <= after {
+			break
 		}
-		if err := remove(ctx, p.records, store.Kind, row); err != nil {
+		if err := p.cache.Records.Delete(ctx, row); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
@@ -19,20 +20,26 @@ import (
 
 // retire marks a template for deletion once nothing uses it. Until then no owner may take it away.
 func (c *Controller) retire(ctx context.Context, template *snapshot.Template) error {
-	object := objectOf(agentsandbox.Template, &template.Meta)
+	object := kube.ObjectOf(agentsandbox.Template, &template.Meta)
 	patch := kube.Metadata{Labels: map[string]*string{v1alpha1.RoleLabel: new(v1alpha1.RoleRetired)}}
 	if template.Role == v1alpha1.RolePreflight {
 		patch.OwnerReferences = &[]metav1.OwnerReference{}
 	}
-	if err := answered(ctx, c.templates, object, c.Client.PatchExactly(ctx, object, patch)); err != nil {
+	if err := c.cache.Templates.Written(ctx, object, c.Client.PatchExactly(ctx, object, patch)); err != nil {
 		return fmt.Errorf("retiring SandboxTemplate %s: %w", template.Key(), err)
 	}
 	return nil
 }
 
 func (c *Controller) enqueueRetired(at key) {
-	if template := c.templates.get(at); template != nil && template.Role == v1alpha1.RoleRetired {
+	if template := c.cache.Templates.Get(at); template != nil && template.Role == v1alpha1.RoleRetired {
 		c.work.Add(item{kind: templateItem, key: at, priority: firstSeen})
+	}
+}
+
+func (c *Controller) enqueueRetiredByHash(hash key) {
+	for _, template := range c.cache.RetiredByHash.Get(hash) {
+		c.enqueueRetired(template.Key())
 	}
 }
 
@@ -42,11 +49,11 @@ func (c *Controller) deleteIfUnused(at key) error {
 	var use rollout.TemplateUse
 	c.locked(func() {
 		if c.loadedIn(at.Namespace) {
-			template, use.Pools = c.templates.get(at), len(c.groups.Pools(at))
+			template, use.Pools = c.cache.Templates.Get(at), len(c.groups.Pools(at))
 		}
 		// A clean-up cannot wait for the informer.
 		if c.module == rollout.Running {
-			use.Sandboxes = len(c.sandboxes.find(byRefHash, key{Namespace: at.Namespace, Name: agentsandbox.Hash(at.Name)}))
+			use.Sandboxes = len(c.cache.Sandboxes.List(cache.ByRefHash, sibling(at, agentsandbox.Hash(at.Name))))
 		}
 	})
 	if template == nil || template.Role != v1alpha1.RoleRetired || !rollout.MayDeleteTemplate(template, use) {
@@ -57,7 +64,7 @@ func (c *Controller) deleteIfUnused(at key) error {
 	use, err := c.liveUse(ctx, at)
 	switch {
 	case err == nil && rollout.MayDeleteTemplate(template, use):
-		err = cmp.Or(c.Client.DeleteExactly(ctx, objectOf(agentsandbox.Template, &template.Meta)), c.templates.refresh(ctx, at))
+		err = cmp.Or(c.Client.DeleteExactly(ctx, kube.ObjectOf(agentsandbox.Template, &template.Meta)), c.cache.Templates.Refresh(ctx, at))
 	case err == nil && use.Pools == 0:
 		// Pods are not watched.
 		return kube.ErrChanged

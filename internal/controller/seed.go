@@ -20,7 +20,7 @@ func (c *Controller) noteFormerTemplate(pool key, before, after *snapshot.Pool) 
 		delete(c.formerTemplates, pool)
 	case before.Template != after.Template:
 		delete(c.formerTemplates, pool)
-		if former := c.templates.get(key{Namespace: pool.Namespace, Name: before.Template}); former != nil {
+		if former := c.cache.Templates.Get(sibling(pool, before.Template)); former != nil {
 			c.formerTemplates[pool] = former
 		}
 	}
@@ -42,7 +42,7 @@ func (p *pass) newestBuilt() (newest *snapshot.Sandbox) {
 	for _, claim := range p.observed.Claims {
 		// One that is named as its claim has started cold, and may have the claim's variables.
 		if claim.Sandbox != claim.Name {
-			consider(p.sandboxes.get(p.at(claim.Sandbox)))
+			consider(p.cache.Sandboxes.Get(p.at(claim.Sandbox)))
 		}
 	}
 	return newest
@@ -54,7 +54,7 @@ func (p *pass) readSeed(ctx context.Context) error {
 	var former, named *snapshot.Template
 	p.locked(func() {
 		if former = p.formerTemplates[p.key]; newest != nil {
-			named = p.templates.get(p.at(newest.Template))
+			named = p.cache.Templates.Get(p.at(newest.Template))
 		}
 	})
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/shard"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
@@ -148,17 +149,13 @@ func (c *Controller) agree() error {
 // view is a copy, which stays true to this moment. The caller holds the mutex.
 func (c *Controller) view() fleet.View {
 	view := fleet.View{Self: c.Shard, Run: c.sharding.run, Labels: maps.Clone(c.sharding.labels), Down: c.sharding.down}
-	loaded := sets.New[string]()
-	if view.Loaded = loaded.Has; c.budget == nil {
+	if c.budget == nil {
 		// Until the caches are filled, no label is known for certain, and nothing changes hands.
 		view.Labels = c.sharding.agreed.Owners
+		view.Loaded = sets.New[string]().Has
 		return view
 	}
-	for namespace, apart := range c.apart {
-		if apart.stop != nil && c.loadedIn(namespace) {
-			loaded.Insert(namespace)
-		}
-	}
+	view.Loaded = c.cache.SyncedApart().Has
 	view.Limit = c.settings.MaxConcurrentReplacements
 	view.Request, view.Reserved = c.budget.Total(func(key) bool { return true })
 	return view
@@ -200,7 +197,7 @@ func (c *Controller) serve(ctx context.Context, agreed fleet.Shards, giving sets
 	c.locked(func() {
 		last := c.sharding.served.Swap(&served{agreed.Owners, giving})
 		c.sharding.agreed = agreed
-		if c.informOfNamespaces(); last == nil || !maps.Equal(last.owners, agreed.Owners) || !last.giving.Equal(giving) {
+		if c.watchSandboxes(); last == nil || !maps.Equal(last.owners, agreed.Owners) || !last.giving.Equal(giving) {
 			c.everythingChanged()
 			c.countArrivals(last)
 		}
@@ -233,6 +230,29 @@ func (c *Controller) serve(ctx context.Context, agreed fleet.Shards, giving sets
 	return nil
 }
 
+// watchSandboxes keeps Sandboxes and claims only for the namespaces that this operator serves, or is about to. The default
+// operator has one informer of each for all namespaces but those that have ever been a shard's. The caller holds the mutex.
+func (c *Controller) watchSandboxes() {
+	isDefault := c.Shard == fleet.DefaultShard
+	apart := slices.DeleteFunc(c.sharding.agreed.Namespaces(fleet.View{Labels: c.sharding.labels}), func(namespace string) bool {
+		return isDefault && c.sharding.agreed.Owners[namespace] == fleet.DefaultShard
+	})
+	c.cache.WatchSandboxes(cache.Coverage{Apart: apart, Wanted: c.needsInformers, Rest: isDefault, Late: c.budget != nil})
+}
+
+// needsInformers reports whether a namespace that is apart is ours, or is about to be.
+func (c *Controller) needsInformers(namespace string) bool {
+	switch {
+	case !c.Scope.Contains(namespace):
+		return false
+	case c.sharding.agreed.Owners[namespace] != c.Shard:
+		return c.loaded() && c.sharding.labels[namespace] == c.Shard
+	}
+	// A shard gives a deleted namespace to the default operator, which would keep it for ever.
+	deleted := c.loaded() && c.cache.Namespaces.Get(key{Name: namespace}) == nil
+	return !deleted
+}
+
 // countArrivals counts the replacements that another operator has left under way.
 func (c *Controller) countArrivals(last *served) {
 	if last == nil || c.budget == nil {
@@ -252,9 +272,9 @@ func (c *Controller) noteShardLabel(name string, namespace *snapshot.Namespace) 
 	if c.sharding.labels[name] = label; label == "" {
 		delete(c.sharding.labels, name)
 	}
-	if c.apart[name] != nil {
+	if c.cache.IsApart(name) {
 		// One that is made again needs its informers before any of its pools is decided about.
-		c.informOfNamespaces()
+		c.watchSandboxes()
 	}
 }
 

@@ -28,11 +28,11 @@ func (p *pass) saveStatus(ctx context.Context, save rollout.SaveStatus) error {
 		}
 		return err
 	}
-	object := objectOf(v1alpha1.PoolRolloutKind, &row.Meta)
+	object := kube.ObjectOf(v1alpha1.PoolRolloutKind, &row.Meta)
 	if object.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(save.Status); err != nil {
 		return err
 	}
-	if err := answered(ctx, p.rollouts, object, p.Client.Status().Update(ctx, object, kube.Owner)); err != nil {
+	if err := p.cache.Rollouts.Written(ctx, object, p.Client.Status().Update(ctx, object, kube.Owner)); err != nil {
 		return fmt.Errorf("writing the status of PoolRollout %s: %w", p.key, err)
 	}
 	p.locked(func() { p.tracked.statusAt, p.tracked.recountAt = time.Now(), time.Time{} })
@@ -95,10 +95,10 @@ func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollou
 		object.Object["spec"] = tree.Map{}
 		err = p.Client.Create(ctx, object, kube.Owner)
 	} else {
-		object = objectOf(v1alpha1.PoolRolloutKind, &row.Meta)
+		object = kube.ObjectOf(v1alpha1.PoolRolloutKind, &row.Meta)
 		err = p.Client.PatchExactly(ctx, object, kube.Metadata{Labels: map[string]*string{v1alpha1.GateLabel: label}})
 	}
-	if err := answered(ctx, p.rollouts, object, err); err != nil {
+	if err := p.cache.Rollouts.Written(ctx, object, err); err != nil {
 		return nil, fmt.Errorf("writing PoolRollout %s: %w", p.key, err)
 	}
 	return snapshot.RolloutOf(object), nil
@@ -111,9 +111,9 @@ func (p *pass) relabelRollout(ctx context.Context) *snapshot.Rollout {
 	if row == nil || !row.Ours || row.Inherited.Includes(inherited) {
 		return row
 	}
-	object := objectOf(v1alpha1.PoolRolloutKind, &row.Meta)
+	object := kube.ObjectOf(v1alpha1.PoolRolloutKind, &row.Meta)
 	inherited.AddTo(object)
-	if answered(ctx, p.rollouts, object, p.Client.Patch(ctx, object, kube.MergePatch(object.Object), kube.Owner)) != nil {
+	if p.cache.Rollouts.Written(ctx, object, p.Client.Patch(ctx, object, kube.MergePatch(object.Object), kube.Owner)) != nil {
 		return row
 	}
 	return snapshot.RolloutOf(object)
@@ -122,16 +122,16 @@ func (p *pass) relabelRollout(ctx context.Context) *snapshot.Rollout {
 // setPause writes a pause into the spec, or takes it out if that is nil.
 func (p *pass) setPause(ctx context.Context, pause *record.Pause) error {
 	var row *snapshot.Rollout
-	if p.locked(func() { row = p.rollouts.get(p.key) }); row == nil || row.Generation != p.observed.PoolRollout.Generation {
+	if p.locked(func() { row = p.cache.Rollouts.Get(p.key) }); row == nil || row.Generation != p.observed.PoolRollout.Generation {
 		return kube.ErrChanged
 	}
-	object := objectOf(v1alpha1.PoolRolloutKind, &row.Meta)
+	object := kube.ObjectOf(v1alpha1.PoolRolloutKind, &row.Meta)
 	spec := tree.Map{"pause": nil, "pauseUntil": nil, "pauseReason": nil}
 	if pause != nil {
 		spec = tree.Map{"pause": true, "pauseUntil": pause.Until, "pauseReason": pause.Reason}
 	}
 	patch := tree.Map{"metadata": tree.Map{"resourceVersion": row.ResourceVersion()}, "spec": spec}
-	if err := answered(ctx, p.rollouts, object, p.Client.Patch(ctx, object, kube.MergePatch(patch), kube.Owner)); err != nil {
+	if err := p.cache.Rollouts.Written(ctx, object, p.Client.Patch(ctx, object, kube.MergePatch(patch), kube.Owner)); err != nil {
 		return fmt.Errorf("writing the pause of PoolRollout %s: %w", p.key, err)
 	}
 	return nil
@@ -142,7 +142,7 @@ func (p *pass) warn(reason, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	p.Log.Warn(message, "pool", p.key.String())
 	var row *snapshot.Rollout
-	if p.locked(func() { row = p.rollouts.get(p.key) }); row != nil {
+	if p.locked(func() { row = p.cache.Rollouts.Get(p.key) }); row != nil {
 		p.RecordEvent(row, rollout.Event{Warning: true, Reason: reason, Message: message})
 	}
 }

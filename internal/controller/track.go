@@ -78,7 +78,7 @@ func (c *Controller) track(pool key, marked bool) {
 		}
 		// The runtime's snapshot can keep an object that was deleted while its watch was starting.
 		t = &tracked{contents: map[string]settings.Content{}}
-		if c.pools.get(pool) != nil {
+		if c.cache.Pools.Get(pool) != nil {
 			t.owed = rollout.ReadObjects
 		}
 		c.tracked[pool] = t
@@ -93,7 +93,7 @@ func (c *Controller) track(pool key, marked bool) {
 	t.lastEntry = c.config.LastEntry(pool, t.lastEntry, entry)
 
 	c.keepTally(pool, t)
-	observed := rollout.Observed{Entry: entry, Pool: c.pools.get(pool), Stored: c.recordOf(pool, t)}
+	observed := rollout.Observed{Entry: entry, Pool: c.cache.Pools.Get(pool), Stored: c.recordOf(pool, t)}
 	c.link(pool, observed.TemplateNames())
 	c.keepBackgroundWork(pool, t, observed.LiveName())
 	c.enqueue(pool)
@@ -101,9 +101,9 @@ func (c *Controller) track(pool key, marked bool) {
 }
 
 func (c *Controller) entryOf(pool key) *settings.Pool {
-	o := catalog.Observed{Key: pool, Pool: c.pools.get(pool), Namespace: c.namespaces.get(key{Name: pool.Namespace}), Images: c.images()}
+	o := catalog.Observed{Key: pool, Pool: c.cache.Pools.Get(pool), Namespace: c.cache.Namespaces.Get(key{Name: pool.Namespace}), Images: c.images()}
 	if o.Pool != nil {
-		o.Source = c.templates.get(key{Namespace: pool.Namespace, Name: o.Pool.Source})
+		o.Source = c.cache.Templates.Get(sibling(pool, o.Pool.Source))
 	}
 	return c.selection.Entry(o)
 }
@@ -126,18 +126,18 @@ func (c *Controller) indexStages(pool key, before, after *settings.Pool) {
 
 func (c *Controller) bearsMark(pool key) bool {
 	// An earlier release left its labels on the pools that it let go.
-	if row := c.pools.get(pool); c.module != rollout.Running && row != nil && row.Role == v1alpha1.RoleManaged {
+	if row := c.cache.Pools.Get(pool); c.module != rollout.Running && row != nil && row.Role == v1alpha1.RoleManaged {
 		return true
 	}
-	object := c.rollouts.get(pool)
-	return len(c.recordNames[pool]) > 0 || len(c.lockNames[pool]) > 0 || len(c.preflightNames[pool]) > 0 ||
+	object := c.cache.Rollouts.Get(pool)
+	return len(c.cache.RecordsByPool.Get(pool)) > 0 || len(c.cache.LocksByPool.Get(pool)) > 0 || len(c.cache.Preflights(pool)) > 0 ||
 		(object != nil && (object.Ours || object.Gated || object.Status.Phase != ""))
 }
 
 // storedRecordOf returns a pool's oldest record, or nil. A newer one was begun while a restore had yet to bring that.
 func (c *Controller) storedRecordOf(pool key) *snapshot.Record {
-	if names := sets.List(c.recordNames[pool]); len(names) > 0 {
-		return c.records.get(key{Namespace: pool.Namespace, Name: names[0]})
+	if records := c.cache.RecordsByPool.Get(pool); len(records) > 0 {
+		return records[0]
 	}
 	return nil
 }
@@ -157,7 +157,7 @@ func (t *tracked) decode(stored *snapshot.Record) {
 
 // recordOf returns a pool's record in today's format. Earlier releases kept some or all of it in the status.
 func (c *Controller) recordOf(pool key, t *tracked) *record.Record {
-	return record.Migrate(t.record, &cmp.Or(c.rollouts.get(pool), &snapshot.Rollout{}).Status)
+	return record.Migrate(t.record, &cmp.Or(c.cache.Rollouts.Get(pool), &snapshot.Rollout{}).Status)
 }
 
 // stageOf is for `after`. The pool may be another operator's.
@@ -179,7 +179,7 @@ func (c *Controller) link(pool key, templates []string) {
 		return
 	}
 	for _, name := range c.groups.Set(pool, templates) {
-		template := key{Namespace: pool.Namespace, Name: name}
+		template := sibling(pool, name)
 		c.enqueueRetired(template)
 		for _, other := range c.groups.Pools(template) {
 			c.enqueue(other)
@@ -204,7 +204,7 @@ func (c *Controller) drop(pool key) {
 	c.link(pool, nil)
 	delete(c.tracked, pool)
 	delete(c.tallies, pool)
-	delete(c.sandboxes.written, pool)
+	c.cache.Sandboxes.Forget(pool)
 	if c.budget != nil {
 		c.enqueue(c.budget.Found(pool, 0)...)
 	}
@@ -215,7 +215,7 @@ func (c *Controller) drop(pool key) {
 func (c *Controller) itemOf(pool key) item {
 	switch t := c.tracked[pool]; {
 	case t == nil:
-	case t.entry != nil && c.pools.get(pool) == nil && (!t.entry.Managed() || t.entry.Invalid != "" || t.checked.Refusal != ""):
+	case t.entry != nil && c.cache.Pools.Get(pool) == nil && (!t.entry.Managed() || t.entry.Invalid != "" || t.checked.Refusal != ""):
 		return item{key: pool, priority: absent}
 	case t.status == nil || t.entry == nil:
 		return item{key: pool, priority: firstSeen}

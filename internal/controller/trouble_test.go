@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/shard"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
@@ -131,7 +132,7 @@ func TestANamespaceThatCannotBeWatchedLocksOnlyItsOwnPools(t *testing.T) {
 					r.expectLocked("b", false)
 
 					r.fail(broken)
-					r.pass(2 * unreadableAfter)
+					r.pass(2 * cache.UnreadableAfter)
 					r.expectLocked("b", false)
 					assert.True(t, r.status("a").Locked)
 					assert.Contains(t, r.status("a").Message, "cannot watch "+kind)
@@ -176,7 +177,7 @@ func TestANamespaceThatLeavesAShardLeavesNoInformerBehind(t *testing.T) {
 				r.pass(5 * time.Second)
 				r.addMemberOfUnknownKind("a")
 				r.pass(time.Second)
-				seen := r.sandboxes.get(key{Namespace: "a", Name: "member"}) != nil
+				seen := r.cache.Sandboxes.Get(key{Namespace: "a", Name: "member"}) != nil
 				assert.Equal(t, operator == fleet.DefaultShard, seen, "a new namespace of that name is the default operator's")
 			})
 		})

@@ -2,10 +2,12 @@ package kube
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Absent reports whether an error says that the object, or its whole kind, does not exist.
@@ -27,4 +29,25 @@ func Refused(err error) bool {
 // LacksRight tells RBAC's refusal from admission's.
 func LacksRight(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "is forbidden: User ")
+}
+
+// MissingCRD words the lack of one of agent-sandbox's CRDs.
+func MissingCRD(kind schema.GroupVersionKind) string {
+	return fmt.Sprintf("the CRD for %s (%s) is missing: install agent-sandbox with its extensions", kind.Kind, kind.GroupVersion())
+}
+
+// WhyAbsent words the lack of one of agent-sandbox's kinds, which may be there in another version.
+func (c *Client) WhyAbsent(kind schema.GroupVersionKind) string {
+	mappings, _ := c.RESTMapper().RESTMappings(kind.GroupKind()) // No mapping is the other answer.
+	var versions []string
+	for _, mapping := range mappings {
+		if version := mapping.GroupVersionKind.Version; version != kind.Version {
+			versions = append(versions, version)
+		}
+	}
+	if len(versions) == 0 {
+		return MissingCRD(kind)
+	}
+	return fmt.Sprintf("agent-sandbox serves %s only as %s, and %s is needed: install agent-sandbox v0.5.0 or later",
+		kind.Kind, strings.Join(versions, ", "), kind.Version)
 }

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
 // Object returns an object that has only its identity.
@@ -21,6 +23,14 @@ func Object(kind schema.GroupVersionKind, namespace, name string) *unstructured.
 	object.SetGroupVersionKind(kind)
 	object.SetNamespace(namespace)
 	object.SetName(name)
+	return object
+}
+
+// ObjectOf returns an object that has only a row's identity and version.
+func ObjectOf(kind schema.GroupVersionKind, meta *snapshot.Meta) *unstructured.Unstructured {
+	object := Object(kind, meta.Namespace, meta.Name)
+	object.SetUID(types.UID(meta.UID))
+	object.SetResourceVersion(meta.ResourceVersion())
 	return object
 }
 

@@ -1,39 +1,19 @@
-package controller
+package cache
 
 import (
 	"maps"
 	"slices"
 	"time"
 
-	"k8s.io/client-go/tools/cache"
-
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
-// The indexes of Sandboxes. Each is by namespace and a name.
-const (
-	byPool    = "pool"
-	byClaimed = "template of a claimed one"
-	byRefHash = "hash of the template's name"
-)
-
-var sandboxIndexes = cache.Indexers{
-	byPool:    indexBy(func(s *snapshot.Sandbox) string { return s.Pool }),
-	byRefHash: indexBy(func(s *snapshot.Sandbox) string { return s.RefHash }),
-	byClaimed: indexBy(func(s *snapshot.Sandbox) string {
-		if s.Claimed {
-			return s.Template
-		}
-		return ""
-	}),
-}
-
-// sandboxes is the Sandbox informer, with what we know that it does not yet.
+// Sandboxes is the Sandbox informer, with what we know that it does not yet.
 //
 // As with the ReplicaSet controller's expectations, a deletion that the informer has yet
 // to show is counted all the same. So a roll needs no list before each write.
-type sandboxes struct {
-	indexed[*snapshot.Sandbox]
+type Sandboxes struct {
+	Indexed[*snapshot.Sandbox]
 	// written is by pool and UID.
 	written map[key]map[string]ownWrite
 }
@@ -49,9 +29,9 @@ type ownWrite struct {
 // ownWriteLife ends a note on a Sandbox that the informer never shows.
 const ownWriteLife = 5 * time.Minute
 
-// members returns a pool's members. Listed is the last live list of them, if there is one: it may have some that are too new.
-func (s *sandboxes) members(pool key, listed []*snapshot.Sandbox) []*snapshot.Sandbox {
-	members := s.find(byPool, pool)
+// Members returns a pool's members. Listed is the last live list of them, if there is one: it may have some that are too new.
+func (s *Sandboxes) Members(pool key, listed []*snapshot.Sandbox) []*snapshot.Sandbox {
+	members := s.List(ByPool, pool)
 	if len(listed) > 0 {
 		known := make(map[string]bool, len(members))
 		for _, member := range members {
@@ -76,8 +56,8 @@ func (s *sandboxes) members(pool key, listed []*snapshot.Sandbox) []*snapshot.Sa
 	return slices.DeleteFunc(members, func(member *snapshot.Sandbox) bool { return member == nil })
 }
 
-// note records that a member is as the row says, or is no member if that is nil, from a version on.
-func (s *sandboxes) note(member *snapshot.Sandbox, version uint64, row *snapshot.Sandbox) {
+// Note records that a member is as the row says, or is no member if that is nil, from a version on.
+func (s *Sandboxes) Note(member *snapshot.Sandbox, version uint64, row *snapshot.Sandbox) {
 	pool := key{Namespace: member.Namespace, Name: member.Pool}
 	if row != nil && (row.Pool != member.Pool || row.UID != member.UID) {
 		row = nil
@@ -90,15 +70,31 @@ func (s *sandboxes) note(member *snapshot.Sandbox, version uint64, row *snapshot
 	}
 }
 
-// caughtUp drops the note on a Sandbox that the informer has shown, or has shown to be deleted.
-func (s *sandboxes) caughtUp(before, after *snapshot.Sandbox) {
-	if before == nil || before.Pool == "" {
-		return
-	}
-	pool := key{Namespace: before.Namespace, Name: before.Pool}
-	if written := s.written[pool]; after == nil || after.Version >= written[before.UID].version {
-		if delete(written, before.UID); len(written) == 0 {
-			delete(s.written, pool)
+// NoteList takes a live list of a pool's members, by UID.
+func (s *Sandboxes) NoteList(pool key, listed map[string]*snapshot.Sandbox, version uint64) {
+	for _, cached := range s.List(ByPool, pool) {
+		if live := listed[cached.UID]; live == nil && cached.Version < version {
+			s.Note(cached, version, nil)
+		} else if live != nil && cached.Version < live.Version {
+			s.Note(cached, live.Version, live)
 		}
 	}
+}
+
+// Forget drops the notes on a pool's members.
+func (s *Sandboxes) Forget(pool key) { delete(s.written, pool) }
+
+// changed drops the note on a Sandbox that the informer has shown, or has shown to be deleted.
+func (s *Sandboxes) changed(before, after *snapshot.Sandbox) {
+	if before != nil {
+		pool := key{Namespace: before.Namespace, Name: before.Pool}
+		written := s.written[pool]
+		if after == nil || after.Version >= written[before.UID].version {
+			delete(written, before.UID)
+		}
+		if len(written) == 0 {
+			s.Forget(pool)
+		}
+	}
+	s.OnChange(before, after)
 }

@@ -1,15 +1,15 @@
-package controller
+package cache
 
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"golang.org/x/sync/semaphore"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
@@ -34,10 +34,10 @@ func TestNamespacesAreListedInTurnAndOneThatHangsGivesUpItsPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lists := &heldLists{answer: make(chan struct{})}
 		defer close(lists.answer)
-		c := &Controller{Options: Options{Client: &kube.Client{WithWatch: lists}}, listing: semaphore.NewWeighted(2)}
+		c := New(t.Context(), Options{Client: &kube.Client{WithWatch: lists}, Mutex: &sync.Mutex{}})
 		for i := range 10 {
 			go func() {
-				_, err := list(context.Background(), c, &source{kind: agentsandbox.Sandbox, only: fmt.Sprint("team-", i)}, snapshot.SandboxOf, nil)
+				_, err := list(context.Background(), c, &informer{kind: agentsandbox.Sandbox, only: fmt.Sprint("team-", i)}, snapshot.SandboxOf)
 				assert.NoError(t, err)
 			}()
 		}

@@ -1,0 +1,129 @@
+// Package cache holds what the operator knows of the cluster, as package snapshot's rows.
+//
+// A kind with few objects is in Rows, which take our own reads and writes as well as the watch. Sandboxes
+// and claims are Indexed: they stay in their informers' stores, and only for the namespaces that are wanted.
+//
+// A Cluster shares its user's mutex, so that a decision sees every kind as of one moment.
+// The caller of a method holds that mutex, unless the method takes a context or says otherwise.
+package cache
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/store"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+)
+
+const (
+	// requestTimeout bounds one read.
+	requestTimeout = 10 * time.Second
+	// listsAtOnce bounds the memory of a shard that starts, because each list of a namespace holds a page of whole objects.
+	listsAtOnce = 2
+)
+
+type key = fleet.Key
+
+// Options are what a Cluster needs from outside.
+type Options struct {
+	Client *kube.Client
+	Scope  fleet.Scope
+	Log    *slog.Logger
+	Mutex  *sync.Mutex
+	// OnSynced is called when the caches of a namespace, or of all, have been filled.
+	// OnOutage is called when one has begun or ceased to fail. Both run under the mutex.
+	OnSynced, OnOutage func()
+}
+
+// Cluster is all the caches. Set each one's OnChange before it is filled.
+type Cluster struct {
+	// The hook's snapshots fill these three, through Replace.
+	Templates *Rows[*snapshot.Template]
+	Pools     *Rows[*snapshot.Pool]
+	Locks     *Rows[*snapshot.Lock]
+
+	Rollouts   *Rows[*snapshot.Rollout]
+	Records    *Rows[*snapshot.Record]
+	Namespaces *Rows[*snapshot.Namespace]
+	ConfigMaps *Rows[*snapshot.ConfigMap]
+	Sandboxes  Sandboxes
+	Claims     Indexed[*snapshot.Claim]
+
+	LocksByPool *Index[*snapshot.Lock]
+	// RecordsByPool has two for a moment after a restore.
+	RecordsByPool *Index[*snapshot.Record]
+	// RetiredByHash has the retired templates, by the hash that their Sandboxes are labelled with.
+	RetiredByHash      *Index[*snapshot.Template]
+	preflightTemplates *Index[*snapshot.Template]
+	preflightPools     *Index[*snapshot.Pool]
+
+	Options
+	ctx       context.Context
+	listing   *semaphore.Weighted
+	informers []*informer
+	// watchesSandboxes is true after the first WatchSandboxes.
+	watchesSandboxes bool
+	// apart has the namespaces that the informers for all leave out, and what stops their own. That is nil while they have none.
+	apart map[string]context.CancelFunc
+}
+
+// New returns empty caches. Their informers will run until the context ends.
+func New(ctx context.Context, options Options) *Cluster {
+	c := &Cluster{Options: options, ctx: ctx, listing: semaphore.NewWeighted(listsAtOnce), apart: map[string]context.CancelFunc{}}
+	c.Templates = newRows(c, agentsandbox.Template, snapshot.TemplateOf)
+	c.Pools = newRows(c, agentsandbox.Pool, snapshot.PoolOf)
+	c.Locks = newRows(c, snapshot.SecretKind, snapshot.LockOf)
+	c.Rollouts = newRows(c, v1alpha1.PoolRolloutKind, snapshot.RolloutOf)
+	c.Records = newRows(c, store.Kind, snapshot.RecordOf)
+	c.Namespaces = newRows(c, snapshot.NamespaceKind, snapshot.NamespaceOf)
+	c.ConfigMaps = newRows(c, snapshot.ConfigMapKind, snapshot.ConfigMapOf)
+	c.Sandboxes.written = map[key]map[string]ownWrite{}
+
+	c.LocksByPool = c.Locks.index((*snapshot.Lock).PoolNames)
+	c.RecordsByPool = c.Records.index(func(r *snapshot.Record) []string { return onlyIf(true, r.Pool) })
+	c.RetiredByHash = c.Templates.index(func(t *snapshot.Template) []string {
+		return onlyIf(t.Role == v1alpha1.RoleRetired, agentsandbox.Hash(t.Name))
+	})
+	c.preflightTemplates = c.Templates.index(func(t *snapshot.Template) []string {
+		return onlyIf(t.Role == v1alpha1.RolePreflight && !t.Deleting, t.For)
+	})
+	c.preflightPools = c.Pools.index(func(p *snapshot.Pool) []string {
+		return onlyIf(p.Role == v1alpha1.RolePreflight && !p.Deleting, p.For)
+	})
+	return c
+}
+
+// Watch starts the informers of namespaces, PoolRollouts and records.
+func (c *Cluster) Watch() {
+	c.Namespaces.Watch("")
+	for _, namespace := range c.Scope.Namespaces() {
+		c.Rollouts.Watch(namespace)
+		c.Records.Watch(namespace, client.HasLabels{v1alpha1.RecordLabel})
+	}
+}
+
+// Preflights returns the names of a pool's preflights and side pools: those whose template or pool is still there.
+func (c *Cluster) Preflights(pool key) sets.Set[string] {
+	return c.preflightTemplates.names[pool].Union(c.preflightPools.names[pool])
+}
+
+// PoolsWithPreflights returns the pools that have any.
+func (c *Cluster) PoolsWithPreflights() sets.Set[key] {
+	return sets.KeySet(c.preflightTemplates.names).Union(sets.KeySet(c.preflightPools.names))
+}
+
+func (c *Cluster) locked(do func()) {
+	c.Mutex.Lock()
+	defer c.Mutex.Unlock()
+	do()
+}
