@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
@@ -25,9 +26,9 @@ func (p *pass) act(action rollout.Action) (err error) {
 	case rollout.WriteTemplate:
 		err = p.writeTemplate(ctx, action)
 	case rollout.HandBackTemplate:
-		err = handBack(ctx, p.Client, p.cache.Templates, p.seen[action.Name])
+		err = handBack(ctx, p.Client, p.cache.Templates, agentsandbox.Template, p.seen[action.Name])
 	case rollout.HandBackPool:
-		err = handBack(ctx, p.Client, p.cache.Pools, p.observed.Pool)
+		err = handBack(ctx, p.Client, p.cache.Pools, agentsandbox.Pool, p.observed.Pool)
 	case rollout.RetireTemplate:
 		err = p.retire(ctx, p.seen[action.Name])
 	case rollout.WritePool:

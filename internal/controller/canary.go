@@ -33,7 +33,7 @@ func (c *Controller) keepTally(pool key, t *tracked) {
 		delete(c.tallies, pool)
 	case tally == nil || tally.SidePool != run.SidePool:
 		claimed := c.cache.Sandboxes.List(cache.ByClaimedTemplate, sibling(pool, run.SidePool))
-		for _, claim := range c.cache.Claims.List(cache.ByPool, pool) {
+		for _, claim := range c.cache.Claims.Of(pool) {
 			sandbox := c.cache.Sandboxes.Get(sibling(pool, claim.Sandbox))
 			// One that is named as its claim has started cold.
 			if sandbox != nil && sandbox.Claimed && sandbox.Name != claim.Name && sandbox.Template != run.SidePool && claim.Created >= run.Since.Unix() {

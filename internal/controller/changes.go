@@ -1,10 +1,10 @@
 package controller
 
 import (
-	"iter"
-	"maps"
 	"reflect"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
@@ -128,7 +128,7 @@ func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace)
 	if before == nil || after == nil {
 		c.mistakes = nil
 	}
-	for pool := range c.cache.Pools.Keys() {
+	for _, pool := range c.cache.Pools.Keys() {
 		if pool.Namespace == at.Name {
 			c.track(pool, false)
 		}
@@ -140,12 +140,12 @@ func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace)
 	}
 }
 
-func (c *Controller) sandboxChanged(before, after *snapshot.Sandbox) {
+func (c *Controller) sandboxChanged(at key, before, after *snapshot.Sandbox) {
 	if c.budget == nil {
 		return
 	}
 	if c.tallySandbox(before, after); after == nil || (before != nil && before.RefHash != after.RefHash) {
-		c.enqueueRetiredByHash(sibling(before.Key(), before.RefHash))
+		c.enqueueRetiredByHash(sibling(at, before.RefHash))
 	}
 	if after != nil {
 		c.noteMarks(after)
@@ -217,18 +217,13 @@ func (c *Controller) everythingChanged() {
 	if c.mistakes = nil; c.budget == nil && c.loaded() {
 		c.startBudget()
 	}
-	for _, pools := range []iter.Seq[key]{
-		maps.Keys(c.tracked), maps.Keys(c.selection.Named), c.cache.Pools.Keys(),
-		c.cache.RecordsByPool.Values(), c.cache.Rollouts.Keys(), c.cache.LocksByPool.Values(), maps.Keys(c.cache.PoolsWithPreflights()),
-	} {
-		for pool := range pools {
-			c.track(pool, false)
-		}
+	for pool := range c.cache.KnownPools().Union(sets.KeySet(c.tracked)).Union(sets.KeySet(c.selection.Named)) {
+		c.track(pool, false)
 	}
 	for _, pool := range c.cache.Claims.Values(cache.ByMarkedPool) {
 		c.enqueueClaimed(pool)
 	}
-	for hash := range c.cache.RetiredByHash.Values() {
+	for _, hash := range c.cache.Templates.Values(cache.ByRefHash) {
 		c.enqueueRetiredByHash(hash)
 	}
 }
@@ -243,9 +238,9 @@ func (c *Controller) startBudget() {
 // inFlight counts the replacements that are under way in some namespaces, and looks after the Sandboxes that bear our marks there.
 func (c *Controller) inFlight(in func(namespace string) bool) map[key]int {
 	inFlight := map[key]int{}
-	for pool := range c.cache.PoolsWithPreflights() {
-		if in(pool.Namespace) {
-			inFlight[pool] = len(c.cache.Preflights(pool))
+	for pool := range c.cache.KnownPools() {
+		if preflights := len(c.cache.Preflights(pool)); preflights > 0 && in(pool.Namespace) {
+			inFlight[pool] = preflights
 		}
 	}
 	for _, sandbox := range c.cache.Sandboxes.All() {

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/claimed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
@@ -87,7 +86,7 @@ func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *sn
 		}
 	})
 	if o != nil {
-		for _, claim := range c.cache.Claims.List(cache.ByPool, pool) {
+		for _, claim := range c.cache.Claims.Of(pool) {
 			o.Claims = append(o.Claims, claimed.Pair{Claim: claim, Sandbox: c.cache.Sandboxes.Get(sibling(pool, claim.Sandbox))})
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
-func (c *Controller) claimChanged(before, after *snapshot.Claim) {
+func (c *Controller) claimChanged(at key, before, after *snapshot.Claim) {
 	if before != nil && after != nil {
 		// agent-sandbox writes a claim several times before it is Ready.
 		same := *before
@@ -16,7 +16,7 @@ func (c *Controller) claimChanged(before, after *snapshot.Claim) {
 		}
 	}
 	claim := cmp.Or(after, before)
-	pool := key{Namespace: claim.Namespace, Name: claim.Pool}
+	pool := sibling(at, claim.Pool)
 	if c.enqueueOwner(pool); claim.Mark != "" {
 		c.enqueueClaimed(pool)
 	}

@@ -67,7 +67,7 @@ func (c *Controller) warnOfEntriesOutOfScope() {
 
 // gaugeOf returns nil for a pool that has neither a lock nor a decision.
 func (c *Controller) gaugeOf(pool key, t *tracked) *bool {
-	locks := c.cache.LocksByPool.Get(pool)
+	locks := c.cache.Locks.Of(pool)
 	if t.lock == nil && len(locks) == 0 {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
@@ -101,14 +102,14 @@ func sourceOf(entry *settings.Pool) string {
 	return "SandboxTemplate " + entry.Guard
 }
 
-func handBack[R cache.Row](ctx context.Context, c *kube.Client, from *cache.Rows[R], last R) error {
+func handBack[R cache.Row](ctx context.Context, c *kube.Client, from *cache.Rows[R], kind schema.GroupVersionKind, last R) error {
 	meta := last.Metadata()
-	object, err := c.Find(ctx, from.Kind, meta.Namespace, meta.Name)
+	object, err := c.Find(ctx, kind, meta.Namespace, meta.Name)
 	if object == nil || string(object.GetUID()) != meta.UID {
 		return cmp.Or(err, from.Refresh(ctx, meta.Key()), kube.ErrChanged)
 	}
 	if err := from.Written(ctx, object, managed.HandBack(ctx, c, object)); err != nil {
-		return fmt.Errorf("taking our marks off %s %s: %w", from.Kind.Kind, meta.Key(), err)
+		return fmt.Errorf("taking our marks off %s %s: %w", kind.Kind, meta.Key(), err)
 	}
 	return nil
 }

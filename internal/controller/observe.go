@@ -87,10 +87,10 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	t := p.tracked
 	o := &rollout.Observed{
 		Key: p.key, Entry: t.entry, LastEntry: t.lastEntry, Module: p.module,
-		Stored: p.recordOf(p.key, t), RecordStored: len(p.cache.RecordsByPool.Get(p.key)) == 1 && t.record != nil && t.record.Format == record.Format,
+		Stored: p.recordOf(p.key, t), RecordStored: len(p.cache.Records.Of(p.key)) == 1 && t.record != nil && t.record.Format == record.Format,
 		Repointed: p.formerTemplates[p.key] != nil, Seed: t.seed,
 		PoolRollout: p.cache.Rollouts.Get(p.key), Namespace: p.cache.Namespaces.Get(key{Name: p.key.Namespace}), Pool: p.cache.Pools.Get(p.key),
-		Locks: p.cache.LocksByPool.Get(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,
+		Locks: p.cache.Locks.Of(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,
 		Read: p.read, Checked: t.checked, LockCheck: t.lockCheck, Diagnosis: t.diagnosis, RestartsReadAt: t.restartsReadAt,
 		Receivers: p.settings.Notifications, Delivered: p.notifier.Delivered(p.key),
 		Promoted: p.promoter.Report(p.key), Shard: p.Shard,
@@ -110,7 +110,7 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 
 	o.Members = p.judge(p.key, p.cache.Sandboxes.Members(p.key, p.listed))
 	o.Claimed = p.cache.Sandboxes.List(cache.ByClaimedTemplate, p.at(o.LiveName()))
-	o.Claims, o.ClaimedReport, o.Config = p.cache.Claims.List(cache.ByPool, p.key), t.claimed, p.configs.Of(p.key)
+	o.Claims, o.ClaimedReport, o.Config = p.cache.Claims.Of(p.key), t.claimed, p.configs.Of(p.key)
 	if tally := p.tallies[p.key]; tally != nil {
 		o.Tally, o.ClaimedCanaries = tally.CanaryCounts, p.cache.Sandboxes.List(cache.ByClaimedTemplate, p.at(tally.SidePool))
 	}

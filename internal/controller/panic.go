@@ -72,7 +72,7 @@ func (c *Controller) panicIn(group []*pass) (message string) {
 func (p *pass) observeAfterPanic(message string) *rollout.Observed {
 	o := &rollout.Observed{
 		Key: p.key, Module: p.module, Stored: record.New(), Unreadable: message,
-		PoolRollout: p.cache.Rollouts.Get(p.key), Namespace: p.cache.Namespaces.Get(key{Name: p.key.Namespace}), Locks: p.cache.LocksByPool.Get(p.key),
+		PoolRollout: p.cache.Rollouts.Get(p.key), Namespace: p.cache.Namespaces.Get(key{Name: p.key.Namespace}), Locks: p.cache.Locks.Of(p.key),
 	}
 	if p.tracked.entry != nil {
 		o.Entry = &settings.Pool{Invalid: message}

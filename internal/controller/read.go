@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/diagnose"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/managed"
@@ -191,7 +190,7 @@ func (p *pass) diagnose(ctx context.Context) error {
 func (p *pass) claimsRefusedBy(ctx context.Context, pool *snapshot.Pool, next *unstructured.Unstructured) (string, error) {
 	var live *snapshot.Template
 	p.locked(func() {
-		if pool != nil && len(p.cache.Claims.List(cache.ByPool, p.key)) > 0 {
+		if pool != nil && len(p.cache.Claims.Of(p.key)) > 0 {
 			live = p.cache.Templates.Get(p.at(pool.Template))
 		}
 	})

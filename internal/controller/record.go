@@ -66,9 +66,7 @@ func (p *pass) saveRecord(ctx context.Context, save rollout.SaveRecord) error {
 
 // deleteRecords deletes those of the pool whose names sort after one. They were begun later.
 func (p *pass) deleteRecords(ctx context.Context, after string) error {
-	var rows []*snapshot.Record
-	p.locked(func() { rows = p.cache.RecordsByPool.Get(p.key) })
-	for _, row := range slices.Backward(rows) {
+	for _, row := range slices.Backward(p.cache.Records.Of(p.key)) {
 		if row.Name <= after {
 			break
 		}

@@ -38,7 +38,7 @@ func (c *Controller) enqueueRetired(at key) {
 }
 
 func (c *Controller) enqueueRetiredByHash(hash key) {
-	for _, template := range c.cache.RetiredByHash.Get(hash) {
+	for _, template := range c.cache.Templates.List(cache.ByRefHash, hash) {
 		c.enqueueRetired(template.Key())
 	}
 }

@@ -130,13 +130,13 @@ func (c *Controller) bearsMark(pool key) bool {
 		return true
 	}
 	object := c.cache.Rollouts.Get(pool)
-	return len(c.cache.RecordsByPool.Get(pool)) > 0 || len(c.cache.LocksByPool.Get(pool)) > 0 || len(c.cache.Preflights(pool)) > 0 ||
+	return len(c.cache.Records.Of(pool)) > 0 || len(c.cache.Locks.Of(pool)) > 0 || len(c.cache.Preflights(pool)) > 0 ||
 		(object != nil && (object.Ours || object.Gated || object.Status.Phase != ""))
 }
 
 // storedRecordOf returns a pool's oldest record, or nil. A newer one was begun while a restore had yet to bring that.
 func (c *Controller) storedRecordOf(pool key) *snapshot.Record {
-	if records := c.cache.RecordsByPool.Get(pool); len(records) > 0 {
+	if records := c.cache.Records.Of(pool); len(records) > 0 {
 		return records[0]
 	}
 	return nil

@@ -1,15 +1,16 @@
 // Package cache holds what the operator knows of the cluster, as package snapshot's rows.
 //
-// A kind with few objects is in Rows, which take our own reads and writes as well as the watch. Sandboxes
-// and claims are Indexed: they stay in their informers' stores, and only for the namespaces that are wanted.
+// Each kind is in a Store. One with few objects is in Rows, which take our own reads and writes as well as the watch.
+// Sandboxes and claims stay in their informers' stores, and are kept only for the namespaces that are wanted.
 //
-// A Cluster shares its user's mutex, so that a decision sees every kind as of one moment.
-// The caller of a method holds that mutex, unless the method takes a context or says otherwise.
+// A Cluster shares its user's mutex, so that a decision sees all Rows as of one moment. Reading a Store needs no mutex.
+// The caller of any other method holds it, unless the method takes a context or says otherwise.
 package cache
 
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -57,15 +58,7 @@ type Cluster struct {
 	Namespaces *Rows[*snapshot.Namespace]
 	ConfigMaps *Rows[*snapshot.ConfigMap]
 	Sandboxes  Sandboxes
-	Claims     Indexed[*snapshot.Claim]
-
-	LocksByPool *Index[*snapshot.Lock]
-	// RecordsByPool has two for a moment after a restore.
-	RecordsByPool *Index[*snapshot.Record]
-	// RetiredByHash has the retired templates, by the hash that their Sandboxes are labelled with.
-	RetiredByHash      *Index[*snapshot.Template]
-	preflightTemplates *Index[*snapshot.Template]
-	preflightPools     *Index[*snapshot.Pool]
+	Claims     *Store[*snapshot.Claim]
 
 	Options
 	ctx       context.Context
@@ -80,25 +73,33 @@ type Cluster struct {
 // New returns empty caches. Their informers will run until the context ends.
 func New(ctx context.Context, options Options) *Cluster {
 	c := &Cluster{Options: options, ctx: ctx, listing: semaphore.NewWeighted(listsAtOnce), apart: map[string]context.CancelFunc{}}
-	c.Templates = newRows(c, agentsandbox.Template, snapshot.TemplateOf)
-	c.Pools = newRows(c, agentsandbox.Pool, snapshot.PoolOf)
-	c.Locks = newRows(c, snapshot.SecretKind, snapshot.LockOf)
-	c.Rollouts = newRows(c, v1alpha1.PoolRolloutKind, snapshot.RolloutOf)
-	c.Records = newRows(c, store.Kind, snapshot.RecordOf)
-	c.Namespaces = newRows(c, snapshot.NamespaceKind, snapshot.NamespaceOf)
-	c.ConfigMaps = newRows(c, snapshot.ConfigMapKind, snapshot.ConfigMapOf)
+	c.Templates = newRows(c, agentsandbox.Template, snapshot.TemplateOf, indexes[*snapshot.Template]{
+		byPool: func(t *snapshot.Template) []string {
+			return onlyIf(t.Role == v1alpha1.RolePreflight && !t.Deleting, t.For)
+		},
+		ByRefHash: func(t *snapshot.Template) []string {
+			return onlyIf(t.Role == v1alpha1.RoleRetired, agentsandbox.Hash(t.Name))
+		},
+	})
+	c.Pools = newRows(c, agentsandbox.Pool, snapshot.PoolOf, indexes[*snapshot.Pool]{
+		byPool: func(p *snapshot.Pool) []string { return onlyIf(p.Role == v1alpha1.RolePreflight && !p.Deleting, p.For) },
+	})
+	c.Locks = newRows(c, snapshot.SecretKind, snapshot.LockOf, indexes[*snapshot.Lock]{byPool: (*snapshot.Lock).PoolNames})
+	c.Rollouts = newRows(c, v1alpha1.PoolRolloutKind, snapshot.RolloutOf, nil)
+	c.Records = newRows(c, store.Kind, snapshot.RecordOf, indexes[*snapshot.Record]{
+		byPool: func(r *snapshot.Record) []string { return []string{r.Pool} },
+	})
+	c.Namespaces = newRows(c, snapshot.NamespaceKind, snapshot.NamespaceOf, nil)
+	c.ConfigMaps = newRows(c, snapshot.ConfigMapKind, snapshot.ConfigMapOf, nil)
+	c.Sandboxes.Store = newStore(agentsandbox.Sandbox, snapshot.SandboxOf, indexes[*snapshot.Sandbox]{
+		byPool:            func(s *snapshot.Sandbox) []string { return []string{s.Pool} },
+		ByRefHash:         func(s *snapshot.Sandbox) []string { return []string{s.RefHash} },
+		ByClaimedTemplate: func(s *snapshot.Sandbox) []string { return onlyIf(s.Claimed, s.Template) },
+	})
 	c.Sandboxes.written = map[key]map[string]ownWrite{}
-
-	c.LocksByPool = c.Locks.index((*snapshot.Lock).PoolNames)
-	c.RecordsByPool = c.Records.index(func(r *snapshot.Record) []string { return onlyIf(true, r.Pool) })
-	c.RetiredByHash = c.Templates.index(func(t *snapshot.Template) []string {
-		return onlyIf(t.Role == v1alpha1.RoleRetired, agentsandbox.Hash(t.Name))
-	})
-	c.preflightTemplates = c.Templates.index(func(t *snapshot.Template) []string {
-		return onlyIf(t.Role == v1alpha1.RolePreflight && !t.Deleting, t.For)
-	})
-	c.preflightPools = c.Pools.index(func(p *snapshot.Pool) []string {
-		return onlyIf(p.Role == v1alpha1.RolePreflight && !p.Deleting, p.For)
+	c.Claims = newStore(agentsandbox.Claim, snapshot.ClaimOf, indexes[*snapshot.Claim]{
+		byPool:       func(c *snapshot.Claim) []string { return []string{c.Pool} },
+		ByMarkedPool: func(c *snapshot.Claim) []string { return onlyIf(c.Mark != "", c.Pool) },
 	})
 	return c
 }
@@ -114,12 +115,21 @@ func (c *Cluster) Watch() {
 
 // Preflights returns the names of a pool's preflights and side pools: those whose template or pool is still there.
 func (c *Cluster) Preflights(pool key) sets.Set[string] {
-	return c.preflightTemplates.names[pool].Union(c.preflightPools.names[pool])
+	names := sets.New[string]()
+	for _, template := range c.Templates.Of(pool) {
+		names.Insert(template.Name)
+	}
+	for _, side := range c.Pools.Of(pool) {
+		names.Insert(side.Name)
+	}
+	return names
 }
 
-// PoolsWithPreflights returns the pools that have any.
-func (c *Cluster) PoolsWithPreflights() sets.Set[key] {
-	return sets.KeySet(c.preflightTemplates.names).Union(sets.KeySet(c.preflightPools.names))
+// KnownPools returns the pools that exist, and those that an object of ours is for.
+func (c *Cluster) KnownPools() sets.Set[key] {
+	return sets.New(slices.Concat(
+		c.Pools.Keys(), c.Rollouts.Keys(), c.Records.Values(byPool), c.Locks.Values(byPool), c.Templates.Values(byPool), c.Pools.Values(byPool),
+	)...)
 }
 
 func (c *Cluster) locked(do func()) {

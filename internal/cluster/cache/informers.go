@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -12,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -68,12 +68,11 @@ func unwrap[R Row](object any) R {
 // listOptions also keeps the API server from sending what is left out.
 func (c *Cluster) listOptions(i *informer) []client.ListOption {
 	options := append([]client.ListOption{client.InNamespace(i.only)}, i.options...)
-	if !i.leavesOut {
-		return options
-	}
 	var terms []fields.Selector
-	for _, namespace := range sets.List(c.Sandboxes.leftOut()) {
-		terms = append(terms, fields.OneTermNotEqualSelector("metadata.namespace", namespace))
+	for namespace := range c.Sandboxes.parts.Range {
+		if i.leavesOut && namespace != theRest {
+			terms = append(terms, fields.OneTermNotEqualSelector("metadata.namespace", namespace.(string)))
+		}
 	}
 	if len(terms) == 0 {
 		return options
@@ -81,21 +80,23 @@ func (c *Cluster) listOptions(i *informer) []client.ListOption {
 	return append(options, client.MatchingFieldsSelector{Selector: fields.AndSelectors(terms...)})
 }
 
-// run starts an informer that keeps rows. It calls changed under the mutex.
-func run[R Row](ctx context.Context, c *Cluster, i informer, rowOf func(*unstructured.Unstructured) R,
-	indexes toolscache.Indexers, changed func(before, after R),
-) toolscache.Indexer {
+// run starts an informer that keeps a store's kind of rows. It calls changed under the mutex.
+func run[R Row](ctx context.Context, c *Cluster, like *Store[R], i informer, changed func(at key, before, after R)) toolscache.Indexer {
+	i.kind = like.kind
 	c.informers = append(c.informers, &i)
 	shared := toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
-		ListFunc:  func(metav1.ListOptions) (runtime.Object, error) { return list(ctx, c, &i, rowOf) },
+		ListFunc:  func(metav1.ListOptions) (runtime.Object, error) { return list(ctx, c, &i, like.rowOf) },
 		WatchFunc: func(raw metav1.ListOptions) (watch.Interface, error) { return c.watch(ctx, &i, raw) },
-	}, &unstructured.Unstructured{}, neverResync, indexes)
+	}, &unstructured.Unstructured{}, neverResync, like.indexers)
 
-	handle := func(before, after any) { c.locked(func() { changed(unwrap[R](before), unwrap[R](after)) }) }
+	handle := func(was, is any) {
+		before, after := unwrap[R](was), unwrap[R](is)
+		c.locked(func() { changed(cmp.Or(after, before).Metadata().Key(), before, after) })
+	}
 	// These fail only on an informer that has been started.
 	_ = shared.SetTransform(func(object any) (any, error) {
 		if object, ok := object.(*unstructured.Unstructured); ok {
-			return cached[R]{rowOf(object)}, nil
+			return cached[R]{like.rowOf(object)}, nil
 		}
 		return object, nil
 	})

@@ -6,10 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
 // Coverage says which namespaces' Sandboxes and claims are kept.
@@ -28,7 +26,7 @@ type Coverage struct {
 func (c *Cluster) WatchSandboxes(coverage Coverage) {
 	for _, namespace := range coverage.Apart {
 		if !c.IsApart(namespace) {
-			c.setApart(namespace, nil, nil, nil)
+			c.clearApart(namespace)
 		}
 	}
 	for namespace, stop := range c.apart {
@@ -37,7 +35,7 @@ func (c *Cluster) WatchSandboxes(coverage Coverage) {
 			c.watchApart(namespace, coverage.Late)
 		case !wanted && stop != nil:
 			stop()
-			c.setApart(namespace, nil, nil, nil)
+			c.clearApart(namespace)
 			c.informers = slices.DeleteFunc(c.informers, func(i *informer) bool {
 				return i.only == namespace && (i.kind == agentsandbox.Sandbox || i.kind == agentsandbox.Claim)
 			})
@@ -46,9 +44,7 @@ func (c *Cluster) WatchSandboxes(coverage Coverage) {
 	if coverage.Rest && !c.watchesSandboxes {
 		for _, namespace := range c.Scope.Namespaces() {
 			if namespace == metav1.NamespaceAll {
-				sandboxes, claims := c.watchBoth(c.ctx, informer{leavesOut: true})
-				c.Sandboxes.rest.Store(&sandboxes)
-				c.Claims.rest.Store(&claims)
+				c.watchBoth(c.ctx, theRest, informer{leavesOut: true})
 			} else if !c.IsApart(namespace) {
 				c.watchApart(namespace, coverage.Late)
 			}
@@ -58,7 +54,10 @@ func (c *Cluster) WatchSandboxes(coverage Coverage) {
 }
 
 // IsApart reports whether the informers for all leave a namespace out. It needs no mutex.
-func (c *Cluster) IsApart(namespace string) bool { return c.Sandboxes.isApart(namespace) }
+func (c *Cluster) IsApart(namespace string) bool {
+	_, apart := c.Sandboxes.parts.Load(namespace)
+	return apart
+}
 
 // SyncedApart returns the namespaces that have informers of their own, and whose caches are filled.
 func (c *Cluster) SyncedApart() sets.Set[string] {
@@ -71,21 +70,19 @@ func (c *Cluster) SyncedApart() sets.Set[string] {
 	return synced
 }
 
-func (c *Cluster) setApart(namespace string, stop context.CancelFunc, sandboxes, claims toolscache.Indexer) {
-	c.apart[namespace] = stop
-	c.Sandboxes.setApart(namespace, sandboxes)
-	c.Claims.setApart(namespace, claims)
+func (c *Cluster) clearApart(namespace string) {
+	c.apart[namespace] = nil
+	c.Sandboxes.clear(namespace)
+	c.Claims.clear(namespace)
 }
 
 func (c *Cluster) watchApart(namespace string, late bool) {
 	ctx, stop := context.WithCancel(c.ctx)
-	sandboxes, claims := c.watchBoth(ctx, informer{only: namespace, late: late})
-	c.setApart(namespace, stop, sandboxes, claims)
+	c.apart[namespace] = stop
+	c.watchBoth(ctx, namespace, informer{only: namespace, late: late})
 }
 
-func (c *Cluster) watchBoth(ctx context.Context, like informer) (sandboxes, claims toolscache.Indexer) {
-	like.kind = agentsandbox.Sandbox
-	sandboxes = run(ctx, c, like, snapshot.SandboxOf, sandboxIndexes, c.Sandboxes.changed)
-	like.kind = agentsandbox.Claim
-	return sandboxes, run(ctx, c, like, snapshot.ClaimOf, claimIndexes, c.Claims.OnChange)
+func (c *Cluster) watchBoth(ctx context.Context, part string, like informer) {
+	c.Sandboxes.parts.Store(part, run(ctx, c, c.Sandboxes.Store, like, c.Sandboxes.changed))
+	c.Claims.parts.Store(part, run(ctx, c, c.Claims, like, c.Claims.OnChange))
 }

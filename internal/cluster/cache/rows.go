@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
-	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,24 +30,20 @@ type Row interface {
 // Rows caches one kind. A watch lags, so our own reads and writes go in too, and the
 // highest resourceVersion wins: no decision rests on anything older than the one before.
 type Rows[R Row] struct {
-	Kind schema.GroupVersionKind
+	*Store[R]
 	// Read asks the API server for one row.
 	Read func(context.Context, key) (R, error)
-	// OnChange runs under the mutex, once the indexes are up to date.
-	OnChange func(at key, before, after R)
 
 	cluster *Cluster
-	rowOf   func(*unstructured.Unstructured) R
-	indexes []*Index[R]
-
-	current, watched map[key]R
+	// watched holds what the watch has last shown.
+	watched map[key]R
 	// gone holds the last row of each object that we know to be deleted, until the watch does.
 	gone map[key]R
 }
 
-func newRows[R Row](c *Cluster, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) R) *Rows[R] {
+func newRows[R Row](c *Cluster, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) R, by indexes[R]) *Rows[R] {
 	return &Rows[R]{
-		Kind: kind, cluster: c, rowOf: rowOf, current: map[key]R{}, watched: map[key]R{}, gone: map[key]R{},
+		Store: newStore(kind, rowOf, by), cluster: c, watched: map[key]R{}, gone: map[key]R{},
 		Read: func(ctx context.Context, at key) (R, error) {
 			object, err := c.Client.Find(ctx, kind, at.Namespace, at.Name)
 			if object != nil {
@@ -62,23 +57,26 @@ func newRows[R Row](c *Cluster, kind schema.GroupVersionKind, rowOf func(*unstru
 	}
 }
 
-// Get returns a row.
-func (r *Rows[R]) Get(at key) R { return r.current[at] }
-
-// Latest is Get for a caller that does not hold the mutex.
-func (r *Rows[R]) Latest(at key) (row R) {
-	r.cluster.locked(func() { row = r.current[at] })
-	return row
+// Of returns a pool's rows, in the order of their names.
+func (r *Rows[R]) Of(pool key) []R {
+	rows := r.Store.Of(pool)
+	slices.SortFunc(rows, func(a, b R) int { return cmp.Compare(a.Metadata().Name, b.Metadata().Name) })
+	return rows
 }
 
 // Keys returns those of all rows.
-func (r *Rows[R]) Keys() iter.Seq[key] { return maps.Keys(r.current) }
+func (r *Rows[R]) Keys() (keys []key) {
+	for _, row := range r.All() {
+		keys = append(keys, row.Metadata().Key())
+	}
+	return keys
+}
 
 // Watch starts an informer. Given a namespace, it is for that alone, and no other rests on it.
 func (r *Rows[R]) Watch(namespace string, options ...client.ListOption) {
-	run(r.cluster.ctx, r.cluster, informer{kind: r.Kind, only: namespace, options: options}, r.rowOf, nil, func(before, after R) {
+	run(r.cluster.ctx, r.cluster, r.Store, informer{only: namespace, options: options}, func(at key, _, after R) {
 		if after == nil {
-			r.seenGone(before.Metadata().Key())
+			r.seenGone(at)
 		} else {
 			r.seen(after)
 		}
@@ -116,7 +114,7 @@ func (r *Rows[R]) Put(next R) {
 func (r *Rows[R]) Remove(last R) {
 	at := last.Metadata().Key()
 	r.cluster.locked(func() {
-		if r.current[at] != last {
+		if r.Get(at) != last {
 			return
 		}
 		if r.watched[at] != nil {
@@ -128,7 +126,7 @@ func (r *Rows[R]) Remove(last R) {
 
 // Refresh reads an object from the API server.
 func (r *Rows[R]) Refresh(ctx context.Context, at key) error {
-	last := r.Latest(at)
+	last := r.Get(at)
 	found, err := r.Read(ctx, at)
 	switch {
 	case err != nil:
@@ -154,9 +152,9 @@ func (r *Rows[R]) Written(ctx context.Context, object *unstructured.Unstructured
 // Delete deletes an object, unless another has taken its name.
 func (r *Rows[R]) Delete(ctx context.Context, last R) error {
 	meta := last.Metadata()
-	err := r.cluster.Client.Delete(ctx, kube.ObjectOf(r.Kind, meta), client.Preconditions{UID: new(types.UID(meta.UID))})
+	err := r.cluster.Client.Delete(ctx, kube.ObjectOf(r.kind, meta), client.Preconditions{UID: new(types.UID(meta.UID))})
 	if err != nil && !kube.Raced(err) {
-		return fmt.Errorf("deleting %s %s: %w", r.Kind.Kind, meta.Key(), err)
+		return fmt.Errorf("deleting %s %s: %w", r.kind.Kind, meta.Key(), err)
 	}
 	// After a conflict it may still be there, and what follows rests on its being gone.
 	return cmp.Or(r.Refresh(ctx, meta.Key()), client.IgnoreNotFound(err))
@@ -171,16 +169,15 @@ func noNewer[R Row](a, b R) bool {
 }
 
 func (r *Rows[R]) set(at key, next R) {
-	last := r.current[at]
+	last := r.Get(at)
 	if last == next || noNewer(next, last) {
 		return
 	}
-	r.current[at] = next
+	// Every row has a key.
 	if next == nil {
-		delete(r.current, at)
-	}
-	for _, index := range r.indexes {
-		index.update(at, last, next)
+		_ = r.part(theRest).Delete(cached[R]{last})
+	} else {
+		_ = r.part(theRest).Update(cached[R]{next})
 	}
 	r.OnChange(at, last, next)
 }
@@ -198,7 +195,7 @@ func (r *Rows[R]) seen(next R) {
 
 // seenGone takes a deletion from the watch.
 func (r *Rows[R]) seenGone(at key) {
-	last, current := r.watched[at], r.current[at]
+	last, current := r.watched[at], r.Get(at)
 	delete(r.watched, at)
 	if sameObject(r.gone[at], last) {
 		delete(r.gone, at)
@@ -209,7 +206,8 @@ func (r *Rows[R]) seenGone(at key) {
 }
 
 func (r *Rows[R]) confirmed(at key) bool {
-	return r.current[at] == nil || sameObject(r.current[at], r.watched[at])
+	current := r.Get(at)
+	return current == nil || sameObject(current, r.watched[at])
 }
 
 func (r *Rows[R]) confirmLater(at key) {

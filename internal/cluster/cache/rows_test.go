@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"testing"
 
@@ -65,11 +64,11 @@ func TestARecordThatNamesAnotherPoolMovesInTheIndex(t *testing.T) {
 		return &snapshot.Record{Meta: snapshot.Meta{Namespace: at.Namespace, Name: name, Version: version}, Pool: pool}
 	}
 	c.Records.Replace([]*snapshot.Record{record("b", "pool", 1), record("a", "pool", 2), record("c", "", 3)})
-	assert.Equal(t, []*snapshot.Record{record("a", "pool", 2), record("b", "pool", 1)}, c.RecordsByPool.Get(at))
+	assert.Equal(t, []*snapshot.Record{record("a", "pool", 2), record("b", "pool", 1)}, c.Records.Of(at))
 
 	c.Records.Replace([]*snapshot.Record{record("a", "other", 4)})
-	assert.Empty(t, c.RecordsByPool.Get(at))
-	assert.Equal(t, []key{{Namespace: at.Namespace, Name: "other"}}, slices.Collect(c.RecordsByPool.Values()))
+	assert.Empty(t, c.Records.Of(at))
+	assert.Equal(t, []key{{Namespace: at.Namespace, Name: "other"}}, c.Records.Values(byPool))
 }
 
 func TestAPreflightLastsUntilItsPoolAndItsTemplateAreBothGoing(t *testing.T) {
@@ -80,12 +79,12 @@ func TestAPreflightLastsUntilItsPoolAndItsTemplateAreBothGoing(t *testing.T) {
 	c.Pools.Replace([]*snapshot.Pool{{Meta: meta, Ownership: marks}})
 	c.Templates.Replace(nil)
 	assert.Equal(t, sets.New("preflight"), c.Preflights(at))
-	assert.Equal(t, sets.New(at), c.PoolsWithPreflights())
+	assert.Contains(t, c.KnownPools(), at)
 
 	deleting := &snapshot.Pool{Meta: meta, Ownership: marks}
 	deleting.Version++
 	deleting.Deleting = true
 	c.Pools.Replace([]*snapshot.Pool{deleting})
 	assert.Empty(t, c.Preflights(at))
-	assert.Empty(t, c.PoolsWithPreflights())
+	assert.NotContains(t, c.KnownPools(), at)
 }

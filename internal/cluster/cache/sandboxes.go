@@ -13,7 +13,7 @@ import (
 // As with the ReplicaSet controller's expectations, a deletion that the informer has yet
 // to show is counted all the same. So a roll needs no list before each write.
 type Sandboxes struct {
-	Indexed[*snapshot.Sandbox]
+	*Store[*snapshot.Sandbox]
 	// written is by pool and UID.
 	written map[key]map[string]ownWrite
 }
@@ -31,7 +31,7 @@ const ownWriteLife = 5 * time.Minute
 
 // Members returns a pool's members. Listed is the last live list of them, if there is one: it may have some that are too new.
 func (s *Sandboxes) Members(pool key, listed []*snapshot.Sandbox) []*snapshot.Sandbox {
-	members := s.List(ByPool, pool)
+	members := s.Of(pool)
 	if len(listed) > 0 {
 		known := make(map[string]bool, len(members))
 		for _, member := range members {
@@ -72,7 +72,7 @@ func (s *Sandboxes) Note(member *snapshot.Sandbox, version uint64, row *snapshot
 
 // NoteList takes a live list of a pool's members, by UID.
 func (s *Sandboxes) NoteList(pool key, listed map[string]*snapshot.Sandbox, version uint64) {
-	for _, cached := range s.List(ByPool, pool) {
+	for _, cached := range s.Of(pool) {
 		if live := listed[cached.UID]; live == nil && cached.Version < version {
 			s.Note(cached, version, nil)
 		} else if live != nil && cached.Version < live.Version {
@@ -85,9 +85,9 @@ func (s *Sandboxes) NoteList(pool key, listed map[string]*snapshot.Sandbox, vers
 func (s *Sandboxes) Forget(pool key) { delete(s.written, pool) }
 
 // changed drops the note on a Sandbox that the informer has shown, or has shown to be deleted.
-func (s *Sandboxes) changed(before, after *snapshot.Sandbox) {
+func (s *Sandboxes) changed(at key, before, after *snapshot.Sandbox) {
 	if before != nil {
-		pool := key{Namespace: before.Namespace, Name: before.Pool}
+		pool := key{Namespace: at.Namespace, Name: before.Pool}
 		written := s.written[pool]
 		if after == nil || after.Version >= written[before.UID].version {
 			delete(written, before.UID)
@@ -96,5 +96,5 @@ func (s *Sandboxes) changed(before, after *snapshot.Sandbox) {
 			s.Forget(pool)
 		}
 	}
-	s.OnChange(before, after)
+	s.OnChange(at, before, after)
 }
