@@ -9,10 +9,11 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
 )
 
-// registerCleanup adds the hook that lets every pool go after a disable. It runs in the main queue, so what it cannot do is logged, not returned.
+// registerCleanup adds the hook that lets every pool go after a disable.
+// It runs in the main queue, so what it cannot do is logged, not returned.
 func registerCleanup(m *Module) {
 	config := &gohook.HookConfig{OnAfterDeleteHelm: &gohook.OrderedConfig{Order: 10}}
-//line /modules/900-sandbox-rollout/hooks/cleanup.go:16
+//line /modules/900-sandbox-rollout/hooks/cleanup.go:17
 	sdk.RegisterFunc(config, func(ctx context.Context, input *gohook.HookInput) error {
 		m.Stop()
 		if err := controller.Disable(ctx, m.Options); err != nil {

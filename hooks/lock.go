@@ -38,31 +38,24 @@ func registerLock(m *Module) {
 		Settings: &gohook.HookConfigSettings{EnableSchedulesOnStartup: true},
 		Kubernetes: []gohook.KubernetesConfig{
 			// A binding on a kind whose CRD is missing blocks the main queue, so these two get their kinds from bind.
-			{Name: templates, FilterFunc: filterTemplate, WaitForSynchronization: new(false)},
-			{Name: pools, FilterFunc: filterPool, WaitForSynchronization: new(false)},
+			{Name: templates, FilterFunc: filter(snapshot.TemplateOf), WaitForSynchronization: new(false)},
+			{Name: pools, FilterFunc: filter(snapshot.PoolOf), WaitForSynchronization: new(false)},
 			{
-				Name: locks, ApiVersion: "v1", Kind: "Secret", FilterFunc: filterLock, WaitForSynchronization: new(false),
-				LabelSelector:     &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1alpha1.LockLabel, Operator: metav1.LabelSelectorOpExists}}},
+				Name: locks, ApiVersion: "v1", Kind: "Secret", FilterFunc: filter(snapshot.LockOf), WaitForSynchronization: new(false),
+				LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+					{Key: v1alpha1.LockLabel, Operator: metav1.LabelSelectorOpExists},
+				}},
 				NamespaceSelector: m.lockNamespaces(),
 			},
 		},
 	}
-//line /modules/900-sandbox-rollout/hooks/lock.go:51
+//line /modules/900-sandbox-rollout/hooks/lock.go:53
 	sdk.RegisterFunc(config, m.handleLock)
 }
 
-// A filter never fails: that would drop the event, or the whole list.
-
-func filterTemplate(object *unstructured.Unstructured) (gohook.FilterResult, error) {
-	return snapshot.TemplateOf(object), nil
-}
-
-func filterPool(object *unstructured.Unstructured) (gohook.FilterResult, error) {
-	return snapshot.PoolOf(object), nil
-}
-
-func filterLock(object *unstructured.Unstructured) (gohook.FilterResult, error) {
-	return snapshot.LockOf(object), nil
+// filter makes a row of each object. It never fails: that would drop the event, or the whole list.
+func filter[Row any](rowOf func(*unstructured.Unstructured) *Row) gohook.FilterFunc {
+	return func(object *unstructured.Unstructured) (gohook.FilterResult, error) { return rowOf(object), nil }
 }
 
 // handleLock hands the values and the snapshots to the controller, and sets the gauge. It never waits on a pool's writes.
@@ -80,11 +73,11 @@ func (m *Module) handleLock(ctx context.Context, input *gohook.HookInput) error 
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	var watching bool
-	if watching, in.Unavailable = m.bind(ctx, c, input); !watching {
-		return nil
+	watching, unavailable := m.bind(ctx, c, input)
+	if watching {
+		in.Unavailable = unavailable
+		m.setGauges(input, c.Sync(in), len(in.Settings.Problems))
 	}
-	m.setGauges(input, c.Sync(in), len(in.Settings.Problems))
 	return nil
 }
 
@@ -101,17 +94,19 @@ func (m *Module) setGauges(input *gohook.HookInput, locked map[fleet.Key]bool, p
 		if closed {
 			gauge = 1
 		}
-		input.MetricsCollector.Set(publish.MetricPrefix+"locked", gauge, map[string]string{"namespace": pool.Namespace, "pool": pool.Name}, seriesGroup)
+		labels := map[string]string{"namespace": pool.Namespace, "pool": pool.Name}
+		input.MetricsCollector.Set(publish.MetricPrefix+"locked", gauge, labels, seriesGroup)
 	}
 }
 
 func rows[Row any](input *gohook.HookInput, binding string) ([]*Row, error) {
 	var all []*Row
 	for _, item := range input.Snapshots.Get(binding) {
-		all = append(all, new(Row))
-		if err := item.UnmarshalTo(all[len(all)-1]); err != nil {
+		row := new(Row)
+		if err := item.UnmarshalTo(row); err != nil {
 			return nil, fmt.Errorf("reading a row of %s: %w", binding, err)
 		}
+		all = append(all, row)
 	}
 	return all, nil
 }

@@ -87,7 +87,11 @@ func (s *stand) runHook() {
 	for binding, watch := range map[string]struct {
 		kind   schema.GroupVersionKind
 		filter gohook.FilterFunc
-	}{templates: {agentsandbox.Template, filterTemplate}, pools: {agentsandbox.Pool, filterPool}, locks: {snapshot.SecretKind, filterLock}} {
+	}{
+		templates: {agentsandbox.Template, filter(snapshot.TemplateOf)},
+		pools:     {agentsandbox.Pool, filter(snapshot.PoolOf)},
+		locks:     {snapshot.SecretKind, filter(snapshot.LockOf)},
+	} {
 		require.NoError(s, s.module.Client.Each(s.Context(), watch.kind, func(object *unstructured.Unstructured) {
 			row, _ := watch.filter(object)
 			snapshots[binding] = append(snapshots[binding], &gohook.Wrapped{Wrapped: row})

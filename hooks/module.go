@@ -138,7 +138,8 @@ func (m *Module) bind(ctx context.Context, c *controller.Controller, input *goho
 			*input.BindingActions = append(*input.BindingActions, gohook.BindingAction{
 				Name: binding.name, Action: "UpdateKind", ApiVersion: binding.kind.GroupVersion().String(), Kind: binding.kind.Kind,
 			})
-			if watching = watching && len(list.Items) == 0; !slices.Contains(m.bound, binding.name) {
+			watching = watching && len(list.Items) == 0
+			if !slices.Contains(m.bound, binding.name) {
 				m.bound = append(m.bound, binding.name)
 			}
 		}

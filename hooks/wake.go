@@ -15,7 +15,8 @@ func registerWake(m *Module) {
 //line /modules/900-sandbox-rollout/hooks/wake.go:16
 	sdk.RegisterFunc(config, func(context.Context, *gohook.HookInput) error {
 		// A run that has begun has the old values, so this asks whether or not one is due.
-		if m.WakeHook(); m.OnDeckhouse {
+		m.WakeHook()
+		if m.OnDeckhouse {
 			return nil
 		}
 		// Helm remembers the API server's kinds, and would miss CRDs that came after us. Deckhouse has a global hook for this.

@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
@@ -60,7 +59,7 @@ func (p *pass) act(action rollout.Action) (err error) {
 		err = fmt.Errorf("bug: nothing executes %T", action)
 	}
 	if err == nil {
-		p.lastWrite.Store(time.Now().UnixNano())
+		p.noteProgress()
 	}
 	return err
 }

@@ -40,7 +40,8 @@ func (c *Controller) startBackgroundWork() {
 
 // configureBackgroundWork has only the default operator ask the registries. The shards read what it has found.
 func (c *Controller) configureBackgroundWork() {
-	if c.notifier.SetReceivers(c.settings.Notifications); c.Shard == fleet.DefaultShard {
+	c.notifier.SetReceivers(c.settings.Notifications)
+	if c.Shard == fleet.DefaultShard {
 		c.follower.Set(c.ctx, c.settings.Follows)
 	}
 }
@@ -50,7 +51,7 @@ func (c *Controller) keepBackgroundWork(pool key, t *tracked, liveName string) {
 	if live := c.cache.Templates.Get(sibling(pool, liveName)); entry.TrackConfig && live != nil {
 		c.configs.Set(pool, revision.ConfigOf(live.Content.Template.Spec))
 	} else {
-		c.configs.Forget(pool)
+		c.configs.Set(pool, nil)
 	}
 	if t.record != nil {
 		c.notifier.Set(pool, t.record.Notices)
@@ -60,7 +61,8 @@ func (c *Controller) keepBackgroundWork(pool key, t *tracked, liveName string) {
 		return
 	}
 	order := promote.Order{Pool: pool, Path: entry.Path, Git: entry.Git, ArgoCD: entry.ArgoCD}
-	if promotion := t.record.Promotion; promotion.Open() && promotion.State == record.PromotionDue && promotion.Rules == entry.PromotionRules() {
+	promotion := t.record.Promotion
+	if promotion.Open() && promotion.State == record.PromotionDue && promotion.Rules == entry.PromotionRules() {
 		order.Promotion = promotion
 	}
 	c.promoter.Set(c.ctx, order)
@@ -68,7 +70,7 @@ func (c *Controller) keepBackgroundWork(pool key, t *tracked, liveName string) {
 
 // stopBackgroundWork leaves a step running. Stopping that waits, so it cannot be done under the mutex.
 func (c *Controller) stopBackgroundWork(pool key) {
-	c.configs.Forget(pool)
+	c.configs.Set(pool, nil)
 	c.notifier.Set(pool, nil)
 	c.promoter.Forget(pool)
 }
@@ -85,9 +87,9 @@ func (c *Controller) configMapChanged(at key, _, after *snapshot.ConfigMap) {
 	if at.Name != v1alpha1.ImagesName || c.settings == nil {
 		return
 	}
-	for pool, entry := range c.selection.Named {
+	for pool, entry := range c.catalog.Named {
 		if entry.Follows() != nil {
-			c.track(pool, false)
+			c.track(pool)
 		}
 	}
 	if after == nil {

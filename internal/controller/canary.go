@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -11,11 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/canary"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
@@ -35,8 +31,8 @@ func (c *Controller) keepTally(pool key, t *tracked) {
 		claimed := c.cache.Sandboxes.List(cache.ByClaimedTemplate, sibling(pool, run.SidePool))
 		for _, claim := range c.cache.Claims.Of(pool) {
 			sandbox := c.cache.Sandboxes.Get(sibling(pool, claim.Sandbox))
-			// One that is named as its claim has started cold.
-			if sandbox != nil && sandbox.Claimed && sandbox.Name != claim.Name && sandbox.Template != run.SidePool && claim.Created >= run.Since.Unix() {
+			stable := sandbox != nil && sandbox.Claimed && sandbox.Template != run.SidePool
+			if stable && !startedCold(claim) && claim.Created >= run.Since.Unix() {
 				claimed = append(claimed, sandbox)
 			}
 		}
@@ -46,9 +42,15 @@ func (c *Controller) keepTally(pool key, t *tracked) {
 	}
 }
 
-func (c *Controller) tallySandbox(before, after *snapshot.Sandbox) {
+// startedCold reports whether a claim has got a new sandbox, which is then named as the claim.
+func startedCold(claim *snapshot.Claim) bool { return claim.Sandbox == claim.Name }
+
+func (c *Controller) tallySandbox(at key, before, after *snapshot.Sandbox) {
 	for pool, tally := range c.tallies {
-		if pool.Namespace == cmp.Or(after, before).Namespace && tally.Note(before, after) {
+		if pool.Namespace != at.Namespace {
+			continue
+		}
+		if changed := tally.Note(before, after); changed {
 			c.enqueueForChurn(pool)
 		}
 	}
@@ -81,8 +83,8 @@ func (p *pass) readRestarts(ctx context.Context) error {
 			failed = append(failed, string(owner.UID))
 		}
 	}
-	err := p.Client.Each(ctx, corev1.SchemeGroupVersion.WithKind("Pod"), visit, client.InNamespace(p.key.Namespace), client.HasLabels{agentsandbox.ClaimLabel},
-		client.MatchingLabels{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash(p.observed.LiveName())})
+	err := p.Client.Each(ctx, corev1.SchemeGroupVersion.WithKind("Pod"), visit,
+		client.InNamespace(p.key.Namespace), client.HasLabels{agentsandbox.ClaimLabel}, builtFromTemplate(p.observed.LiveName()))
 	if err != nil {
 		return err
 	}
@@ -95,14 +97,4 @@ func (p *pass) readRestarts(ctx context.Context) error {
 		}
 	})
 	return nil
-}
-
-// join makes the pool the controller of a side pool's member. With another value of the pool label, it fills no slot.
-func (p *pass) join(ctx context.Context, move rollout.MoveMember) (*snapshot.Sandbox, error) {
-	object, owners := kube.ObjectOf(agentsandbox.Sandbox, &move.Sandbox.Meta), kube.OwnedBy(agentsandbox.Pool, p.key.Name, p.observed.Pool.UID)
-	owners[0].Controller = new(true)
-	if err := p.Client.PatchExactly(ctx, object, kube.Metadata{Labels: map[string]*string{agentsandbox.PoolLabel: new(v1alpha1.CanaryValue)}, OwnerReferences: &owners}); err != nil {
-		return nil, err
-	}
-	return snapshot.SandboxOf(object), nil
 }

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"reflect"
 	"time"
 
@@ -43,7 +44,7 @@ func (c *Controller) templateChanged(at key, before, after *snapshot.Template) {
 		}
 	}
 	for _, pool := range c.groups.Pools(at) {
-		c.track(pool, false)
+		c.track(pool)
 	}
 }
 
@@ -51,7 +52,8 @@ func (c *Controller) poolChanged(at key, before, after *snapshot.Pool) {
 	if before != nil && after != nil {
 		// agent-sandbox writes a pool's status at each claim.
 		same := *before
-		if same.Version = after.Version; reflect.DeepEqual(&same, after) {
+		same.Version = after.Version
+		if reflect.DeepEqual(&same, after) {
 			return
 		}
 	}
@@ -62,12 +64,12 @@ func (c *Controller) poolChanged(at key, before, after *snapshot.Pool) {
 			c.enqueueRetired(sibling(at, row.Template))
 		}
 	}
-	c.track(at, false)
+	c.track(at)
 }
 
 func (c *Controller) preflightChanged(at key, marks snapshot.Ownership) {
 	if marks.Role == v1alpha1.RolePreflight && marks.For != "" {
-		c.track(sibling(at, marks.For), false)
+		c.track(sibling(at, marks.For))
 	}
 }
 
@@ -84,7 +86,7 @@ func (c *Controller) lockChanged(at key, before, after *snapshot.Lock) {
 			was, wasWhole := stateOf(before, pool)
 			is, whole := stateOf(after, pool)
 			if was != is || !wasWhole || !whole {
-				c.track(sibling(at, pool), false)
+				c.track(sibling(at, pool))
 			}
 		}
 	}
@@ -92,37 +94,32 @@ func (c *Controller) lockChanged(at key, before, after *snapshot.Lock) {
 
 func (c *Controller) rolloutChanged(at key, before, after *snapshot.Rollout) {
 	t := c.tracked[at]
-	switch {
-	case t == nil || t.record == nil:
-		c.track(at, false)
-	case before != nil && after != nil && before.Generation != after.Generation:
-		t.retryAt = time.Time{}
-		fallthrough
-	default:
-		c.enqueue(at)
+	if t == nil || t.record == nil {
+		c.track(at)
+		return
 	}
+	if before != nil && after != nil && before.Generation != after.Generation {
+		t.retryAt = time.Time{}
+	}
+	c.enqueue(at)
 }
 
 func (c *Controller) recordChanged(at key, before, after *snapshot.Record) {
-	pool := key{Namespace: at.Namespace}
-	if before != nil && before.Pool != "" {
-		pool.Name = before.Pool
-	}
-	if after != nil && after.Pool != "" {
-		pool.Name = after.Pool
-	}
+	none := &snapshot.Record{}
+	pool := sibling(at, cmp.Or(cmp.Or(after, none).Pool, cmp.Or(before, none).Pool))
 	if pool.Name == "" {
 		return
 	}
 	if t := c.tracked[pool]; t != nil {
 		t.decode(c.storedRecordOf(pool))
 	}
-	c.track(pool, false)
+	c.track(pool)
 	c.enqueue(c.nextStages[pool].UnsortedList()...)
 }
 
 func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace) {
-	if c.noteShardLabel(at.Name, after); !c.loaded() {
+	c.noteShardLabel(at.Name, after)
+	if !c.loaded() {
 		return
 	}
 	if before == nil || after == nil {
@@ -130,12 +127,12 @@ func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace)
 	}
 	for _, pool := range c.cache.Pools.Keys() {
 		if pool.Namespace == at.Name {
-			c.track(pool, false)
+			c.track(pool)
 		}
 	}
 	for pool, t := range c.tracked {
 		if pool.Namespace == at.Name || t.entry == nil {
-			c.track(pool, false)
+			c.track(pool)
 		}
 	}
 }
@@ -144,14 +141,16 @@ func (c *Controller) sandboxChanged(at key, before, after *snapshot.Sandbox) {
 	if c.budget == nil {
 		return
 	}
-	if c.tallySandbox(before, after); after == nil || (before != nil && before.RefHash != after.RefHash) {
+	c.tallySandbox(at, before, after)
+	if after == nil || (before != nil && before.RefHash != after.RefHash) {
 		c.enqueueRetiredByHash(sibling(at, before.RefHash))
 	}
 	if after != nil {
 		c.noteMarks(after)
 	}
-	if before != nil && after != nil && before.Claimed && (before.Suspended != after.Suspended || before.Sum != after.Sum) {
-		c.claimedChanged(after.Namespace)
+	wasClaimed := before != nil && before.Claimed
+	if wasClaimed && after != nil && (before.Suspended != after.Suspended || before.Sum != after.Sum) {
+		c.claimedChanged(at.Namespace)
 	}
 	for _, sandbox := range []*snapshot.Sandbox{before, after} {
 		switch {
@@ -159,24 +158,58 @@ func (c *Controller) sandboxChanged(at key, before, after *snapshot.Sandbox) {
 		case sandbox.Claimed:
 			if sandbox.Name == sandbox.Template {
 				// A preflight's claim, sandbox, pool and template have one name.
-				c.enqueueOwner(sandbox.Key())
+				c.enqueueOwner(at, true)
 			}
-			for _, pool := range c.groups.Pools(key{Namespace: sandbox.Namespace, Name: sandbox.Template}) {
+			for _, pool := range c.groups.Pools(sibling(at, sandbox.Template)) {
 				c.enqueueForChurn(pool)
 			}
 		case sandbox.Pool != "":
-			c.memberChanged(sandbox)
+			c.memberChanged(sibling(at, sandbox.Pool), sandbox)
 		}
 	}
 }
 
-func (c *Controller) memberChanged(member *snapshot.Sandbox) {
-	pool := key{Namespace: member.Namespace, Name: member.Pool}
-	if row := c.cache.Pools.Get(pool); row != nil && row.Role == v1alpha1.RolePreflight {
+func (c *Controller) memberChanged(pool key, member *snapshot.Sandbox) {
+	t := c.tracked[pool]
+	inCanary := t != nil && t.state == record.Canary
+	open := t != nil && t.lock != nil && !t.lock.Locked
+	c.enqueueOwner(pool, inCanary || (open && c.isCurrent(pool, member)))
+}
+
+func (c *Controller) claimChanged(at key, before, after *snapshot.Claim) {
+	if before != nil && after != nil {
+		// agent-sandbox writes a claim several times before it is Ready.
+		same := *before
+		same.Version = after.Version
+		if same == *after {
+			return
+		}
+	}
+	claim := cmp.Or(after, before)
+	pool := sibling(at, claim.Pool)
+	c.enqueueOwner(pool, true)
+	if claim.Mark != "" {
+		c.enqueueClaimed(pool)
+	}
+}
+
+// claimedChanged is for a sandbox that has been suspended or updated. Its row does not say which pool its claim names.
+func (c *Controller) claimedChanged(namespace string) {
+	for pool := range c.tracked {
+		if pool.Namespace == namespace {
+			c.enqueueClaimed(pool)
+		}
+	}
+}
+
+// enqueueOwner queues a pool or, where it is a throwaway one, the pool that it is for. A change that is only churn can wait.
+func (c *Controller) enqueueOwner(pool key, onlyChurn bool) {
+	switch row := c.cache.Pools.Get(pool); {
+	case row != nil && row.Role == v1alpha1.RolePreflight:
 		c.enqueue(sibling(pool, row.For))
-	} else if t := c.tracked[pool]; t != nil && (t.state == record.Canary || (t.lock != nil && !t.lock.Locked && c.isCurrent(pool, member))) {
+	case onlyChurn && c.tracked[pool] != nil:
 		c.enqueueForChurn(pool)
-	} else {
+	default:
 		c.enqueue(pool)
 	}
 }
@@ -192,11 +225,12 @@ func (c *Controller) enqueueForChurn(pool key) {
 // noteMarks finds the Sandboxes that we have set aside, lent or moved, and that no tracked pool would look after.
 func (c *Controller) noteMarks(sandbox *snapshot.Sandbox) {
 	pool := key{Namespace: sandbox.Namespace, Name: sandbox.Pool}
-	switch marked := sandbox.Lent || ((sandbox.SetAside() || sandbox.Canary()) && !sandbox.Deleting); {
+	moved := (sandbox.SetAside() || sandbox.Canary()) && !sandbox.Deleting
+	switch {
 	case rollout.Orphan(sandbox) != nil:
 		c.work.Add(item{kind: sandboxItem, key: sandbox.Key()})
-	case marked && sandbox.Pool != "" && c.tracked[pool] == nil:
-		c.track(pool, true)
+	case (moved || sandbox.Lent) && sandbox.Pool != "" && c.tracked[pool] == nil:
+		c.trackIf(pool, func(key) bool { return true })
 	}
 }
 
@@ -214,11 +248,12 @@ func (c *Controller) everythingChanged() {
 	if c.settings == nil {
 		return
 	}
-	if c.mistakes = nil; c.budget == nil && c.loaded() {
+	c.mistakes = nil
+	if c.budget == nil && c.loaded() {
 		c.startBudget()
 	}
-	for pool := range c.cache.KnownPools().Union(sets.KeySet(c.tracked)).Union(sets.KeySet(c.selection.Named)) {
-		c.track(pool, false)
+	for pool := range c.cache.KnownPools().Union(sets.KeySet(c.tracked)).Union(sets.KeySet(c.catalog.Named)) {
+		c.track(pool)
 	}
 	for _, pool := range c.cache.Claims.Values(cache.ByMarkedPool) {
 		c.enqueueClaimed(pool)

@@ -15,9 +15,9 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/claimed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
 const (
@@ -53,7 +53,7 @@ func (c *Controller) reconcileClaimed(it item) error {
 	for _, mark := range d.Marks[:min(len(d.Marks), claimedBatch)] {
 		c.writeClaimed(it.key, mark.Claim.UID, 0, template, func(ctx context.Context) error { return c.mark(ctx, mark) })
 	}
-	updater := &updater{client: c.Client, pool: it.key, live: template, revisions: o.Status.Revisions()}
+	updater := &updater{client: c.Client, pool: it.key, live: template, revisions: o.Status.Revisions(), loaded: map[string]tree.Map{}}
 	for _, update := range d.Updates[:min(len(d.Updates), claimedBatch)] {
 		c.writeClaimed(it.key, update.Sandbox.UID, update.Sandbox.Sum, template, func(ctx context.Context) error {
 			return updater.update(ctx, update)
@@ -70,19 +70,24 @@ func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *sn
 	template = &snapshot.Template{}
 	c.locked(func() {
 		t := c.tracked[pool]
-		if unreadable := c.cache.Unreadable(pool.Namespace); !c.loadedIn(pool.Namespace) || unreadable != "" || (t != nil && t.entry != nil && t.status == nil) {
+		undecided := t != nil && t.entry != nil && t.status == nil
+		if undecided || !c.loadedIn(pool.Namespace) || c.cache.Unreadable(pool.Namespace) != "" {
 			return
 		}
 		o = &claimed.Observed{Now: time.Now(), Status: &v1alpha1.PoolRolloutStatus{}, Members: c.cache.Sandboxes.Members(pool, nil)}
 		maps.DeleteFunc(c.skipped[pool], func(_ string, skip claimed.Skip) bool { return o.Now.After(skip.Until) })
-		if o.Skipped = maps.Clone(c.skipped[pool]); len(o.Skipped) == 0 {
+		o.Skipped = maps.Clone(c.skipped[pool])
+		if len(o.Skipped) == 0 {
 			delete(c.skipped, pool)
 		}
 		if t != nil {
-			o.Entry, o.Status, o.Paused = t.entry, cmp.Or(t.status, o.Status), t.paused
+			o.Entry = t.entry
+			o.Status = cmp.Or(t.status, o.Status)
+			o.Paused = t.paused
 		}
 		if live := c.liveTemplate(pool); live != nil {
-			template, o.Live = live, &live.Revision
+			template = live
+			o.Live = &live.Revision
 		}
 	})
 	if o != nil {
@@ -95,23 +100,27 @@ func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *sn
 
 // writeClaimed makes one write in its turn, unless the template has changed meanwhile. A failure holds up only that object.
 func (c *Controller) writeClaimed(pool key, uid string, sum revision.Sum, template *snapshot.Template, write func(context.Context) error) {
-	var live *snapshot.Template
-	if c.locked(func() { live = cmp.Or(c.liveTemplate(pool), template) }); live.Revision.Digest != template.Revision.Digest || !c.serves(pool.Namespace) || c.claimedWrites.Wait(c.ctx) != nil {
+	digest := template.Revision.Digest
+	if cmp.Or(c.liveTemplate(pool), template).Revision.Digest != digest || !c.serves(pool.Namespace) {
+		return
+	}
+	if err := c.claimedWrites.Wait(c.ctx); err != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, requestTimeout)
 	defer cancel()
 	err := write(ctx)
 	if err == nil {
-		c.lastWrite.Store(time.Now().UnixNano())
+		c.noteProgress()
 	}
 	if err == nil || kube.Raced(err) || c.ctx.Err() != nil {
 		return
 	}
-	skip := claimed.Skip{Digest: template.Revision.Digest, Why: clip.To(clip.Line(err.Error()), 1000), Until: time.Now().Add(skipFailed), Sum: sum}
+	skip := claimed.Skip{Digest: digest, Why: oneLine(err), Until: time.Now().Add(skipFailed), Sum: sum}
 	switch {
 	case errors.Is(err, errUpToDate):
-		skip.Why, skip.Until = "", time.Now().Add(skipImpossible)
+		skip.Why = ""
+		fallthrough
 	case errors.Is(err, claimed.ErrNotUpdated):
 		skip.Until = time.Now().Add(skipImpossible)
 	}

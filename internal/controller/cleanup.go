@@ -5,12 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -45,7 +44,8 @@ func Disable(ctx context.Context, options Options) error {
 	if config != nil && config.GetDeletionTimestamp() == nil && tree.Object(config.Object, "spec")["enabled"] == false {
 		text, _ := json.Marshal(tree.Object(config.Object, "spec", "settings")) // It came from JSON.
 		var written *settings.Settings
-		if written, err = settings.Parse(text); err == nil {
+		written, err = settings.Parse(text)
+		if err == nil {
 			return cleanUp(ctx, options, rollout.Disabled, written)
 		}
 	}
@@ -62,15 +62,18 @@ func Uninstall(ctx context.Context, options Options) error {
 
 // cleanUp lets every pool go. It has no hook, and lists instead.
 func cleanUp(ctx context.Context, options Options, module rollout.ModuleState, written *settings.Settings) error {
-	options.WakeHook, options.RecordEvent = func() {}, func(*snapshot.Rollout, rollout.Event) {}
+	options.WakeHook = func() {}
+	options.RecordEvent = func(*snapshot.Rollout, rollout.Event) {}
 	in := Input{Settings: &settings.Settings{}}
 	err := errors.Join(
 		listInto(ctx, options, agentsandbox.Pool, snapshot.PoolOf, &in.Pools),
 		listInto(ctx, options, agentsandbox.Template, snapshot.TemplateOf, &in.Templates))
 	if kube.Absent(err) {
-		in.Unavailable, err = err.Error(), nil
+		in.Unavailable = err.Error()
+		err = nil
 	}
-	if err = errors.Join(err, listInto(ctx, options, snapshot.SecretKind, snapshot.LockOf, &in.Locks, client.HasLabels{v1alpha1.LockLabel})); err != nil {
+	err = errors.Join(err, listInto(ctx, options, snapshot.SecretKind, snapshot.LockOf, &in.Locks, client.HasLabels{v1alpha1.LockLabel}))
+	if err != nil {
 		return err
 	}
 	return errors.Join(finalizeAll(ctx, options, module, written, in), stopGuards(ctx, options, in.Pools))
@@ -83,38 +86,33 @@ func finalizeAll(ctx context.Context, options Options, module rollout.ModuleStat
 	c.SetConfig(Config{Written: written})
 	c.Sync(in)
 
-	for {
-		var loaded, pending bool
-		var left []key
-		var unreadable string
-		c.locked(func() {
-			loaded, left = c.budget != nil, slices.AppendSeq(c.cache.Claims.Values(cache.ByMarkedPool), maps.Keys(c.tracked))
-			unreadable = c.cache.Unreadable("")
-			pending = c.cache.Pending()
-		})
+	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(context.Context) (bool, error) {
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		left := len(c.cache.Claims.Values(cache.ByMarkedPool)) + len(c.tracked)
 		_, running := c.work.longestRunning()
-		switch {
+		switch unreadable := c.cache.Unreadable(""); {
 		case unreadable != "":
-			return errors.New(unreadable)
-		case !loaded || pending:
-			c.lastWrite.Store(time.Now().UnixNano())
-		case len(left) == 0 && c.work.Len() == 0 && running == 0:
-			return nil
+			return false, errors.New(unreadable)
+		case c.budget == nil || c.cache.Pending():
+			c.noteProgress()
+		case left == 0 && c.work.Len() == 0 && running == 0:
+			return true, nil
 		case time.Since(time.Unix(0, c.lastWrite.Load())) > cleanUpPatience:
-			return fmt.Errorf("%d pools could not be cleaned up: the log names them", len(left))
+			return false, fmt.Errorf("%d pools could not be cleaned up: the log names them", left)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(200 * time.Millisecond):
-		}
-	}
+		return false, nil
+	})
 }
 
-func listInto[R any](ctx context.Context, options Options, kind schema.GroupVersionKind, rowOf func(*unstructured.Unstructured) R, into *[]R, more ...client.ListOption) error {
+func (c *Controller) noteProgress() { c.lastWrite.Store(time.Now().UnixNano()) }
+
+func listInto[R any](ctx context.Context, options Options, kind schema.GroupVersionKind,
+	rowOf func(*unstructured.Unstructured) R, into *[]R, more ...client.ListOption,
+) error {
+	keep := func(object *unstructured.Unstructured) { *into = append(*into, rowOf(object)) }
 	for _, namespace := range options.Scope.Namespaces() {
-		err := options.Client.Each(ctx, kind, func(object *unstructured.Unstructured) { *into = append(*into, rowOf(object)) }, append(more, client.InNamespace(namespace))...)
-		if err != nil {
+		if err := options.Client.Each(ctx, kind, keep, append(more, client.InNamespace(namespace))...); err != nil {
 			return err
 		}
 	}

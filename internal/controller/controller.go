@@ -72,9 +72,9 @@ type Controller struct {
 
 // input is what the hook and the ModuleConfig have said.
 type input struct {
-	// settings is nil until the hook's first run.
+	// settings and catalog are nil until the hook's first run.
 	settings    *settings.Settings
-	selection   *catalog.Catalog
+	catalog     *catalog.Catalog
 	config      Config
 	mistakes    func(key) *catalog.Mistake
 	unavailable string
@@ -138,9 +138,9 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		c.watchSandboxes()
 	}
 	// Closing is one small write, so many run at once. A request that hangs gives up its place to the next.
-	c.workers.Go(func() { c.closing.serve(c.ctx, 32, 250*time.Millisecond, c.guarded(c.closeLocks, c.lockAfterPanic)) })
-	c.workers.Go(func() { c.work.serve(c.ctx, 8, time.Second, c.guarded(c.reconcile, c.lockAfterPanic)) })
-	c.workers.Go(func() { c.claimedWork.serve(c.ctx, 4, time.Second, c.guarded(c.reconcileClaimed, nil)) })
+	c.workers.Go(func() { c.closing.serve(c.ctx, 32, 250*time.Millisecond, c.recovering(c.closeLocks, c.lockAfterPanic)) })
+	c.workers.Go(func() { c.work.serve(c.ctx, 8, time.Second, c.recovering(c.reconcile, c.lockAfterPanic)) })
+	c.workers.Go(func() { c.claimedWork.serve(c.ctx, 4, time.Second, c.recovering(c.reconcileClaimed, nil)) })
 	c.wakeTimer = time.AfterFunc(0, c.Wake)
 	return c
 }
@@ -165,6 +165,10 @@ func (c *Controller) loaded() bool { return c.loadedIn("") }
 // loadedIn also asks for those of a namespace that has come to it since.
 func (c *Controller) loadedIn(namespace string) bool {
 	return c.settings != nil && c.cache.Synced(namespace)
+}
+
+func (c *Controller) namespace(name string) *snapshot.Namespace {
+	return c.cache.Namespaces.Get(key{Name: name})
 }
 
 // sibling returns the key of another object in the same namespace.

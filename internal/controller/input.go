@@ -34,7 +34,9 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 	c.cache.Templates.Replace(in.Templates)
 	c.cache.Locks.Replace(in.Locks)
 	if in.Settings != c.settings || in.Unavailable != c.unavailable {
-		c.settings, c.selection, c.unavailable = in.Settings, catalog.New(in.Settings), in.Unavailable
+		c.settings = in.Settings
+		c.catalog = catalog.New(in.Settings)
+		c.unavailable = in.Unavailable
 		c.configureBackgroundWork()
 		c.setQuota(min(c.sharding.quota, c.settings.MaxConcurrentReplacements))
 		c.wakeSharding()
@@ -47,7 +49,8 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 		gauge := c.gaugeOf(pool, t)
 		// The runtime applies a run's metrics when it has returned, so those of the last run are in place.
 		t.gaugeRaised = gauge != nil && *gauge && t.gauge != nil && *t.gauge
-		if t.gauge = gauge; gauge != nil {
+		t.gauge = gauge
+		if gauge != nil {
 			locked[pool] = *gauge
 		}
 		if t.awaitsGauge {
@@ -58,7 +61,7 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 }
 
 func (c *Controller) warnOfEntriesOutOfScope() {
-	for pool, entry := range c.selection.Named {
+	for pool, entry := range c.catalog.Named {
 		if !c.Scope.Contains(pool.Namespace) {
 			c.Log.Warn("the entry is ignored: add its namespace to --watch-namespaces", "entry", entry.Path, "pool", pool.String())
 		}
@@ -71,7 +74,7 @@ func (c *Controller) gaugeOf(pool key, t *tracked) *bool {
 	if t.lock == nil && len(locks) == 0 {
 		return nil
 	}
-	return new((t.lock != nil && t.lock.Locked) || slices.ContainsFunc(locks, func(lock *snapshot.Lock) bool {
+	return new(t.wantsLocked() || slices.ContainsFunc(locks, func(lock *snapshot.Lock) bool {
 		state, _ := lock.State(pool.Name)
 		return state.Locked
 	}))
@@ -111,7 +114,7 @@ func (c *Controller) SetConfig(config Config) {
 	c.config = config.Indexed(maps.Keys(c.tracked))
 	for pool, t := range c.tracked {
 		if t.entry == nil || c.config.Differs(last, pool) {
-			c.track(pool, false)
+			c.track(pool)
 		}
 	}
 }
@@ -119,7 +122,7 @@ func (c *Controller) SetConfig(config Config) {
 // mistakeAbout returns a reason to think that a pool has no entry by mistake, or nil.
 func (c *Controller) mistakeAbout(pool key) *catalog.Mistake {
 	if c.mistakes == nil {
-		c.mistakes = c.selection.Mistakes(func(name string) bool { return c.cache.Namespaces.Get(key{Name: name}) != nil })
+		c.mistakes = c.catalog.Mistakes(func(name string) bool { return c.namespace(name) != nil })
 	}
 	return c.config.Mistake(pool, c.mistakes(pool), c.module == rollout.Running)
 }

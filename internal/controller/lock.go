@@ -85,7 +85,8 @@ func (p *pass) readLock(ctx context.Context) error {
 	return nil
 }
 
-// writeLock makes a Secret say a state about the pool, or nothing if that is nil. It writes from the cache, and reads only after a lost race.
+// writeLock makes a Secret say a state about the pool, or nothing if that is nil.
+// It writes from the cache, and reads only after a lost race.
 func (p *pass) writeLock(ctx context.Context, secret rollout.LockSecret, state *snapshot.LockState) error {
 	at := p.at(secret.Name)
 	// Both queues write locks, and pools can share one.
@@ -97,17 +98,15 @@ func (p *pass) writeLock(ctx context.Context, secret rollout.LockSecret, state *
 	writer.Lock()
 	defer writer.Unlock()
 
-	var lock *snapshot.Lock
-	if p.locked(func() { lock = p.cache.Locks.Get(at) }); lock == nil {
-		lock = p.observed.LockCheck.Found
-	}
+	lock := cmp.Or(p.cache.Locks.Get(at), p.observed.LockCheck.Found)
 	if lock != nil && lock.Name != secret.Name {
 		lock = nil
 	}
 	var err error
 	switch current, whole := stateOf(lock, p.key.Name); {
-	case (state == nil && lock == nil) || (state != nil && whole && current == *state):
-	case (lock == nil && !secret.Own) || (lock != nil && lock.Own != secret.Own):
+	case state == nil && lock == nil: // It is gone already.
+	case state != nil && whole && current == *state: // It says so already.
+	case lock == nil && !secret.Own, lock != nil && lock.Own != secret.Own:
 		err = kube.ErrChanged
 	case secret.Own:
 		err = p.writeOwnLock(ctx, secretAt(at), lock, state)
@@ -139,7 +138,8 @@ func (p *pass) writeOwnLock(ctx context.Context, at key, lock *snapshot.Lock, st
 		if err := p.Client.DeleteExactly(ctx, lock.Object.DeepCopy()); err != nil {
 			return err
 		}
-		if p.cache.Locks.Remove(lock); state == nil {
+		p.cache.Locks.Remove(lock)
+		if state == nil {
 			return nil
 		}
 	default:
@@ -172,13 +172,15 @@ func (p *pass) writeOwnLock(ctx context.Context, at key, lock *snapshot.Lock, st
 func (p *pass) writeSharedLock(ctx context.Context, lock *snapshot.Lock, state *snapshot.LockState) error {
 	states := map[string]snapshot.LockState{}
 	maps.Copy(states, lock.Pools)
-	if delete(states, p.key.Name); state != nil {
+	delete(states, p.key.Name)
+	if state != nil {
 		states[p.key.Name] = *state
 	}
 	var label, pools, locked *string
 	if len(states) > 0 {
 		text, _ := json.Marshal(states) // It holds only text and flags.
-		label, pools = new(v1alpha1.LockShared), new(string(text))
+		label = new(v1alpha1.LockShared)
+		pools = new(string(text))
 	}
 	for _, state := range states {
 		if state.Locked {

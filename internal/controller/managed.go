@@ -18,7 +18,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
@@ -45,7 +44,9 @@ func (p *pass) writeTemplate(ctx context.Context, write rollout.WriteTemplate) e
 	if err != nil {
 		return err
 	}
-	if seen := p.seen[at.Name]; (seen == nil) != (existing == nil) || (seen != nil && seen.Edition() != snapshot.TemplateOf(existing).Edition()) {
+	seen := p.seen[at.Name]
+	cameOrWent := (seen == nil) != (existing == nil)
+	if cameOrWent || (seen != nil && seen.Edition() != snapshot.TemplateOf(existing).Edition()) {
 		return cmp.Or(p.cache.Templates.Refresh(ctx, at), kube.ErrChanged)
 	}
 	editor := "someone deleted"
@@ -57,10 +58,11 @@ func (p *pass) writeTemplate(ctx context.Context, write rollout.WriteTemplate) e
 		return err
 	}
 	if write.Undoes {
-		p.warn("EditUndone", "%s SandboxTemplate %s, and that has been undone: make the change in %s", editor, at.Name, sourceOf(p.observed.Entry))
+		p.warnOfUndoing(editor + " SandboxTemplate " + at.Name)
 	}
 	stored := snapshot.TemplateOf(object)
-	if p.cache.Templates.Put(stored); stored.Revision.Digest == goal.Digest {
+	p.cache.Templates.Put(stored)
+	if stored.Revision.Digest == goal.Digest {
 		return nil
 	}
 	// The CRD's defaults or a webhook have changed since the dry run, so the next decision makes a new one.
@@ -75,31 +77,35 @@ func (p *pass) writePool(ctx context.Context, want rollout.WritePool) error {
 		edited, _ = p.Client.Find(ctx, agentsandbox.Pool, p.key.Namespace, p.key.Name)
 	}
 	object, err := p.writer().PutPool(ctx, p.observed.Pool, want)
-	if err = p.cache.Pools.Written(ctx, object, err); err == nil && p.observed.Pool == nil {
+	if err := p.cache.Pools.Written(ctx, object, err); err != nil {
+		return err
+	}
+	if p.observed.Pool == nil {
 		if err := steps.HandToPool(ctx, p.Client, p.observed.Entry, string(object.GetUID())); err != nil {
 			p.Log.Warn("the applied objects belong to the PoolRollout until the next rollout", "pool", p.key.String(), "error", err.Error())
 		}
 	}
-	if err != nil || !want.Undoes {
-		return err
-	}
-	if p.observed.Pool == nil {
-		p.warn("PoolDeleted", "someone deleted SandboxWarmPool %s, and it has been made again: claims start cold until it is full. To remove the pool, remove %s", p.key.Name, p.observed.Entry.Path)
+	if want.Undoes && p.observed.Pool == nil {
+		p.warn("PoolDeleted", "someone deleted SandboxWarmPool %s, and it has been made again: claims start cold until it is full. "+
+			"To remove the pool, remove %s", p.key.Name, p.observed.Entry.Path)
 	} else if edited != nil {
 		was, is := tree.Object(edited.Object, "spec"), tree.Object(object.Object, "spec")
-		changed := slices.DeleteFunc(slices.Collect(maps.Keys(was)), func(field string) bool { return reflect.DeepEqual(was[field], is[field]) })
+		changed := slices.DeleteFunc(slices.Collect(maps.Keys(was)), func(field string) bool {
+			return reflect.DeepEqual(was[field], is[field])
+		})
 		if editor := managed.LastEditor(edited, changed...); len(changed) > 0 && editor != "" {
-			p.warn("EditUndone", "%s edited SandboxWarmPool %s, and that has been undone: make the change in %s", editor, p.key.Name, sourceOf(p.observed.Entry))
+			p.warnOfUndoing(editor + " edited SandboxWarmPool " + p.key.Name)
 		}
 	}
 	return nil
 }
 
-func sourceOf(entry *settings.Pool) string {
-	if entry.Managed() {
-		return "ModuleConfig " + v1alpha1.ModuleName
+func (p *pass) warnOfUndoing(edit string) {
+	source := "SandboxTemplate " + p.observed.Entry.Guard
+	if p.observed.Entry.Managed() {
+		source = "ModuleConfig " + v1alpha1.ModuleName
 	}
-	return "SandboxTemplate " + entry.Guard
+	p.warn("EditUndone", "%s, and that has been undone: make the change in %s", edit, source)
 }
 
 func handBack[R cache.Row](ctx context.Context, c *kube.Client, from *cache.Rows[R], kind schema.GroupVersionKind, last R) error {
@@ -116,8 +122,8 @@ func handBack[R cache.Row](ctx context.Context, c *kube.Client, from *cache.Rows
 
 func (p *pass) emptyPool(ctx context.Context) error {
 	object := kube.Object(agentsandbox.Pool, p.key.Namespace, p.key.Name)
-	patch := kube.MergePatch(tree.Map{"metadata": tree.Map{"uid": p.observed.Pool.UID}, "spec": tree.Map{"replicas": 0}})
-	if err := p.cache.Pools.Written(ctx, object, p.Client.Patch(ctx, object, patch, kube.Owner)); err != nil {
+	patch := tree.Map{"metadata": tree.Map{"uid": p.observed.Pool.UID}, "spec": tree.Map{"replicas": 0}}
+	if err := p.cache.Pools.Patch(ctx, object, patch); err != nil {
 		return fmt.Errorf("emptying SandboxWarmPool %s: %w", p.key, err)
 	}
 	return nil

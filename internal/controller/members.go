@@ -24,14 +24,11 @@ import (
 // moveMember writes a member, and keeps track of that until the informer shows it.
 func (p *pass) moveMember(ctx context.Context, move rollout.MoveMember) error {
 	member := move.Sandbox
-	write := p.move
-	if move.Verb == rollout.Join {
-		write = p.join
-	}
-	row, err := write(ctx, move)
+	row, err := p.move(ctx, move, p.observed.Pool)
 	if kube.Raced(err) {
 		object, readErr := p.Client.Find(ctx, agentsandbox.Sandbox, member.Namespace, member.Name)
-		if err = cmp.Or(readErr, err); object != nil {
+		err = cmp.Or(readErr, err)
+		if object != nil {
 			row = snapshot.SandboxOf(object)
 		}
 	}
@@ -39,7 +36,7 @@ func (p *pass) moveMember(ctx context.Context, move rollout.MoveMember) error {
 		switch {
 		case err != nil && !kube.Raced(err):
 			// It may have been made all the same.
-			p.tracked.owed |= rollout.ReadMembers
+			p.tracked.pendingReads |= rollout.ReadMembers
 		case row == nil:
 			p.cache.Sandboxes.Note(member, math.MaxUint64, nil)
 		default:
@@ -54,8 +51,8 @@ func (p *pass) moveMember(ctx context.Context, move rollout.MoveMember) error {
 }
 
 // move returns the Sandbox's next row. Each write carries the UID and resourceVersion
-// that were observed, so it is refused if a claim has taken the Sandbox since.
-func (c *Controller) move(ctx context.Context, move rollout.MoveMember) (*snapshot.Sandbox, error) {
+// that were observed, so it is refused if a claim has taken the Sandbox since. Only a Join needs the pool.
+func (c *Controller) move(ctx context.Context, move rollout.MoveMember, pool *snapshot.Pool) (*snapshot.Sandbox, error) {
 	member := move.Sandbox
 	object := kube.ObjectOf(agentsandbox.Sandbox, &member.Meta)
 	var patch kube.Metadata
@@ -69,21 +66,30 @@ func (c *Controller) move(ctx context.Context, move rollout.MoveMember) (*snapsh
 			return nil, err
 		}
 		deleted := *member
-		deleted.Deleting, deleted.Version = true, member.Version+1
+		deleted.Deleting = true
+		deleted.Version++
 		return &deleted, nil
 	case rollout.SetAside:
 		patch.Labels = map[string]*string{agentsandbox.PoolLabel: new(v1alpha1.SetAsideValue)}
 	case rollout.PutBack:
 		patch.Labels = map[string]*string{agentsandbox.PoolLabel: new(agentsandbox.Hash(member.Pool))}
+	case rollout.Join:
+		// The pool becomes the controller of a side pool's member. With another value of the pool label, that fills no slot.
+		owners := kube.OwnedBy(agentsandbox.Pool, pool.Name, pool.UID)
+		owners[0].Controller = new(true)
+		patch.OwnerReferences = &owners
+		patch.Labels = map[string]*string{agentsandbox.PoolLabel: new(v1alpha1.CanaryValue)}
 	case rollout.Lend, rollout.Release:
 		live, err := c.Client.Find(ctx, agentsandbox.Sandbox, member.Namespace, member.Name)
 		if live == nil {
 			return nil, err
 		}
 		finalizers := slices.DeleteFunc(live.GetFinalizers(), func(name string) bool { return name == v1alpha1.LentFinalizer })
-		if patch.Finalizers = &finalizers; move.Verb == rollout.Lend {
-			finalizers, patch.Labels = append(finalizers, v1alpha1.LentFinalizer), map[string]*string{agentsandbox.TemplateRefHashLabel: nil}
+		if move.Verb == rollout.Lend {
+			finalizers = append(finalizers, v1alpha1.LentFinalizer)
+			patch.Labels = map[string]*string{agentsandbox.TemplateRefHashLabel: nil}
 		}
+		patch.Finalizers = &finalizers
 	}
 	if err := c.Client.PatchExactly(ctx, object, patch); err != nil {
 		return nil, err
@@ -102,7 +108,7 @@ func (c *Controller) dropOrphan(at key) error {
 		return err
 	}
 	if move := rollout.Orphan(snapshot.SandboxOf(object)); move != nil {
-		_, err = c.move(ctx, *move)
+		_, err = c.move(ctx, *move, nil)
 	}
 	if err != nil && !kube.Raced(err) {
 		c.Log.Warn("will try again to delete an orphaned Sandbox", "sandbox", at.String(), "error", err.Error())

@@ -3,15 +3,11 @@ package controller
 import (
 	"cmp"
 	"time"
-	"unique"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
@@ -54,9 +50,11 @@ func (c *Controller) decide(group []*pass) {
 		} else {
 			p.observed = p.observeAfterPanic(panicked)
 		}
-		p.seen, p.storedRecord = observed.Templates, c.storedRecordOf(p.key)
+		p.seen = observed.Templates
+		p.storedRecord = c.storedRecordOf(p.key)
 		observed.Pools = append(observed.Pools, p.observed)
-		if since := p.awakeSince(observed.Now); since.After(observed.AwakeSince) {
+		since := p.noteAwake(observed.Now)
+		if since.After(observed.AwakeSince) {
 			observed.AwakeSince = since
 		}
 		for _, name := range p.observed.TemplateNames() {
@@ -74,6 +72,7 @@ func (c *Controller) decide(group []*pass) {
 // noteLock has the hook set the gauge. That does not wait for the Secret, whose write may fail.
 func (p *pass) noteLock() {
 	lock, t := p.decision.Lock, p.tracked
+	// A decision that still asks for reads counts only where it closes a lock that exists.
 	if lock == nil || (p.decision.Reads != 0 && (!lock.Locked || len(p.observed.Locks) == 0)) {
 		return
 	}
@@ -87,32 +86,34 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	t := p.tracked
 	o := &rollout.Observed{
 		Key: p.key, Entry: t.entry, LastEntry: t.lastEntry, Module: p.module,
-		Stored: p.recordOf(p.key, t), RecordStored: len(p.cache.Records.Of(p.key)) == 1 && t.record != nil && t.record.Format == record.Format,
-		Repointed: p.formerTemplates[p.key] != nil, Seed: t.seed,
-		PoolRollout: p.cache.Rollouts.Get(p.key), Namespace: p.cache.Namespaces.Get(key{Name: p.key.Namespace}), Pool: p.cache.Pools.Get(p.key),
+		Stored:       p.recordOf(p.key, t),
+		RecordStored: len(p.cache.Records.Of(p.key)) == 1 && t.record != nil && t.record.Format == record.Format,
+		Repointed:    p.formerTemplates[p.key] != nil, Seed: t.seed, Offer: rollout.OfferTo(t.entry, p.stageOf),
+		PoolRollout: p.cache.Rollouts.Get(p.key), Namespace: p.namespace(p.key.Namespace), Pool: p.cache.Pools.Get(p.key),
 		Locks: p.cache.Locks.Of(p.key), GaugeRaised: t.gaugeRaised, Report: t.report,
 		Read: p.read, Checked: t.checked, LockCheck: t.lockCheck, Diagnosis: t.diagnosis, RestartsReadAt: t.restartsReadAt,
 		Receivers: p.settings.Notifications, Delivered: p.notifier.Delivered(p.key),
 		Promoted: p.promoter.Report(p.key), Shard: p.Shard,
+		Claims: p.cache.Claims.Of(p.key), ClaimedReport: t.claimed, Config: p.configs.Of(p.key),
 		Loading: !p.loadedIn(p.key.Namespace), LastError: t.failed, BackingOff: t.failed != "" && now.Before(t.retryAt),
+		Unavailable: cmp.Or(p.unavailable, p.cache.Unavailable()),
+		Unreadable:  cmp.Or(p.cache.Unreadable(p.key.Namespace), t.recordError),
 	}
-	o.Unavailable = cmp.Or(p.unavailable, p.cache.Unavailable())
-	o.Unreadable = cmp.Or(p.cache.Unreadable(p.key.Namespace), t.recordError)
 	if o.Checked.Checksum == "" && o.Stored.Checked != nil {
 		o.Checked.Checked = *o.Stored.Checked
 	}
 	if p.budget != nil {
 		o.Share = p.budget.Share(p.key)
 	}
-	if o.Offer = rollout.OfferTo(t.entry, p.stageOf); t.entry == nil {
+	if t.entry == nil {
 		o.Mistake = p.mistakeAbout(p.key)
 	}
 
-	o.Members = p.judge(p.key, p.cache.Sandboxes.Members(p.key, p.listed))
+	o.Members = p.members()
 	o.Claimed = p.cache.Sandboxes.List(cache.ByClaimedTemplate, p.at(o.LiveName()))
-	o.Claims, o.ClaimedReport, o.Config = p.cache.Claims.Of(p.key), t.claimed, p.configs.Of(p.key)
 	if tally := p.tallies[p.key]; tally != nil {
-		o.Tally, o.ClaimedCanaries = tally.CanaryCounts, p.cache.Sandboxes.List(cache.ByClaimedTemplate, p.at(tally.SidePool))
+		o.Tally = tally.CanaryCounts
+		o.ClaimedCanaries = p.cache.Sandboxes.List(cache.ByClaimedTemplate, p.at(tally.SidePool))
 	}
 	for name := range p.cache.Preflights(p.key) {
 		if o.Preflights == nil {
@@ -128,13 +129,14 @@ func (c *Controller) preflightObjects(at key) (objects rollout.PreflightObjects)
 		objects.Template = template
 	}
 	if pool := c.cache.Pools.Get(at); pool != nil && pool.Role == v1alpha1.RolePreflight && !pool.Deleting {
-		objects.Pool, objects.Claim = pool, c.cache.Claims.Get(at)
+		objects.Pool = pool
+		objects.Claim = c.cache.Claims.Get(at)
 		if claimed := c.cache.Sandboxes.Get(at); claimed != nil && claimed.Claimed && !claimed.Deleting {
 			objects.Sandbox = claimed
 		}
 		objects.Members = c.cache.Sandboxes.Members(at, nil)
 		for _, sandbox := range objects.Members {
-			if oldest := objects.Sandbox; !sandbox.Deleting && (oldest == nil || cmp.Or(cmp.Compare(sandbox.Created, oldest.Created), cmp.Compare(sandbox.Name, oldest.Name)) < 0) {
+			if !sandbox.Deleting && (objects.Sandbox == nil || older(sandbox, objects.Sandbox)) {
 				objects.Sandbox = sandbox
 			}
 		}
@@ -142,58 +144,6 @@ func (c *Controller) preflightObjects(at key) (objects rollout.PreflightObjects)
 	return objects
 }
 
-// admission is what a dry run has said of a Sandbox of the live template.
-type admission struct {
-	// live is the template's fingerprint, and stored the Sandbox's.
-	live, stored string
-	// askedFor holds the kinds of member that there were. A new one may be the work of a new webhook.
-	askedFor sets.Set[string]
-}
-
-// liveTemplate returns the one that a pool points at, or nil.
-func (c *Controller) liveTemplate(pool key) *snapshot.Template {
-	if row := c.cache.Pools.Get(pool); row != nil {
-		return c.cache.Templates.Get(sibling(pool, row.Template))
-	}
-	return nil
-}
-
-func (c *Controller) judgeOf(pool key) (judge revision.Judge, askedFor sets.Set[string]) {
-	if t := c.tracked[pool]; t != nil {
-		judge.Earlier = c.recordOf(pool, t).Kinds
-	}
-	if template := c.liveTemplate(pool); template != nil {
-		judge.Live = &template.Revision
-	}
-	if t := c.tracked[pool]; t != nil && judge.Live != nil && t.admission.live == judge.Live.Fingerprint {
-		judge.Admitted, askedFor = t.admission.stored, t.admission.askedFor
-	}
-	return judge, askedFor
-}
-
-// judge finds each member's revision. That of one which only admission can tell is left empty until it has been asked.
-func (c *Controller) judge(pool key, sandboxes []*snapshot.Sandbox) []rollout.Member {
-	judge, askedFor := c.judgeOf(pool)
-	verdicts := map[unique.Handle[revision.Built]]rollout.Member{}
-	members := make([]rollout.Member, len(sandboxes))
-	for i, sandbox := range sandboxes {
-		verdict, ok := verdicts[sandbox.Built]
-		if !ok {
-			built := sandbox.Built.Value()
-			verdict.Kind = built.Kind()
-			if fingerprint, certain := judge.Fingerprint(built); certain || askedFor.Has(verdict.Kind) {
-				verdict.Fingerprint = fingerprint
-			}
-			verdicts[sandbox.Built] = verdict
-		}
-		verdict.Sandbox = sandbox
-		members[i] = verdict
-	}
-	return members
-}
-
-func (c *Controller) isCurrent(pool key, member *snapshot.Sandbox) bool {
-	judge, _ := c.judgeOf(pool)
-	fingerprint, _ := judge.Fingerprint(member.Built.Value())
-	return judge.Live != nil && fingerprint == judge.Live.Fingerprint
+func older(a, b *snapshot.Sandbox) bool {
+	return a.Created < b.Created || (a.Created == b.Created && a.Name < b.Name)
 }

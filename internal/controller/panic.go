@@ -17,9 +17,9 @@ import (
 // retryAfterPanic is long, because a retry may open the lock before it meets the same bug.
 const retryAfterPanic = 30 * time.Second
 
-// guarded keeps a bug that one pool sets off from stopping the others, and turns away work on a namespace that is not ours.
+// recovering keeps a bug that one pool sets off from stopping the others, and turns away work on a namespace that is not ours.
 // It tells panicked, which may be nil.
-func (c *Controller) guarded(handle func(item) error, panicked func(item, any)) func(item) error {
+func (c *Controller) recovering(handle func(item) error, panicked func(item, any)) func(item) error {
 	return func(it item) (err error) {
 		defer func() {
 			cause := recover()
@@ -72,7 +72,7 @@ func (c *Controller) panicIn(group []*pass) (message string) {
 func (p *pass) observeAfterPanic(message string) *rollout.Observed {
 	o := &rollout.Observed{
 		Key: p.key, Module: p.module, Stored: record.New(), Unreadable: message,
-		PoolRollout: p.cache.Rollouts.Get(p.key), Namespace: p.cache.Namespaces.Get(key{Name: p.key.Namespace}), Locks: p.cache.Locks.Of(p.key),
+		PoolRollout: p.cache.Rollouts.Get(p.key), Namespace: p.namespace(p.key.Namespace), Locks: p.cache.Locks.Of(p.key),
 	}
 	if p.tracked.entry != nil {
 		o.Entry = &settings.Pool{Invalid: message}

@@ -16,8 +16,8 @@ import (
 )
 
 func (p *pass) createPreflight(ctx context.Context, create rollout.CreatePreflight) error {
-	var owner *snapshot.Rollout
-	if p.locked(func() { owner = p.cache.Rollouts.Get(p.key) }); owner == nil {
+	owner := p.cache.Rollouts.Get(p.key)
+	if owner == nil {
 		return kube.ErrChanged
 	}
 	spec, err := p.spec(ctx, create.Revision.Content)
@@ -70,7 +70,7 @@ func (p *pass) deletePreflight(ctx context.Context, name string) error {
 	if existing.Template == nil {
 		return nil
 	}
-	sandboxes, err := p.Client.All(ctx, agentsandbox.Sandbox, client.InNamespace(p.key.Namespace), client.MatchingLabels{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash(name)})
+	sandboxes, err := p.Client.All(ctx, agentsandbox.Sandbox, client.InNamespace(p.key.Namespace), builtFromTemplate(name))
 	if err != nil {
 		return err
 	}

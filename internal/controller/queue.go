@@ -73,7 +73,8 @@ func (q *byPriority) Len() (n int) {
 
 func (q *byPriority) Pop() (it item) {
 	first := slices.IndexFunc(q[:], func(items []item) bool { return len(items) > 0 })
-	it, q[first] = q[first][0], q[first][1:]
+	it = q[first][0]
+	q[first] = q[first][1:]
 	return it
 }
 
@@ -86,9 +87,10 @@ type queue struct {
 
 func newQueue(firstRetry, lastRetry time.Duration) *queue {
 	ordered := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[item]{Queue: &byPriority{}})
+	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[item]{Queue: ordered})
 	return &queue{TypedRateLimitingInterface: workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[item](firstRetry, lastRetry),
-		workqueue.TypedRateLimitingQueueConfig[item]{DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[item]{Queue: ordered})},
+		workqueue.TypedRateLimitingQueueConfig[item]{DelayingQueue: delaying},
 	)}
 }
 
@@ -111,7 +113,7 @@ func (q *queue) serve(ctx context.Context, workers int, patience time.Duration, 
 			defer time.AfterFunc(patience, free).Stop()
 			defer q.Done(it)
 			defer q.running.Delete(it)
-			if handle(it) == nil {
+			if err := handle(it); err == nil {
 				q.Forget(it)
 			} else {
 				q.AddRateLimited(it)
@@ -128,13 +130,4 @@ func (q *queue) longestRunning() (it item, took time.Duration) {
 		}
 	}
 	return it, took
-}
-
-func (q *queue) runsAny(such func(item) bool) bool {
-	for running := range q.running.Range {
-		if such(running.(item)) {
-			return true
-		}
-	}
-	return false
 }

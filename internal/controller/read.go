@@ -2,14 +2,11 @@ package controller
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/diagnose"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
@@ -30,8 +27,14 @@ func (p *pass) readLive() error {
 		is rollout.Reads
 		do func(context.Context) error
 	}{
-		{rollout.ReadObjects, p.readObjects}, {rollout.ReadLock, p.readLock}, {rollout.ReadSeed, p.readSeed}, {rollout.ReadCheck, p.check},
-		{rollout.ReadAdmission, p.askAdmission}, {rollout.ReadCause, p.diagnose}, {rollout.ReadRestarts, p.readRestarts}, {rollout.ReadMembers, p.readMembers},
+		{rollout.ReadObjects, p.readObjects},
+		{rollout.ReadLock, p.readLock},
+		{rollout.ReadSeed, p.readSeed},
+		{rollout.ReadCheck, p.check},
+		{rollout.ReadAdmission, p.askAdmission},
+		{rollout.ReadCause, p.diagnose},
+		{rollout.ReadRestarts, p.readRestarts},
+		{rollout.ReadMembers, p.readMembers},
 	} {
 		if p.decision.Reads&read.is == 0 {
 			continue
@@ -49,12 +52,12 @@ func (p *pass) readLive() error {
 			return err
 		}
 		p.read |= read.is
-		p.locked(func() { p.tracked.owed &^= read.is })
+		p.locked(func() { p.tracked.pendingReads &^= read.is })
 	}
 	return nil
 }
 
-func (p *pass) at(name string) key { return key{Namespace: p.key.Namespace, Name: name} }
+func (p *pass) at(name string) key { return sibling(p.key, name) }
 
 func (p *pass) readObjects(ctx context.Context) error {
 	if err := p.cache.Rollouts.Refresh(ctx, p.key); err != nil || p.observed.Unavailable != "" {
@@ -82,7 +85,9 @@ func (p *pass) readMembers(ctx context.Context) error {
 		slots = append(slots, member.Slot)
 	}
 	listed := map[string]*snapshot.Sandbox{}
-	version, err := p.Client.Members(ctx, p.key, slots, func(_ *unstructured.Unstructured, member *snapshot.Sandbox) { listed[member.UID] = member })
+	version, err := p.Client.Members(ctx, p.key, slots, func(_ *unstructured.Unstructured, member *snapshot.Sandbox) {
+		listed[member.UID] = member
+	})
 	if err != nil {
 		return err
 	}
@@ -91,44 +96,6 @@ func (p *pass) readMembers(ctx context.Context) error {
 		p.tracked.listedAt = version
 		p.cache.Sandboxes.NoteList(p.key, listed, version)
 	})
-	return nil
-}
-
-// askAdmission finds out by a dry run what a Sandbox of the live template is stored as.
-// A refusal matches no member. Any other error says nothing about them, and is tried again.
-func (p *pass) askAdmission(ctx context.Context) error {
-	var judge revision.Judge
-	var sample *snapshot.Sandbox
-	next := admission{askedFor: sets.New[string]()}
-	p.locked(func() {
-		judge, _ = p.judgeOf(p.key)
-		for _, member := range p.judge(p.key, p.cache.Sandboxes.Members(p.key, p.listed)) {
-			if next.askedFor.Insert(member.Kind); member.Fingerprint == "" && !member.Deleting && !member.Lent {
-				sample = member.Sandbox
-			}
-		}
-	})
-	if sample == nil {
-		return nil
-	}
-	member, err := p.Client.Find(ctx, agentsandbox.Sandbox, sample.Namespace, sample.Name)
-	if err != nil {
-		return err
-	}
-	var labels map[string]string
-	if member != nil {
-		labels = member.GetLabels()
-	}
-	sandbox := judge.Live.Sandbox(p.key.Namespace, labels)
-	err = p.Client.Create(ctx, sandbox, client.DryRunAll, kube.Owner)
-	switch {
-	case err == nil:
-		next.stored = revision.BuiltOf(sandbox).Fingerprint
-	case !kube.Refused(err) || kube.LacksRight(err):
-		return fmt.Errorf("asking by a dry run what admission makes of a Sandbox of pool %s: %w", p.key, err)
-	}
-	next.live = judge.Live.Fingerprint
-	p.locked(func() { p.tracked.admission = next })
 	return nil
 }
 
@@ -142,7 +109,8 @@ func (p *pass) check(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if content.Template = passed.Template; !entry.Managed() {
+		content.Template = passed.Template
+		if !entry.Managed() {
 			content = passed
 		}
 	}
@@ -150,9 +118,7 @@ func (p *pass) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var pool *snapshot.Pool
-	p.locked(func() { pool = p.cache.Pools.Get(p.key) })
-
+	pool := p.cache.Pools.Get(p.key)
 	object, err := managed.DryRun(ctx, p.Client, entry, content, existing, pool)
 	if err == nil {
 		err = steps.DryRun(ctx, p.Client, entry)
@@ -165,12 +131,17 @@ func (p *pass) check(ctx context.Context) error {
 		return err
 	default:
 		checked.Target = new(revision.Of(object).Revision)
-		checked.Target.Content, checked.Target.Source = content.ID(), source.ID
-		if checked.RefusesClaims, err = p.claimsRefusedBy(ctx, pool, object); err != nil {
+		checked.Target.Content = content.ID()
+		checked.Target.Source = source.ID
+		checked.RefusesClaims, err = p.claimsRefusedBy(ctx, object)
+		if err != nil {
 			return err
 		}
 	}
-	p.locked(func() { p.tracked.checked, p.tracked.contents[content.ID()] = checked, content })
+	p.locked(func() {
+		p.tracked.checked = checked
+		p.tracked.contents[content.ID()] = content
+	})
 	return nil
 }
 
@@ -179,22 +150,19 @@ func (p *pass) diagnose(ctx context.Context) error {
 	found := rollout.Diagnosis{At: time.Now()}
 	if row := p.decision.Unready; row != nil {
 		// A preflight's Pod is deleted with the verdict, before anyone can read its log.
-		found.UID, found.Cause = row.UID, diagnose.NotReady(ctx, p.Client, row, row.Pool != p.key.Name)
+		found.UID = row.UID
+		found.Cause = diagnose.NotReady(ctx, p.Client, row, row.Pool != p.key.Name)
 	} else {
-		found.UID, found.Cause = p.decision.Unbuilt.UID, diagnose.NotBuilt(ctx, p.Client, p.decision.Unbuilt, p.key.Name)
+		found.UID = p.decision.Unbuilt.UID
+		found.Cause = diagnose.NotBuilt(ctx, p.Client, p.decision.Unbuilt, p.key.Name)
 	}
 	p.locked(func() { p.tracked.diagnosis = found })
 	return nil
 }
 
-func (p *pass) claimsRefusedBy(ctx context.Context, pool *snapshot.Pool, next *unstructured.Unstructured) (string, error) {
-	var live *snapshot.Template
-	p.locked(func() {
-		if pool != nil && len(p.cache.Claims.Of(p.key)) > 0 {
-			live = p.cache.Templates.Get(p.at(pool.Template))
-		}
-	})
-	if live == nil {
+func (p *pass) claimsRefusedBy(ctx context.Context, next *unstructured.Unstructured) (string, error) {
+	live := p.liveTemplate(p.key)
+	if live == nil || len(p.cache.Claims.Of(p.key)) == 0 {
 		return "", nil
 	}
 	return managed.RefusedClaims(ctx, p.Client, p.key, live.Content.Template.Spec, tree.Object(next.Object, "spec"))

@@ -15,7 +15,8 @@ const podReadInterval = time.Second
 // bootTimes holds what snapshot.BootedAt last said of those Pods, by the UID of the Sandbox.
 type bootTimes map[string]int64
 
-// withoutGate shows the decision a preflight's sandbox as it would be without our readiness gate. The caller holds the mutex.
+// withoutGate begins to follow the Pod, and shows the decision a preflight's sandbox as it would be without our readiness gate.
+// The caller holds the mutex.
 func (p *pass) withoutGate(objects rollout.PreflightObjects) rollout.PreflightObjects {
 	sandbox, t := objects.Sandbox, p.tracked
 	if sandbox == nil || objects.Template == nil || !snapshot.HasPreflightGate(objects.Template.Content.Template.Spec) {

@@ -25,7 +25,8 @@ const maxDecisions = 8
 func (c *Controller) closeLocks(it item) error {
 	var group []*pass
 	c.locked(func() {
-		if group = c.passes(it.key); len(group) > 0 && group[0].key != it.key {
+		group = c.passes(it.key)
+		if len(group) > 0 && group[0].key != it.key {
 			c.closing.Add(item{key: group[0].key})
 			group = nil
 		}
@@ -53,7 +54,8 @@ func (c *Controller) reconcile(it item) error {
 
 	for range maxDecisions {
 		var settled bool
-		if c.locked(func() { settled = c.decideAndAsk(group) }); settled {
+		c.locked(func() { settled = c.decideAndAsk(group) })
+		if settled {
 			return each(group, func(p *pass) error { return p.execute(group) })
 		}
 		_ = each(group, (*pass).readLive) // A pool whose read fails is backing off, and the next decision says so.
@@ -86,7 +88,8 @@ func (c *Controller) release(group []*pass) {
 	defer c.mutex.Unlock()
 	for _, p := range group {
 		c.enqueue(p.tracked.waiting...)
-		p.tracked.busy, p.tracked.waiting = false, nil
+		p.tracked.busy = false
+		p.tracked.waiting = nil
 	}
 }
 
@@ -95,11 +98,12 @@ func (c *Controller) decideAndAsk(group []*pass) (settled bool) {
 	c.decide(group)
 	settled = true
 	for _, p := range group {
-		if it := (item{key: group[0].key}); len(p.decision.Close) > 0 && c.closing.NumRequeues(it) == 0 {
+		it := item{key: group[0].key}
+		if len(p.decision.Close) > 0 && c.closing.NumRequeues(it) == 0 {
 			c.closing.Add(it)
 		}
 		if !p.observed.Loading && !p.observed.BackingOff && p.observed.Unreadable == "" {
-			p.decision.Reads |= p.tracked.owed &^ p.read
+			p.decision.Reads |= p.tracked.pendingReads &^ p.read
 		}
 		if p.decision.Reads != 0 {
 			settled = false
@@ -134,10 +138,13 @@ func (p *pass) execute(group []*pass) (err error) {
 
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	t.state, t.status, t.awaitsGauge = d.State, cmp.Or(d.Status, t.status), d.AwaitsGauge
+	t.state = d.State
+	t.status = cmp.Or(d.Status, t.status)
+	t.awaitsGauge = d.AwaitsGauge
 	t.paused = d.Paused
 	p.enqueueClaimed(p.key)
-	if p.enqueueAt(p.key, d.Next); d.AwaitsGauge {
+	p.enqueueAt(p.key, d.Next)
+	if d.AwaitsGauge {
 		p.wakeForGauges(group)
 	}
 	switch {
@@ -167,7 +174,7 @@ func onlyReports(action rollout.Action) bool {
 
 // wakeForGauges asks for another run of the hook while a gauge of the group has yet to be raised.
 func (c *Controller) wakeForGauges(group []*pass) {
-	if slices.ContainsFunc(group, func(p *pass) bool { return p.tracked.lock != nil && p.tracked.lock.Locked && !p.tracked.gaugeRaised }) {
+	if slices.ContainsFunc(group, func(p *pass) bool { return p.tracked.wantsLocked() && !p.tracked.gaugeRaised }) {
 		c.wakeHook()
 	} else if slices.ContainsFunc(group, func(p *pass) bool { return p.tracked.gaugeRaised != p.observed.GaugeRaised }) {
 		c.enqueue(group[0].key)
@@ -192,20 +199,22 @@ func (p *pass) noteFailure(err error) {
 	}
 	t := p.tracked
 	t.retryAt = time.Now().Add(p.backOff.When(p.key))
-	message := clip.To(clip.Line(err.Error()), 1000)
+	t.failed = oneLine(err)
 	if kube.Refused(err) {
-		message += ": exempt the operator's ServiceAccount from that policy, or give it that right"
+		t.failed += ": exempt the operator's ServiceAccount from that policy, or give it that right"
 	}
-	t.failed = message
 	p.Log.Warn("will try again", "pool", p.key.String(), "error", err.Error())
 	p.enqueue(p.key)
 }
 
+// oneLine words an error for the status.
+func oneLine(err error) string { return clip.To(clip.Line(err.Error()), 1000) }
+
 // runStep starts or stops the pool's step. It starts only what the stored record has.
 func (p *pass) runStep() {
 	var stored *record.Record
-	var owner *snapshot.Rollout
-	p.locked(func() { stored, owner = p.tracked.record, p.cache.Rollouts.Get(p.key) })
+	p.locked(func() { stored = p.tracked.record })
+	owner := p.cache.Rollouts.Get(p.key)
 	switch step := p.decision.Step; {
 	case p.decision.State == record.Unknown:
 	case step == nil:
@@ -226,7 +235,9 @@ func each(group []*pass, do func(*pass) error) error {
 	var all errgroup.Group
 	all.SetLimit(16)
 	for _, p := range group {
-		all.Go(func() error { return p.guarded(func(item) error { return do(p) }, p.lockAfterPanic)(item{key: p.key}) })
+		all.Go(func() error {
+			return p.recovering(func(item) error { return do(p) }, p.lockAfterPanic)(item{key: p.key})
+		})
 	}
 	return all.Wait()
 }

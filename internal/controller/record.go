@@ -17,7 +17,7 @@ import (
 
 // saveRecord stores the record after the contents that it refers to, and then drops those that it no longer does.
 func (p *pass) saveRecord(ctx context.Context, save rollout.SaveRecord) error {
-	if save.Change == rollout.ChangedCounts && !p.mayRecount() {
+	if save.Change == rollout.ChangedCounts && !p.reserveRecount() {
 		return nil
 	}
 	record := save.Record
@@ -42,7 +42,10 @@ func (p *pass) saveRecord(ctx context.Context, save rollout.SaveRecord) error {
 	stored, err := store.SaveRecord(ctx, p.Client, p.key, name, p.storedRecord, record)
 	if kube.Raced(err) {
 		p.locked(func() { p.tracked.recordName = "" })
-		return cmp.Or(p.cache.Records.Refresh(ctx, p.at(cmp.Or(p.storedRecord, &snapshot.Record{Meta: snapshot.Meta{Name: name}}).Name)), err)
+		if p.storedRecord != nil {
+			name = p.storedRecord.Name
+		}
+		return cmp.Or(p.cache.Records.Refresh(ctx, p.at(name)), err)
 	}
 	if err != nil {
 		return err
@@ -52,8 +55,9 @@ func (p *pass) saveRecord(ctx context.Context, save rollout.SaveRecord) error {
 		return err
 	}
 
+	inUse := record.ContentsInUse()
 	p.locked(func() {
-		maps.DeleteFunc(p.tracked.contents, func(id string, _ settings.Content) bool { return !slices.Contains(record.ContentsInUse(), id) })
+		maps.DeleteFunc(p.tracked.contents, func(id string, _ settings.Content) bool { return !slices.Contains(inUse, id) })
 	})
 	for _, id := range had {
 		if !slices.Contains(has, id) {
@@ -95,7 +99,8 @@ func (p *pass) keepContent(ctx context.Context, id string, number int) error {
 }
 
 func (p *pass) contentAtHand(id string) (content settings.Content, ok bool) {
-	if p.locked(func() { content, ok = p.tracked.contents[id] }); ok {
+	p.locked(func() { content, ok = p.tracked.contents[id] })
+	if ok {
 		return content, true
 	}
 	for _, template := range p.seen {

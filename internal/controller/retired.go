@@ -49,7 +49,8 @@ func (c *Controller) deleteIfUnused(at key) error {
 	var use rollout.TemplateUse
 	c.locked(func() {
 		if c.loadedIn(at.Namespace) {
-			template, use.Pools = c.cache.Templates.Get(at), len(c.groups.Pools(at))
+			template = c.cache.Templates.Get(at)
+			use.Pools = len(c.groups.Pools(at))
 		}
 		// A clean-up cannot wait for the informer.
 		if c.module == rollout.Running {
@@ -75,9 +76,14 @@ func (c *Controller) deleteIfUnused(at key) error {
 	return err
 }
 
+// builtFromTemplate selects Sandboxes, or their Pods.
+func builtFromTemplate(name string) client.MatchingLabels {
+	return client.MatchingLabels{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash(name)}
+}
+
 func (c *Controller) liveUse(ctx context.Context, template key) (use rollout.TemplateUse, err error) {
 	namespace := client.InNamespace(template.Namespace)
-	builtFromIt := client.MatchingLabels{agentsandbox.TemplateRefHashLabel: agentsandbox.Hash(template.Name)}
+	builtFromIt := builtFromTemplate(template.Name)
 	var pods corev1.PodList
 	if err := c.Client.List(ctx, &pods, namespace, builtFromIt, client.HasLabels{agentsandbox.ClaimLabel}, client.Limit(1)); err != nil {
 		return use, err

@@ -29,7 +29,8 @@ func (c *Controller) noteFormerTemplate(pool key, before, after *snapshot.Pool) 
 // newestBuilt returns the pool's newest Ready member or, where claims have taken them all, the newest that they took. It may be nil.
 func (p *pass) newestBuilt() (newest *snapshot.Sandbox) {
 	consider := func(sandbox *snapshot.Sandbox) {
-		if sandbox != nil && sandbox.Ready && !sandbox.Deleting && !sandbox.Canary() && (newest == nil || sandbox.Created > newest.Created) {
+		serves := sandbox != nil && sandbox.Ready && !sandbox.Deleting && !sandbox.Canary()
+		if serves && (newest == nil || sandbox.Created > newest.Created) {
 			newest = sandbox
 		}
 	}
@@ -40,8 +41,8 @@ func (p *pass) newestBuilt() (newest *snapshot.Sandbox) {
 		return newest
 	}
 	for _, claim := range p.observed.Claims {
-		// One that is named as its claim has started cold, and may have the claim's variables.
-		if claim.Sandbox != claim.Name {
+		// A cold one may have the claim's variables.
+		if !startedCold(claim) {
 			consider(p.cache.Sandboxes.Get(p.at(claim.Sandbox)))
 		}
 	}
@@ -52,11 +53,10 @@ func (p *pass) newestBuilt() (newest *snapshot.Sandbox) {
 func (p *pass) readSeed(ctx context.Context) error {
 	newest := p.newestBuilt()
 	var former, named *snapshot.Template
-	p.locked(func() {
-		if former = p.formerTemplates[p.key]; newest != nil {
-			named = p.cache.Templates.Get(p.at(newest.Template))
-		}
-	})
+	p.locked(func() { former = p.formerTemplates[p.key] })
+	if newest != nil {
+		named = p.cache.Templates.Get(p.at(newest.Template))
+	}
 
 	var content settings.Content
 	switch {

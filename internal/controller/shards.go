@@ -68,7 +68,8 @@ func (c *Controller) wakeSharding() {
 func (c *Controller) keepAgreeing() {
 	for logged := ""; ; {
 		if err := c.agree(); err != nil {
-			if c.wakeSharding(); !kube.Raced(err) && c.ctx.Err() == nil && err.Error() != logged {
+			c.wakeSharding()
+			if !kube.Raced(err) && c.ctx.Err() == nil && err.Error() != logged {
 				logged = err.Error()
 				c.Log.Warn("will try again", "error", logged)
 			}
@@ -84,7 +85,8 @@ func (c *Controller) keepAgreeing() {
 
 func (c *Controller) watchLeases(ctx context.Context) {
 	var agreed fleet.Shards
-	if c.locked(func() { agreed = c.sharding.agreed }); len(agreed.Operators) == 0 {
+	c.locked(func() { agreed = c.sharding.agreed })
+	if len(agreed.Operators) == 0 {
 		return
 	}
 	down := shard.Down(ctx, c.Client, c.Namespace, c.Shard, agreed)
@@ -127,7 +129,8 @@ func (c *Controller) agree() error {
 	c.locked(func() {
 		down := view.Down
 		view = c.view()
-		view.Down, view.Released = down, map[string]int{}
+		view.Down = down
+		view.Released = map[string]int{}
 		for namespace := range giving {
 			view.Released[namespace] = c.reservedIn(namespace)
 		}
@@ -171,7 +174,8 @@ func (c *Controller) reservedIn(namespace string) int {
 
 // setQuota applies our part of maxConcurrentReplacements. The caller holds the mutex.
 func (c *Controller) setQuota(quota int) {
-	if c.sharding.quota = quota; c.budget == nil {
+	c.sharding.quota = quota
+	if c.budget == nil {
 		return
 	}
 	if !c.sharded() {
@@ -186,7 +190,9 @@ func (c *Controller) noteRequest() {
 		return
 	}
 	request, reserved := c.budget.Total(func(key) bool { return true })
-	if said := c.sharding.agreed.Operators[c.Shard]; said.Want != request.Want || said.Priority != request.Priority || said.Quota > max(reserved, c.sharding.quota) {
+	stored := c.sharding.agreed.Operators[c.Shard]
+	hasSpareQuota := stored.Quota > max(reserved, c.sharding.quota)
+	if stored.Want != request.Want || stored.Priority != request.Priority || hasSpareQuota {
 		c.wakeSharding()
 	}
 }
@@ -197,7 +203,8 @@ func (c *Controller) serve(ctx context.Context, agreed fleet.Shards, giving sets
 	c.locked(func() {
 		last := c.sharding.served.Swap(&served{agreed.Owners, giving})
 		c.sharding.agreed = agreed
-		if c.watchSandboxes(); last == nil || !maps.Equal(last.owners, agreed.Owners) || !last.giving.Equal(giving) {
+		c.watchSandboxes()
+		if last == nil || !maps.Equal(last.owners, agreed.Owners) || !last.giving.Equal(giving) {
 			c.everythingChanged()
 			c.countArrivals(last)
 		}
@@ -210,11 +217,16 @@ func (c *Controller) serve(ctx context.Context, agreed fleet.Shards, giving sets
 	if len(ended) == 0 {
 		return nil
 	}
-	// A pool's work that was queued before is turned away by guarded.
+	// A pool's work that was queued before is turned away by recovering.
 	err := wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(context.Context) (bool, error) {
-		return !slices.ContainsFunc([]*queue{c.closing, c.work, c.claimedWork}, func(q *queue) bool {
-			return q.runsAny(func(it item) bool { return !c.serves(it.key.Namespace) })
-		}), nil
+		for _, q := range []*queue{c.closing, c.work, c.claimedWork} {
+			for it := range q.running.Range {
+				if !c.serves(it.(item).key.Namespace) {
+					return false, nil
+				}
+			}
+		}
+		return true, nil
 	})
 	if err != nil {
 		return err
@@ -222,7 +234,8 @@ func (c *Controller) serve(ctx context.Context, agreed fleet.Shards, giving sets
 	for _, pool := range ended {
 		c.steps.Stop(pool)
 		c.locked(func() {
-			if c.stopBackgroundWork(pool); agreed.Owners[pool.Namespace] != c.Shard {
+			c.stopBackgroundWork(pool)
+			if agreed.Owners[pool.Namespace] != c.Shard {
 				c.drop(pool)
 			}
 		})
@@ -249,7 +262,7 @@ func (c *Controller) needsInformers(namespace string) bool {
 		return c.loaded() && c.sharding.labels[namespace] == c.Shard
 	}
 	// A shard gives a deleted namespace to the default operator, which would keep it for ever.
-	deleted := c.loaded() && c.cache.Namespaces.Get(key{Name: namespace}) == nil
+	deleted := c.loaded() && c.namespace(namespace) == nil
 	return !deleted
 }
 
@@ -258,7 +271,8 @@ func (c *Controller) countArrivals(last *served) {
 	if last == nil || c.budget == nil {
 		return
 	}
-	for pool, inFlight := range c.inFlight(func(namespace string) bool { return last.owners[namespace] != c.Shard && c.serves(namespace) }) {
+	arrived := func(namespace string) bool { return last.owners[namespace] != c.Shard && c.serves(namespace) }
+	for pool, inFlight := range c.inFlight(arrived) {
 		c.enqueue(c.budget.Found(pool, inFlight)...)
 	}
 }
@@ -269,7 +283,8 @@ func (c *Controller) noteShardLabel(name string, namespace *snapshot.Namespace) 
 	if label != c.sharding.labels[name] {
 		c.wakeSharding()
 	}
-	if c.sharding.labels[name] = label; label == "" {
+	c.sharding.labels[name] = label
+	if label == "" {
 		delete(c.sharding.labels, name)
 	}
 	if c.cache.IsApart(name) {

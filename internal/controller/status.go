@@ -16,7 +16,7 @@ import (
 )
 
 func (p *pass) saveStatus(ctx context.Context, save rollout.SaveStatus) error {
-	if p.putOff(save) {
+	if !p.reserveStatusWrite(save) {
 		return nil
 	}
 	row, err := p.prepareRollout(ctx, save.Gated)
@@ -29,13 +29,14 @@ func (p *pass) saveStatus(ctx context.Context, save rollout.SaveStatus) error {
 		return err
 	}
 	object := kube.ObjectOf(v1alpha1.PoolRolloutKind, &row.Meta)
-	if object.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(save.Status); err != nil {
+	object.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(save.Status)
+	if err != nil {
 		return err
 	}
 	if err := p.cache.Rollouts.Written(ctx, object, p.Client.Status().Update(ctx, object, kube.Owner)); err != nil {
 		return fmt.Errorf("writing the status of PoolRollout %s: %w", p.key, err)
 	}
-	p.locked(func() { p.tracked.statusAt, p.tracked.recountAt = time.Now(), time.Time{} })
+	p.locked(p.tracked.noteStatusWrite)
 	if event := save.Event; event != nil {
 		p.Log.Info("pool is "+string(save.Status.Phase), "pool", p.key.String(), "message", save.Status.Message)
 		p.RecordEvent(row, *event)
@@ -43,21 +44,28 @@ func (p *pass) saveStatus(ctx context.Context, save rollout.SaveStatus) error {
 	return nil
 }
 
-// putOff holds back a status that nothing rests on. New counts, and retries while a pool
+func (t *tracked) noteStatusWrite() {
+	t.statusAt = time.Now()
+	t.recountAt = time.Time{}
+}
+
+// reserveStatusWrite returns false to hold back a status that nothing rests on. New counts, and retries while a pool
 // backs off, go out at most once a second for each pool and recountsPerSecond over all.
-func (p *pass) putOff(save rollout.SaveStatus) bool {
+func (p *pass) reserveStatusWrite(save rollout.SaveStatus) bool {
 	var urgent bool
 	p.locked(func() {
 		t := p.tracked
-		if urgent = !save.CountsOnly && (!p.observed.BackingOff || t.reported != t.failed); urgent {
+		isRetry := p.observed.BackingOff && t.reported == t.failed
+		urgent = !save.CountsOnly && !isRetry
+		if urgent {
 			t.reported = t.failed
 		}
 	})
-	return !urgent && !p.mayRecount()
+	return urgent || p.reserveRecount()
 }
 
-// mayRecount reports whether it is the pool's time for writes that nothing rests on. If it is not, the pool is queued for then.
-func (p *pass) mayRecount() bool {
+// reserveRecount takes the pool's turn for writes that nothing rests on. Before its time, it returns false and queues the pool for then.
+func (p *pass) reserveRecount() bool {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	t, now := p.tracked, time.Now()
@@ -71,7 +79,8 @@ func (p *pass) mayRecount() bool {
 		p.enqueueAt(p.key, t.recountAt)
 		return false
 	}
-	t.statusAt, t.recountAt, p.recounting = now, time.Time{}, true
+	t.noteStatusWrite()
+	p.recounting = true
 	return true
 }
 
@@ -88,7 +97,8 @@ func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollou
 	var err error
 	object := kube.Object(v1alpha1.PoolRolloutKind, p.key.Namespace, p.key.Name)
 	if row == nil {
-		if object.SetLabels(v1alpha1.ModuleLabels()); gated {
+		object.SetLabels(v1alpha1.ModuleLabels())
+		if gated {
 			kube.AddLabels(object, map[string]string{v1alpha1.GateLabel: *label})
 		}
 		p.inheritance().ForOthers().AddTo(object)
@@ -113,7 +123,7 @@ func (p *pass) relabelRollout(ctx context.Context) *snapshot.Rollout {
 	}
 	object := kube.ObjectOf(v1alpha1.PoolRolloutKind, &row.Meta)
 	inherited.AddTo(object)
-	if p.cache.Rollouts.Written(ctx, object, p.Client.Patch(ctx, object, kube.MergePatch(object.Object), kube.Owner)) != nil {
+	if err := p.cache.Rollouts.Patch(ctx, object, object.Object); err != nil {
 		return row
 	}
 	return snapshot.RolloutOf(object)
@@ -121,8 +131,8 @@ func (p *pass) relabelRollout(ctx context.Context) *snapshot.Rollout {
 
 // setPause writes a pause into the spec, or takes it out if that is nil.
 func (p *pass) setPause(ctx context.Context, pause *record.Pause) error {
-	var row *snapshot.Rollout
-	if p.locked(func() { row = p.cache.Rollouts.Get(p.key) }); row == nil || row.Generation != p.observed.PoolRollout.Generation {
+	row := p.cache.Rollouts.Get(p.key)
+	if row == nil || row.Generation != p.observed.PoolRollout.Generation {
 		return kube.ErrChanged
 	}
 	object := kube.ObjectOf(v1alpha1.PoolRolloutKind, &row.Meta)
@@ -131,7 +141,7 @@ func (p *pass) setPause(ctx context.Context, pause *record.Pause) error {
 		spec = tree.Map{"pause": true, "pauseUntil": pause.Until, "pauseReason": pause.Reason}
 	}
 	patch := tree.Map{"metadata": tree.Map{"resourceVersion": row.ResourceVersion()}, "spec": spec}
-	if err := p.cache.Rollouts.Written(ctx, object, p.Client.Patch(ctx, object, kube.MergePatch(patch), kube.Owner)); err != nil {
+	if err := p.cache.Rollouts.Patch(ctx, object, patch); err != nil {
 		return fmt.Errorf("writing the pause of PoolRollout %s: %w", p.key, err)
 	}
 	return nil
@@ -141,8 +151,8 @@ func (p *pass) setPause(ctx context.Context, pause *record.Pause) error {
 func (p *pass) warn(reason, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	p.Log.Warn(message, "pool", p.key.String())
-	var row *snapshot.Rollout
-	if p.locked(func() { row = p.cache.Rollouts.Get(p.key) }); row != nil {
+	row := p.cache.Rollouts.Get(p.key)
+	if row != nil {
 		p.RecordEvent(row, rollout.Event{Warning: true, Reason: reason, Message: message})
 	}
 }

@@ -80,9 +80,6 @@ func (u *updater) replacePodSpec(ctx context.Context, update claimed.Update, cla
 
 // earlier returns the templates that could be read, beside the error of any other.
 func (u *updater) earlier(ctx context.Context) (specs []tree.Map, errs error) {
-	if u.loaded == nil {
-		u.loaded = map[string]tree.Map{}
-	}
 	listed := map[string]bool{u.live.Revision.Fingerprint: true}
 	for _, known := range u.revisions {
 		if listed[known.Fingerprint] {
@@ -90,7 +87,8 @@ func (u *updater) earlier(ctx context.Context) (specs []tree.Map, errs error) {
 		}
 		listed[known.Fingerprint] = true
 		spec, err := u.load(ctx, known.Content)
-		if errs = errors.Join(errs, err); err == nil {
+		errs = errors.Join(errs, err)
+		if err == nil {
 			specs = append(specs, spec)
 		}
 	}
@@ -121,7 +119,8 @@ func (u *updater) admit(ctx context.Context, like *unstructured.Unstructured, sp
 	}
 	tree.Object(spec, "podTemplate")["metadata"] = metadata
 
-	sandbox, owner := kube.Object(agentsandbox.Sandbox, like.GetNamespace(), ""), metav1.GetControllerOf(like)
+	sandbox := kube.Object(agentsandbox.Sandbox, like.GetNamespace(), "")
+	owner := metav1.GetControllerOf(like)
 	// Blocking the claim's deletion would take a right to its finalizers.
 	owner.BlockOwnerDeletion = nil
 	sandbox.SetGenerateName("sandbox-rollout-")

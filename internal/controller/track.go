@@ -19,7 +19,7 @@ import (
 // churnDelay gathers the Sandbox events of a pool that is not replacing members. They change only its counts.
 const churnDelay = 250 * time.Millisecond
 
-// tracked is what is kept in memory of a pool that has an entry or bears a mark of ours. None of it has to survive a restart.
+// tracked is what is kept in memory of a pool that has an entry or bears a mark of ours.
 type tracked struct {
 	entry, lastEntry *settings.Pool
 	// record is the last one that was stored. It stays when its object is deleted, and is then stored again.
@@ -41,8 +41,8 @@ type tracked struct {
 	report   record.StepReport
 	// readableSince is when the pool's caches became usable. It is zero while they are not.
 	readableSince time.Time
-	// owed are reads to make before the next decision.
-	owed rollout.Reads
+	// pendingReads are to be made before the next decision.
+	pendingReads rollout.Reads
 
 	// These are from the last decision.
 	state       record.State
@@ -66,25 +66,33 @@ type tracked struct {
 	waiting []key
 }
 
-// track brings what is kept of a pool up to date, and queues its group. A pool that is nothing to us is left alone, unless it is marked.
-func (c *Controller) track(pool key, marked bool) {
+// wantsLocked reports whether the last decision closes the lock.
+func (t *tracked) wantsLocked() bool { return t.lock != nil && t.lock.Locked }
+
+// track brings what is kept of a pool up to date, and queues its group. A pool that is nothing to us is left alone.
+func (c *Controller) track(pool key) { c.trackIf(pool, c.bearsMark) }
+
+// trackIf begins to track a pool that has no entry only if it is marked.
+func (c *Controller) trackIf(pool key, marked func(key) bool) {
 	if c.settings == nil || !c.serves(pool.Namespace) {
 		return
 	}
-	entry, t := c.entryOf(pool), c.tracked[pool]
+	entry := c.entryOf(pool)
+	row := c.cache.Pools.Get(pool)
+	t := c.tracked[pool]
 	if t == nil {
-		if entry == nil && !marked && !c.bearsMark(pool) {
+		if entry == nil && !marked(pool) {
 			return
 		}
-		// The runtime's snapshot can keep an object that was deleted while its watch was starting.
 		t = &tracked{contents: map[string]settings.Content{}}
-		if c.cache.Pools.Get(pool) != nil {
-			t.owed = rollout.ReadObjects
+		if row != nil {
+			// The runtime's snapshot can keep an object that was deleted while its watch was starting.
+			t.pendingReads = rollout.ReadObjects
 		}
 		c.tracked[pool] = t
 		t.decode(c.storedRecordOf(pool))
 	}
-	if (entry == nil) != (t.entry == nil) || (entry != nil && (entry.Checksum != t.entry.Checksum || sourceID(entry) != sourceID(t.entry))) {
+	if !sameEntry(entry, t.entry) {
 		t.retryAt = time.Time{}
 		c.enqueue(c.nextStages[pool].UnsortedList()...)
 	}
@@ -93,7 +101,7 @@ func (c *Controller) track(pool key, marked bool) {
 	t.lastEntry = c.config.LastEntry(pool, t.lastEntry, entry)
 
 	c.keepTally(pool, t)
-	observed := rollout.Observed{Entry: entry, Pool: c.cache.Pools.Get(pool), Stored: c.recordOf(pool, t)}
+	observed := rollout.Observed{Entry: entry, Pool: row, Stored: c.recordOf(pool, t)}
 	c.link(pool, observed.TemplateNames())
 	c.keepBackgroundWork(pool, t, observed.LiveName())
 	c.enqueue(pool)
@@ -101,25 +109,37 @@ func (c *Controller) track(pool key, marked bool) {
 }
 
 func (c *Controller) entryOf(pool key) *settings.Pool {
-	o := catalog.Observed{Key: pool, Pool: c.cache.Pools.Get(pool), Namespace: c.cache.Namespaces.Get(key{Name: pool.Namespace}), Images: c.images()}
+	o := catalog.Observed{Key: pool, Pool: c.cache.Pools.Get(pool), Namespace: c.namespace(pool.Namespace), Images: c.images()}
 	if o.Pool != nil {
 		o.Source = c.cache.Templates.Get(sibling(pool, o.Pool.Source))
 	}
-	return c.selection.Entry(o)
+	return c.catalog.Entry(o)
 }
 
-func sourceID(entry *settings.Pool) string { return cmp.Or(entry.Source, &settings.Source{}).ID }
+func sameEntry(a, b *settings.Pool) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	none := &settings.Source{}
+	return a.Checksum == b.Checksum && cmp.Or(a.Source, none).ID == cmp.Or(b.Source, none).ID
+}
 
 // indexStages keeps nextStages up to date. Either entry may be nil.
 func (c *Controller) indexStages(pool key, before, after *settings.Pool) {
 	if before != nil && before.After != nil {
 		for _, previous := range before.After.Previous {
-			removeFrom(c.nextStages, previous, pool)
+			delete(c.nextStages[previous], pool)
+			if len(c.nextStages[previous]) == 0 {
+				delete(c.nextStages, previous)
+			}
 		}
 	}
 	if after != nil && after.After != nil {
 		for _, previous := range after.After.Previous {
-			addTo(c.nextStages, previous, pool)
+			if c.nextStages[previous] == nil {
+				c.nextStages[previous] = sets.New[key]()
+			}
+			c.nextStages[previous].Insert(pool)
 		}
 	}
 }
@@ -143,13 +163,14 @@ func (c *Controller) storedRecordOf(pool key) *snapshot.Record {
 }
 
 func (t *tracked) decode(stored *snapshot.Record) {
-	if t.recordError = ""; stored == nil {
+	t.recordError = ""
+	if stored == nil {
 		return
 	}
 	decoded, err := record.Decode(stored.JSON)
 	if err != nil {
-		t.recordError = fmt.Sprintf("the pool's record, ControllerRevision %s/%s, cannot be read (%v): upgrade the operator, or delete the record to start afresh",
-			stored.Namespace, stored.Name, err)
+		t.recordError = fmt.Sprintf("the pool's record, ControllerRevision %s/%s, cannot be read (%v): "+
+			"upgrade the operator, or delete the record to start afresh", stored.Namespace, stored.Name, err)
 		return
 	}
 	t.record, t.recordName = decoded, stored.Name
@@ -181,16 +202,15 @@ func (c *Controller) link(pool key, templates []string) {
 	for _, name := range c.groups.Set(pool, templates) {
 		template := sibling(pool, name)
 		c.enqueueRetired(template)
-		for _, other := range c.groups.Pools(template) {
-			c.enqueue(other)
-		}
+		c.enqueue(c.groups.Pools(template)...)
 	}
 }
 
 // untrack forgets a pool that has been let go, unless its entry has come back meanwhile.
 func (c *Controller) untrack(pool key) {
 	t := c.tracked[pool]
-	if t.record, t.recordName = nil, ""; t.entry != nil {
+	t.record, t.recordName = nil, ""
+	if t.entry != nil {
 		return
 	}
 	c.stopBackgroundWork(pool)
@@ -212,10 +232,15 @@ func (c *Controller) drop(pool key) {
 	c.wakeHook()
 }
 
+// cannotCreatePool is true of an entry that is not managed, is invalid or was refused.
+func (t *tracked) cannotCreatePool() bool {
+	return t.entry != nil && (!t.entry.Managed() || t.entry.Invalid != "" || t.checked.Refusal != "")
+}
+
 func (c *Controller) itemOf(pool key) item {
 	switch t := c.tracked[pool]; {
 	case t == nil:
-	case t.entry != nil && c.cache.Pools.Get(pool) == nil && (!t.entry.Managed() || t.entry.Invalid != "" || t.checked.Refusal != ""):
+	case t.cannotCreatePool() && c.cache.Pools.Get(pool) == nil:
 		return item{key: pool, priority: absent}
 	case t.status == nil || t.entry == nil:
 		return item{key: pool, priority: firstSeen}
@@ -234,18 +259,5 @@ func (c *Controller) enqueue(pools ...key) {
 func (c *Controller) enqueueAt(pool key, at time.Time) {
 	if !at.IsZero() {
 		c.work.AddAfter(c.itemOf(pool), time.Until(at))
-	}
-}
-
-func addTo[T comparable](to map[key]sets.Set[T], pool key, name T) {
-	if to[pool] == nil {
-		to[pool] = sets.New[T]()
-	}
-	to[pool].Insert(name)
-}
-
-func removeFrom[T comparable](from map[key]sets.Set[T], pool key, name T) {
-	if from[pool].Delete(name).Len() == 0 {
-		delete(from, pool)
 	}
 }

@@ -29,8 +29,8 @@ func (c *Controller) keepUptime() {
 	}, heartbeatInterval)
 }
 
-// awakeSince returns since when the operator has been running, serving the pool and able to read it. The caller holds the mutex.
-func (p *pass) awakeSince(now time.Time) time.Time {
+// noteAwake returns since when the operator has been running, serving the pool and able to read it. The caller holds the mutex.
+func (p *pass) noteAwake(now time.Time) time.Time {
 	// After a freeze, a decision can come before the next heartbeat.
 	p.uptime.beat(now)
 	t := p.tracked

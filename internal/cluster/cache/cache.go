@@ -128,7 +128,8 @@ func (c *Cluster) Preflights(pool key) sets.Set[string] {
 // KnownPools returns the pools that exist, and those that an object of ours is for.
 func (c *Cluster) KnownPools() sets.Set[key] {
 	return sets.New(slices.Concat(
-		c.Pools.Keys(), c.Rollouts.Keys(), c.Records.Values(byPool), c.Locks.Values(byPool), c.Templates.Values(byPool), c.Pools.Values(byPool),
+		c.Pools.Keys(), c.Rollouts.Keys(),
+		c.Records.Values(byPool), c.Locks.Values(byPool), c.Templates.Values(byPool), c.Pools.Values(byPool),
 	)...)
 }
 

@@ -149,6 +149,11 @@ func (r *Rows[R]) Written(ctx context.Context, object *unstructured.Unstructured
 	return err
 }
 
+// Patch sends a merge patch.
+func (r *Rows[R]) Patch(ctx context.Context, object *unstructured.Unstructured, patch any) error {
+	return r.Written(ctx, object, r.cluster.Client.Patch(ctx, object, kube.MergePatch(patch), kube.Owner))
+}
+
 // Delete deletes an object, unless another has taken its name.
 func (r *Rows[R]) Delete(ctx context.Context, last R) error {
 	meta := last.Metadata()

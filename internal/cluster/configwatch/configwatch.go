@@ -84,18 +84,20 @@ func (w *Watcher) Set(pool fleet.Key, names []string) {
 	}
 	for _, name := range w.names[pool] {
 		at := fleet.Key{Namespace: pool.Namespace, Name: name}
-		if o := w.objects[at]; !slices.Contains(names, name) && o.pools.Delete(pool).Len() == 0 {
+		o := w.objects[at]
+		if !slices.Contains(names, name) {
+			o.pools.Delete(pool)
+		}
+		if len(o.pools) == 0 {
 			o.stop()
 			delete(w.objects, at)
 		}
 	}
-	if w.names[pool] = names; len(names) == 0 {
+	w.names[pool] = names
+	if len(names) == 0 {
 		delete(w.names, pool)
 	}
 }
-
-// Forget is Set with no objects.
-func (w *Watcher) Forget(pool fleet.Key) { w.Set(pool, nil) }
 
 // Of returns a pool's config, which is empty until all of it is known.
 func (w *Watcher) Of(pool fleet.Key) record.Config {
@@ -181,10 +183,13 @@ func (w *Watcher) loadKey(namespace string) (key []byte) {
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: KeyName}}
 		err := w.client.Get(ctx, client.ObjectKeyFromObject(secret), secret)
 		if apierrors.IsNotFound(err) {
-			secret.Labels, secret.Immutable, secret.Data = v1alpha1.ModuleLabels(), new(true), map[string][]byte{"key": []byte(rand.Text())}
+			secret.Labels = v1alpha1.ModuleLabels()
+			secret.Immutable = new(true)
+			secret.Data = map[string][]byte{"key": []byte(rand.Text())}
 			err = w.client.Create(ctx, secret, kube.Owner)
 		}
-		if key = secret.Data["key"]; err != nil || len(key) == 0 {
+		key = secret.Data["key"]
+		if err != nil || len(key) == 0 {
 			w.log.Warn("trackConfig waits for its key; if the Secret has none, delete it", "secret", namespace+"/"+KeyName, "error", err)
 		}
 		return err == nil && len(key) > 0, nil

@@ -23,7 +23,8 @@ func Raced(err error) bool {
 
 // Refused reports whether the API server objects to a request's content, so that sending it again is pointless.
 func Refused(err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsRequestEntityTooLargeError(err)
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+		apierrors.IsForbidden(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 
 // LacksRight tells RBAC's refusal from admission's.

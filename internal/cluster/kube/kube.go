@@ -33,7 +33,8 @@ type Client struct {
 
 // Connect makes a client from KUBECONFIG, the default kubeconfig or the in-cluster config.
 func Connect() (*Client, error) {
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}).ClientConfig()
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("found no cluster to work on: set KUBECONFIG to a kubeconfig file, or run in a Pod")
 	}
@@ -46,9 +47,12 @@ func Connect() (*Client, error) {
 // New makes a client without sending a request. It leaves rate limits to the API server's own fairness.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, networkingv1.AddToScheme, nodev1.AddToScheme, v1alpha1.AddToScheme)
+	builder := runtime.SchemeBuilder{
+		corev1.AddToScheme, appsv1.AddToScheme, networkingv1.AddToScheme, nodev1.AddToScheme, v1alpha1.AddToScheme,
+	}
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
@@ -86,14 +90,18 @@ func (c *Client) All(ctx context.Context, kind schema.GroupVersionKind, options 
 	return list.Items, nil
 }
 
+// Visitor takes the objects of a list, one at a time.
+type Visitor = func(*unstructured.Unstructured)
+
 // Each visits every object of a kind, holding one page at a time.
-func (c *Client) Each(ctx context.Context, kind schema.GroupVersionKind, visit func(*unstructured.Unstructured), options ...client.ListOption) error {
+func (c *Client) Each(ctx context.Context, kind schema.GroupVersionKind, visit Visitor, options ...client.ListOption) error {
 	_, err := c.EachAsOf(ctx, kind, visit, options...)
 	return err
 }
 
 // EachAsOf is Each, and returns the resourceVersion of the list.
-func (c *Client) EachAsOf(ctx context.Context, kind schema.GroupVersionKind, visit func(*unstructured.Unstructured), options ...client.ListOption) (string, error) {
+// client-go's pager will not do: its List keeps every page, and its EachListItem reads ahead and drops the resourceVersion.
+func (c *Client) EachAsOf(ctx context.Context, kind schema.GroupVersionKind, visit Visitor, options ...client.ListOption) (string, error) {
 	for token := ""; ; {
 		page := List(kind)
 		if err := c.List(ctx, page, append([]client.ListOption{client.Limit(500), client.Continue(token)}, options...)...); err != nil {
@@ -102,7 +110,8 @@ func (c *Client) EachAsOf(ctx context.Context, kind schema.GroupVersionKind, vis
 		for i := range page.Items {
 			visit(&page.Items[i])
 		}
-		if token = page.GetContinue(); token == "" {
+		token = page.GetContinue()
+		if token == "" {
 			return page.GetResourceVersion(), nil
 		}
 	}
@@ -140,7 +149,10 @@ func (c *Client) ReplaceExactly(ctx context.Context, object client.Object, point
 		Path  string `json:"path"`
 		Value any    `json:"value"`
 	}
-	patch, err := json.Marshal([]operation{{"replace", "/metadata/resourceVersion", object.GetResourceVersion()}, {"replace", pointer, value}})
+	patch, err := json.Marshal([]operation{
+		{"replace", "/metadata/resourceVersion", object.GetResourceVersion()},
+		{"replace", pointer, value},
+	})
 	if err != nil {
 		return err
 	}
@@ -156,10 +168,10 @@ func (c *Client) DeleteExactly(ctx context.Context, object client.Object, option
 // Remove deletes an object of ours by name, with what it owns. It reads first, so that asking twice writes once.
 func (c *Client) Remove(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) error {
 	object, err := c.Find(ctx, kind, namespace, name)
-	if Absent(err) || (err == nil && (object == nil || object.GetDeletionTimestamp() != nil)) {
+	if Absent(err) {
 		return nil
 	}
-	if err != nil {
+	if object == nil || object.GetDeletionTimestamp() != nil {
 		return err
 	}
 	return client.IgnoreNotFound(c.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground)))

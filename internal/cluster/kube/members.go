@@ -18,7 +18,9 @@ import (
 
 // Members visits a pool's members, those being deleted included, and returns the list's resourceVersion.
 // A member may carry the pool label with any value. Slots are the ones to try besides agent-sandbox's and ours.
-func (c *Client) Members(ctx context.Context, pool types.NamespacedName, slots []string, visit func(*unstructured.Unstructured, *snapshot.Sandbox)) (uint64, error) {
+func (c *Client) Members(ctx context.Context, pool types.NamespacedName, slots []string,
+	visit func(*unstructured.Unstructured, *snapshot.Sandbox),
+) (uint64, error) {
 	slots = slices.Concat(slots, []string{agentsandbox.Hash(pool.Name), v1alpha1.SetAsideValue, v1alpha1.CanaryValue})
 	slices.Sort(slots)
 	anyOf, err := labels.NewRequirement(agentsandbox.PoolLabel, selection.In, slices.Compact(slots))
@@ -26,7 +28,8 @@ func (c *Client) Members(ctx context.Context, pool types.NamespacedName, slots [
 		return 0, err
 	}
 	list := List(agentsandbox.Sandbox)
-	if err := c.List(ctx, list, client.InNamespace(pool.Namespace), client.MatchingLabelsSelector{Selector: labels.NewSelector().Add(*anyOf)}); err != nil {
+	options := &client.ListOptions{Namespace: pool.Namespace, LabelSelector: labels.NewSelector().Add(*anyOf)}
+	if err := c.List(ctx, list, options); err != nil {
 		return 0, fmt.Errorf("listing the Sandboxes of pool %s: %w", pool, err)
 	}
 	for i := range list.Items {

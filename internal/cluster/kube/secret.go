@@ -17,10 +17,10 @@ type Credentials map[string][]byte
 
 // Credentials reads a Secret. An empty name gives none.
 func (c *Client) Credentials(ctx context.Context, namespace, name string) (Credentials, error) {
-	var secret corev1.Secret
 	if name == "" {
 		return nil, nil
 	}
+	var secret corev1.Secret
 	if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &secret); apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("there is no Secret %s/%s: create it, or correct secretName", namespace, name)
 	} else if err != nil {

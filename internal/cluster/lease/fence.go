@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// trustedFor is how long a renewal vouches for the lease. The rest of Duration lets a request that is on its way arrive.
+// trustedFor is how long a renewal proves that the lease is held. The rest of Duration lets a request on its way arrive.
 const trustedFor = RenewPeriod + RenewDeadline
 
 // ErrLost is the answer to whatever a process tries after it has lost the lease.

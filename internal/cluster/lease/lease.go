@@ -41,7 +41,8 @@ func Leads(ctx context.Context, c *kube.Client, namespace, shard string) (leads,
 		return false, false, err
 	}
 	renewed, _ := time.Parse(time.RFC3339Nano, tree.Text(lease.Object, "spec", "renewTime")) // An unreadable time is long ago.
-	if held := tree.Text(lease.Object, "spec", "holderIdentity") != ""; !held || time.Since(renewed).Abs() < Duration {
+	held := tree.Text(lease.Object, "spec", "holderIdentity") != ""
+	if !held || time.Since(renewed).Abs() < Duration {
 		return held, true, nil
 	}
 	// This machine's clock may be the one that is wrong.

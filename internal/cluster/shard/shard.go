@@ -34,10 +34,12 @@ type Stored struct {
 
 // Load reads it from the API server. Where there is none, the default operator serves everything.
 func Load(ctx context.Context, c *kube.Client, namespace string) (*Stored, error) {
-	s := &Stored{object: corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: v1alpha1.ShardsName, Labels: v1alpha1.ModuleLabels()}}}
+	s := &Stored{}
+	s.object.ObjectMeta = metav1.ObjectMeta{Namespace: namespace, Name: v1alpha1.ShardsName, Labels: v1alpha1.ModuleLabels()}
 	err := client.IgnoreNotFound(c.Get(ctx, client.ObjectKeyFromObject(&s.object), &s.object))
 	if text := s.object.Data[dataKey]; err == nil && text != "" {
-		if err = json.Unmarshal([]byte(text), &s.Shards); err != nil {
+		err = json.Unmarshal([]byte(text), &s.Shards)
+		if err != nil {
 			err = fmt.Errorf("%w: stop the shards, and delete it", err)
 		}
 	}
@@ -53,7 +55,8 @@ func (s *Stored) Save(ctx context.Context, c *kube.Client, next fleet.Shards) (e
 		return nil
 	}
 	text, _ := json.Marshal(next) // It holds only text and numbers.
-	if s.object.Data = map[string]string{dataKey: string(text)}; s.object.ResourceVersion == "" {
+	s.object.Data = map[string]string{dataKey: string(text)}
+	if s.object.ResourceVersion == "" {
 		err = c.Create(ctx, &s.object, kube.Owner)
 	} else {
 		err = c.Update(ctx, &s.object, kube.Owner)
@@ -65,14 +68,17 @@ func (s *Stored) Save(ctx context.Context, c *kube.Client, next fleet.Shards) (e
 	return nil
 }
 
-// Down returns the other operators that do not hold their lease. One whose lease cannot be read may be at work, and so may a default one that has none.
+// Down returns the other operators that do not hold their lease.
+// One whose lease cannot be read may be at work, and so may a default one that has none.
 func Down(ctx context.Context, c *kube.Client, namespace, self string, shards fleet.Shards) sets.Set[string] {
 	down := sets.New[string]()
 	var mutex sync.Mutex
 	var all sync.WaitGroup
-	for name := range sets.KeySet(shards.Operators).Insert(slices.Collect(maps.Values(shards.Owners))...).Insert(fleet.DefaultShard).Delete(self) {
+	operators := sets.KeySet(shards.Operators).Insert(slices.Collect(maps.Values(shards.Owners))...)
+	for name := range operators.Insert(fleet.DefaultShard).Delete(self) {
 		all.Go(func() {
-			if leads, known, err := lease.Leads(ctx, c, namespace, name); !leads && err == nil && (known || name != fleet.DefaultShard) {
+			leads, known, err := lease.Leads(ctx, c, namespace, name)
+			if !leads && err == nil && (known || name != fleet.DefaultShard) {
 				mutex.Lock()
 				defer mutex.Unlock()
 				down.Insert(name)
