@@ -9,7 +9,6 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
@@ -202,26 +201,6 @@ func (c *Controller) claimedChanged(namespace string) {
 	}
 }
 
-// enqueueOwner queues a pool or, where it is a throwaway one, the pool that it is for. A change that is only churn can wait.
-func (c *Controller) enqueueOwner(pool key, onlyChurn bool) {
-	switch row := c.cache.Pools.Get(pool); {
-	case row != nil && row.Role == v1alpha1.RolePreflight:
-		c.enqueue(sibling(pool, row.For))
-	case onlyChurn && c.tracked[pool] != nil:
-		c.enqueueForChurn(pool)
-	default:
-		c.enqueue(pool)
-	}
-}
-
-func (c *Controller) enqueueForChurn(pool key) {
-	if state := c.tracked[pool].state; state == record.Steady || state == record.Canary {
-		c.enqueueAt(pool, time.Now().Add(churnDelay))
-	} else {
-		c.enqueue(pool)
-	}
-}
-
 // noteMarks finds the Sandboxes that we have set aside, lent or moved, and that no tracked pool would look after.
 func (c *Controller) noteMarks(sandbox *snapshot.Sandbox) {
 	pool := key{Namespace: sandbox.Namespace, Name: sandbox.Pool}
@@ -261,31 +240,4 @@ func (c *Controller) everythingChanged() {
 	for _, hash := range c.cache.Templates.Values(cache.ByRefHash) {
 		c.enqueueRetiredByHash(hash)
 	}
-}
-
-// startBudget counts the replacements that an earlier operator left under way.
-func (c *Controller) startBudget() {
-	c.budget = fleet.NewBudget(c.inFlight(c.serves))
-	c.setQuota(c.sharding.agreed.Quota(c.Shard, c.settings.MaxConcurrentReplacements))
-	c.wakeSharding()
-}
-
-// inFlight counts the replacements that are under way in some namespaces, and looks after the Sandboxes that bear our marks there.
-func (c *Controller) inFlight(in func(namespace string) bool) map[key]int {
-	inFlight := map[key]int{}
-	for pool := range c.cache.KnownPools() {
-		if preflights := len(c.cache.Preflights(pool)); preflights > 0 && in(pool.Namespace) {
-			inFlight[pool] = preflights
-		}
-	}
-	for _, sandbox := range c.cache.Sandboxes.All() {
-		if !in(sandbox.Namespace) {
-			continue
-		}
-		c.noteMarks(sandbox)
-		if sandbox.SetAside() && sandbox.Pool != "" && !sandbox.Deleting {
-			inFlight[sibling(sandbox.Key(), sandbox.Pool)]++
-		}
-	}
-	return inFlight
 }

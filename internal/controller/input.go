@@ -2,7 +2,6 @@ package controller
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -66,41 +65,6 @@ func (c *Controller) warnOfEntriesOutOfScope() {
 			c.Log.Warn("the entry is ignored: add its namespace to --watch-namespaces", "entry", entry.Path, "pool", pool.String())
 		}
 	}
-}
-
-// gaugeOf returns nil for a pool that has neither a lock nor a decision.
-func (c *Controller) gaugeOf(pool key, t *tracked) *bool {
-	locks := c.cache.Locks.Of(pool)
-	if t.lock == nil && len(locks) == 0 {
-		return nil
-	}
-	return new(t.wantsLocked() || slices.ContainsFunc(locks, func(lock *snapshot.Lock) bool {
-		state, _ := lock.State(pool.Name)
-		return state.Locked
-	}))
-}
-
-// Wake asks for a run of the hook.
-func (c *Controller) Wake() { c.locked(c.wakeHook) }
-
-// WakeAfter asks for one later, in place of any that it has asked for before.
-func (c *Controller) WakeAfter(delay time.Duration) { c.wakeTimer.Reset(delay) }
-
-// wakeHook asks until the hook has run: the runtime drops what comes before the module has started.
-func (c *Controller) wakeHook() {
-	if !c.wokenAt.IsZero() {
-		return
-	}
-	woken := time.Now()
-	c.wokenAt = woken
-	var ask func()
-	ask = func() {
-		if c.wokenAt.Equal(woken) && c.ctx.Err() == nil {
-			c.WakeHook()
-			time.AfterFunc(time.Second, func() { c.locked(ask) })
-		}
-	}
-	ask()
 }
 
 // Config is the ModuleConfig as it is written.

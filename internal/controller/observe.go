@@ -69,19 +69,6 @@ func (c *Controller) decide(group []*pass) {
 	}
 }
 
-// noteLock has the hook set the gauge. That does not wait for the Secret, whose write may fail.
-func (p *pass) noteLock() {
-	lock, t := p.decision.Lock, p.tracked
-	// A decision that still asks for reads counts only where it closes a lock that exists.
-	if lock == nil || (p.decision.Reads != 0 && (!lock.Locked || len(p.observed.Locks) == 0)) {
-		return
-	}
-	t.lock = lock
-	if gauge := p.gaugeOf(p.key, t); t.gauge == nil || *t.gauge != *gauge {
-		p.wakeHook()
-	}
-}
-
 func (p *pass) observe(now time.Time) *rollout.Observed {
 	t := p.tracked
 	o := &rollout.Observed{

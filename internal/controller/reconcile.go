@@ -172,15 +172,6 @@ func onlyReports(action rollout.Action) bool {
 	return isStatus || (isRecord && save.Change != rollout.ChangedDecision)
 }
 
-// wakeForGauges asks for another run of the hook while a gauge of the group has yet to be raised.
-func (c *Controller) wakeForGauges(group []*pass) {
-	if slices.ContainsFunc(group, func(p *pass) bool { return p.tracked.wantsLocked() && !p.tracked.gaugeRaised }) {
-		c.wakeHook()
-	} else if slices.ContainsFunc(group, func(p *pass) bool { return p.tracked.gaugeRaised != p.observed.GaugeRaised }) {
-		c.enqueue(group[0].key)
-	}
-}
-
 // stillTrue decides once more, so that no lock opens, or names a serving revision, after we have seen a reason against that.
 func (p *pass) stillTrue(group []*pass, state snapshot.LockState) bool {
 	again := make([]*pass, len(group))

@@ -164,39 +164,6 @@ func (c *Controller) view() fleet.View {
 	return view
 }
 
-func (c *Controller) reservedIn(namespace string) int {
-	if c.budget == nil {
-		return 0
-	}
-	_, reserved := c.budget.Total(func(pool key) bool { return pool.Namespace == namespace })
-	return reserved
-}
-
-// setQuota applies our part of maxConcurrentReplacements. The caller holds the mutex.
-func (c *Controller) setQuota(quota int) {
-	c.sharding.quota = quota
-	if c.budget == nil {
-		return
-	}
-	if !c.sharded() {
-		quota = c.settings.MaxConcurrentReplacements
-	}
-	c.enqueue(c.budget.SetLimit(quota)...)
-}
-
-// noteRequest tells the other operators when what our pools want together has changed.
-func (c *Controller) noteRequest() {
-	if !c.sharded() {
-		return
-	}
-	request, reserved := c.budget.Total(func(key) bool { return true })
-	stored := c.sharding.agreed.Operators[c.Shard]
-	hasSpareQuota := stored.Quota > max(reserved, c.sharding.quota)
-	if stored.Want != request.Want || stored.Priority != request.Priority || hasSpareQuota {
-		c.wakeSharding()
-	}
-}
-
 // serve makes this operator write the namespaces that it owns and is not giving away. When it returns, it writes no other.
 func (c *Controller) serve(ctx context.Context, agreed fleet.Shards, giving sets.Set[string]) error {
 	var ended []key
@@ -264,17 +231,6 @@ func (c *Controller) needsInformers(namespace string) bool {
 	// A shard gives a deleted namespace to the default operator, which would keep it for ever.
 	deleted := c.loaded() && c.namespace(namespace) == nil
 	return !deleted
-}
-
-// countArrivals counts the replacements that another operator has left under way.
-func (c *Controller) countArrivals(last *served) {
-	if last == nil || c.budget == nil {
-		return
-	}
-	arrived := func(namespace string) bool { return last.owners[namespace] != c.Shard && c.serves(namespace) }
-	for pool, inFlight := range c.inFlight(arrived) {
-		c.enqueue(c.budget.Found(pool, inFlight)...)
-	}
 }
 
 // noteShardLabel takes a namespace's row, which is nil once it is gone.

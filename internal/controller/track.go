@@ -16,9 +16,6 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
-// churnDelay gathers the Sandbox events of a pool that is not replacing members. They change only its counts.
-const churnDelay = 250 * time.Millisecond
-
 // tracked is what is kept in memory of a pool that has an entry or bears a mark of ours.
 type tracked struct {
 	entry, lastEntry *settings.Pool
@@ -230,34 +227,4 @@ func (c *Controller) drop(pool key) {
 	}
 	c.backOff.Forget(pool)
 	c.wakeHook()
-}
-
-// cannotCreatePool is true of an entry that is not managed, is invalid or was refused.
-func (t *tracked) cannotCreatePool() bool {
-	return t.entry != nil && (!t.entry.Managed() || t.entry.Invalid != "" || t.checked.Refusal != "")
-}
-
-func (c *Controller) itemOf(pool key) item {
-	switch t := c.tracked[pool]; {
-	case t == nil:
-	case t.cannotCreatePool() && c.cache.Pools.Get(pool) == nil:
-		return item{key: pool, priority: absent}
-	case t.status == nil || t.entry == nil:
-		return item{key: pool, priority: firstSeen}
-	}
-	return item{key: pool}
-}
-
-func (c *Controller) enqueue(pools ...key) {
-	for _, pool := range pools {
-		if c.tracked[pool] != nil {
-			c.work.Add(c.itemOf(pool))
-		}
-	}
-}
-
-func (c *Controller) enqueueAt(pool key, at time.Time) {
-	if !at.IsZero() {
-		c.work.AddAfter(c.itemOf(pool), time.Until(at))
-	}
 }
