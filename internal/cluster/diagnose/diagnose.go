@@ -27,7 +27,14 @@ const (
 
 // noSuchImage matches what registries answer for an image that is not there. Some
 // say "denied" so as not to tell a private image from a missing one.
-var noSuchImage = regexp.MustCompile(`(?i)not found|notfound|manifest unknown|name unknown|does not exist|access denied|unauthorized|no match for platform`)
+var noSuchImage = regexp.MustCompile(
+	`(?i)not found|notfound|manifest unknown|name unknown|does not exist|access denied|unauthorized|no match for platform`)
+
+// pullFailures are the kubelet's reasons for a container that has no image.
+var pullFailures = []string{
+	"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull",
+	"ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed",
+}
 
 // Evidence is what could be read about a Sandbox that is not Ready.
 type Evidence struct {
@@ -65,9 +72,11 @@ func Sandbox(e Evidence) record.Cause {
 		if ready["reason"] != "ReconcilerError" && !QuotaBlocks(e.Sandbox) {
 			found = record.Cause{}
 		}
-		found = cmp.Or(ofDisruption(pod), found, ofClaims(e.Claims), ofScheduling(pod), ofContainers(pod, e.Events), ofEvents(e.Events), ofWaiting(pod))
+		found = cmp.Or(ofDisruption(pod), found, ofClaims(e.Claims), ofScheduling(pod),
+			ofContainers(pod, e.Events), ofEvents(e.Events), ofWaiting(pod))
 	}
-	found = cmp.Or(found, cause(diagnosis.Starting, "the sandbox is still starting", said, "if it needs longer, raise strategy.progressDeadlineSeconds"))
+	found = cmp.Or(found,
+		cause(diagnosis.Starting, "the sandbox is still starting", said, "if it needs longer, raise strategy.progressDeadlineSeconds"))
 	if found.Reason == diagnosis.Starting && e.Recreated != nil {
 		return ofRecreated(e.Recreated)
 	}
@@ -92,18 +101,14 @@ func ofRecreated(last *Recreated) record.Cause {
 	return found
 }
 
-// Unbuilt explains the API server's refusal of a Sandbox.
-func Unbuilt(said string) record.Cause {
-	return cmp.Or(refusal("Sandbox", "", said), cause(diagnosis.Refused, "the API server refuses the Sandbox", said, "correct the template"))
-}
-
 // QuotaBlocks reports whether a ResourceQuota refused the Sandbox's Pod.
 func QuotaBlocks(sandbox *unstructured.Unstructured) bool {
 	return strings.Contains(tree.Text(snapshot.Condition(sandbox, "Ready"), "message"), "exceeded quota")
 }
 
 func cause(reason, what, quote, wayOut string) record.Cause {
-	if quote = strings.Join(strings.Fields(clip.Line(quote)), " "); len(quote) > maxQuote {
+	quote = strings.Join(strings.Fields(clip.Line(quote)), " ")
+	if len(quote) > maxQuote {
 		quote = clip.To(quote, maxQuote) + "…"
 	}
 	if quote != "" {
@@ -113,41 +118,42 @@ func cause(reason, what, quote, wayOut string) record.Cause {
 }
 
 func refusal(kind, reason, said string) record.Cause {
-	if strings.Contains(said, "persistentvolumeclaims") || strings.Contains(said, "PersistentVolumeClaim") {
+	has := func(text string) bool { return strings.Contains(said, text) }
+	if has("persistentvolumeclaims") || has("PersistentVolumeClaim") {
 		kind = "PersistentVolumeClaim"
 	}
 	switch {
-	case strings.Contains(said, "exceeded quota"):
+	case has("exceeded quota"):
 		return cause(diagnosis.Quota, "a quota has no room for one more "+kind, said,
 			"raise the quota, or set strategy.maxUnavailable so that an old member makes room")
-	case strings.Contains(said, "RuntimeClass"):
+	case has("RuntimeClass"):
 		return cause(diagnosis.MissingObject, "the RuntimeClass cannot be used", said, "create it, or correct runtimeClassName")
-	case strings.Contains(said, "PriorityClass"):
+	case has("PriorityClass"):
 		return cause(diagnosis.MissingObject, "the PriorityClass cannot be used", said, "create it, or correct priorityClassName")
-	case strings.Contains(said, "error looking up service account"):
+	case has("error looking up service account"):
 		return cause(diagnosis.MissingObject, "the ServiceAccount does not exist", said, "create it, or correct serviceAccountName")
-	case strings.Contains(said, "forbidden") || strings.Contains(said, "denied"):
+	case has("forbidden") || has("denied"):
 		return cause(diagnosis.Refused, "admission refuses the "+kind, said, "change the template to meet that policy, or the policy")
-	case reason == "InvalidConfiguration" || strings.Contains(said, "is invalid"):
+	case reason == "InvalidConfiguration" || has("is invalid"):
 		return cause(diagnosis.InvalidPod, "the "+kind+" is invalid", said, "correct the template")
-	case strings.Contains(said, "failed calling webhook"):
+	case has("failed calling webhook"):
 		return cause(diagnosis.Crashing, "an admission webhook does not answer", said, "check the webhook's server")
 	}
 	return record.Cause{}
 }
 
 func ofContainers(pod *corev1.Pod, events []corev1.Event) record.Cause {
-	ended := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 	for i, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		name := fmt.Sprintf("container %q", status.Name)
 		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
 		waiting := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{})
 		said := waiting.Reason + ": " + waiting.Message
 		initDone := i < len(pod.Status.InitContainerStatuses) && exit != nil && exit.ExitCode == 0
+		lacksObject := strings.Contains(said, "not found") || strings.Contains(said, "couldn't find key")
 
 		switch {
 		case status.Ready || initDone:
-		case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed"}, waiting.Reason):
+		case slices.Contains(pullFailures, waiting.Reason):
 			// The back-off hides the registry's answer, which is still in an event.
 			if failed := latest(events, "Failed", "Failed to pull"); failed != "" && waiting.Reason == "ImagePullBackOff" {
 				said = failed
@@ -156,22 +162,24 @@ func ofContainers(pod *corev1.Pod, events []corev1.Event) record.Cause {
 			if waiting.Reason == "InvalidImageName" || noSuchImage.MatchString(said) {
 				reason = diagnosis.BadImage
 			}
-			return cause(reason, fmt.Sprintf("%s cannot pull image %q", name, containerOf(pod, status.Name).Image), said, "correct the image, or its imagePullSecrets")
-		case waiting.Reason == "CreateContainerConfigError" && !strings.Contains(said, "not found") && !strings.Contains(said, "couldn't find key"):
+			return cause(reason, fmt.Sprintf("%s cannot pull image %q", name, containerOf(pod, status.Name).Image), said,
+				"correct the image, or its imagePullSecrets")
+		case waiting.Reason == "CreateContainerConfigError" && !lacksObject:
 			return cause(diagnosis.Refused, name+" cannot be configured", said, "correct its security context or volume mounts")
 		case waiting.Reason == "CreateContainerConfigError":
-			return cause(diagnosis.MissingObject, name+" cannot be configured", said, "create the Secret or ConfigMap, or correct the template")
+			return cause(diagnosis.MissingObject, name+" cannot be configured", said,
+				"create the Secret or ConfigMap, or correct the template")
 		case exit != nil:
 			reason, does := diagnosis.Crashing, "keeps exiting"
 			if status.RestartCount >= crashesToBeSure {
 				reason = diagnosis.CrashLoop
-			} else if ended || (status.State.Terminated != nil && !restarts(pod, status.Name, exit)) {
+			} else if hasEnded(pod) || (status.State.Terminated != nil && !restarts(pod, status.Name, exit)) {
 				reason, does = diagnosis.Exited, "has exited"
 			}
 			why := cmp.Or(terminationMessage(pod, status.Name, exit), latest(events, "FailedPostStartHook", ""),
 				latest(events, "Unhealthy", "Liveness"), latest(events, "Unhealthy", "Startup"), waiting.Message)
-			return cause(reason, fmt.Sprintf("%s %s with code %d", name, does, exit.ExitCode), strings.TrimSuffix(exit.Reason+": "+why, ": "),
-				"correct its command, image or memory limit")
+			return cause(reason, fmt.Sprintf("%s %s with code %d", name, does, exit.ExitCode),
+				strings.TrimSuffix(exit.Reason+": "+why, ": "), "correct its command, image or memory limit")
 		case waiting.Reason == "CreateContainerError" || waiting.Reason == "RunContainerError":
 			return cause(diagnosis.Refused, name+" cannot be started", said, "correct its command, image or security context")
 		}
@@ -181,33 +189,37 @@ func ofContainers(pod *corev1.Pod, events []corev1.Event) record.Cause {
 
 func ofEvents(events []corev1.Event) record.Cause {
 	if said := latest(events, "Unhealthy", ""); said != "" {
-		return cause(diagnosis.ProbeFailing, "a probe is failing", said, "correct the probe or what it checks, or raise strategy.progressDeadlineSeconds")
+		return cause(diagnosis.ProbeFailing, "a probe is failing", said,
+			"correct the probe or what it checks, or raise strategy.progressDeadlineSeconds")
 	}
 	if said := latest(events, "FailedMount", "not found"); said != "" {
-		return cause(diagnosis.MissingObject, "a volume cannot be mounted", said, "create the Secret or ConfigMap, or correct the template")
+		return cause(diagnosis.MissingObject, "a volume cannot be mounted", said,
+			"create the Secret or ConfigMap, or correct the template")
 	}
 	for _, reason := range []string{"FailedMount", "FailedAttachVolume", "FailedMapVolume"} {
 		if said := latest(events, reason, ""); said != "" {
 			return cause(diagnosis.Crashing, "a volume cannot be mounted", said, "check the volume and its driver, or correct the template")
 		}
 	}
-	for _, reason := range []string{"FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer", "FailedPrepareDynamicResources", "FailedPostStartHook", "Failed"} {
+	for _, reason := range []string{
+		"FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer",
+		"FailedPrepareDynamicResources", "FailedPostStartHook", "Failed",
+	} {
 		if said := latest(events, reason, ""); said != "" {
-			return cause(diagnosis.Crashing, "the node cannot set the Pod up", said, "check the node's runtime, network and devices, and runtimeClassName")
+			return cause(diagnosis.Crashing, "the node cannot set the Pod up", said,
+				"check the node's runtime, network and devices, and runtimeClassName")
 		}
 	}
 	return record.Cause{}
 }
 
 func latest(events []corev1.Event, reason, containing string) string {
-	var newest *corev1.Event
-	for i, event := range events {
-		if event.Reason == reason && strings.Contains(event.Message, containing) && (newest == nil || !event.LastTimestamp.Before(&newest.LastTimestamp)) {
-			newest = &events[i]
+	var newest corev1.Event
+	for _, event := range events {
+		matches := event.Reason == reason && strings.Contains(event.Message, containing)
+		if matches && !event.LastTimestamp.Before(&newest.LastTimestamp) {
+			newest = event
 		}
-	}
-	if newest == nil {
-		return ""
 	}
 	return newest.Message
 }

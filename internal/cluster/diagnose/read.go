@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -24,10 +25,12 @@ import (
 // NotBuilt has no Sandbox to ask, so it asks the API server whether it would take one.
 func NotBuilt(ctx context.Context, c *kube.Client, template *snapshot.Template, pool string) *record.Cause {
 	sandbox := template.Revision.Sandbox(template.Namespace, map[string]string{agentsandbox.PoolLabel: agentsandbox.Hash(pool)})
-	if err := c.Create(ctx, sandbox, client.DryRunAll, kube.Owner); refused(err) {
-		return new(Unbuilt(err.Error()))
+	said := dryRunRefusal(ctx, c, sandbox)
+	if said == "" {
+		return nil
 	}
-	return nil
+	otherwise := cause(diagnosis.Refused, "the API server refuses the Sandbox", said, "correct the template")
+	return new(cmp.Or(refusal("Sandbox", "", said), otherwise))
 }
 
 // NotReady reads a Sandbox, its Pod and their Events, and says why it is not Ready. It returns nil where it cannot.
@@ -38,16 +41,18 @@ func NotReady(ctx context.Context, c *kube.Client, row *snapshot.Sandbox, withLo
 	case evidence.Sandbox == nil || (err != nil && !kube.Absent(err)):
 		return nil
 	case err != nil:
-		evidence.Pod, evidence.PodRefusal = nil, podRefusal(ctx, c, evidence.Sandbox)
+		evidence.Pod = nil
+		evidence.PodRefusal = dryRunRefusal(ctx, c, podOf(evidence.Sandbox))
 	default:
-		evidence.Events, evidence.Claims = eventsOf(ctx, c, evidence.Pod), pendingClaims(ctx, c, evidence.Pod)
+		evidence.Events = eventsOf(ctx, c, evidence.Pod)
+		evidence.Claims = pendingClaims(ctx, c, evidence.Pod)
 	}
 	if tree.Text(evidence.Sandbox.Object, "spec", "failedPodPolicy") == agentsandbox.Recreate {
 		evidence.Recreated = lastRecreated(ctx, c, evidence.Sandbox)
 	}
 	cause := Sandbox(evidence)
-	if container, ok := FailingContainer(evidence.Pod); ok && withLog && cause.Reason != diagnosis.Starting {
-		cause.Log, _ = lastLines(ctx, c, evidence.Pod, container) // The cause stands without it.
+	if withLog && evidence.Pod != nil && cause.Reason != diagnosis.Starting {
+		cause.Log, _ = lastLines(ctx, c, evidence.Pod) // The cause stands without it.
 	}
 	return &cause
 }
@@ -58,11 +63,7 @@ func Log(ctx context.Context, c *kube.Client, name client.ObjectKey) (string, er
 	if err := c.Get(ctx, name, pod); err != nil {
 		return "", err
 	}
-	container, found := FailingContainer(pod)
-	if !found {
-		return "", nil
-	}
-	return lastLines(ctx, c, pod, container)
+	return lastLines(ctx, c, pod)
 }
 
 // lastRecreated finds the last Pod that agent-sandbox has deleted for having failed, or nil. It does that at once,
@@ -70,7 +71,8 @@ func Log(ctx context.Context, c *kube.Client, name client.ObjectKey) (string, er
 func lastRecreated(ctx context.Context, c *kube.Client, sandbox *unstructured.Unstructured) *Recreated {
 	var last *corev1.Event
 	for _, event := range eventsOf(ctx, c, sandbox) {
-		if event.Reason == "SandboxPodRecreateBackoff" && event.Related != nil && (last == nil || last.EventTime.Before(&event.EventTime)) {
+		namesPod := event.Reason == "SandboxPodRecreateBackoff" && event.Related != nil
+		if namesPod && (last == nil || last.EventTime.Before(&event.EventTime)) {
 			last = &event
 		}
 	}
@@ -80,15 +82,17 @@ func lastRecreated(ctx context.Context, c *kube.Client, sandbox *unstructured.Un
 	found := &Recreated{PodIdentity: record.PodIdentity{UID: string(last.Related.UID), CreatedAt: last.CreationTimestamp}}
 	then := &metav1.ListOptions{ResourceVersion: last.Related.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact}
 	var pods corev1.PodList
-	err := c.List(ctx, &pods, &client.ListOptions{Raw: then}, client.InNamespace(last.Namespace), client.MatchingFields{"metadata.name": last.Related.Name})
+	err := c.List(ctx, &pods, &client.ListOptions{Raw: then, Namespace: last.Namespace},
+		client.MatchingFields{"metadata.name": last.Related.Name})
 	if err == nil && len(pods.Items) == 1 {
-		found.Pod, found.CreatedAt = &pods.Items[0], pods.Items[0].CreationTimestamp
+		found.Pod = &pods.Items[0]
+		found.CreatedAt = found.Pod.CreationTimestamp
 	}
 	return found
 }
 
-// podRefusal asks by a dry run what the API server has against a Sandbox's Pod, if anything.
-func podRefusal(ctx context.Context, c *kube.Client, sandbox *unstructured.Unstructured) string {
+// podOf returns the Pod that agent-sandbox would make for a Sandbox.
+func podOf(sandbox *unstructured.Unstructured) *unstructured.Unstructured {
 	pod := kube.Object(corev1.SchemeGroupVersion.WithKind("Pod"), sandbox.GetNamespace(), sandbox.GetName())
 	template := tree.Object(sandbox.Object, "spec", "podTemplate")
 	for _, field := range []string{"labels", "annotations"} {
@@ -97,11 +101,20 @@ func podRefusal(ctx context.Context, c *kube.Client, sandbox *unstructured.Unstr
 	spec := maps.Clone(tree.Object(template, "spec"))
 	for _, claim := range tree.Objects(sandbox.Object, "spec", "volumeClaimTemplates") {
 		name := tree.Text(claim, "metadata", "name")
-		volumes := slices.DeleteFunc(slices.Clone(tree.Get[[]any](spec, "volumes")), func(volume any) bool { return tree.Text(volume, "name") == name })
-		spec["volumes"] = append(volumes, tree.Map{"name": name, "persistentVolumeClaim": tree.Map{"claimName": name + "-" + sandbox.GetName()}})
+		volumes := slices.DeleteFunc(slices.Clone(tree.Get[[]any](spec, "volumes")), func(volume any) bool {
+			return tree.Text(volume, "name") == name
+		})
+		source := tree.Map{"claimName": name + "-" + sandbox.GetName()}
+		spec["volumes"] = append(volumes, tree.Map{"name": name, "persistentVolumeClaim": source})
 	}
 	pod.Object["spec"] = spec
-	if err := c.Create(ctx, pod, client.DryRunAll, kube.Owner); refused(err) {
+	return pod
+}
+
+// dryRunRefusal returns what the API server has against an object, if anything.
+// It leaves out a right that we lack, which says nothing about what agent-sandbox would be told.
+func dryRunRefusal(ctx context.Context, c *kube.Client, object client.Object) string {
+	if err := c.Create(ctx, object, client.DryRunAll, kube.Owner); kube.Refused(err) && !kube.LacksRight(err) {
 		return err.Error()
 	}
 	return ""
@@ -110,11 +123,15 @@ func podRefusal(ctx context.Context, c *kube.Client, sandbox *unstructured.Unstr
 // eventsOf returns none where it cannot: the object's status alone explains most causes.
 func eventsOf(ctx context.Context, c *kube.Client, object client.Object) []corev1.Event {
 	var events corev1.EventList
-	_ = c.List(ctx, &events, client.InNamespace(object.GetNamespace()), client.MatchingFields{"involvedObject.uid": string(object.GetUID())})
+	_ = c.List(ctx, &events, client.InNamespace(object.GetNamespace()),
+		client.MatchingFields{"involvedObject.uid": string(object.GetUID())})
 	return events.Items
 }
 
 func pendingClaims(ctx context.Context, c *kube.Client, pod *corev1.Pod) (pending []Claim) {
+	if pod.Status.Phase != corev1.PodPending {
+		return nil
+	}
 	for _, volume := range pod.Spec.Volumes {
 		name := pod.Name + "-" + volume.Name
 		if volume.PersistentVolumeClaim != nil {
@@ -123,26 +140,28 @@ func pendingClaims(ctx context.Context, c *kube.Client, pod *corev1.Pod) (pendin
 			continue
 		}
 		claim := &corev1.PersistentVolumeClaim{}
-		if pod.Status.Phase == corev1.PodPending && c.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, claim) == nil && claim.Status.Phase != corev1.ClaimBound {
+		err := c.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, claim)
+		if err == nil && claim.Status.Phase != corev1.ClaimBound {
 			pending = append(pending, Claim{Name: name, Events: eventsOf(ctx, c, claim)})
 		}
 	}
 	return pending
 }
 
-func lastLines(ctx context.Context, c *kube.Client, pod *corev1.Pod, options corev1.PodLogOptions) (string, error) {
+func lastLines(ctx context.Context, c *kube.Client, pod *corev1.Pod) (string, error) {
 	const lines, bytes = 15, 1500
+	options := failingContainer(pod)
+	if options == nil {
+		return "", nil
+	}
 	clientset, err := kubernetes.NewForConfig(c.Config)
 	if err != nil {
 		return "", err
 	}
 	options.TailLines, options.LimitBytes = new(int64(lines)), new(int64(64<<10))
-	text, err := clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &options).DoRaw(ctx)
+	text, err := clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
 	if err != nil {
 		return "", err
 	}
 	return clip.Lines(strings.TrimSpace(strings.ToValidUTF8(string(text[max(0, len(text)-bytes):]), ""))), nil
 }
-
-// refused leaves out a right that we lack, which says nothing about what agent-sandbox would be told.
-func refused(err error) bool { return kube.Refused(err) && !kube.LacksRight(err) }

@@ -18,7 +18,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
-// RefusedClaims says which of the claims that a pool's live template serves another template would refuse. It is empty if none. Both are specs.
+// RefusedClaims says which of a pool's claims the live template's spec serves, and the next would refuse. It is empty if there are none.
 func RefusedClaims(ctx context.Context, c *kube.Client, pool fleet.Key, live, next tree.Map) (string, error) {
 	if reflect.DeepEqual(live, next) {
 		return "", nil
@@ -27,7 +27,8 @@ func RefusedClaims(ctx context.Context, c *kube.Client, pool fleet.Key, live, ne
 	refused := 0
 	err := c.Each(ctx, agentsandbox.Claim, func(claim *unstructured.Unstructured) {
 		spec := tree.Object(claim.Object, "spec")
-		if tree.Text(spec, "warmPoolRef", "name") != pool.Name || claim.GetDeletionTimestamp() != nil || snapshot.Condition(claim, "Ready")["reason"] == agentsandbox.ClaimExpired {
+		ended := claim.GetDeletionTimestamp() != nil || snapshot.Condition(claim, "Ready")["reason"] == agentsandbox.ClaimExpired
+		if ended || tree.Text(spec, "warmPoolRef", "name") != pool.Name {
 			return
 		}
 		if _, why := revision.ForClaim(next, spec); why != nil {

@@ -14,38 +14,46 @@ import (
 
 // HandBack takes our labels, annotations and field ownership off a template or pool, unless it has changed since it was read.
 func HandBack(ctx context.Context, c *kube.Client, object *unstructured.Unstructured) error {
-	others := slices.DeleteFunc(tree.Objects(object.Object, "metadata", "managedFields"), func(entry tree.Map) bool { return entry["manager"] == string(kube.Owner) })
+	others := slices.DeleteFunc(tree.Objects(object.Object, "metadata", "managedFields"), isOurs)
 	if len(others) == 0 {
-		// With no entry at all, the next server-side apply would find every field owned by "before-first-apply", and conflict. This one owns no value.
+		// With no entry at all, the next server-side apply would find every field owned by "before-first-apply", and conflict.
+		// This one owns no value.
 		others = []tree.Map{{
-			"manager": "unknown", "operation": "Update", "apiVersion": object.GetAPIVersion(), "fieldsType": "FieldsV1", "fieldsV1": tree.Map{"f:spec": tree.Map{}},
+			"manager": "unknown", "operation": "Update", "apiVersion": object.GetAPIVersion(),
+			"fieldsType": "FieldsV1", "fieldsV1": tree.Map{"f:spec": tree.Map{}},
 		}}
 	}
-	metadata := tree.Map{"uid": object.GetUID(), "resourceVersion": object.GetResourceVersion(), "managedFields": others}
-	for field, keys := range map[string][]string{"labels": {"module", "heritage", v1alpha1.RoleLabel}, "annotations": {v1alpha1.DigestAnnotation, v1alpha1.RevisionAnnotation}} {
+	// In a merge patch, nil removes a key.
+	removals := func(field string, keys ...string) tree.Map {
 		removed := tree.Map{}
 		for _, key := range keys {
-			if !slices.ContainsFunc(others, func(entry tree.Map) bool {
-				return tree.Object(entry, "fieldsV1", "f:metadata", "f:"+field)["f:"+key] != nil
-			}) || key == v1alpha1.RoleLabel {
+			if _, theirs := writersOf(object, field, key); !theirs {
 				removed[key] = nil
 			}
 		}
-		metadata[field] = removed
+		return removed
 	}
+	labels := removals("labels", "module", "heritage")
+	labels[v1alpha1.RoleLabel] = nil
+	annotations := removals("annotations", v1alpha1.DigestAnnotation, v1alpha1.RevisionAnnotation)
 	for key := range snapshot.NoPruning {
 		if onlyWeWrote(object, "annotations", key) {
-			tree.Object(metadata, "annotations")[key] = nil
+			annotations[key] = nil
 		}
 	}
-	keepingStandIns := kube.MergePatch(tree.Map{"metadata": metadata})
+	patch := tree.Map{"metadata": tree.Map{
+		"uid": object.GetUID(), "resourceVersion": object.GetResourceVersion(),
+		"managedFields": others, "labels": labels, "annotations": annotations,
+	}}
+	keepingStandIns := kube.MergePatch(patch)
 	hasStandIns := false
 	for key, value := range snapshot.StandIns {
 		if object.GetLabels()[key] == value && onlyWeWrote(object, "labels", key) {
-			tree.Object(metadata, "labels")[key], hasStandIns = nil, true
+			labels[key] = nil
+			hasStandIns = true
 		}
 	}
-	err := c.Patch(ctx, object, kube.MergePatch(tree.Map{"metadata": metadata}), kube.Owner)
+	err := c.Patch(ctx, object, kube.MergePatch(patch), kube.Owner)
 	if hasStandIns && kube.Refused(err) {
 		// Admission requires those labels.
 		return c.Patch(ctx, object, keepingStandIns, kube.Owner)
@@ -53,12 +61,34 @@ func HandBack(ctx context.Context, c *kube.Client, object *unstructured.Unstruct
 	return err
 }
 
+func isOurs(managedFields tree.Map) bool { return managedFields["manager"] == string(kube.Owner) }
+
+// writersOf asks managedFields whether we, and whether anyone else, have written a label or an annotation.
+func writersOf(object *unstructured.Unstructured, field, key string) (ours, theirs bool) {
+	for _, entry := range tree.Objects(object.Object, "metadata", "managedFields") {
+		if tree.Object(entry, "fieldsV1", "f:metadata", "f:"+field)["f:"+key] != nil {
+			ours = ours || isOurs(entry)
+			theirs = theirs || !isOurs(entry)
+		}
+	}
+	return ours, theirs
+}
+
+func onlyWeWrote(object *unstructured.Unstructured, field, key string) bool {
+	ours, theirs := writersOf(object, field, key)
+	return ours && !theirs
+}
+
 // LastEditor names who else has most recently written one of the spec's fields, or any if none is given. It is empty if nobody has.
 func LastEditor(object *unstructured.Unstructured, fields ...string) string {
 	var last snapshot.Manager
 	for _, manager := range snapshot.Managers(object) {
-		concerned := slices.ContainsFunc(manager.SpecFields, func(field string) bool { return len(fields) == 0 || slices.Contains(fields, field) })
-		if concerned && manager.Name != string(kube.Owner) && (last.Name == "" || manager.At == 0 || (last.At != 0 && manager.At >= last.At)) {
+		concerned := slices.ContainsFunc(manager.SpecFields, func(field string) bool {
+			return len(fields) == 0 || slices.Contains(fields, field)
+		})
+		// An entry with no time counts as the newest.
+		newer := last.Name == "" || manager.At == 0 || (last.At != 0 && manager.At >= last.At)
+		if concerned && newer && manager.Name != string(kube.Owner) {
 			last = manager
 		}
 	}

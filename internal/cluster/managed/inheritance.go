@@ -37,8 +37,8 @@ func InheritanceOf(entry *settings.Pool, pool *snapshot.Pool, template *snapshot
 	return i
 }
 
-// ReadInheritance is InheritanceOf for a caller that does not have the template.
-func ReadInheritance(ctx context.Context, c *kube.Client, entry *settings.Pool, pool *snapshot.Pool) (Inheritance, error) {
+// readInheritance is InheritanceOf for a caller that does not have the template.
+func readInheritance(ctx context.Context, c *kube.Client, entry *settings.Pool, pool *snapshot.Pool) (Inheritance, error) {
 	name := TeamsTemplate(entry, pool)
 	if name == "" {
 		return InheritanceOf(entry, pool, nil), nil
@@ -80,18 +80,4 @@ func inherit(template *unstructured.Unstructured, entry *settings.Pool, inherita
 		maps.DeleteFunc(keys, func(key string, _ any) bool { return onlyWeWrote(template, field, key) })
 	}
 	inheritance.ForTemplates().AddTo(template)
-}
-
-// onlyWeWrote asks managedFields about a label or an annotation.
-func onlyWeWrote(object *unstructured.Unstructured, field, key string) (ours bool) {
-	for _, entry := range tree.Objects(object.Object, "metadata", "managedFields") {
-		if tree.Object(entry, "fieldsV1", "f:metadata", "f:"+field)["f:"+key] == nil {
-			continue
-		}
-		if entry["manager"] != string(kube.Owner) {
-			return false
-		}
-		ours = true
-	}
-	return ours
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
@@ -34,8 +33,11 @@ var errLongName = fmt.Errorf("agent-sandbox could not name its NetworkPolicy, so
 
 // DryRun puts an entry with some content to the API server. The template that comes back has the CRD's
 // defaults and any webhook's changes. The existing template and pool may be nil.
-func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool, content settings.Content, template *unstructured.Unstructured, pool *snapshot.Pool) (*unstructured.Unstructured, error) {
-	inheritance, err := ReadInheritance(ctx, c, entry, pool)
+func DryRun(
+	ctx context.Context, c *kube.Client, entry *settings.Pool, content settings.Content,
+	template *unstructured.Unstructured, pool *snapshot.Pool,
+) (*unstructured.Unstructured, error) {
+	inheritance, err := readInheritance(ctx, c, entry, pool)
 	if err != nil {
 		return nil, err
 	}
@@ -72,12 +74,11 @@ type Writer struct {
 func (w Writer) PutTemplate(
 	ctx context.Context, name string, existing *unstructured.Unstructured, content settings.Content, digest string,
 ) (*unstructured.Unstructured, error) {
-	at := fleet.Key{Namespace: w.Entry.Namespace, Name: name}
 	spec, err := content.Render()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errRender, err)
 	}
-	object := cmp.Or(existing, kube.Object(agentsandbox.Template, at.Namespace, at.Name))
+	object := cmp.Or(existing, kube.Object(agentsandbox.Template, w.Entry.Namespace, name))
 	object.Object["spec"] = spec
 	inherit(object, w.Entry, w.Inheritance)
 	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.RoleLabel, rollout.RoleOf(w.Entry)))
@@ -85,14 +86,15 @@ func (w Writer) PutTemplate(
 	kube.SetAnnotation(object, v1alpha1.RevisionAnnotation, cmp.Or(content.Template.Revision, content.Annotation))
 	kube.SetAnnotation(object, v1alpha1.DigestAnnotation, digest)
 	if err := kube.Put(ctx, w.Client, object); err != nil {
-		return nil, fmt.Errorf("the API server refuses SandboxTemplate %s: %w", at, err)
+		return nil, fmt.Errorf("the API server refuses SandboxTemplate %s/%s: %w", w.Entry.Namespace, name, err)
 	}
 	return object, nil
 }
 
 // PutPool patches only the fields that the entry sets, so it never touches what an autoscaler has.
 func (w Writer) PutPool(ctx context.Context, existing *snapshot.Pool, want rollout.WritePool) (*unstructured.Unstructured, error) {
-	at, spec := w.Entry.Key(), PoolSpec(want)
+	at := w.Entry.Key()
+	spec := poolSpec(want)
 	object := kube.Object(agentsandbox.Pool, at.Namespace, at.Name)
 	object.SetLabels(v1alpha1.ModuleLabels(v1alpha1.RoleLabel, v1alpha1.RoleManaged))
 	object.Object["spec"] = spec
@@ -114,8 +116,8 @@ func (w Writer) PutPool(ctx context.Context, existing *snapshot.Pool, want rollo
 	return object, nil
 }
 
-// PoolSpec returns the fields that we set.
-func PoolSpec(want rollout.WritePool) tree.Map {
+// poolSpec returns the fields that we set.
+func poolSpec(want rollout.WritePool) tree.Map {
 	spec := tree.Map{
 		"sandboxTemplateRef": tree.Map{"name": want.Template},
 		"updateStrategy":     tree.Map{"type": agentsandbox.OnReplenish},

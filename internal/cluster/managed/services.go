@@ -106,17 +106,19 @@ func (l podLabels) evade(services []corev1.Service, policies []networkingv1.Netw
 
 func keysReadBy(policies []networkingv1.NetworkPolicy) sets.Set[string] {
 	keys := sets.New[string]()
-	add := func(selector *metav1.LabelSelector) {
-		if selector == nil {
-			return
-		}
+	for _, selector := range PodSelectors(policies) {
 		keys.Insert(slices.Collect(maps.Keys(selector.MatchLabels))...)
 		for _, requirement := range selector.MatchExpressions {
 			keys.Insert(requirement.Key)
 		}
 	}
+	return keys
+}
+
+// PodSelectors returns every selector of Pods in the policies, their peers' included.
+func PodSelectors(policies []networkingv1.NetworkPolicy) (selectors []*metav1.LabelSelector) {
 	for _, policy := range policies {
-		add(&policy.Spec.PodSelector)
+		selectors = append(selectors, &policy.Spec.PodSelector)
 		var peers []networkingv1.NetworkPolicyPeer
 		for _, rule := range policy.Spec.Ingress {
 			peers = append(peers, rule.From...)
@@ -125,10 +127,12 @@ func keysReadBy(policies []networkingv1.NetworkPolicy) sets.Set[string] {
 			peers = append(peers, rule.To...)
 		}
 		for _, peer := range peers {
-			add(peer.PodSelector)
+			if peer.PodSelector != nil {
+				selectors = append(selectors, peer.PodSelector)
+			}
 		}
 	}
-	return keys
+	return selectors
 }
 
 // KeepBooted stops agent-sandbox from replacing a preflight's sandbox that has booted, which to it is one that never got Ready.

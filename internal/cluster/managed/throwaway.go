@@ -45,7 +45,7 @@ func (s Side) NewPool(spec tree.Map, replicas int) Throwaway {
 	}
 	return Throwaway{
 		Template: s.object(agentsandbox.Template, s.Inheritance.ForTemplates(), spec),
-		Pool:     s.object(agentsandbox.Pool, s.Inheritance.ForOthers(), PoolSpec(want)),
+		Pool:     s.object(agentsandbox.Pool, s.Inheritance.ForOthers(), poolSpec(want)),
 	}
 }
 

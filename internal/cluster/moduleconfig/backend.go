@@ -103,7 +103,8 @@ func (b *Backend) LoadConfig(ctx context.Context, _ ...string) (*config.KubeConf
 // StartInformer follows the ModuleConfig in the background.
 func (b *Backend) StartInformer(ctx context.Context, events chan config.Event) {
 	wake := b.Reload
-	informer := dynamicinformer.NewFilteredDynamicInformer(dynamic.NewForConfigOrDie(b.client.Config), Kind.GroupVersion().WithResource("moduleconfigs"), "", 0, nil,
+	resource := Kind.GroupVersion().WithResource("moduleconfigs")
+	informer := dynamicinformer.NewFilteredDynamicInformer(dynamic.NewForConfigOrDie(b.client.Config), resource, "", 0, nil,
 		func(options *metav1.ListOptions) { options.FieldSelector = "metadata.name=" + v1alpha1.ModuleName }).Informer()
 	// It fails only on an informer that has been stopped.
 	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -146,23 +147,23 @@ func (b *Backend) load(ctx context.Context) (loaded *config.KubeConfig, reported
 		return nil, false, err
 	}
 	verdict := Validate(object)
-	told := Config{Verdict: verdict, Enabled: object == nil || tree.Object(object.Object, "spec")["enabled"] != false}
+	enabled := specOf(object)["enabled"]
+	told := Config{Verdict: verdict, Enabled: b.onDeckhouse || enabled != false}
 	if verdict.Refused {
 		told.Ignored = "the ModuleConfig is refused: " + settings.Summary(verdict.Problems)
 	}
-	if b.onDeckhouse {
+	turnedOff := enabled != true || object.GetDeletionTimestamp() != nil
+	if b.onDeckhouse && turnedOff {
 		// Deckhouse is about to remove the operator. Until then a deleted ModuleConfig must not pass for empty settings.
-		if object == nil || object.GetDeletionTimestamp() != nil || tree.Object(object.Object, "spec")["enabled"] != true {
-			told.Ignored = "the ModuleConfig does not say `enabled: true`"
-		}
-		told.Enabled = true
+		told.Ignored = "the ModuleConfig does not say `enabled: true`"
 	}
 	values, err := b.lastGood(ctx, object, told.Ignored != "")
 	if kube.Raced(err) {
 		// A shard has stored the same settings.
 		values, err = b.lastGood(ctx, object, told.Ignored != "")
 	}
-	if told.NoneInForce = errors.Is(err, errNoneGood); told.NoneInForce {
+	told.NoneInForce = errors.Is(err, errNoneGood)
+	if told.NoneInForce {
 		// Empty settings would let every pool go. One entry that names no pool keeps them all, with their locks true.
 		values, err = utils.Values{"pools": []any{tree.Map{}}}, nil
 	}
@@ -171,15 +172,15 @@ func (b *Backend) load(ctx context.Context) (loaded *config.KubeConfig, reported
 		message = "The settings are refused, and none are in force: " + settings.Summary(verdict.Problems)
 	}
 	b.tell(told)
-	if reported = b.report(ctx, object, message); err != nil {
+	reported = b.report(ctx, object, message)
+	if err != nil {
 		return nil, reported, err
 	}
-	enabled := told.Enabled
 	module := utils.NewModuleConfig(v1alpha1.ModuleName, values)
-	module.IsEnabled = &enabled
+	module.IsEnabled = new(told.Enabled)
 	loaded = config.NewConfig()
 	// A disable clears the runtime's copy of the settings. Only a new checksum brings them back.
-	sum := checksum.Of(enabled, values, b.reruns.Load())
+	sum := checksum.Of(told.Enabled, values, b.reruns.Load())
 	loaded.Modules[v1alpha1.ModuleName] = &config.ModuleKubeConfig{ModuleConfig: *module, Checksum: sum}
 	return loaded, reported, nil
 }
@@ -191,7 +192,11 @@ func (b *Backend) report(ctx context.Context, object *unstructured.Unstructured,
 	if message != "" {
 		b.log.Warn(message)
 	}
-	return b.onDeckhouse || b.client.Status().Patch(ctx, object.DeepCopy(), kube.MergePatch(tree.Map{"status": tree.Map{"message": message}}), kube.Owner) == nil
+	if b.onDeckhouse {
+		return true
+	}
+	patch := kube.MergePatch(tree.Map{"status": tree.Map{"message": message}})
+	return b.client.Status().Patch(ctx, object.DeepCopy(), patch, kube.Owner) == nil
 }
 
 // lastGood stores the object's settings, unless they are ignored, before they take effect. It returns the ones that are stored.

@@ -29,9 +29,9 @@ var Kind = snapshot.ModuleConfigKind
 //go:embed crd.yaml
 var CRD []byte
 
-// MaxCompressed is the largest that the settings may be after gzip, in bytes.
+// maxCompressed is the largest that the settings may be after gzip, in bytes.
 // Helm stores them so, in base64 and beside the chart, in a Secret of at most 1 MiB.
-const MaxCompressed = 700 << 10
+const maxCompressed = 700 << 10
 
 // Verdict is what the operator makes of a ModuleConfig.
 type Verdict struct {
@@ -57,10 +57,17 @@ func (v Verdict) Message() string {
 
 // SettingsOf returns a ModuleConfig's settings, never nil. The object may be nil.
 func SettingsOf(object *unstructured.Unstructured) tree.Map {
-	if object == nil || tree.Object(object.Object, "spec", "settings") == nil {
-		return tree.Map{}
+	if found := tree.Object(specOf(object), "settings"); found != nil {
+		return found
 	}
-	return tree.Object(object.Object, "spec", "settings")
+	return tree.Map{}
+}
+
+func specOf(object *unstructured.Unstructured) tree.Map {
+	if object == nil {
+		return nil
+	}
+	return tree.Object(object.Object, "spec")
 }
 
 // Validate applies the operator's rules, all but those that need a cluster.
@@ -68,21 +75,20 @@ func Validate(object *unstructured.Unstructured) Verdict {
 	refuse := func(format string, args ...any) Verdict {
 		return Verdict{Refused: true, Problems: []settings.Problem{{Message: fmt.Sprintf(format, args...)}}}
 	}
-	if object != nil {
-		spec := tree.Object(object.Object, "spec")
-		if version := spec["version"]; version != nil && fmt.Sprint(version) != "1" {
-			return refuse("spec.version is %v, and this release knows only 1", version)
-		}
-		if spec["settings"] != nil && tree.Object(spec, "settings") == nil {
-			return refuse("spec.settings must be a map with `templates` and `pools`")
-		}
+	spec := specOf(object)
+	if version := spec["version"]; version != nil && fmt.Sprint(version) != "1" {
+		return refuse("spec.version is %v, and this release knows only 1", version)
+	}
+	if spec["settings"] != nil && tree.Object(spec, "settings") == nil {
+		return refuse("spec.settings must be a map with `templates` and `pools`")
 	}
 	text, err := json.Marshal(SettingsOf(object))
 	if err != nil {
 		return refuse("spec.settings: %v", err)
 	}
-	if size := len(compress(text)); size > MaxCompressed {
-		return refuse("the settings take %d KiB compressed, and the limit is %d: move large data from templates into ConfigMaps", size>>10, MaxCompressed>>10)
+	if size := len(compress(text)); size > maxCompressed {
+		return refuse("the settings take %d KiB compressed, and the limit is %d: move large data from templates into ConfigMaps",
+			size>>10, maxCompressed>>10)
 	}
 
 	parsed, err := settings.Parse(text)
@@ -141,7 +147,9 @@ func checkSchema(text []byte) []settings.Problem {
 	var faults []settings.Problem
 	for _, cause := range causes {
 		path, message, _ := strings.Cut(cause.Error(), " ")
-		faults = append(faults, settings.Problem{Path: strings.TrimPrefix(path, key+"."), Message: strings.TrimPrefix(message, "in body ")})
+		faults = append(faults, settings.Problem{
+			Path: strings.TrimPrefix(path, key+"."), Message: strings.TrimPrefix(message, "in body "),
+		})
 	}
 	return faults
 }

@@ -13,7 +13,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,8 +30,11 @@ func contentObject(pool types.NamespacedName, id string) *appsv1.ControllerRevis
 // KeepContent takes the owner off content that is stored, and reports whether it is.
 func KeepContent(ctx context.Context, c *kube.Client, pool types.NamespacedName, id string) (found bool, err error) {
 	object := contentObject(pool, id)
-	if err := c.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil || len(object.OwnerReferences) == 0 {
-		return err == nil, client.IgnoreNotFound(err)
+	if err := c.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	if len(object.OwnerReferences) == 0 {
+		return true, nil
 	}
 	object.OwnerReferences = nil
 	return true, put(ctx, c, pool, object)
@@ -46,8 +48,11 @@ func SaveContent(ctx context.Context, c *kube.Client, pool types.NamespacedName,
 	}
 	id := content.ID()
 	object := contentObject(pool, id)
-	object.Labels, object.Data, object.Revision = v1alpha1.ModuleLabels(v1alpha1.ContentLabel, id), runtime.RawExtension{Raw: data}, int64(number)
-	if err = put(ctx, c, pool, object); apierrors.IsAlreadyExists(err) {
+	object.Labels = v1alpha1.ModuleLabels(v1alpha1.ContentLabel, id)
+	object.Data.Raw = data
+	object.Revision = int64(number)
+	err = put(ctx, c, pool, object)
+	if apierrors.IsAlreadyExists(err) {
 		_, err = KeepContent(ctx, c, pool, id)
 	}
 	if err != nil {
@@ -70,12 +75,14 @@ func LoadContent(ctx context.Context, c *kube.Client, pool types.NamespacedName,
 	if err := c.List(ctx, &others, client.MatchingLabels{v1alpha1.ContentLabel: id}, client.Limit(10)); err != nil {
 		return settings.Content{}, fmt.Errorf("looking for a copy of ControllerRevision %s/%s: %w", own.Namespace, own.Name, err)
 	}
-	for i := range others.Items {
-		if content, ok := decode(&others.Items[i], id); ok {
+	for _, other := range others.Items {
+		if content, ok := decode(&other, id); ok {
 			return content, nil
 		}
 	}
-	return settings.Content{}, fmt.Errorf("ControllerRevision %s/%s is gone, and with it that revision's content: put the revision that you want in the settings", own.Namespace, own.Name)
+	return settings.Content{}, fmt.Errorf(
+		"ControllerRevision %s/%s is gone, and with it that revision's content: put the revision that you want in the settings",
+		own.Namespace, own.Name)
 }
 
 func decode(object *appsv1.ControllerRevision, id string) (content settings.Content, ok bool) {

@@ -7,7 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,27 +21,27 @@ import (
 var Kind = appsv1.SchemeGroupVersion.WithKind("ControllerRevision")
 
 // SaveRecord stores a pool's record, unless the stored one is no longer the observed one. If that is nil, a new one gets the name.
-func SaveRecord(ctx context.Context, c *kube.Client, pool types.NamespacedName, name string, observed *snapshot.Record, record *record.Record) (*snapshot.Record, error) {
+func SaveRecord(
+	ctx context.Context, c *kube.Client, pool types.NamespacedName, name string, observed *snapshot.Record, record *record.Record,
+) (*snapshot.Record, error) {
 	text, err := json.Marshal(record)
 	if err != nil {
 		return nil, err
 	}
 	object := &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: pool.Namespace, Name: name}}
-	if observed != nil {
+	if observed == nil {
+		object.Data.Raw = []byte("{}")
+	} else {
 		object.Name = observed.Name
-		if err = c.Get(ctx, client.ObjectKeyFromObject(object), object); err == nil && snapshot.VersionOf(object) != observed.Version {
+		err = c.Get(ctx, client.ObjectKeyFromObject(object), object)
+		if err == nil && snapshot.VersionOf(object) != observed.Version {
 			err = kube.ErrChanged
 		}
 	}
 	if err == nil {
-		for key, value := range v1alpha1.ModuleLabels(v1alpha1.RecordLabel, "true") {
-			metav1.SetMetaDataLabel(&object.ObjectMeta, key, value)
-		}
+		object.Labels = labels.Merge(object.Labels, v1alpha1.ModuleLabels(v1alpha1.RecordLabel, "true"))
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.PoolAnnotation, pool.Name)
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.RecordAnnotation, string(text))
-		if observed == nil {
-			object.Data = runtime.RawExtension{Raw: []byte("{}")}
-		}
 		err = put(ctx, c, pool, object)
 	}
 	if err != nil {
