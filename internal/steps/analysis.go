@@ -2,31 +2,43 @@ package steps
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
-// errAnalysis is a template that cannot be run as the step asks.
-var errAnalysis = errors.New("no AnalysisRun can be made")
-
 // maxTemplates bounds a chain of templates that include others.
 const maxTemplates = 20
 
-func (a *attempt) analysis(ctx context.Context) verdict {
-	run, err := a.ensure(ctx, analysisRunKind, func() (tree.Map, error) { return a.analysisSpec(ctx) })
+var (
+	argo            = schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
+	analysisRunKind = argo.WithKind("AnalysisRun")
+)
+
+// analysisStep has Argo Rollouts run an AnalysisTemplate.
+type analysisStep struct{ *attempt }
+
+func (s analysisStep) matches() bool { return s.step.AnalysisTemplate != nil }
+
+func (s analysisStep) cleanUp(ctx context.Context) error {
+	return s.removeOwn(ctx, analysisRunKind, s.name(), s.ObjectUID)
+}
+
+func (s analysisStep) probe(ctx context.Context) verdict {
+	run, err := s.ensure(ctx, analysisRunKind, s)
 	switch {
 	case kube.Absent(err):
-		return final(v1alpha1.ResultError, "the cluster does not serve AnalysisRun (%s): install Argo Rollouts, or use a prometheus or job step", argo)
-	case errors.Is(err, errAnalysis):
-		return final(v1alpha1.ResultError, "%v", err)
+		return final(v1alpha1.ResultError,
+			"the cluster does not serve AnalysisRun (%s): install Argo Rollouts, or use a prometheus or job step", argo)
 	case err != nil:
-		return trouble(err)
+		return verdictOf(err)
 	}
 	name := run.GetNamespace() + "/" + run.GetName()
 	switch phase := v1alpha1.Result(tree.Text(run.Object, "status", "phase")); phase {
@@ -40,29 +52,47 @@ func (a *attempt) analysis(ctx context.Context) verdict {
 	return soFar(v1alpha1.ResultInconclusive, "AnalysisRun %s has not finished", name)
 }
 
-// analysisSpec flattens the template, and those that it includes, as a Rollout would.
-func (a *attempt) analysisSpec(ctx context.Context) (tree.Map, error) {
+func (s analysisStep) build(ctx context.Context) (*unstructured.Unstructured, error) {
+	spec, err := s.spec(ctx)
+	if err != nil {
+		return nil, err
+	}
+	run, err := s.newObject(ctx, analysisRunKind, spec)
+	if err != nil {
+		return nil, err
+	}
+	kube.AddLabels(run, s.step.AnalysisTemplate.Labels)
+	run.SetAnnotations(labels.Merge(run.GetAnnotations(), s.step.AnalysisTemplate.Annotations))
+	return run, s.own(ctx, run, false)
+}
+
+func noRun(format string, args ...any) error {
+	return final(v1alpha1.ResultError, "no AnalysisRun can be made: "+format, args...)
+}
+
+// spec flattens the template, and those that it includes, as a Rollout would.
+func (s analysisStep) spec(ctx context.Context) (tree.Map, error) {
 	type reference struct {
 		name         string
 		clusterScope bool
 	}
-	step := a.step.AnalysisTemplate
+	step := s.step.AnalysisTemplate
 	spec := tree.Map{"ttlStrategy": tree.Map{"secondsAfterCompletion": keepSeconds}}
 	args := map[string]tree.Map{}
 	queue := []reference{{step.Name, step.ClusterScope}}
 	for i := 0; i < len(queue); i++ {
-		kind, namespace := argo.WithKind("AnalysisTemplate"), a.order.Pool.Namespace
+		kind, namespace := argo.WithKind("AnalysisTemplate"), s.Pool.Namespace
 		if queue[i].clusterScope {
 			kind, namespace = argo.WithKind("ClusterAnalysisTemplate"), ""
 		}
-		template, err := a.client.Find(ctx, kind, namespace, queue[i].name)
+		template, err := s.client.Find(ctx, kind, namespace, queue[i].name)
 		switch {
 		case err != nil:
 			return nil, err
 		case template == nil:
-			return nil, fmt.Errorf("%w: %s %q does not exist; create it, or correct the step", errAnalysis, kind.Kind, queue[i].name)
+			return nil, noRun("%s %q does not exist; create it, or correct the step", kind.Kind, queue[i].name)
 		case i >= maxTemplates:
-			return nil, fmt.Errorf("%w: %s includes more than %d templates", errAnalysis, step.Name, maxTemplates)
+			return nil, noRun("%s includes more than %d templates", step.Name, maxTemplates)
 		}
 		for _, list := range []string{"metrics", "dryRun", "measurementRetention"} {
 			if items := tree.Get[[]any](template.Object, "spec", list); len(items) > 0 {
@@ -75,7 +105,8 @@ func (a *attempt) analysisSpec(ctx context.Context) (tree.Map, error) {
 			}
 		}
 		for _, included := range tree.Objects(template.Object, "spec", "templates") {
-			if next := (reference{tree.Text(included, "templateName"), included["clusterScope"] == true}); !slices.Contains(queue, next) {
+			next := reference{tree.Text(included, "templateName"), included["clusterScope"] == true}
+			if !slices.Contains(queue, next) {
 				queue = append(queue, next)
 			}
 		}
@@ -83,13 +114,13 @@ func (a *attempt) analysisSpec(ctx context.Context) (tree.Map, error) {
 
 	for name, value := range step.Args {
 		if args[name] == nil {
-			return nil, fmt.Errorf("%w: %s has no argument %q", errAnalysis, step.Name, name)
+			return nil, noRun("%s has no argument %q", step.Name, name)
 		}
-		args[name] = tree.Map{"name": name, "value": a.variables.Expand(value)}
+		args[name] = tree.Map{"name": name, "value": s.variables.Expand(value)}
 	}
 	for _, name := range slices.Sorted(maps.Keys(args)) {
 		if len(args[name]) == 1 {
-			return nil, fmt.Errorf("%w: argument %q of %s has no value; give it one in args", errAnalysis, name, step.Name)
+			return nil, noRun("argument %q of %s has no value; give it one in args", name, step.Name)
 		}
 		spec["args"] = append(tree.Get[[]any](spec, "args"), args[name])
 	}

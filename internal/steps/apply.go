@@ -8,7 +8,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,20 +24,25 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
-// apply gives the objects to the pool or, while there is none, to the PoolRollout. It looks again after the writes,
+// applyStep writes the objects that a revision needs. apply_backup.go has the way back.
+type applyStep struct{ *attempt }
+
+func (s applyStep) matches() bool { return s.step.Apply != nil }
+
+// probe gives the objects to the pool or, while there is none, to the PoolRollout. It looks again after the writes,
 // because HandToPool misses what is written after the pool's creation.
-func (a *attempt) apply(ctx context.Context) verdict {
+func (s applyStep) probe(ctx context.Context) verdict {
 	var appliedWith []metav1.OwnerReference
 	for {
-		owners, err := ownersFor(ctx, a.client, a.order.Pool)
+		owners, err := ownersFor(ctx, s.client, s.Pool)
 		if err != nil {
-			return trouble(err)
+			return verdictOf(err)
 		}
 		if reflect.DeepEqual(owners, appliedWith) {
 			return final(v1alpha1.ResultSuccessful, "every object is applied")
 		}
-		if problem := a.applyWith(ctx, owners); problem != nil {
-			return *problem
+		if err := s.applyWith(ctx, owners); err != nil {
+			return verdictOf(err)
 		}
 		appliedWith = owners
 	}
@@ -58,30 +62,29 @@ func ownersFor(ctx context.Context, c *kube.Client, pool types.NamespacedName) (
 }
 
 // applyWith writes nothing unless the API server would take every object, and each has a backup.
-func (a *attempt) applyWith(ctx context.Context, owners []metav1.OwnerReference) (problem *verdict) {
-	pool := a.order.Pool
-	inherited, err := a.client.Inherited(ctx, pool)
+func (s applyStep) applyWith(ctx context.Context, owners []metav1.OwnerReference) error {
+	inherited, err := s.client.Inherited(ctx, s.Pool)
 	if err != nil {
-		return new(trouble(err))
+		return err
 	}
 	var writes []write
-	for _, written := range a.step.Apply.Objects {
-		next := write{object: appliedObject(pool, written)}
+	for _, written := range s.step.Apply.Objects {
+		next := write{object: appliedObject(s.Pool, written)}
 		addMissing(next.object, inherited)
 		next.object.SetOwnerReferences(owners)
-		if problem := a.rehearse(ctx, &next); problem != nil {
-			return problem
+		if err := s.dryRun(ctx, &next); err != nil {
+			return err
 		}
 		writes = append(writes, next)
 	}
 	for _, next := range writes {
-		if err := backUp(ctx, a.client, pool, next, inherited); err != nil {
-			return new(trouble(err))
+		if err := s.backUp(ctx, next, inherited); err != nil {
+			return err
 		}
 	}
 	for _, next := range writes {
-		if err := applyObject(ctx, a.client, next.object); err != nil {
-			return new(trouble(err))
+		if err := applyObject(ctx, s.client, next.object); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -90,28 +93,27 @@ func (a *attempt) applyWith(ctx context.Context, owners []metav1.OwnerReference)
 // write is an object to apply, with what it is now, if it exists, and what it would become.
 type write struct{ object, before, after *unstructured.Unstructured }
 
-// rehearse fills in the write by a read and a dry run.
-func (a *attempt) rehearse(ctx context.Context, next *write) (problem *verdict) {
+// dryRun fills in the write's before and after.
+func (s applyStep) dryRun(ctx context.Context, next *write) error {
 	object := next.object
-	existing, err := a.client.Find(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName())
+	existing, err := s.client.Find(ctx, object.GroupVersionKind(), s.Pool.Namespace, object.GetName())
 	switch {
 	case kube.Absent(err):
-		return new(final(v1alpha1.ResultError, "the cluster has no kind %s: install its CRD, or drop the object", object.GetKind()))
+		return final(v1alpha1.ResultError, "the cluster has no kind %s: install its CRD, or drop the object", object.GetKind())
 	case err != nil:
-		return new(trouble(err))
-	case existing != nil && !appliedFor(a.order.Pool, existing):
-		return new(final(v1alpha1.ResultError, "%s is someone else's: give the object another name, or delete that one", nameOf(object)))
+		return err
+	case existing != nil && !appliedFor(s.Pool, existing):
+		return final(v1alpha1.ResultError, "%s is someone else's: give the object another name, or delete that one", nameOf(object))
 	case existing != nil:
 		object.SetUID(existing.GetUID())
 	}
 	next.before, next.after = existing, object.DeepCopy()
-	if err := applyObject(ctx, client.NewDryRunClient(a.client), next.after); err != nil {
-		found := trouble(err)
-		// The API server answers 500 for a field that the kind does not have.
-		found.final = found.final || strings.Contains(err.Error(), "failed to create typed patch object")
-		return &found
+	err = applyObject(ctx, client.NewDryRunClient(s.client), next.after)
+	// The API server answers 500 for a field that the kind does not have.
+	if says(err, "failed to create typed patch object") {
+		return final(v1alpha1.ResultError, "%v", err)
 	}
-	return nil
+	return err
 }
 
 func applyObject(ctx context.Context, writer client.Writer, object *unstructured.Unstructured) error {
@@ -119,10 +121,6 @@ func applyObject(ctx context.Context, writer client.Writer, object *unstructured
 		return fmt.Errorf("applying %s: %w", nameOf(object), err)
 	}
 	return nil
-}
-
-func nameOf(object *unstructured.Unstructured) string {
-	return object.GetKind() + " " + object.GetNamespace() + "/" + object.GetName()
 }
 
 // appliedObject leaves out what the API server adds, so that an object can be pasted from `kubectl get`.
@@ -156,4 +154,15 @@ func HandToPool(ctx context.Context, c *kube.Client, entry *settings.Pool, poolU
 		}
 	}
 	return errs
+}
+
+// addMissing gives an applied object the inherited labels and annotations that its step does not set.
+func addMissing(object *unstructured.Unstructured, inherited snapshot.Inherited) {
+	var offered metav1.ObjectMeta
+	inherited.AddTo(&offered)
+	for field, values := range map[string]map[string]string{"labels": offered.Labels, "annotations": offered.Annotations} {
+		for key, value := range values {
+			setDefault(tree.Object(object.Object, "metadata", field), key, value)
+		}
+	}
 }

@@ -37,7 +37,7 @@ func backupObject(pool types.NamespacedName, kind, name string) *appsv1.Controll
 }
 
 // backUp stores how an object is before a write. An earlier backup stays: what has been written since has not passed.
-func backUp(ctx context.Context, c *kube.Client, pool types.NamespacedName, next write, inherited snapshot.Inherited) (err error) {
+func (s applyStep) backUp(ctx context.Context, next write, inherited snapshot.Inherited) (err error) {
 	var saved backup
 	if next.before != nil {
 		saved.Fields = tree.Map{}
@@ -45,13 +45,14 @@ func backUp(ctx context.Context, c *kube.Client, pool types.NamespacedName, next
 		// Someone else may own a field that the write is about to take.
 		copyFields(saved.Fields, next.before.Object, appliedFields(next.after))
 	}
-	object := backupObject(pool, next.object.GetKind(), next.object.GetName())
-	if object.Data.Raw, err = json.Marshal(saved); err != nil {
+	object := backupObject(s.Pool, next.object.GetKind(), next.object.GetName())
+	object.Data.Raw, err = json.Marshal(saved)
+	if err != nil {
 		return err
 	}
 	inherited.AddTo(object)
 	object.Labels = labels.Merge(object.Labels, v1alpha1.ModuleLabels())
-	if err := c.Create(ctx, object, kube.Owner); client.IgnoreAlreadyExists(err) != nil {
+	if err := s.client.Create(ctx, object, kube.Owner); client.IgnoreAlreadyExists(err) != nil {
 		return fmt.Errorf("storing a backup of %s in ControllerRevision %s: %w", nameOf(next.object), object.Name, err)
 	}
 	return nil
@@ -134,10 +135,10 @@ func restore(ctx context.Context, c *kube.Client, pool types.NamespacedName, ref
 	object.SetName(ref.Name)
 	object.SetOwnerReferences(owners)
 	err = applyObject(ctx, c, object)
-	if existing == nil || !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), "field is immutable") {
+	madeImmutable := existing != nil && apierrors.IsInvalid(err) && says(err, "field is immutable")
+	if !madeImmutable {
 		return err
 	}
-	// The failed revision has made it immutable.
 	if err := remove(ctx, c, existing); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,89 +24,57 @@ import (
 )
 
 const (
-	// MaxOutput is how much of a command's output, or of any other message, a report keeps.
-	MaxOutput = 1024
-	// probeTimeout bounds one attempt. Only exec runs for longer.
-	probeTimeout = 15 * time.Second
-	pollInterval = time.Second
+	// maxOutput is how much of a command's output a report keeps.
+	maxOutput      = 1024
+	maxMessage     = maxOutput + 200
+	requestTimeout = 15 * time.Second
+	pollInterval   = time.Second
 )
 
-// attempt is one try of one step.
+// attempt is one try of one step. It keeps the order's Passes and ObjectUID up to date.
 type attempt struct {
-	client    *kube.Client
-	order     *Order
-	step      settings.Step
-	sandbox   *unstructured.Unstructured
-	variables expr.Variables
-	// passes counts the good measurements so far.
-	passes int
-	// began is when the step first did.
-	began  time.Time
-	uptime *uptime
-	// objectUID is that of the step's Job, AnalysisRun or DaemonSet, once it has one.
-	objectUID string
-	// lost says how that object was taken away, if it was.
+	Order
+	client        *kube.Client
+	step          settings.Step
+	kind          kind
+	sandboxObject *unstructured.Unstructured
+	variables     expr.Variables
+	uptime        *uptime
+	// lost says how the step's Job, AnalysisRun or DaemonSet was taken away, if it was.
 	lost error
 }
 
 func newAttempt(c *kube.Client, order Order, last record.StepReport, uptime *uptime) *attempt {
-	a := &attempt{
-		client: c, order: &order, step: order.Definition, passes: last.Passes,
-		began: order.StartedAt.Time, uptime: uptime, objectUID: last.ObjectUID,
-	}
+	a := &attempt{Order: order, client: c, step: order.Definition, uptime: uptime}
+	a.Passes = last.Passes
+	a.ObjectUID = last.ObjectUID
+	all := kinds(a)
+	a.kind = all[slices.IndexFunc(all, kind.matches)]
 	return a
 }
 
-// verdict is what an attempt found.
-type verdict struct {
-	result  v1alpha1.Result
-	message string
-	// final is false where time may change it. It then stands only if the step times out.
-	final bool
-	wait  time.Duration
-	// leftRunning is true where the step has its result, and its Job still has a Pod that runs.
-	leftRunning bool
-}
-
-func final(result v1alpha1.Result, format string, args ...any) verdict {
-	return verdict{result: result, message: fmt.Sprintf(format, args...), final: true}
-}
-
-func soFar(result v1alpha1.Result, format string, args ...any) verdict {
-	return verdict{result: result, message: fmt.Sprintf(format, args...)}
-}
-
-// trouble is final only where the API server refuses the request itself.
-func trouble(err error) verdict {
-	return verdict{result: v1alpha1.ResultError, message: err.Error(), final: kube.Refused(err) && !awaitsQuota(err)}
-}
-
-// awaitsQuota reports whether a quota has refused a request for now: it is full, or has not been counted yet.
-func awaitsQuota(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), "exceeded quota") || strings.Contains(err.Error(), "status unknown for quota"))
-}
-
 func (a *attempt) overdue(now time.Time) bool {
-	return now.Sub(a.uptime.start(now)) > a.step.Timeout+time.Second
+	return now.Sub(a.uptime.beat(now)) > a.step.Timeout+time.Second
 }
 
 func (a *attempt) report(found verdict, now time.Time) record.StepReport {
-	report := record.StepReport{ID: a.order.ID, Result: found.result, Message: found.message, Passes: a.passes, ObjectUID: a.objectUID}
+	report := record.StepReport{ID: a.ID, Result: found.result, Message: found.message, Passes: a.Passes, ObjectUID: a.ObjectUID}
+	hasObject := a.ObjectUID != ""
 	switch {
 	case found.final:
-		// An Error says nothing about the Job's Pods, which may well run on.
-		report.LeftRunning = found.leftRunning || (a.step.Job != nil && a.objectUID != "" && found.result == v1alpha1.ResultError)
+		mayRunOn := hasObject && found.result == v1alpha1.ResultError && a.kind.outlastsError()
+		report.LeftRunning = found.leftRunning || mayRunOn
 	case a.overdue(now):
-		report.Message = fmt.Sprintf("%s, at the step's timeout of %s", found.message, a.step.Timeout)
-		report.LeftRunning = a.objectUID != ""
+		report.Message += fmt.Sprintf(", at the step's timeout of %s", a.step.Timeout)
+		report.LeftRunning = hasObject
 	default:
 		report.Result = v1alpha1.ResultRunning
 		if found.wait > 0 {
 			report.NextAt = new(metav1.NewMicroTime(now.Add(found.wait).Truncate(time.Microsecond)))
 		}
 	}
-	if limit := MaxOutput + 200; len(report.Message) > limit {
-		report.Message = report.Message[:limit] + "…"
+	if len(report.Message) > maxMessage {
+		report.Message = report.Message[:maxMessage] + "…"
 	}
 	report.Message = strings.ToValidUTF8(report.Message, "")
 	return report
@@ -113,21 +82,29 @@ func (a *attempt) report(found verdict, now time.Time) record.StepReport {
 
 // try makes one attempt. A step whose object, or whose preflight sandbox's Pod, was taken away is Aborted, and starts again.
 func (a *attempt) try(ctx context.Context) verdict {
-	found := a.probe(ctx)
-	if a.lost != nil {
+	found := a.evaluate(ctx)
+	switch {
+	case a.lost != nil:
 		return startAgain(ctx, a.lost.Error())
-	}
-	if a.order.Preflight == "" || found.result == v1alpha1.ResultSuccessful {
-		return found
-	}
-	read, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	var pod corev1.Pod
-	err := a.client.Get(read, types.NamespacedName{Namespace: a.order.Pool.Namespace, Name: a.order.Sandbox}, &pod)
-	if kube.Absent(err) || (err == nil && (diagnose.Disrupted(&pod) || pod.CreationTimestamp.After(a.began))) {
+	case a.inPreflight() && found.result != v1alpha1.ResultSuccessful && a.podIsLost(ctx):
 		return startAgain(ctx, "the sandbox's Pod was evicted or deleted")
 	}
 	return found
+}
+
+func (a *attempt) podIsLost(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	pod, err := a.sandboxPod(ctx)
+	if err != nil {
+		return kube.Absent(err)
+	}
+	return diagnose.Disrupted(pod) || pod.CreationTimestamp.After(a.StartedAt.Time)
+}
+
+func (a *attempt) sandboxPod(ctx context.Context) (*corev1.Pod, error) {
+	pod := &corev1.Pod{}
+	return pod, a.client.Get(ctx, types.NamespacedName{Namespace: a.Pool.Namespace, Name: a.Sandbox}, pod)
 }
 
 // startAgain waits first. The Sandbox may still say Ready, and the next attempt would start at once.
@@ -139,51 +116,36 @@ func startAgain(ctx context.Context, why string) verdict {
 	return final(v1alpha1.ResultAborted, "%s, so the step starts again", why)
 }
 
-func (a *attempt) probe(ctx context.Context) (found verdict) {
+// evaluate reads the step's Sandbox, sets the variables, and has the step's kind probe.
+func (a *attempt) evaluate(ctx context.Context) (found verdict) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			found = final(v1alpha1.ResultError, "the step cannot be evaluated: %v", cause)
 		}
 	}()
-	timeout := probeTimeout
-	if a.step.Exec != nil {
-		timeout = a.step.Timeout
-	}
-	ctx, cancel := a.uptime.withTimeout(ctx, timeout)
+	ctx, cancel := a.uptime.withTimeout(ctx, a.kind.probeTimeout())
 	defer cancel()
 
-	a.variables = expr.Variables{Namespace: a.order.Pool.Namespace, Pool: a.order.Pool.Name, Revision: a.order.Revision, CanaryPool: a.order.SidePool, StableRevision: a.order.LastRevision}
-	if a.order.Sandbox != "" {
+	a.variables = expr.Variables{
+		Namespace: a.Pool.Namespace, Pool: a.Pool.Name, Revision: a.Revision, CanaryPool: a.SidePool, StableRevision: a.LastRevision,
+	}
+	if a.Sandbox != "" {
 		var err error
-		if a.sandbox, err = a.client.Find(ctx, agentsandbox.Sandbox, a.order.Pool.Namespace, a.order.Sandbox); err != nil {
-			return trouble(err)
+		a.sandboxObject, err = a.client.Find(ctx, agentsandbox.Sandbox, a.Pool.Namespace, a.Sandbox)
+		if err != nil {
+			return verdictOf(err)
 		}
 	}
-	if a.order.Preflight != "" {
-		if a.sandbox == nil || (snapshot.SandboxOf(a.sandbox).Pool != a.order.Preflight && a.order.Sandbox != a.order.Preflight) {
-			return soFar(v1alpha1.ResultError, "the preflight sandbox %s is gone", a.order.Sandbox)
+	if a.inPreflight() {
+		// A claim's sandbox has the preflight's name, and any other is in the preflight's pool.
+		isOurs := a.sandboxObject != nil && (a.Sandbox == a.Preflight || snapshot.SandboxOf(a.sandboxObject).Pool == a.Preflight)
+		if !isOurs {
+			return soFar(v1alpha1.ResultError, "the preflight sandbox %s is gone", a.Sandbox)
 		}
-		a.variables.Sandbox = a.order.Sandbox
-		if addresses := tree.Get[[]any](a.sandbox.Object, "status", "podIPs"); len(addresses) > 0 {
-			a.variables.Address, _ = addresses[0].(string)
+		a.variables.Sandbox = a.Sandbox
+		if addresses := tree.Get[[]any](a.sandboxObject.Object, "status", "podIPs"); len(addresses) > 0 {
+			a.variables.Address = tree.Text(addresses[0])
 		}
 	}
-
-	switch {
-	case a.step.Exec != nil:
-		return a.exec(ctx)
-	case a.step.Job != nil:
-		return a.job(ctx)
-	case a.step.Prometheus != nil:
-		return a.prometheus(ctx)
-	case a.step.AnalysisTemplate != nil:
-		return a.analysis(ctx)
-	case a.step.Apply != nil:
-		return a.apply(ctx)
-	case a.step.PrePull != nil:
-		return a.prePull(ctx)
-	case len(a.step.Fields) > 0:
-		return a.fields(ctx)
-	}
-	return final(v1alpha1.ResultError, "this release does not know the step's kind")
+	return a.kind.probe(ctx)
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/httpstream"
 	"k8s.io/client-go/rest"
@@ -20,16 +21,25 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
-func (a *attempt) exec(ctx context.Context) verdict {
-	if a.order.Preflight == "" {
+// execStep runs a command in the preflight sandbox.
+type execStep struct{ *attempt }
+
+func (s execStep) matches() bool { return s.step.Exec != nil }
+
+// probeTimeout is the whole step's, because probe waits for the command.
+func (s execStep) probeTimeout() time.Duration { return s.step.Timeout }
+
+func (s execStep) probe(ctx context.Context) verdict {
+	if !s.inPreflight() {
 		return final(v1alpha1.ResultError, "exec runs only in a preflight sandbox")
 	}
-	containers := tree.Objects(a.sandbox.Object, "spec", "podTemplate", "spec", "containers")
-	query := url.Values{"stdout": {"true"}, "stderr": {"true"}, "container": {cmp.Or(a.step.Exec.Container, tree.Text(containers[0], "name"))}}
-	for _, argument := range a.step.Exec.Command {
-		query.Add("command", a.variables.Argument(argument))
+	containers := tree.Objects(s.sandboxObject.Object, "spec", "podTemplate", "spec", "containers")
+	container := cmp.Or(s.step.Exec.Container, tree.Text(containers[0], "name"))
+	query := url.Values{"stdout": {"true"}, "stderr": {"true"}, "container": {container}}
+	for _, argument := range s.step.Exec.Command {
+		query.Add("command", s.variables.Argument(argument))
 	}
-	executor, err := a.executor(query)
+	executor, err := s.executor(query)
 	if err != nil {
 		return final(v1alpha1.ResultError, "%v", err)
 	}
@@ -38,7 +48,7 @@ func (a *attempt) exec(ctx context.Context) verdict {
 	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: output, Stderr: output})
 	// Those who read a status or a notification may have no right to exec, and the output can hold the sandbox's secrets.
 	ofSuccess, ofFailure := "", "; `kubectl sandbox-rollout preflight` runs it with your own rights, and shows its output"
-	if !a.order.published() {
+	if !s.published() {
 		ofSuccess, ofFailure = output.String(), output.String()
 	}
 	if exit, ok := errors.AsType[exec.CodeExitError](err); ok {
@@ -48,23 +58,22 @@ func (a *attempt) exec(ctx context.Context) verdict {
 	case err == nil:
 		return final(v1alpha1.ResultSuccessful, "the command exited with 0%s", ofSuccess)
 	case ctx.Err() != nil:
-		return final(v1alpha1.ResultFailed, "the command was still running at the step's timeout of %s%s", a.step.Timeout, ofFailure)
-	case kube.Refused(err) || strings.Contains(err.Error(), "executable file not found") || strings.Contains(err.Error(), "no such file"):
-		return final(v1alpha1.ResultError, "the command cannot be run: %v", err)
+		return final(v1alpha1.ResultFailed, "the command was still running at the step's timeout of %s%s", s.step.Timeout, ofFailure)
 	}
 	found := soFar(v1alpha1.ResultError, "the command cannot be run: %v", err)
+	found.final = kube.Refused(err) || says(err, "executable file not found") || says(err, "no such file")
 	found.wait = 2 * pollInterval
 	return found
 }
 
 // executor speaks WebSocket, or SPDY to a server that will not, as kubectl does.
-func (a *attempt) executor(query url.Values) (remotecommand.Executor, error) {
-	config := a.client.Config
+func (s execStep) executor(query url.Values) (remotecommand.Executor, error) {
+	config := s.client.Config
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err
 	}
-	target := server.JoinPath("/api/v1/namespaces", a.order.Pool.Namespace, "pods", a.order.Sandbox, "exec")
+	target := server.JoinPath("/api/v1/namespaces", s.Pool.Namespace, "pods", s.Sandbox, "exec")
 	target.RawQuery = query.Encode()
 	webSocket, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, target.String())
 	if err != nil {
@@ -89,14 +98,14 @@ func (b *lastBytes) Write(p []byte) (int, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	b.text += string(p)
-	b.text = b.text[max(0, len(b.text)-2*MaxOutput):]
+	b.text = b.text[max(0, len(b.text)-2*maxOutput):]
 	return len(p), nil
 }
 
 func (b *lastBytes) String() string {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if text := tail(b.text, MaxOutput); text != "" {
+	if text := tail(b.text, maxOutput); text != "" {
 		return ": " + text
 	}
 	return ""
@@ -104,7 +113,8 @@ func (b *lastBytes) String() string {
 
 // tail keeps the end of a sandbox's text, without the control characters that could drive a terminal.
 func tail(text string, bytes int) string {
-	if text = strings.TrimSpace(text); len(text) > bytes {
+	text = strings.TrimSpace(text)
+	if len(text) > bytes {
 		text = "…" + text[len(text)-bytes:]
 	}
 	return clip.Line(strings.ToValidUTF8(text, ""))

@@ -11,39 +11,28 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/managed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
-// inherit gives an object the pool's labels and annotations, which admission may require. A Job's Pods get the labels that are safe.
-// The template's are for a pool that does not exist yet.
-func inherit(
-	ctx context.Context, c *kube.Client, pool types.NamespacedName, template snapshot.Inherited, object *unstructured.Unstructured,
-) error {
-	inherited, err := c.Inherited(ctx, pool)
-	if err != nil {
-		return err
-	}
-	inherited = inherited.Or(template)
-	inherited.AddTo(object)
-	spec := tree.Object(object.Object, "spec")
-	if object.GroupVersionKind() != jobKind || len(inherited.Labels) == 0 {
-		return nil
+// newJob returns a Job with the pool's labels. Its Pods get only those that no Service or NetworkPolicy would select them by.
+func (s jobStep) newJob(ctx context.Context, spec tree.Map) (*unstructured.Unstructured, error) {
+	job, err := s.newObject(ctx, jobKind, spec)
+	if err != nil || len(job.GetLabels()) == 0 {
+		return job, err
 	}
 	var services corev1.ServiceList
-	if err := c.List(ctx, &services, client.InNamespace(pool.Namespace)); err != nil {
-		return fmt.Errorf("listing the Services that must not select a step's Pods: %w", err)
+	if err := s.client.List(ctx, &services, client.InNamespace(s.Pool.Namespace)); err != nil {
+		return nil, fmt.Errorf("listing the Services that must not select a step's Pods: %w", err)
 	}
-	policies, err := policiesIn(ctx, c, pool.Namespace)
+	policies, err := s.policies(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	pod := withUnselected(podLabels(spec), inherited.Labels, podSelectors(services.Items, policies))
-	return unstructured.SetNestedStringMap(spec, pod, "template", "metadata", "labels")
+	pod := withUnselected(podLabels(spec), job.GetLabels(), podSelectors(services.Items, policies))
+	return job, unstructured.SetNestedStringMap(spec, pod, "template", "metadata", "labels")
 }
 
 func podLabels(spec tree.Map) labels.Set {
@@ -57,20 +46,7 @@ func podSelectors(services []corev1.Service, policies []networkingv1.NetworkPoli
 	for _, service := range services {
 		selectors = append(selectors, &metav1.LabelSelector{MatchLabels: service.Spec.Selector})
 	}
-	for _, policy := range policies {
-		var peers []networkingv1.NetworkPolicyPeer
-		for _, rule := range policy.Spec.Ingress {
-			peers = append(peers, rule.From...)
-		}
-		for _, rule := range policy.Spec.Egress {
-			peers = append(peers, rule.To...)
-		}
-		selectors = append(selectors, &policy.Spec.PodSelector)
-		for _, peer := range peers {
-			selectors = append(selectors, peer.PodSelector)
-		}
-	}
-	return selectors
+	return append(selectors, managed.PodSelectors(policies)...)
 }
 
 // withUnselected adds to a Pod's labels those that change no selector's answer.
@@ -83,15 +59,4 @@ func withUnselected(pod, offered labels.Set, selectors []*metav1.LabelSelector) 
 		}
 	}
 	return pod
-}
-
-// addMissing gives an applied object the inherited labels and annotations that its step does not set.
-func addMissing(object *unstructured.Unstructured, inherited snapshot.Inherited) {
-	var offered metav1.ObjectMeta
-	inherited.AddTo(&offered)
-	for field, values := range map[string]map[string]string{"labels": offered.Labels, "annotations": offered.Annotations} {
-		for key, value := range values {
-			setDefault(tree.Object(object.Object, "metadata", field), key, value)
-		}
-	}
 }

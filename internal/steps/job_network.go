@@ -4,45 +4,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 )
 
-func policyName(pool, id string, direction networkingv1.PolicyType) string {
-	if direction == networkingv1.PolicyTypeEgress {
-		return objectName(pool, id) + "-egress"
+var (
+	networkPolicyKind = networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy")
+	// policySuffixes follow the Job's name in those of its NetworkPolicies.
+	policySuffixes = map[networkingv1.PolicyType]string{networkingv1.PolicyTypeIngress: "", networkingv1.PolicyTypeEgress: "-egress"}
+)
+
+func (s jobStep) removePolicies(ctx context.Context) (errs error) {
+	for _, suffix := range slices.Sorted(maps.Values(policySuffixes)) {
+		errs = errors.Join(errs, s.removeOwn(ctx, networkPolicyKind, s.name()+suffix, ""))
 	}
-	return objectName(pool, id)
+	return errs
 }
 
-// letJobIn opens the way from this Job's Pods to the preflight sandbox, where the namespace's policies close it.
-func (a *attempt) letJobIn(ctx context.Context, jobPod labels.Set) error {
-	if a.order.Preflight == "" {
+// allowTraffic opens the way from this Job's Pods to the preflight sandbox, where the namespace's policies close it.
+func (s jobStep) allowTraffic(ctx context.Context, jobPod labels.Set) error {
+	if !s.inPreflight() {
 		return nil
 	}
-	pool := a.order.Pool
-	var sandboxPod corev1.Pod
-	if err := a.client.Get(ctx, types.NamespacedName{Namespace: pool.Namespace, Name: a.order.Sandbox}, &sandboxPod); err != nil {
+	sandboxPod, err := s.sandboxPod(ctx)
+	if err != nil {
 		return fmt.Errorf("reading the preflight's Pod: %w", err)
 	}
-	policies, err := policiesIn(ctx, a.client, pool.Namespace)
+	policies, err := s.policies(ctx)
 	if err != nil {
 		return err
 	}
 	for _, spec := range openings(policies, jobPod, sandboxPod.Labels) {
-		name := policyName(pool.Name, a.order.ID, spec.PolicyTypes[0])
+		name := s.name() + policySuffixes[spec.PolicyTypes[0]]
 		if slices.ContainsFunc(policies, func(policy networkingv1.NetworkPolicy) bool { return policy.Name == name }) {
 			continue
 		}
@@ -50,21 +52,25 @@ func (a *attempt) letJobIn(ctx context.Context, jobPod labels.Set) error {
 		if err != nil {
 			return err
 		}
-		policy, err := a.newObject(ctx, networkPolicyKind, name, content)
+		policy, err := s.newObject(ctx, networkPolicyKind, content)
 		if err != nil {
 			return err
 		}
-		if err := a.create(ctx, policy); err != nil {
+		policy.SetName(name)
+		if err := s.own(ctx, policy, false); err != nil {
+			return err
+		}
+		if err := s.attempt.create(ctx, policy); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func policiesIn(ctx context.Context, c *kube.Client, namespace string) ([]networkingv1.NetworkPolicy, error) {
+func (s jobStep) policies(ctx context.Context) ([]networkingv1.NetworkPolicy, error) {
 	var policies networkingv1.NetworkPolicyList
-	if err := c.List(ctx, &policies, client.InNamespace(namespace)); err != nil {
-		return nil, fmt.Errorf("listing the NetworkPolicies in %s: %w", namespace, err)
+	if err := s.client.List(ctx, &policies, client.InNamespace(s.Pool.Namespace)); err != nil {
+		return nil, fmt.Errorf("listing the NetworkPolicies in %s: %w", s.Pool.Namespace, err)
 	}
 	return policies.Items, nil
 }
@@ -98,12 +104,4 @@ func openings(policies []networkingv1.NetworkPolicy, jobPod, sandboxPod labels.S
 func selects(selector *metav1.LabelSelector, pod labels.Set) bool {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	return err == nil && parsed.Matches(pod)
-}
-
-func removePolicies(ctx context.Context, c *kube.Client, pool types.NamespacedName, id string) (errs error) {
-	for _, direction := range []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress} {
-		name := policyName(pool.Name, id, direction)
-		errs = errors.Join(errs, removeMade(ctx, c, networkPolicyKind, pool.Namespace, name, rollout.StopStep{ID: id}))
-	}
-	return errs
 }

@@ -42,10 +42,11 @@ func runOf(job *batchv1.Job, pods []corev1.Pod) jobRun {
 		held := pod.Status.Phase == corev1.PodRunning
 		switch {
 		case !known || !injected || !ended:
-		case !failed && held:
-			run.passed, run.heldPassed = run.passed+1, append(run.heldPassed, pod)
 		case !failed:
 			run.passed++
+			if held {
+				run.heldPassed = append(run.heldPassed, pod)
+			}
 		case held && pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
 			run.heldFailed = append(run.heldFailed, pod)
 		}
@@ -93,7 +94,8 @@ func (r jobRun) disturbance() string {
 	// With any other restartPolicy, the Job itself deletes the Pod that has failed.
 	keepsFailedPods := r.job.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyNever
 	failed := r.condition(batchv1.JobFailed)
-	if failed != nil && failed.Reason == batchv1.JobReasonBackoffLimitExceeded && keepsFailedPods && len(r.pods) == 0 {
+	outOfRetries := failed != nil && failed.Reason == batchv1.JobReasonBackoffLimitExceeded
+	if outOfRetries && keepsFailedPods && len(r.pods) == 0 {
 		return "someone deleted the Pod of Job " + r.name
 	}
 	return ""
@@ -101,11 +103,12 @@ func (r jobRun) disturbance() string {
 
 // verdict quotes a container's output only where asked to. Not everyone who reads a status may read logs.
 func (r jobRun) verdict(quotes bool) verdict {
-	spec, failed := r.job.Spec, r.condition(batchv1.JobFailed)
+	failed := r.condition(batchv1.JobFailed)
+	completions := orOne(cmp.Or(r.job.Spec.Completions, r.job.Spec.Parallelism))
 	switch {
 	case r.condition(batchv1.JobComplete) != nil:
 		return final(v1alpha1.ResultSuccessful, "Job %s completed", r.name)
-	case r.passed >= valueOr(cmp.Or(spec.Completions, spec.Parallelism), 1) && r.passed > 0:
+	case r.passed >= max(completions, 1):
 		found := final(v1alpha1.ResultSuccessful, "the containers of Job %s completed", r.name)
 		found.leftRunning = true
 		return found
@@ -120,7 +123,7 @@ func (r jobRun) verdict(quotes bool) verdict {
 	exit := container.State.Terminated
 	found.message += fmt.Sprintf("; container %q exited with %d", container.Name, exit.ExitCode)
 	if quotes {
-		found.message += ": " + tail(exit.Message, MaxOutput/2)
+		found.message += ": " + tail(exit.Message, maxOutput/2)
 	} else {
 		found.message += fmt.Sprintf("; see kubectl logs -n %s %s -c %s", pod.Namespace, pod.Name, container.Name)
 	}
@@ -150,9 +153,10 @@ func (r jobRun) obstacle() string {
 	return ""
 }
 
-func valueOr(value *int32, otherwise int) int {
-	if value == nil {
-		return otherwise
+// orOne gives a Job's count its default.
+func orOne(count *int32) int {
+	if count == nil {
+		return 1
 	}
-	return int(*value)
+	return int(*count)
 }

@@ -3,36 +3,18 @@ package steps
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"reflect"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/expr"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
-)
-
-var (
-	jobKind           = batchv1.SchemeGroupVersion.WithKind("Job")
-	daemonSetKind     = appsv1.SchemeGroupVersion.WithKind("DaemonSet")
-	networkPolicyKind = networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy")
-	argo              = schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
-	analysisRunKind   = argo.WithKind("AnalysisRun")
 )
 
 // keepSeconds is how long a finished Job or AnalysisRun stays for its logs.
@@ -41,39 +23,45 @@ const keepSeconds = int64(7 * 24 * 60 * 60)
 // objectName follows from the step's ID, so a restart finds what it made before.
 func objectName(pool, id string) string { return checksum.Name(pool, "step-", id) }
 
-// ensure returns the step's Job, AnalysisRun or DaemonSet, and makes it from spec if the step has none yet.
+func (a *attempt) name() string { return objectName(a.Pool.Name, a.ID) }
+
+// objectMaker is a kind of step that works through a Job, an AnalysisRun or a DaemonSet. *attempt has defaults for all but build.
+type objectMaker interface {
+	build(context.Context) (*unstructured.Unstructured, error)
+	create(context.Context, *unstructured.Unstructured) error
+	// adopt is for an object whose UID was not stored, as when the operator was killed just after creating it.
+	adopt(ctx context.Context, found, ours *unstructured.Unstructured) error
+}
+
+// ensure returns the step's object, and makes it if the step has none yet.
 // Only the one that we made counts. If that is gone, the step starts again under another name.
-func (a *attempt) ensure(ctx context.Context, kind schema.GroupVersionKind, spec func() (tree.Map, error)) (*unstructured.Unstructured, error) {
-	namespace, name := a.order.Pool.Namespace, objectName(a.order.Pool.Name, a.order.ID)
-	found, err := a.client.Find(ctx, kind, namespace, name)
+func (a *attempt) ensure(ctx context.Context, kind schema.GroupVersionKind, maker objectMaker) (*unstructured.Unstructured, error) {
+	found, err := a.client.Find(ctx, kind, a.Pool.Namespace, a.name())
 	if err != nil {
 		return nil, err
 	}
-	if a.objectUID != "" {
-		if found == nil || string(found.GetUID()) != a.objectUID || found.GetDeletionTimestamp() != nil {
-			return nil, a.lose("someone deleted %s %s/%s", kind.Kind, namespace, name)
+	if a.ObjectUID != "" {
+		deleted := found == nil || string(found.GetUID()) != a.ObjectUID || found.GetDeletionTimestamp() != nil
+		if deleted {
+			return nil, a.lose("someone deleted %s %s/%s", kind.Kind, a.Pool.Namespace, a.name())
 		}
 		return found, nil
 	}
 
-	content, err := spec()
-	if err != nil {
-		return nil, err
-	}
-	object, err := a.newObject(ctx, kind, name, content)
+	object, err := maker.build(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if found == nil {
-		found, err = object, a.create(ctx, object)
+		found = object
+		err = maker.create(ctx, object)
 	} else {
-		err = a.recognize(ctx, found, object)
+		err = maker.adopt(ctx, found, object)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		a.ObjectUID = string(found.GetUID())
 	}
-	a.objectUID = string(found.GetUID())
-	return found, nil
+	return found, err
 }
 
 func (a *attempt) lose(format string, args ...any) error {
@@ -81,128 +69,77 @@ func (a *attempt) lose(format string, args ...any) error {
 	return a.lost
 }
 
-// recognize is for an object whose UID was not stored, as when the operator was killed just after creating it.
-// A Job must not run twice, and it counts if it runs exactly what ours would. Anything else is simply made again.
-func (a *attempt) recognize(ctx context.Context, found, ours *unstructured.Unstructured) error {
-	if found.GroupVersionKind() == jobKind {
-		ours.SetName(objectName(a.order.Pool.Name, "dry-run"))
-		err := a.client.Create(ctx, ours, client.DryRunAll, kube.Owner)
-		if err != nil && !kube.Refused(err) {
-			return err
-		}
-		if err == nil && sameJob(found, ours) {
-			return nil
-		}
-	}
-	return a.lose("%s %s/%s may be someone else's", found.GetKind(), found.GetNamespace(), found.GetName())
+// adopt refuses by default: the object is simply made again.
+func (a *attempt) adopt(_ context.Context, found, _ *unstructured.Unstructured) error {
+	return a.lose("%s may be someone else's", nameOf(found))
 }
 
-func sameJob(a, b *unstructured.Unstructured) bool {
-	work := func(job *unstructured.Unstructured) []any {
-		spec := tree.Object(job.Object, "spec")
-		pod, adoptsAnyPod := tree.Object(spec, "template", "spec"), spec["manualSelector"] == true
-		return []any{pod, adoptsAnyPod, spec["completions"], spec["successPolicy"], spec["managedBy"]}
-	}
-	return reflect.DeepEqual(work(a), work(b))
-}
-
-// newObject returns an object of the step, with the labels that admission may require of it.
-// In a preflight it belongs to the throwaway template, and goes with that, unless it is a Job whose logs may be needed.
-func (a *attempt) newObject(
-	ctx context.Context, kind schema.GroupVersionKind, name string, spec tree.Map,
-) (*unstructured.Unstructured, error) {
-	pool := a.order.Pool
-	object := kube.Object(kind, pool.Namespace, name)
+// newObject returns an object with the pool's labels and annotations, which admission may require.
+func (a *attempt) newObject(ctx context.Context, kind schema.GroupVersionKind, spec tree.Map) (*unstructured.Unstructured, error) {
+	inherited, err := a.client.Inherited(ctx, a.Pool)
+	object := kube.Object(kind, a.Pool.Namespace, a.name())
 	object.Object["spec"] = spec
-	if err := inherit(ctx, a.client, pool, a.order.Inherited, object); err != nil {
-		return nil, err
+	inherited.Or(a.Inherited).AddTo(object)
+	return object, err
+}
+
+// own marks an object as the step's. In a preflight it goes with the throwaway template, unless it is kept for its logs.
+func (a *attempt) own(ctx context.Context, object *unstructured.Unstructured, keep bool) error {
+	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.StepLabel, a.ID))
+	if keep || !a.inPreflight() {
+		object.SetOwnerReferences(kube.OwnedBy(v1alpha1.PoolRolloutKind, a.Pool.Name, a.RolloutUID))
+		return nil
 	}
-	if analysis := a.step.AnalysisTemplate; analysis != nil {
-		kube.AddLabels(object, analysis.Labels)
-		object.SetAnnotations(labels.Merge(object.GetAnnotations(), analysis.Annotations))
+	template, err := a.client.Find(ctx, agentsandbox.Template, a.Pool.Namespace, a.Preflight)
+	if template == nil {
+		return cmp.Or(err, fmt.Errorf("the preflight's template %s is gone", a.Preflight))
 	}
-	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.StepLabel, a.order.ID))
-	object.SetOwnerReferences(kube.OwnedBy(v1alpha1.PoolRolloutKind, pool.Name, a.order.RolloutUID))
-	keptForLogs := kind == jobKind && a.order.published()
-	if a.order.Preflight != "" && !keptForLogs {
-		template, err := a.client.Find(ctx, agentsandbox.Template, pool.Namespace, a.order.Preflight)
-		if template == nil {
-			return nil, cmp.Or(err, fmt.Errorf("the preflight's template %s is gone", a.order.Preflight))
-		}
-		object.SetOwnerReferences(kube.OwnedBy(agentsandbox.Template, template.GetName(), string(template.GetUID())))
-	}
-	return object, nil
+	object.SetOwnerReferences(kube.OwnedBy(agentsandbox.Template, a.Preflight, string(template.GetUID())))
+	return nil
 }
 
 func (a *attempt) create(ctx context.Context, object *unstructured.Unstructured) error {
-	err := a.client.Create(ctx, object, kube.Owner, kube.Strict)
-	if awaitsQuota(err) && object.GroupVersionKind() == jobKind {
-		err = errors.Join(err, a.dropEarlierJobs(ctx))
-	}
-	if err != nil {
-		return fmt.Errorf("creating %s %s/%s: %w", object.GetKind(), object.GetNamespace(), object.GetName(), err)
+	if err := a.client.Create(ctx, object, kube.Owner, kube.Strict); err != nil {
+		return fmt.Errorf("creating %s: %w", nameOf(object), err)
 	}
 	return nil
 }
 
-// dropEarlierJobs frees a quota of the Jobs that the pool's earlier steps have left for their logs.
-func (a *attempt) dropEarlierJobs(ctx context.Context) error {
-	jobs, err := a.client.All(ctx, jobKind, client.InNamespace(a.order.Pool.Namespace), client.HasLabels{v1alpha1.StepLabel})
-	for _, job := range jobs {
-		if job.GetName() == objectName(a.order.Pool.Name, job.GetLabels()[v1alpha1.StepLabel]) && a.order.published() {
-			err = errors.Join(err, remove(ctx, a.client, &job))
-		}
-	}
-	return err
-}
-
-// removeMade deletes an object of a step, unless another has taken its name.
-func removeMade(ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, namespace, name string, step rollout.StopStep) error {
-	object, err := c.Find(ctx, kind, namespace, name)
+// removeOwn deletes an object of the step, unless another has taken its name. The UID is empty if it is not known.
+func (a *attempt) removeOwn(ctx context.Context, kind schema.GroupVersionKind, name, uid string) error {
+	object, err := a.client.Find(ctx, kind, a.Pool.Namespace, name)
 	if kube.Absent(err) {
 		return nil
 	}
 	if object == nil {
 		return err
 	}
-	replaced := step.ObjectUID != "" && step.ObjectUID != string(object.GetUID())
-	if replaced || object.GetLabels()[v1alpha1.StepLabel] != step.ID {
+	replaced := uid != "" && uid != string(object.GetUID())
+	if replaced || object.GetLabels()[v1alpha1.StepLabel] != a.ID {
 		return nil
 	}
-	return remove(ctx, c, object)
+	return remove(ctx, a.client, object)
 }
 
 // remove deletes an object that has just been read, with what it owns.
-func remove(ctx context.Context, c *kube.Client, object client.Object) error {
+func remove(ctx context.Context, c *kube.Client, object *unstructured.Unstructured) error {
 	if object.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	err := c.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	withDependents := client.PropagationPolicy(metav1.DeletePropagationBackground)
+	err := c.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, withDependents)
 	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting %s %s/%s: %w", object.GetObjectKind().GroupVersionKind().Kind, object.GetNamespace(), object.GetName(), err)
+		return fmt.Errorf("deleting %s: %w", nameOf(object), err)
 	}
 	return nil
 }
 
-// DryRun puts an entry's Jobs to the API server as a strict dry run.
-func DryRun(ctx context.Context, c *kube.Client, entry *settings.Pool) error {
-	for _, stage := range entry.Stages() {
-		for _, step := range entry.Steps(stage) {
-			if step.Job == nil {
-				continue
-			}
-			job := kube.Object(jobKind, entry.Namespace, objectName(entry.Name, "dry-run"))
-			job.Object["spec"] = jobSpec(step, "dry-run", expr.Variables{})
-			declared := snapshot.InheritedFrom(entry.TemplateMetadata.Labels, entry.TemplateMetadata.Annotations)
-			if err := inherit(ctx, c, entry.Key(), declared, job); err != nil {
-				return err
-			}
-			kube.AddLabels(job, v1alpha1.ModuleLabels(v1alpha1.StepLabel, "dry-run"))
-			// A quota that is full now says nothing against the entry.
-			if err := c.Create(ctx, job, client.DryRunAll, kube.Owner, kube.Strict); err != nil && !awaitsQuota(err) {
-				return fmt.Errorf("the API server refuses the Job of %s step %q: %w", stage, step.Name, err)
-			}
-		}
+func nameOf(object *unstructured.Unstructured) string {
+	return object.GetKind() + " " + object.GetNamespace() + "/" + object.GetName()
+}
+
+func setDefault(object tree.Map, key string, value any) {
+	if object[key] == nil {
+		object[key] = value
 	}
-	return nil
 }

@@ -16,7 +16,7 @@ import (
 // podsOf lists the Pods of the step's Job or DaemonSet. Others may have the step's label too.
 func (a *attempt) podsOf(ctx context.Context, owner metav1.Object) ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	err := a.client.List(ctx, &pods, client.InNamespace(a.order.Pool.Namespace), client.MatchingLabels{v1alpha1.StepLabel: a.order.ID})
+	err := a.client.List(ctx, &pods, client.InNamespace(a.Pool.Namespace), client.MatchingLabels{v1alpha1.StepLabel: a.ID})
 	if err != nil {
 		return nil, fmt.Errorf("listing the Pods of %s/%s: %w", owner.GetNamespace(), owner.GetName(), err)
 	}

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,47 +23,65 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
-// noSuchProgram is the command of every container. The kubelet pulls an image before it finds that out, so an image needs no shell, and none of its code runs.
+// noSuchProgram is the command of every container. The kubelet pulls an image before it finds that out,
+// so an image needs no shell, and none of its code runs.
 const noSuchProgram = "/sandbox-rollout-only-pulls-this-image"
 
-// prePull has a DaemonSet pull the images that are new. It only saves time, so it never fails a rollout.
-func (a *attempt) prePull(ctx context.Context) verdict {
-	found := a.pull(ctx)
-	if !found.final && !a.overdue(time.Now()) {
+var daemonSetKind = appsv1.SchemeGroupVersion.WithKind("DaemonSet")
+
+// prePullStep has a DaemonSet pull the images that are new. It only saves time, so it never fails a rollout.
+type prePullStep struct {
+	*attempt
+	// template is the target's spec, and images are those of it that the last good revision does not have.
+	template tree.Map
+	images   []string
+}
+
+func (s prePullStep) matches() bool { return s.step.PrePull != nil }
+
+func (s prePullStep) cleanUp(ctx context.Context) error {
+	return s.removeOwn(ctx, daemonSetKind, s.name(), s.ObjectUID)
+}
+
+func (s prePullStep) probe(ctx context.Context) verdict {
+	found := s.pull(ctx)
+	if !found.final && !s.overdue(time.Now()) {
 		return found
 	}
 	if !found.final {
-		found.message = fmt.Sprintf("going on after %s: %s", a.step.Timeout, found.message)
+		found.message = fmt.Sprintf("going on after %s: %s", s.step.Timeout, found.message)
 	}
-	if err := a.client.Remove(ctx, daemonSetKind, a.order.Pool.Namespace, objectName(a.order.Pool.Name, a.order.ID)); err != nil {
-		return trouble(err)
+	if err := s.client.Remove(ctx, daemonSetKind, s.Pool.Namespace, s.name()); err != nil {
+		return verdictOf(err)
 	}
 	return final(v1alpha1.ResultSuccessful, "%s", found.message)
 }
 
-func (a *attempt) pull(ctx context.Context) verdict {
-	spec, err := a.order.Template(ctx)
+func (s prePullStep) pull(ctx context.Context) verdict {
+	spec, err := s.Template(ctx)
 	if err != nil {
-		return trouble(err)
+		return verdictOf(err)
 	}
-	images := slices.DeleteFunc(revision.Images(spec), func(image string) bool { return slices.Contains(strings.Fields(a.order.LastImages), image) })
+	old := strings.Fields(s.LastImages)
+	images := slices.DeleteFunc(revision.Images(spec), func(image string) bool { return slices.Contains(old, image) })
 	if len(images) == 0 {
 		return final(v1alpha1.ResultSuccessful, "no image has changed")
 	}
-	set, err := a.ensure(ctx, daemonSetKind, func() (tree.Map, error) { return a.pullSpec(ctx, spec, images) })
+	set, err := s.ensure(ctx, daemonSetKind, prePullStep{s.attempt, spec, images})
 	var pods []corev1.Pod
 	if err == nil {
-		pods, err = a.podsOf(ctx, set)
+		pods, err = s.podsOf(ctx, set)
 	}
 	switch {
 	case err != nil:
-		return trouble(fmt.Errorf("no image was pulled: %w", err))
+		return verdictOf(fmt.Errorf("no image was pulled: %w", err))
 	case tree.Get[int64](set.Object, "status", "observedGeneration") == 0:
 		return soFar(v1alpha1.ResultInconclusive, "DaemonSet %s has not started", set.GetName())
 	}
 	nodes := int(tree.Get[int64](set.Object, "status", "desiredNumberScheduled"))
 	done, left := pulledOn(pods)
-	found := verdict{result: v1alpha1.ResultInconclusive, message: fmt.Sprintf("%d of %d nodes have the new images", done, nodes), final: done >= a.step.PrePull.Enough(nodes)}
+	found := soFar(v1alpha1.ResultInconclusive, "%d of %d nodes have the new images", done, nodes)
+	found.final = done >= s.step.PrePull.Enough(nodes)
 	if missing := nodes - done - len(left); missing > 0 {
 		left = append(left, fmt.Sprintf("%d with no Pod", missing))
 	}
@@ -80,7 +99,7 @@ func (a *attempt) pull(ctx context.Context) verdict {
 func pulledOn(pods []corev1.Pod) (done int, left []string) {
 	for _, pod := range pods {
 		statuses := pod.Status.ContainerStatuses
-		if len(statuses) == len(pod.Spec.Containers) && !slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return !pulled(s) }) {
+		if len(statuses) == len(pod.Spec.Containers) && !slices.ContainsFunc(statuses, lacksImage) {
 			done++
 		} else {
 			left = append(left, nodeOf(&pod))
@@ -90,15 +109,17 @@ func pulledOn(pods []corev1.Pod) (done int, left []string) {
 	return done, left
 }
 
-func pulled(status corev1.ContainerStatus) bool {
+func lacksImage(status corev1.ContainerStatus) bool {
+	afterThePull := []string{"CreateContainerError", "CreateContainerConfigError", "RunContainerError", "CrashLoopBackOff"}
 	waiting := status.State.Waiting
-	return waiting == nil || status.ImageID != "" || slices.Contains([]string{"CreateContainerError", "CreateContainerConfigError", "RunContainerError", "CrashLoopBackOff"}, waiting.Reason)
+	return waiting != nil && status.ImageID == "" && !slices.Contains(afterThePull, waiting.Reason)
 }
 
 // nodeOf also knows that of a DaemonSet's Pod which has not been scheduled.
 func nodeOf(pod *corev1.Pod) string {
 	if affinity := pod.Spec.Affinity; pod.Spec.NodeName == "" && affinity != nil && affinity.NodeAffinity != nil {
-		for _, term := range cmp.Or(affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, &corev1.NodeSelector{}).NodeSelectorTerms {
+		required := cmp.Or(affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, &corev1.NodeSelector{})
+		for _, term := range required.NodeSelectorTerms {
 			if len(term.MatchFields) > 0 {
 				return strings.Join(term.MatchFields[0].Values, " ")
 			}
@@ -107,18 +128,21 @@ func nodeOf(pod *corev1.Pod) string {
 	return pod.Spec.NodeName
 }
 
-// pullSpec takes from the template where its Pods can run and how they pull. The rest passes the restricted Pod Security Standard.
-func (a *attempt) pullSpec(ctx context.Context, template tree.Map, images []string) (tree.Map, error) {
+// build takes from the template where its Pods can run and how they pull. The rest passes the restricted Pod Security Standard.
+func (s prePullStep) build(ctx context.Context) (*unstructured.Unstructured, error) {
 	var member corev1.PodTemplateSpec
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(tree.Object(template, "podTemplate"), &member); err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(tree.Object(s.template, "podTemplate"), &member); err != nil {
 		return nil, err
 	}
 	theirs := member.Spec
 	pod := corev1.PodSpec{
-		NodeName: theirs.NodeName, NodeSelector: theirs.NodeSelector, Tolerations: theirs.Tolerations, RuntimeClassName: theirs.RuntimeClassName,
-		ServiceAccountName: theirs.ServiceAccountName, ImagePullSecrets: theirs.ImagePullSecrets,
+		NodeName: theirs.NodeName, NodeSelector: theirs.NodeSelector, Tolerations: theirs.Tolerations,
+		RuntimeClassName: theirs.RuntimeClassName, ServiceAccountName: theirs.ServiceAccountName, ImagePullSecrets: theirs.ImagePullSecrets,
 		AutomountServiceAccountToken: new(false), TerminationGracePeriodSeconds: new(int64(1)),
-		SecurityContext: &corev1.PodSecurityContext{RunAsNonRoot: new(true), RunAsUser: new(int64(65534)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}},
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot: new(true), RunAsUser: new(int64(65534)),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
 	}
 	if theirs.Affinity != nil {
 		pod.Affinity = &corev1.Affinity{NodeAffinity: theirs.Affinity.NodeAffinity}
@@ -126,14 +150,15 @@ func (a *attempt) pullSpec(ctx context.Context, template tree.Map, images []stri
 	if name := theirs.RuntimeClassName; name != nil {
 		// Admission adds these to a Pod, which is too late for the DaemonSet's choice of nodes.
 		var class nodev1.RuntimeClass
-		if err := a.client.Get(ctx, client.ObjectKey{Name: *name}, &class); err != nil {
+		if err := s.client.Get(ctx, client.ObjectKey{Name: *name}, &class); err != nil {
 			return nil, err
 		}
 		if on := class.Scheduling; on != nil {
-			pod.NodeSelector, pod.Tolerations = labels.Merge(pod.NodeSelector, on.NodeSelector), append(pod.Tolerations, on.Tolerations...)
+			pod.NodeSelector = labels.Merge(pod.NodeSelector, on.NodeSelector)
+			pod.Tolerations = append(pod.Tolerations, on.Tolerations...)
 		}
 	}
-	for i, image := range images {
+	for i, image := range s.images {
 		pod.Containers = append(pod.Containers, corev1.Container{
 			Name: "image-" + strconv.Itoa(i), Image: image, Command: []string{noSuchProgram}, ImagePullPolicy: corev1.PullIfNotPresent,
 			SecurityContext: &corev1.SecurityContext{
@@ -142,13 +167,21 @@ func (a *attempt) pullSpec(ctx context.Context, template tree.Map, images []stri
 			},
 		})
 	}
-	selector := map[string]string{v1alpha1.StepLabel: a.order.ID}
+	selector := map[string]string{v1alpha1.StepLabel: s.ID}
 	ours := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: selector}, Spec: pod}
-	admitted, err := a.firstAdmitted(ctx, pullPods(ours, member))
+	admitted, err := s.firstAdmitted(ctx, pullPods(ours, member))
 	if err != nil {
 		return nil, err
 	}
-	return runtime.DefaultUnstructuredConverter.ToUnstructured(&appsv1.DaemonSetSpec{
+	spec, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&appsv1.DaemonSetSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: selector}, Template: admitted,
 	})
+	if err != nil {
+		return nil, err
+	}
+	set, err := s.newObject(ctx, daemonSetKind, spec)
+	if err != nil {
+		return nil, err
+	}
+	return set, s.own(ctx, set, false)
 }

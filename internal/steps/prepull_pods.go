@@ -51,12 +51,12 @@ func withoutDevices(all corev1.ResourceList) corev1.ResourceList {
 }
 
 // firstAdmitted asks by dry runs, because a DaemonSet whose Pods are refused only goes on trying.
-func (a *attempt) firstAdmitted(ctx context.Context, forms []corev1.PodTemplateSpec) (corev1.PodTemplateSpec, error) {
+func (s prePullStep) firstAdmitted(ctx context.Context, forms []corev1.PodTemplateSpec) (corev1.PodTemplateSpec, error) {
 	var err error
 	for _, form := range forms {
 		pod := &corev1.Pod{ObjectMeta: *form.ObjectMeta.DeepCopy(), Spec: *form.Spec.DeepCopy()}
-		pod.Namespace, pod.GenerateName = a.order.Pool.Namespace, objectName(a.order.Pool.Name, a.order.ID)+"-"
-		err = a.client.Create(ctx, pod, client.DryRunAll, kube.Owner)
+		pod.Namespace, pod.GenerateName = s.Pool.Namespace, s.name()+"-"
+		err = s.client.Create(ctx, pod, client.DryRunAll, kube.Owner)
 		// A quota is asked last, and may have room again once the preflight's Pod has gone.
 		if err == nil || kube.LacksRight(err) || awaitsQuota(err) {
 			return form, nil

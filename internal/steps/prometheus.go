@@ -21,33 +21,39 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/expr"
 )
 
-// prometheus takes one measurement. A bad one fails the step; one that says nothing starts the count again.
-func (a *attempt) prometheus(ctx context.Context) verdict {
-	step := a.step.Prometheus
-	found := a.measure(ctx)
+// prometheusStep measures a query until it has passed often enough in a row.
+type prometheusStep struct{ *attempt }
+
+func (s prometheusStep) matches() bool { return s.step.Prometheus != nil }
+
+// probe takes one measurement. A bad one fails the step; one that says nothing starts the count again.
+func (s prometheusStep) probe(ctx context.Context) verdict {
+	step := s.step.Prometheus
+	found := s.measure(ctx)
 	found.wait = step.Interval
 	if found.result != v1alpha1.ResultSuccessful {
-		a.passes = 0
+		s.Passes = 0
 		return found
 	}
-	a.passes++
-	found.message = fmt.Sprintf("%s (measurement %d of %d)", found.message, a.passes, step.Count)
-	if a.passes < step.Count {
-		found.result, found.final = v1alpha1.ResultInconclusive, false
+	s.Passes++
+	found.message = fmt.Sprintf("%s (measurement %d of %d)", found.message, s.Passes, step.Count)
+	if s.Passes < step.Count {
+		found.result = v1alpha1.ResultInconclusive
+		found.final = false
 	}
 	return found
 }
 
-func (a *attempt) measure(ctx context.Context) verdict {
-	step := a.step.Prometheus
-	query, queryErr := expr.Query(step.Query, a.variables)
+func (s prometheusStep) measure(ctx context.Context) verdict {
+	step := s.step.Prometheus
+	query, queryErr := expr.Query(step.Query, s.variables)
 	condition, conditionErr := expr.ParseCondition(step.Condition)
 	if err := errors.Join(queryErr, conditionErr); err != nil {
 		return final(v1alpha1.ResultError, "%v", err)
 	}
-	server, err := a.prometheusAPI(ctx)
+	server, err := s.prometheusAPI(ctx)
 	if err != nil {
-		return trouble(err)
+		return verdictOf(err)
 	}
 	answer, _, err := server.Query(ctx, query, time.Time{})
 	if err != nil {
@@ -83,16 +89,17 @@ func (a *attempt) measure(ctx context.Context) verdict {
 	return found
 }
 
-func (a *attempt) prometheusAPI(ctx context.Context) (promv1.API, error) {
-	step := a.step.Prometheus
-	config := &transport.Config{Proxy: http.ProxyFromEnvironment}
+func (s prometheusStep) prometheusAPI(ctx context.Context) (promv1.API, error) {
+	step := s.step.Prometheus
+	config := &transport.Config{}
 	if step.SecretName != "" {
 		var secret corev1.Secret
-		name := types.NamespacedName{Namespace: cmp.Or(step.SecretNamespace, a.order.Pool.Namespace), Name: step.SecretName}
-		if err := a.client.Get(ctx, name, &secret); err != nil {
+		name := types.NamespacedName{Namespace: cmp.Or(step.SecretNamespace, s.Pool.Namespace), Name: step.SecretName}
+		if err := s.client.Get(ctx, name, &secret); err != nil {
 			return nil, fmt.Errorf("reading Secret %s: %w", name, err)
 		}
-		config.BearerToken, config.TLS.CAData = strings.TrimSpace(string(secret.Data["token"])), secret.Data["ca.crt"]
+		config.BearerToken = strings.TrimSpace(string(secret.Data["token"]))
+		config.TLS.CAData = secret.Data["ca.crt"]
 		if strings.ContainsAny(config.BearerToken, "\r\n\x00") {
 			return nil, fmt.Errorf("the token in Secret %s has more than one line", name)
 		}
@@ -104,12 +111,16 @@ func (a *attempt) prometheusAPI(ctx context.Context) (promv1.API, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ca.crt of Secret %s: %w", step.SecretName, err)
 	}
-	roundTripper, err := transport.HTTPWrappersForConfig(config, &http.Transport{Proxy: config.Proxy, TLSClientConfig: tlsConfig, DisableKeepAlives: true})
+	base := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableKeepAlives: true}
+	roundTripper, err := transport.HTTPWrappersForConfig(config, base)
 	if err != nil {
 		return nil, err
 	}
-	// A redirect would take the token to another server.
-	httpClient := &http.Client{Transport: getIfForbidden{roundTripper}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	httpClient := &http.Client{
+		Transport: getIfForbidden{roundTripper},
+		// A redirect would take the token to another server.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	server, err := api.NewClient(api.Config{Address: step.Address, Client: httpClient})
 	return promv1.NewAPI(server), err
 }

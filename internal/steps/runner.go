@@ -1,5 +1,3 @@
-// Package steps runs the steps of rollouts, each in a goroutine of its own, so that nothing which waits on the
-// network can delay a lock. A step's definition comes from the settings, and its report goes to a function.
 package steps
 
 import (
@@ -34,6 +32,8 @@ type Order struct {
 // published is false for the plugin's preflight, whose reports go only to the person who runs it.
 func (o *Order) published() bool { return o.RolloutUID != "" }
 
+func (o *Order) inPreflight() bool { return o.Preflight != "" }
+
 // Runner runs at most one step for each pool.
 type Runner struct {
 	Client *kube.Client
@@ -51,8 +51,8 @@ type run struct {
 
 // Set starts a step, or passes news to the one that is running. The step ends with the context.
 func (r *Runner) Set(ctx context.Context, order Order) {
-	if current, ok := r.running.Load(order.Pool); ok && current.(*run).order.Load().ID == order.ID {
-		current.(*run).order.Store(&order)
+	if current := r.find(order.Pool, order.ID); current != nil {
+		current.order.Store(&order)
 		return
 	}
 	r.Stop(order.Pool)
@@ -66,6 +66,14 @@ func (r *Runner) Set(ctx context.Context, order Order) {
 	}()
 }
 
+// find returns nil unless that step of the pool has been started.
+func (r *Runner) find(pool types.NamespacedName, id string) *run {
+	if current, ok := r.running.Load(pool); ok && current.(*run).order.Load().ID == id {
+		return current.(*run)
+	}
+	return nil
+}
+
 // Stop ends a pool's step, and waits until that can create nothing more.
 func (r *Runner) Stop(pool types.NamespacedName) {
 	if current, ok := r.running.LoadAndDelete(pool); ok {
@@ -75,16 +83,17 @@ func (r *Runner) Stop(pool types.NamespacedName) {
 }
 
 // Drop ends a step that is no longer wanted, and deletes what it has made. The pool's next step goes on.
-func (r *Runner) Drop(ctx context.Context, pool types.NamespacedName, step rollout.StopStep) error {
-	if current, ok := r.running.Load(pool); ok && current.(*run).order.Load().ID == step.ID {
+func (r *Runner) Drop(ctx context.Context, pool types.NamespacedName, step rollout.StopStep) (errs error) {
+	if r.find(pool, step.ID) != nil {
 		r.Stop(pool)
 	}
-	name := objectName(pool.Name, step.ID)
-	return errors.Join(
-		removeMade(ctx, r.Client, jobKind, pool.Namespace, name, step),
-		removeMade(ctx, r.Client, analysisRunKind, pool.Namespace, name, step),
-		removeMade(ctx, r.Client, daemonSetKind, pool.Namespace, name, step),
-		removePolicies(ctx, r.Client, pool, step.ID))
+	a := &attempt{client: r.Client}
+	a.Pool = pool
+	a.Step = record.Step{ID: step.ID, ObjectUID: step.ObjectUID}
+	for _, kind := range kinds(a) {
+		errs = errors.Join(errs, kind.cleanUp(ctx))
+	}
+	return errs
 }
 
 // tryUntilDone tries a step until it has a result.

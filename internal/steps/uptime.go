@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -21,26 +23,12 @@ type uptime struct {
 // watchUptime keeps an uptime until the context ends.
 func watchUptime(ctx context.Context) *uptime {
 	u := &uptime{}
-	u.start(time.Now())
-	go onHeartbeats(ctx, func() { u.start(time.Now()) })
+	go wait.Until(func() { u.beat(time.Now()) }, heartbeat, ctx.Done())
 	return u
 }
 
-func onHeartbeats(ctx context.Context, do func()) {
-	ticker := time.NewTicker(heartbeat)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			do()
-		}
-	}
-}
-
-// start notes that the process runs now, and returns when its last break ended.
-func (u *uptime) start(now time.Time) time.Time {
+// beat notes that the process runs now, and returns when its last break ended.
+func (u *uptime) beat(now time.Time) time.Time {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
 	if now.Sub(u.seen) > maxSilence {
@@ -56,10 +44,11 @@ func (u *uptime) start(now time.Time) time.Time {
 func (u *uptime) withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	began := time.Now()
-	go onHeartbeats(ctx, func() {
-		if now := time.Now(); min(now.Sub(began), now.Sub(u.start(now))) > timeout {
+	go wait.Until(func() {
+		awakeSince := u.beat(time.Now())
+		if min(time.Since(began), time.Since(awakeSince)) > timeout {
 			cancel(context.DeadlineExceeded)
 		}
-	})
+	}, heartbeat, ctx.Done())
 	return ctx, func() { cancel(nil) }
 }
