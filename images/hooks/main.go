@@ -75,16 +75,13 @@ func cleanUp(ctx context.Context, log *slog.Logger) (err error) {
 		return err
 	}
 	const namespace = v1alpha1.DefaultNamespace
-	stopped := await(ctx, podLimit, func(ctx context.Context) bool {
+	timedOut := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, podLimit, true, func(ctx context.Context) (bool, error) {
 		var pods corev1.PodList
-		return c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName}) == nil && len(pods.Items) == 0
+		err := c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName})
+		return err == nil && len(pods.Items) == 0, nil
 	})
-	if !stopped {
+	if timedOut != nil {
 		log.Warn("a Pod of the operator is still there: cleaning up all the same", "waited", podLimit.String())
 	}
 	return errors.Join(controller.Disable(ctx, controller.Options{Client: c, Log: log}), ownnamespace.HandBack(ctx, c, namespace))
-}
-
-func await(ctx context.Context, limit time.Duration, holds func(context.Context) bool) bool {
-	return wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) { return holds(ctx), nil }) == nil
 }

@@ -111,7 +111,9 @@ func lead(ctx context.Context, r *runtime) error {
 		ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(context.Context) {
-				if standby() {
+				// From here on, the end of the context stops the runtime first.
+				notStopped := standby()
+				if notStopped {
 					resign(r.run(ctx))
 				}
 			},

@@ -70,8 +70,12 @@ func (r *runtime) run(ctx context.Context) error {
 	dlog.SetDefault(logger)
 	// Its own HTTP server, which has debug routes, is never started.
 	operator := addonoperator.NewAddonOperator(ctx, r.server.runtimeMetrics, r.server.hookMetrics, addonoperator.WithLogger(logger))
-	backend := moduleconfig.NewBackend(r.client, r.Namespace, r.Platform == Deckhouse, r.log, func(config moduleconfig.Config) {
-		r.server.hookMetrics.GaugeSet(publish.MetricPrefix+"settings_refused", map[bool]float64{true: 1}[config.Refused], map[string]string{})
+	backend := moduleconfig.NewBackend(r.client, r.Namespace, module.OnDeckhouse, r.log, func(config moduleconfig.Config) {
+		var refused float64
+		if config.Refused {
+			refused = 1
+		}
+		r.server.hookMetrics.GaugeSet(publish.MetricPrefix+"settings_refused", refused, map[string]string{})
 		r.server.disabled.Store(!config.Enabled)
 		module.SetConfig(controller.Config{Written: config.Written, Ignored: config.Ignored, NoneInForce: config.NoneInForce})
 	})
@@ -137,16 +141,20 @@ func (r *runtime) unpack() error {
 
 // configure sets the globals that the stock binary takes from its flags.
 func (r *runtime) configure() error {
-	app.Namespace, app.ExtraLabels = r.Namespace, "module="+v1alpha1.ModuleName
-	app.Helm3HistoryMax, app.NumberOfParallelQueues = 2, 0
+	app.Namespace = r.Namespace
+	app.ExtraLabels = "module=" + v1alpha1.ModuleName
+	app.Helm3HistoryMax = 2
+	app.NumberOfParallelQueues = 0
 	app.HelmMonitorKubeClientQps, app.HelmMonitorKubeClientBurst = 20, 40
 	shellapp.KubeClientQps, shellapp.KubeClientBurst = 50, 100
-	shellapp.TempDir, shellapp.DebugUnixSocket = filepath.Join(r.dir, "tmp"), filepath.Join(r.dir, "debug.socket")
+	shellapp.TempDir = filepath.Join(r.dir, "tmp")
+	shellapp.DebugUnixSocket = filepath.Join(r.dir, "debug.socket")
 	shellapp.PrometheusMetricsPrefix = app.DefaultPrometheusMetricsPrefix
 	shellmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 	addonmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 	// At info it logs every run of a hook.
-	if shellapp.LogLevel = "error"; r.Verbose {
+	shellapp.LogLevel = "error"
+	if r.Verbose {
 		shellapp.LogLevel = "info"
 	}
 	// An idle queue is polled, and a lock waits for the poll.

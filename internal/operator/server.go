@@ -84,12 +84,13 @@ func serve(options Options) (*server, error) {
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", s.runtimeMetrics.Handler())
 	pools := prometheus.NewRegistry()
-	pools.MustRegister(publish.Collector{Source: s.source, Labels: prometheus.Labels{"module": v1alpha1.ModuleName, "hook": hooks.LockHook}})
-	routes.Handle("GET /metrics/hooks", promhttp.HandlerFor(prometheus.Gatherers{prometheus.GathererFunc(s.hookMetrics.gather), pools}, promhttp.HandlerOpts{}))
+	pools.MustRegister(publish.Collector{Source: s.source, Labels: v1alpha1.ModuleLabels("hook", hooks.LockHook)})
+	routes.Handle("GET /metrics/hooks", promhttp.HandlerFor(prometheus.Gatherers{s.hookMetrics, pools}, promhttp.HandlerOpts{}))
 	routes.Handle("GET /healthz", probe(s.alive))
 	routes.Handle("GET /readyz", probe(s.ready))
 	var err error
-	if s.address, err = s.listen("--listen", options.Listen, routes); err != nil || options.Profile == "" {
+	s.address, err = s.listen("--listen", options.Listen, routes)
+	if err != nil || options.Profile == "" {
 		return s, err
 	}
 
@@ -133,8 +134,8 @@ func (s *wholeStorage) ApplyBatchOperations(operations []operation.MetricOperati
 	return s.MetricStorage.ApplyBatchOperations(operations, labels)
 }
 
-func (s *wholeStorage) gather() ([]*dto.MetricFamily, error) {
+func (s *wholeStorage) Gather() ([]*dto.MetricFamily, error) {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	return s.Gather()
+	return s.MetricStorage.Gather()
 }

@@ -47,7 +47,8 @@ func (i Install) Check() error {
 	switch {
 	case i.Shard == "":
 	case len(i.WatchNamespaces) > 0:
-		return errors.New("--watch-namespaces is for the only operator of a cluster, so it cannot stand beside --shard: drop one of the two")
+		return errors.New(
+			"--watch-namespaces is for the only operator of a cluster, so it cannot stand beside --shard: drop one of the two")
 	case len(validation.IsDNS1123Label(i.Shard)) > 0 || len(i.Shard) > maxShardName:
 		return fmt.Errorf("--shard %q is not a valid name: use at most %d lower-case letters, digits and '-'", i.Shard, maxShardName)
 	}
@@ -55,7 +56,8 @@ func (i Install) Check() error {
 }
 
 func (i Install) values(image string) tree.Map {
-	return tree.Map{"sandboxRollout": tree.Map{"internal": tree.Map{"namespace": i.Namespace, "image": image, "shard": i.Shard, "watchNamespaces": i.WatchNamespaces}}}
+	internal := tree.Map{"namespace": i.Namespace, "image": image, "shard": i.Shard, "watchNamespaces": i.WatchNamespaces}
+	return tree.Map{"sandboxRollout": tree.Map{"internal": internal}}
 }
 
 // Manifests returns the YAML that installs the operator on a cluster without Deckhouse.
@@ -78,7 +80,8 @@ func Manifests(install Install, image string) ([]byte, error) {
 func Operator(install Install, onDeckhouse bool) ([]*unstructured.Unstructured, error) {
 	values := install.values("none")
 	if onDeckhouse {
-		values = tree.Map{"global": tree.Map{"modulesImages": tree.Map{"digests": tree.Map{"sandboxRollout": tree.Map{"sandboxRollout": "none"}}}}}
+		digests := tree.Map{"sandboxRollout": tree.Map{"sandboxRollout": "none"}}
+		values = tree.Map{"global": tree.Map{"modulesImages": tree.Map{"digests": digests}}}
 	}
 	text, err := renderFiles(values, operatorFiles)
 	if err != nil {
@@ -114,7 +117,8 @@ func render(values tree.Map, served ...string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	context, err := chartutil.ToRenderValues(chart, values, chartutil.ReleaseOptions{Name: v1alpha1.ModuleName}, &chartutil.Capabilities{APIVersions: served})
+	release := chartutil.ReleaseOptions{Name: v1alpha1.ModuleName}
+	context, err := chartutil.ToRenderValues(chart, values, release, &chartutil.Capabilities{APIVersions: served})
 	if err != nil {
 		return nil, err
 	}

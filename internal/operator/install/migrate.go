@@ -17,7 +17,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/ownnamespace"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
@@ -47,9 +47,7 @@ func Migrate(ctx context.Context, c *kube.Client, install chart.Install, log *sl
 }
 
 func removeHeritage(ctx context.Context, c *kube.Client, namespace, in string) (errs error) {
-	named := func(name string) []client.ListOption {
-		return []client.ListOption{client.InNamespace(namespace), client.MatchingFields{"metadata.name": name}}
-	}
+	lastGood := []client.ListOption{client.InNamespace(namespace), client.MatchingFields{"metadata.name": ownnamespace.LastGoodName}}
 	for _, where := range []struct {
 		kind schema.GroupVersionKind
 		// only leaves out the chart's own objects, which keep the label on Deckhouse.
@@ -63,12 +61,13 @@ func removeHeritage(ctx context.Context, c *kube.Client, namespace, in string) (
 		{kind: networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy")},
 		{kind: store.Kind},
 		{snapshot.SecretKind, []client.ListOption{client.HasLabels{v1alpha1.LockLabel}}},
-		{snapshot.SecretKind, named(moduleconfig.LastGoodName)},
+		{snapshot.SecretKind, lastGood},
 	} {
 		list := &metav1.PartialObjectMetadataList{}
 		list.SetGroupVersionKind(where.kind)
 		labelled := client.MatchingLabels(v1alpha1.ModuleLabels("heritage", "deckhouse"))
-		if err := c.List(ctx, list, append([]client.ListOption{client.InNamespace(in), labelled}, where.only...)...); err != nil && !kube.Absent(err) {
+		err := c.List(ctx, list, append([]client.ListOption{client.InNamespace(in), labelled}, where.only...)...)
+		if err != nil && !kube.Absent(err) {
 			errs = errors.Join(errs, fmt.Errorf("listing %s objects: %w", where.kind.Kind, err))
 		}
 		for i := range list.Items {

@@ -3,6 +3,7 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/chart"
 )
 
@@ -54,7 +56,8 @@ func Keep(ctx context.Context, c *kube.Client, namespace string, log *slog.Logge
 			namespace: snapshot.NamespaceKind, "moduleconfigs.deckhouse.io": crd, "poolrollouts.sandbox.deckhouse.io": crd,
 		} {
 			object := &metav1.PartialObjectMetadata{}
-			if object.SetGroupVersionKind(kind); !apierrors.IsNotFound(c.Get(ctx, client.ObjectKey{Name: name}, object)) {
+			object.SetGroupVersionKind(kind)
+			if !apierrors.IsNotFound(c.Get(ctx, client.ObjectKey{Name: name}, object)) {
 				continue
 			}
 			log.Warn("it has been deleted, and is made again", "kind", kind.Kind, "name", name)
@@ -104,7 +107,8 @@ func checkAlone(ctx context.Context, c *kube.Client, namespace string) error {
 		return err
 	}
 	if deckhouse != nil {
-		return fmt.Errorf("this cluster runs Deckhouse (Deployment d8-system/deckhouse), which would run the module too: enable it from a ModuleSource instead")
+		return errors.New("this cluster runs Deckhouse (Deployment d8-system/deckhouse), which would run the module too: " +
+			"enable it from a ModuleSource instead")
 	}
 	releases := &metav1.PartialObjectMetadataList{}
 	releases.SetGroupVersionKind(snapshot.SecretKind)
@@ -113,7 +117,8 @@ func checkAlone(ctx context.Context, c *kube.Client, namespace string) error {
 	}
 	for _, release := range releases.Items {
 		if name := release.Labels["name"]; name != v1alpha1.ModuleName {
-			return fmt.Errorf("namespace %s holds the Helm release %q, which addon-operator would uninstall: choose a namespace of its own with --namespace", namespace, name)
+			return fmt.Errorf("namespace %s holds the Helm release %q, which addon-operator would uninstall: "+
+				"choose a namespace of its own with --namespace", namespace, name)
 		}
 	}
 	return nil
@@ -127,12 +132,11 @@ func ensureCRD(ctx context.Context, c *kube.Client, text []byte, ours bool) erro
 	}
 	crd := objects[0]
 	err = c.Create(ctx, crd.DeepCopy(), kube.Owner)
-	if apierrors.IsAlreadyExists(err) {
-		if err = nil; ours {
-			err = c.Patch(ctx, crd.DeepCopy(), kube.MergePatch(map[string]any{"metadata": withoutHeritage, "spec": crd.Object["spec"]}), kube.Owner)
-		}
+	if ours && apierrors.IsAlreadyExists(err) {
+		update := kube.MergePatch(tree.Map{"metadata": withoutHeritage, "spec": crd.Object["spec"]})
+		err = c.Patch(ctx, crd.DeepCopy(), update, kube.Owner)
 	}
-	if err == nil {
+	if client.IgnoreAlreadyExists(err) == nil {
 		err = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 			live, err := c.Find(ctx, crd.GroupVersionKind(), "", crd.GetName())
 			return live != nil && snapshot.Condition(live, "Established")["status"] == "True", err

@@ -34,12 +34,14 @@ func checkRights(ctx context.Context, c *kube.Client, install chart.Install, onD
 	group.SetLimit(8)
 	for _, right := range wanted {
 		group.Go(func() error {
-			review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
+			review := &authorizationv1.SelfSubjectAccessReview{}
+			review.Spec.ResourceAttributes = &right
 			review, err := clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 			if err == nil && !review.Status.Allowed {
 				mutex.Lock()
 				defer mutex.Unlock()
-				missing = append(missing, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Subresource, "/")+strings.TrimSuffix(" in "+right.Namespace, " in "))
+				action := strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Subresource, "/")
+				missing = append(missing, action+strings.TrimSuffix(" in "+right.Namespace, " in "))
 			}
 			return err
 		})
@@ -47,17 +49,18 @@ func checkRights(ctx context.Context, c *kube.Client, install chart.Install, onD
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("asking the API server for our rights: %w", err)
 	}
-	if slices.Sort(missing); len(missing) > 0 {
-		list := strings.Join(missing[:min(len(missing), 8)], ", ")
-		if len(missing) > 8 {
-			list += fmt.Sprintf(" and %d more", len(missing)-8)
-		}
-		if onDeckhouse {
-			return fmt.Errorf("this account may not %s: the module's chart grants that, so see `kubectl get module sandbox-rollout`", list)
-		}
-		return fmt.Errorf("this account may not %s: bind it to the ClusterRole and the Role that `sandbox-rollout manifests` prints", list)
+	if len(missing) == 0 {
+		return nil
 	}
-	return nil
+	slices.Sort(missing)
+	list := strings.Join(missing[:min(len(missing), 8)], ", ")
+	if len(missing) > 8 {
+		list += fmt.Sprintf(" and %d more", len(missing)-8)
+	}
+	if onDeckhouse {
+		return fmt.Errorf("this account may not %s: the module's chart grants that, so see `kubectl get module sandbox-rollout`", list)
+	}
+	return fmt.Errorf("this account may not %s: bind it to the ClusterRole and the Role that `sandbox-rollout manifests` prints", list)
 }
 
 func rights(install chart.Install, onDeckhouse bool) ([]authorizationv1.ResourceAttributes, error) {
@@ -65,7 +68,8 @@ func rights(install chart.Install, onDeckhouse bool) ([]authorizationv1.Resource
 	var all []authorizationv1.ResourceAttributes
 	for _, object := range objects {
 		var role rbacv1.Role
-		if !strings.HasSuffix(object.GetKind(), "Role") || runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &role) != nil {
+		isRole := strings.HasSuffix(object.GetKind(), "Role")
+		if !isRole || runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &role) != nil {
 			continue
 		}
 		for _, rule := range role.Rules {

@@ -94,7 +94,8 @@ func stopOperator(ctx context.Context, c *kube.Client, namespace string) error {
 	}
 	err = wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		var pods corev1.PodList
-		if err := c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName}); err != nil || len(pods.Items) > 0 {
+		err := c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName})
+		if err != nil || len(pods.Items) > 0 {
 			return false, err
 		}
 		for _, shard := range shards {
@@ -125,20 +126,22 @@ func shardsOf(ctx context.Context, c *kube.Client, namespace string) (shards []s
 // leftovers lists what the chart and the manifests made, but for the namespace.
 func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstructured.Unstructured, error) {
 	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
+	rbac := rbacv1.SchemeGroupVersion
 	objects := []*unstructured.Unstructured{
-		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:view"),
-		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:edit"),
-		kube.Object(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), "", "d8:sandbox-rollout:inspect"),
+		kube.Object(rbac.WithKind("ClusterRole"), "", "d8:sandbox-rollout:view"),
+		kube.Object(rbac.WithKind("ClusterRole"), "", "d8:sandbox-rollout:edit"),
+		kube.Object(rbac.WithKind("ClusterRole"), "", "d8:sandbox-rollout:inspect"),
 		kube.Object(monitoring.WithKind("PrometheusRule"), namespace, v1alpha1.ModuleName),
 		kube.Object(monitoring.WithKind("PodMonitor"), namespace, v1alpha1.ModuleName),
 		kube.Object(snapshot.ConfigMapKind, namespace, oldChecksumName),
 		kube.Object(snapshot.ConfigMapKind, namespace, oldLedgerName),
 		kube.Object(snapshot.ConfigMapKind, namespace, "sandbox-rollout-dashboard"),
 	}
+	add := func(object *unstructured.Unstructured) { objects = append(objects, object) }
 	var err error
 	// These are from --watch-namespaces.
 	for _, kind := range []string{"RoleBinding", "Role"} {
-		err = errors.Join(err, c.Each(ctx, rbacv1.SchemeGroupVersion.WithKind(kind), func(object *unstructured.Unstructured) { objects = append(objects, object) },
+		err = errors.Join(err, c.Each(ctx, rbac.WithKind(kind), add,
 			client.MatchingLabels(v1alpha1.ModuleLabels()), client.MatchingFields{"metadata.name": "sandbox-rollout-pools"}))
 	}
 	if err != nil {
@@ -146,15 +149,12 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 	}
 	for _, kind := range []string{"ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy"} {
 		for _, name := range []string{"claim-gate", "requester", "steering"} {
-			objects = append(objects, kube.Object(admissionv1.SchemeGroupVersion.WithKind(kind), "", "sandbox-rollout-"+name))
+			add(kube.Object(admissionv1.SchemeGroupVersion.WithKind(kind), "", "sandbox-rollout-"+name))
 		}
 	}
-	releases, err := c.All(ctx, snapshot.SecretKind, client.InNamespace(namespace), client.MatchingLabels{"owner": "helm", "name": v1alpha1.ModuleName})
-	if err != nil {
+	releases := client.MatchingLabels{"owner": "helm", "name": v1alpha1.ModuleName}
+	if err := c.Each(ctx, snapshot.SecretKind, add, client.InNamespace(namespace), releases); err != nil {
 		return nil, err
-	}
-	for i := range releases {
-		objects = append(objects, &releases[i])
 	}
 	shipped, err := chart.Operator(chart.Install{Namespace: namespace}, false)
 	slices.Reverse(shipped)
