@@ -50,7 +50,8 @@ func (s *server) alive() error {
 
 // ready passes in a standby too, or a rolling update would wait for ever.
 func (s *server) ready() error {
-	switch c := s.controller(); {
+	c := s.controller()
+	switch {
 	case !s.prepared.Load():
 		return errors.New("checking the cluster")
 	case c != nil:

@@ -75,10 +75,10 @@ func (s prometheusStep) measure(ctx context.Context) verdict {
 			values = append(values, float64(sample.Value))
 		}
 	}
-	found := soFar(v1alpha1.ResultInconclusive, "%s returns no data", query)
-	if len(values) > 0 {
-		found = final(v1alpha1.ResultSuccessful, "%s is %v, which is %s", query, values[0], step.Condition)
+	if len(values) == 0 {
+		return soFar(v1alpha1.ResultInconclusive, "%s returns no data", query)
 	}
+	found := final(v1alpha1.ResultSuccessful, "%s is %v, which is %s", query, values[0], step.Condition)
 	for _, value := range values {
 		if math.IsNaN(value) {
 			found = soFar(v1alpha1.ResultInconclusive, "%s returns NaN", query)

@@ -60,10 +60,7 @@ func (r *Runner) Set(ctx context.Context, order Order) {
 	ctx, next.cancel = context.WithCancel(ctx)
 	next.order.Store(&order)
 	r.running.Store(order.Pool, next)
-	go func() {
-		defer close(next.done)
-		r.tryUntilDone(ctx, next)
-	}()
+	go r.tryUntilDone(ctx, next)
 }
 
 // find returns nil unless that step of the pool has been started.
@@ -98,8 +95,8 @@ func (r *Runner) Drop(ctx context.Context, pool types.NamespacedName, step rollo
 
 // tryUntilDone tries a step until it has a result.
 func (r *Runner) tryUntilDone(ctx context.Context, run *run) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	defer close(run.done)
+	defer run.cancel()
 	uptime := watchUptime(ctx)
 	order := run.order.Load()
 	last := record.StepReport{

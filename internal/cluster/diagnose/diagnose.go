@@ -92,7 +92,7 @@ func ofRecreated(last *Recreated) record.Cause {
 		found = cmp.Or(ofDisruption(last.Pod), ofContainers(last.Pod, nil))
 	}
 	found = cmp.Or(found, cause("", "the Pod has failed, and agent-sandbox has deleted it", "", "set failedPodPolicy to Retain to see why"))
-	if found.Reason == diagnosis.PodLost || found.Reason == diagnosis.Disrupted {
+	if last.Pod != nil && Disrupted(last.Pod) {
 		found.Reason = diagnosis.Disrupted
 	} else {
 		found.Reason = diagnosis.Recreated

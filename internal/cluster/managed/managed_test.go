@@ -37,11 +37,11 @@ func newCluster(admission interceptor.Funcs) *kube.Client {
 	return &kube.Client{WithWatch: fake.NewClientBuilder().WithScheme(runtime.NewScheme()).WithInterceptorFuncs(admission).Build()}
 }
 
-func add(t *testing.T, c *kube.Client, kind schema.GroupVersionKind, name, text string) *unstructured.Unstructured {
+func add(t *testing.T, c *kube.Client, kind schema.GroupVersionKind, text string) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{Object: parse(t, text)}
 	object.SetGroupVersionKind(kind)
 	object.SetNamespace("team")
-	object.SetName(name)
+	object.SetName("agents")
 	require.NoError(t, c.Create(t.Context(), object))
 	return object
 }
@@ -76,7 +76,7 @@ const marked = `metadata:
 
 func TestWhatIsHandedBackCarriesNoMarkOfOurs(t *testing.T) {
 	c := newCluster(interceptor.Funcs{})
-	require.NoError(t, HandBack(t.Context(), c, add(t, c, agentsandbox.Template, "agents", marked)))
+	require.NoError(t, HandBack(t.Context(), c, add(t, c, agentsandbox.Template, marked)))
 	template := read(t, c, agentsandbox.Template)
 	assert.Equal(t, map[string]string{"team": "a"}, template.GetLabels())
 	assert.Empty(t, template.GetAnnotations())
@@ -86,7 +86,7 @@ func TestWhatIsHandedBackCarriesNoMarkOfOurs(t *testing.T) {
 
 func TestAKeyThatSomeoneElseWroteTooStaysOnWhatIsHandedBack(t *testing.T) {
 	c := newCluster(interceptor.Funcs{})
-	require.NoError(t, HandBack(t.Context(), c, add(t, c, agentsandbox.Template, "agents", marked+`  - manager: helm
+	require.NoError(t, HandBack(t.Context(), c, add(t, c, agentsandbox.Template, marked+`  - manager: helm
     fieldsV1:
       f:metadata:
         f:labels: {f:module: {}, f:sandbox.deckhouse.io/role: {}}
@@ -108,13 +108,13 @@ func TestALabelThatAdmissionRequiresStaysOnWhatIsHandedBack(t *testing.T) {
 			return server.Patch(ctx, object, patch)
 		},
 	})
-	require.NoError(t, HandBack(t.Context(), c, add(t, c, agentsandbox.Template, "agents", marked)))
+	require.NoError(t, HandBack(t.Context(), c, add(t, c, agentsandbox.Template, marked)))
 	assert.Equal(t, map[string]string{"team": "a", "app.kubernetes.io/instance": "SandboxRollout"}, read(t, c, agentsandbox.Template).GetLabels())
 }
 
 func TestATemplateThatHasChangedSinceItWasReadIsNeitherHandedBackNorReplaced(t *testing.T) {
 	c := newCluster(interceptor.Funcs{})
-	stale := add(t, c, agentsandbox.Template, "agents", marked)
+	stale := add(t, c, agentsandbox.Template, marked)
 	require.NoError(t, c.Update(t.Context(), stale.DeepCopy()))
 	assert.True(t, kube.Raced(HandBack(t.Context(), c, stale.DeepCopy())))
 	_, err := Writer{Client: c, Entry: newEntry()}.PutTemplate(t.Context(), "agents", stale, someContent(t), "")
@@ -123,7 +123,7 @@ func TestATemplateThatHasChangedSinceItWasReadIsNeitherHandedBackNorReplaced(t *
 
 func TestATemplateLosesAFieldThatWasAddedByHandAndKeepsItsLabels(t *testing.T) {
 	c := newCluster(interceptor.Funcs{})
-	existing := add(t, c, agentsandbox.Template, "agents", "{metadata: {labels: {team: a}}, spec: {byHand: true}}")
+	existing := add(t, c, agentsandbox.Template, "{metadata: {labels: {team: a}}, spec: {byHand: true}}")
 	_, err := Writer{Client: c, Entry: newEntry()}.PutTemplate(t.Context(), "agents", existing, someContent(t), "sum")
 	require.NoError(t, err)
 	template := read(t, c, agentsandbox.Template)
@@ -133,7 +133,7 @@ func TestATemplateLosesAFieldThatWasAddedByHandAndKeepsItsLabels(t *testing.T) {
 
 func TestAPoolKeepsTheReplicasThatAnAutoscalerGaveIt(t *testing.T) {
 	c := newCluster(interceptor.Funcs{})
-	existing := add(t, c, agentsandbox.Pool, "agents", "spec: {replicas: 7, sandboxTemplateRef: {name: old}}")
+	existing := add(t, c, agentsandbox.Pool, "spec: {replicas: 7, sandboxTemplateRef: {name: old}}")
 	_, err := Writer{Client: c, Entry: newEntry()}.PutPool(t.Context(), snapshot.PoolOf(existing), rollout.WritePool{Template: "new"})
 	require.NoError(t, err)
 	pool := read(t, c, agentsandbox.Pool)

@@ -107,7 +107,7 @@ func (l podLabels) evade(services []corev1.Service, policies []networkingv1.Netw
 func keysReadBy(policies []networkingv1.NetworkPolicy) sets.Set[string] {
 	keys := sets.New[string]()
 	for _, selector := range PodSelectors(policies) {
-		keys.Insert(slices.Collect(maps.Keys(selector.MatchLabels))...)
+		maps.Copy(keys, sets.KeySet(selector.MatchLabels))
 		for _, requirement := range selector.MatchExpressions {
 			keys.Insert(requirement.Key)
 		}

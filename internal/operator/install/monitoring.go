@@ -2,7 +2,6 @@ package install
 
 import (
 	"context"
-	"encoding/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -20,11 +19,11 @@ func NoticeMonitoring(ctx context.Context, clientset kubernetes.Interface, arriv
 		ctx, cancel := context.WithTimeout(ctx, keepInterval)
 		defer cancel()
 		var list metav1.APIResourceList
-		text, err := clientset.Discovery().RESTClient().Get().AbsPath("/apis/monitoring.coreos.com/v1").DoRaw(ctx)
+		err := clientset.Discovery().RESTClient().Get().AbsPath("/apis/monitoring.coreos.com/v1").Do(ctx).Into(&list)
 		if kube.Absent(err) {
 			known.Clear()
 		}
-		if err != nil || json.Unmarshal(text, &list) != nil {
+		if err != nil {
 			return
 		}
 		served := sets.New[string]()

@@ -126,11 +126,11 @@ func shardsOf(ctx context.Context, c *kube.Client, namespace string) (shards []s
 // leftovers lists what the chart and the manifests made, but for the namespace.
 func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstructured.Unstructured, error) {
 	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
-	rbac := rbacv1.SchemeGroupVersion
+	clusterRole := rbacv1.SchemeGroupVersion.WithKind("ClusterRole")
 	objects := []*unstructured.Unstructured{
-		kube.Object(rbac.WithKind("ClusterRole"), "", "d8:sandbox-rollout:view"),
-		kube.Object(rbac.WithKind("ClusterRole"), "", "d8:sandbox-rollout:edit"),
-		kube.Object(rbac.WithKind("ClusterRole"), "", "d8:sandbox-rollout:inspect"),
+		kube.Object(clusterRole, "", "d8:sandbox-rollout:view"),
+		kube.Object(clusterRole, "", "d8:sandbox-rollout:edit"),
+		kube.Object(clusterRole, "", "d8:sandbox-rollout:inspect"),
 		kube.Object(monitoring.WithKind("PrometheusRule"), namespace, v1alpha1.ModuleName),
 		kube.Object(monitoring.WithKind("PodMonitor"), namespace, v1alpha1.ModuleName),
 		kube.Object(snapshot.ConfigMapKind, namespace, oldChecksumName),
@@ -141,7 +141,7 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 	var err error
 	// These are from --watch-namespaces.
 	for _, kind := range []string{"RoleBinding", "Role"} {
-		err = errors.Join(err, c.Each(ctx, rbac.WithKind(kind), add,
+		err = errors.Join(err, c.Each(ctx, rbacv1.SchemeGroupVersion.WithKind(kind), add,
 			client.MatchingLabels(v1alpha1.ModuleLabels()), client.MatchingFields{"metadata.name": "sandbox-rollout-pools"}))
 	}
 	if err != nil {
