@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -144,7 +143,10 @@ func appliedFor(pool types.NamespacedName, object *unstructured.Unstructured) bo
 func HandToPool(ctx context.Context, c *kube.Client, entry *settings.Pool, poolUID string) (errs error) {
 	owners := kube.OwnedBy(agentsandbox.Pool, entry.Name, poolUID)
 	for _, step := range slices.Concat(entry.Preflight.Steps, entry.BeforeRoll) {
-		for _, written := range cmp.Or(step.Apply, &settings.Apply{}).Objects {
+		if step.Apply == nil {
+			continue
+		}
+		for _, written := range step.Apply.Objects {
 			object := appliedObject(entry.Key(), written)
 			existing, err := c.Find(ctx, object.GroupVersionKind(), entry.Namespace, object.GetName())
 			if existing != nil && appliedFor(entry.Key(), existing) {

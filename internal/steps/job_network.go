@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -24,7 +23,7 @@ var (
 )
 
 func (s jobStep) removePolicies(ctx context.Context) (errs error) {
-	for _, suffix := range slices.Sorted(maps.Values(policySuffixes)) {
+	for _, suffix := range policySuffixes {
 		errs = errors.Join(errs, s.removeOwn(ctx, networkPolicyKind, s.name()+suffix, ""))
 	}
 	return errs

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/diagnose"
 )
 
 // jobRun is a Job with its Pods, judged by its own containers. A mesh may have injected one that never exits.
@@ -33,7 +34,7 @@ func runOf(job *batchv1.Job, pods []corev1.Pod) jobRun {
 		if author != "" {
 			run.intruder = fmt.Sprintf("%s wrote Pod %s", author, pod.Name)
 		}
-		if pod.DeletionTimestamp != nil || evicted(pod) {
+		if pod.DeletionTimestamp != nil || diagnose.Evicted(pod) {
 			continue
 		}
 		run.pods = append(run.pods, pod)
@@ -52,12 +53,6 @@ func runOf(job *batchv1.Job, pods []corev1.Pod) jobRun {
 		}
 	}
 	return run
-}
-
-func evicted(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue
-	})
 }
 
 func (r jobRun) ownStatuses(pod *corev1.Pod) []corev1.ContainerStatus {

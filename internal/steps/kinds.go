@@ -3,10 +3,12 @@
 //
 // To add a kind of step:
 //  1. In model/settings, give Step a field with omitempty (steps.go), and count and check it in checkStep (check_steps.go).
-//  2. Describe it in openapi/config-values.yaml and openapi/doc-ru-config-values.yaml.
+//  2. Describe it in openapi/config-values.yaml and, in Russian, in tools/reference/russian.yaml.
 //  3. Here, write a file with a type that embeds *attempt and has matches and probe, and list it in kinds. fields.go is a short one.
 //  4. If it needs a new right, add that to templates/rbac-for-us.yaml.
-//  5. Explain it in docs/checks.md and CHANGELOG.md. `make generate` updates docs/settings.md and deploy/operator.yaml.
+//  5. Explain it in docs/checks.md and CHANGELOG.md, and run `make generate`.
+//
+// A preflight's step always has a sandbox. To give the kind one in later stages too, see decide/rollout/steps.go.
 package steps
 
 import (

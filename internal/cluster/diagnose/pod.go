@@ -30,6 +30,11 @@ func condition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.Po
 	return corev1.PodCondition{}
 }
 
+// Evicted reports whether a Pod is, or was, the target of an eviction or a preemption.
+func Evicted(pod *corev1.Pod) bool {
+	return condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
+}
+
 // Disrupted reports whether the cluster has taken a Pod away, or is doing so. That says nothing about its revision.
 func Disrupted(pod *corev1.Pod) bool {
 	reason := ofDisruption(pod).Reason
@@ -41,16 +46,15 @@ func ofDisruption(pod *corev1.Pod) record.Cause {
 	target := condition(pod, corev1.DisruptionTarget)
 	said := strings.Trim(cmp.Or(pod.Status.Reason, target.Reason)+": "+cmp.Or(pod.Status.Message, target.Message), ": ")
 	ended := hasEnded(pod)
-	evicted := target.Status == corev1.ConditionTrue
 	vanished := slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
 		return status.State.Terminated != nil && status.State.Terminated.Reason == "ContainerStatusUnknown"
 	})
 	switch {
-	case pod.DeletionTimestamp != nil || (evicted && !ended):
+	case pod.DeletionTimestamp != nil || (Evicted(pod) && !ended):
 		return cause(diagnosis.Disrupted, "the Pod is being evicted or deleted", said, wayOut)
 	case ended && slices.Contains(refusedByNode, pod.Status.Reason):
 		return cause(diagnosis.Refused, "the node will not run the Pod", said, "correct the template")
-	case pod.Status.Reason == "NodeLost" || (ended && (pod.Status.Reason != "" || evicted || vanished)):
+	case pod.Status.Reason == "NodeLost" || (ended && (pod.Status.Reason != "" || Evicted(pod) || vanished)):
 		return cause(diagnosis.PodLost, "the node stopped the Pod", said, wayOut)
 	}
 	return record.Cause{}
