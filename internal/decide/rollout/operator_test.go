@@ -64,7 +64,7 @@ func (w *world) restart() {
 		s.memory, inFlight[s.key()] = memory{}, s.setAside()+len(s.preflights)
 	}
 	w.awakeSince, w.budget = w.now, fleet.NewBudget(inFlight)
-	w.budget.SetLimit(w.limit)
+	w.budget.SetLimit(maxInFlight)
 	w.watch()
 }
 
@@ -221,10 +221,6 @@ func (w *world) reconcile(s *site) {
 }
 
 func (w *world) read(s *site, d Decision) {
-	if w.readsFail {
-		w.fail(s)
-		return
-	}
 	if s.read |= d.Reads; d.Reads&ReadObjects != 0 {
 		w.cachedTemplates = maps.Clone(w.templates)
 	}

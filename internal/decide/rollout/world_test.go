@@ -24,6 +24,11 @@ import (
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
+const (
+	maxInFlight = 200
+	anyCheck    = "fields: [{of: Pool, path: .spec.replicas, value: 1}]"
+)
+
 // parse returns the entries of settings whose one template, "t", is at a revision. Each entry is the inside of a YAML map.
 func parse(t require.TestingT, revision string, entries ...string) []*settings.Pool {
 	const template = "{revision: %s, spec: {podTemplate: {spec: {containers: [{name: c, workingDir: %q}]}}}}"
@@ -107,7 +112,6 @@ type world struct {
 	revision string
 	// sources has the revision behind each ID that the template in the settings has had.
 	sources map[string]string
-	limit   int
 	mistake *catalog.Mistake
 
 	templates map[string]*snapshot.Template
@@ -123,8 +127,6 @@ type world struct {
 	receivers []*settings.Notification
 	// previous is the record of the pool `staging`, which is outside the world.
 	previous *record.Record
-	// readsFail makes every live read fail.
-	readsFail bool
 }
 
 // newWorld returns a pool that is full and open at "first".
@@ -153,7 +155,7 @@ func (w *world) entryOf(s *site) *settings.Pool {
 }
 
 func emptyWorld(t require.TestingT) *world {
-	return &world{t: t, now: epoch, revision: "first", limit: 200, sources: map[string]string{}, templates: map[string]*snapshot.Template{}}
+	return &world{t: t, now: epoch, revision: "first", sources: map[string]string{}, templates: map[string]*snapshot.Template{}}
 }
 
 func (w *world) add(name, template string, managed bool, replicas int, more string) {
@@ -207,18 +209,6 @@ func (w *world) enter(s *site) {
 func (w *world) leave(s *site) {
 	if s.entry != nil {
 		s.entry, s.exposed = nil, true
-	}
-}
-
-// toggleModuleConfig deletes it or, if no pool has an entry, applies it again.
-func (w *world) toggleModuleConfig() {
-	exists := slices.ContainsFunc(w.sites, func(s *site) bool { return s.entry != nil })
-	for _, s := range w.sites {
-		if !exists {
-			w.enter(s)
-		} else if s.entry != nil {
-			s.entry = nil
-		}
 	}
 }
 
@@ -335,8 +325,9 @@ func (w *world) bootAll() {
 	}
 }
 
-// claimFrom takes a member, or starts cold if there is none.
-func (w *world) claimFrom(s *site, choice int) {
+// claim takes a member of the first pool, or starts cold if there is none.
+func (w *world) claim(choice int) {
+	s := w.site
 	if w.liveOf(s) == "" {
 		return
 	}
@@ -348,8 +339,6 @@ func (w *world) claimFrom(s *site, choice int) {
 	}
 	s.claimed = append(s.claimed[max(0, len(s.claimed)-10):], b)
 }
-
-func (w *world) claim(choice int) { w.claimFrom(w.site, choice) }
 
 func (s *site) scale(replicas int) {
 	if s.pool != nil {
@@ -403,7 +392,7 @@ func (w *world) check() {
 		require.Zero(w.t, s.count(func(b *box) bool { return b.revision != w.liveOf(s) || b.Template != s.pool.Template }),
 			"promise 1: other members behind the lock of %s, which is open at %s", s.name, s.lock.Revision)
 	}
-	require.LessOrEqual(w.t, inFlight, w.limit, "maxConcurrentReplacements: %s", w)
+	require.LessOrEqual(w.t, inFlight, maxInFlight, "maxConcurrentReplacements: %s", w)
 }
 
 // settle lets seconds pass in which everything that can boot does.
