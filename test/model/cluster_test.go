@@ -183,7 +183,8 @@ func (w *world) boot(sandbox *object) {
 	}
 	pod := newObject(snapshot.SecretKind.GroupVersion().WithKind(podKind), sandbox.GetName(), fromYAML(`{
 		spec: {containers: [{name: c, image: "agent:%s"}]},
-		status: {phase: Pending, containerStatuses: [{name: c, state: {waiting: {reason: ErrImagePull, message: not found}}}]}}`, built.pod()))
+		status: {phase: Pending, containerStatuses: [{name: c, state: {waiting: {reason: ErrImagePull, message: not found}}}]},
+	}`, built.pod()))
 	setOwner(pod, sandbox)
 	must(w.create(byCluster, pod, false))
 	w.setReady(sandbox, "False", `container "c" is waiting`)

@@ -191,6 +191,15 @@ func (w *world) step() bool {
 	return true
 }
 
+// serveAll steps until no request waits. The controller hears of nothing but its answers.
+func (w *world) serveAll() {
+	for moves := 0; w.step(); moves++ {
+		if !w.holds(moves < 5000, "the operator does not come to rest") {
+			return
+		}
+	}
+}
+
 // deliver brings one informer up to date, and reports whether it was behind.
 func (w *world) deliver(kind string) (behind bool) {
 	for w.watchers[kind] != nil && w.watchers[kind].advance(w.log) {

@@ -65,8 +65,7 @@ func TestATroubleAtEachMoveOfARollout(t *testing.T) {
 			for range w.members(p.name) {
 				w.claim(p.name, 0)
 			}
-			for w.step() {
-			}
+			w.serveAll()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -82,6 +81,49 @@ func TestATroubleAtEachMoveOfARollout(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheTemplateWaitsForALockThatCannotBeWritten(t *testing.T) {
+	expectPromisesKept(t, func(w *world) {
+		w.begin(&pool{name: "pool", managed: true, replicas: 1})
+		w.outage = "update " + secretKind
+		w.release("second")
+		w.settle(60)
+		w.outage = ""
+		w.await("the rollout to end", func() bool { return w.allOpenAt("second") })
+	})
+}
+
+func TestTheTemplateWaitsForAHookThatDoesNotRun(t *testing.T) {
+	expectPromisesKept(t, func(w *world) {
+		w.begin(&pool{name: "pool", managed: true, replicas: 1})
+		w.release("second")
+		// This run passes the settings on, and is too early to raise the gauge.
+		w.hook()
+		for range 10 {
+			w.serveAll()
+			w.refill()
+			w.bootAll()
+			w.deliver(sandboxKind)
+			w.sleep(time.Second)
+		}
+		w.await("the rollout to end", func() bool { return w.allOpenAt("second") })
+	})
+}
+
+func TestAPoolThatHasLeftStaysWhileTheModuleConfigIsRefused(t *testing.T) {
+	expectPromisesKept(t, func(w *world) {
+		p := &pool{name: "pool", managed: true, replicas: 1}
+		w.begin(p)
+		w.leave(p)
+		w.settle(1)
+		w.refused = true
+		w.writeConfig()
+		w.idle(time.Hour)
+		w.refused = false
+		w.writeConfig()
+		w.await("the pool to go", func() bool { return w.get(poolKind, p.name) == nil })
+	})
 }
 
 // advance makes so many moves. It reports whether something came to hold before the last.
@@ -140,7 +182,8 @@ func drawPools(d dice) (pools []*pool) {
 	for _, name := range []string{"a", "b", "c"}[:1+d.IntN(3)] {
 		p := &pool{name: name, managed: pick(d, false, true), template: pick(d, shared, source, liveCopy), replicas: d.IntN(7)}
 		p.options = fmt.Sprintf("strategy: {%s, minReadySeconds: %d, onFailure: %s},",
-			pick(d, "maxSurge: 25%", "maxSurge: 1", "maxSurge: 100%", "maxSurge: 0, maxUnavailable: 1", "maxSurge: 2, maxUnavailable: 50%"),
+			pick(d, "maxSurge: 25%", "maxSurge: 1", "maxSurge: 100%",
+				"maxSurge: 0, maxUnavailable: 1", "maxSurge: 2, maxUnavailable: 50%"),
 			pick(d, 0, 0, 3), pick(d, "Rollback", "Halt"))
 		p.options += pick(d, "", "", " preflight: {steps: "+stepThatFails("second")+"},",
 			" beforeRoll: "+stepThatFails("third")+",", " verify: "+stepThatFails("second")+",")

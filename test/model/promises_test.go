@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/diagnosis"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
@@ -26,8 +27,7 @@ type account struct {
 	record *record.Record
 	entry  *settings.Pool
 
-	// unseenEdit is true from someone else's edit of the pool's template until the operator can have closed the lock for it.
-	unseenEdit bool
+	edit handEdit
 	// exposed is true once the pool may have been given a revision without its own checks.
 	exposed bool
 
@@ -47,6 +47,17 @@ type account struct {
 
 	stage canaryStage
 }
+
+// handEdit says how far the operator can have got with someone else's edit of a pool's template.
+type handEdit int
+
+const (
+	editAnswered handEdit = iota
+	// editUnseen lasts until the operator has been shown the edit, and can write the lock.
+	editUnseen
+	// editSeen lasts until it is at rest. Only a dry run tells it that a member is not of the edited template.
+	editSeen
+)
 
 // canaryStage is what has really happened since a stage was stored.
 type canaryStage struct {
@@ -123,19 +134,26 @@ func (w *world) noteCaughtUp() {
 		// An informer is asked ten times a second whether it has filled its cache.
 		w.loadedAt = time.Now().Add(time.Second)
 	}
+	w.moveEditsOn(editUnseen, editSeen)
+}
+
+func (w *world) moveEditsOn(from, to handEdit) {
 	if w.loadedAt.IsZero() || time.Now().Before(w.loadedAt) || time.Since(w.lockFailedAt) < lockRetry {
 		return
 	}
 	for _, p := range w.pools {
-		p.unseenEdit = false
-		w.judgeLock(p)
+		if p.edit == from {
+			p.edit = to
+			w.judgeLock(p)
+		}
 	}
 }
 
 func (w *world) noteRest() {
+	w.moveEditsOn(editSeen, editAnswered)
 	for _, p := range w.pools {
 		p.lost, p.mostReplicas = 0, replicasOf(w.get(poolKind, p.name))
-		p.badAtRest = !revisionOf(w.templateOf(p.name)).pod().boots()
+		p.badAtRest = !revisionOf(w.templateOf(p.name)).pod().boots() && !getsNoReplacement(p.record)
 		p.doomed = w.toldToDelete(p)
 		if w.entryInForce(p) != nil && p.record != nil && p.record.Deletion.At == nil && p.record.Deletion.KeepAt == nil {
 			p.stayedUntil = time.Now()
@@ -180,12 +198,16 @@ func (p *pool) noteLock(c change) {
 
 func (w *world) judgeLock(p *pool) {
 	template := w.templateOf(p.name)
-	if p.lock == nil || p.unseenEdit || template == nil || (p.lock.Locked && p.lock.ServingRevision == "") {
+	if p.lock == nil || p.edit == editUnseen || template == nil || (p.lock.Locked && p.lock.ServingRevision == "") {
 		return
 	}
 	live := revisionOf(template).pod()
-	w.holds(p.lock.ServingRevision == "" || p.lock.ServingRevision == live.name(), "promise 1: %s has %+v, and builds %s", p.name, *p.lock, live)
-	w.holds(p.lock.Locked || p.lock.Revision == live.name(), "promise 1: %s has %+v, and builds %s", p.name, *p.lock, live)
+	servesOther := p.lock.ServingRevision != "" && p.lock.ServingRevision != live.name()
+	openAtOther := !p.lock.Locked && p.lock.Revision != live.name()
+	w.holds(!servesOther && !openAtOther, "promise 1: %s has %+v, and builds %s", p.name, *p.lock, live)
+	if p.edit == editSeen {
+		return
+	}
 	for _, member := range w.members(p.name) {
 		if revisionOf(member) != live || (!p.lock.Locked && builtFrom(member) != template.GetName()) {
 			w.holds(false, "promise 1: %s has %+v, and the member %s", p.name, *p.lock, describe(member))
@@ -257,7 +279,9 @@ func (w *world) judgeTemplate(c change) {
 			continue
 		}
 		p.badAtRest = false
-		p.unseenEdit = p.unseenEdit || c.by == byPerson
+		if c.by == byPerson {
+			p.edit = editUnseen
+		}
 		if c.by != byOperator || p.exposed || c.before == nil || c.after == nil || next == revisionOf(c.before) {
 			continue
 		}
@@ -284,7 +308,7 @@ func (w *world) judgePool(c change) {
 	if templateNameOf(c.before) != templateNameOf(c.after) {
 		p.badAtRest = false
 		if c.by == byPerson {
-			p.unseenEdit, p.exposed = true, true
+			p.edit, p.exposed = editUnseen, true
 		}
 	}
 	if c.by != byOperator {
@@ -296,6 +320,11 @@ func (w *world) judgePool(c change) {
 		w.holds(p.doomed, "promise 9: %s is emptied or deleted without a clear instruction", p.name)
 		w.holds(time.Since(p.stayedUntil) >= p.entry.Delay(), "promise 9: %s is emptied or deleted before its deletionDelay", p.name)
 	}
+}
+
+// getsNoReplacement reports whether agent-sandbox has been so slow that the pool may make room by deleting.
+func getsNoReplacement(r *record.Record) bool {
+	return r != nil && r.Progress != nil && r.Progress.Cause != nil && r.Progress.Cause.Reason == diagnosis.NoReplacement
 }
 
 func failureOf(r *record.Record) string {
@@ -312,6 +341,7 @@ func (w *world) judgeRecord(c change) {
 	}
 	last := p.record
 	p.record = recordIn(c.after)
+	p.badAtRest = p.badAtRest && !getsNoReplacement(p.record)
 	if p.record == nil {
 		inTime := last == nil || last.LastGood == nil || time.Since(p.stayedUntil) >= p.entry.Delay()
 		w.holds(inTime, "promise 6: %s loses its record before its deletionDelay", p.name)
