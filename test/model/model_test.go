@@ -17,7 +17,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of TestModel; 0 draws a new one")
 	seeds     = flag.Uint64("seeds", 40, "how many seeds TestModel tries")
-	replays   = flag.Int("replays", 5, "how many more times a story has to break a promise before the test fails")
+	replays   = flag.Int("replays", 5, "how many more times a story has to go wrong before the test fails")
 )
 
 const eventsPerSeed = 80
@@ -86,8 +86,9 @@ func TestATroubleAtEachMoveOfARollout(t *testing.T) {
 func TestTheTemplateWaitsForALockThatCannotBeWritten(t *testing.T) {
 	expectPromisesKept(t, func(w *world) {
 		w.begin(&pool{name: "pool", managed: true, replicas: 1})
-		w.outage = "update " + secretKind
 		w.release("second")
+		w.run()
+		w.outage = "update " + secretKind
 		w.settle(60)
 		w.outage = ""
 		w.await("the rollout to end", func() bool { return w.allOpenAt("second") })
