@@ -341,6 +341,10 @@ func (w *world) helpAlong(p *pool, round int, drained bool) {
 			w.ask(p, "skipAfter", "last")
 		}
 	}
+	// A template that was handed back, and has been edited since, is someone else's.
+	if strings.Contains(field(w.get(rolloutKind, p.name), "status", "message"), "set `adopt: true`") && !p.entry.Adopt {
+		w.enter(p, p.extra+" adopt: true,")
+	}
 	// A watched pool's owner takes over a template that the managed pools have left.
 	template := templateNameOf(w.get(poolKind, p.name))
 	wanted := slices.ContainsFunc(w.pools, func(other *pool) bool {
