@@ -10,9 +10,10 @@ MODULE := github.com/sandbox-rollout/sandbox-rollout
 LDFLAGS := -s -w -X $(MODULE)/internal/operator/version.stamped=$(VERSION) -X $(MODULE)/internal/operator/version.registry=$(REGISTRY)
 SHIP := go run ./tools/ship -version '$(VERSION)' -registry '$(REGISTRY)'
 E2E := go test ./test/e2e -vet=off -count=1 -parallel 8 -timeout 60m
+UNIT = $$(go list ./... | grep -v /test/e2e)
 TOOL := go run ./test/tool
 
-.PHONY: build demo cluster test test-unit test-all soak bench lint lint-module generate check-generated bundle publish release
+.PHONY: build demo cluster test test-unit test-race test-all soak bench lint lint-module generate check-generated bundle publish release
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./images/sandbox-rollout ./cmd/kubectl-sandbox_rollout
@@ -34,7 +35,13 @@ test-half-%:
 
 test-unit:
 	@echo "compiling and running the unit tests; the first time takes minutes"
-	packages=$$(go list ./...) && go test -vet=off $$(echo "$$packages" | grep -v /test/e2e)
+	go test -vet=off $(UNIT)
+
+# The race detector needs a C compiler, and a build of its own of every library.
+test-race:
+	CGO_ENABLED=1 go test -race -vet=off $(UNIT)
+	CGO_ENABLED=1 go build -race -o bin/race/ ./images/sandbox-rollout
+	$(E2E) -operator $(CURDIR)/bin/race/sandbox-rollout -run TestAValuesEditLocksRollsWithoutADipAndUnlocks
 
 test-all: test-unit
 	$(E2E) -slow

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -103,6 +104,12 @@ func (p *Process) PID() int {
 func (p *Process) Tail() string {
 	text, _ := os.ReadFile(p.Log) // No log is an empty one.
 	return string(text[max(0, len(text)-4000):])
+}
+
+// Logged reports whether a text is anywhere in its log.
+func (p *Process) Logged(text string) (bool, error) {
+	log, err := os.ReadFile(p.Log)
+	return strings.Contains(string(log), text), err
 }
 
 // StartTimeout is how long a program may take to come up.

@@ -144,11 +144,21 @@ func (s *story) awaitNoPreflight() {
 	})
 }
 
-func (s *story) series(name, pool string, labels ...string) []float64 {
-	namespace, pool := s.locate(pool)
-	// An operator that is restarting has none.
-	values, _ := s.operator.Series(s.ctx, publish.MetricPrefix+name, append(labels, fmt.Sprintf("namespace=%q", namespace), fmt.Sprintf("pool=%q", pool))...)
+// scrape waits for an answer, so that an operator which is restarting is not taken for one without the series.
+func (s *story) scrape(name string, labels ...string) (values []float64) {
+	s.Helper()
+	s.poll("the operator's metrics", func() bool {
+		var err error
+		values, err = s.operator.Series(s.ctx, name, labels...)
+		return err == nil
+	})
 	return values
+}
+
+func (s *story) series(name, pool string, labels ...string) []float64 {
+	s.Helper()
+	namespace, pool := s.locate(pool)
+	return s.scrape(publish.MetricPrefix+name, append(labels, fmt.Sprintf("namespace=%q", namespace), fmt.Sprintf("pool=%q", pool))...)
 }
 
 // awaitSeries waits for a pool's series to have these values. None means that it must not exist.
@@ -169,7 +179,9 @@ func (s *story) awaitLetGo(pool string) {
 	s.Helper()
 	s.awaitGone(snapshot.SecretKind, pool+"-lock")
 	s.awaitGone(v1alpha1.PoolRolloutKind, pool)
-	s.awaitSeries("locked", pool)
+	if s.operator.Running() {
+		s.awaitSeries("locked", pool)
+	}
 	assert.Zero(s, s.count(pool, witness.SetAside))
 }
 

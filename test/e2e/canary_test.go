@@ -149,8 +149,7 @@ func TestNotificationsOutliveAReceiverThatIsDownAndARestart(t *testing.T) {
 	s.manage(revision("rev-2", plain().Tag(cluster.TagMissing)), "replicas: 0, preflight: {enabled: true}")
 	s.awaitPhase("pool", v1alpha1.PhaseFailed, "cannot pull")
 	s.poll("the metric", func() bool {
-		failing, _ := s.operator.Series(s.ctx, publish.MetricPrefix+"notifications_failing")
-		return slices.Equal(failing, []float64{1})
+		return slices.Equal(s.scrape(publish.MetricPrefix+"notifications_failing"), []float64{1})
 	})
 
 	s.operator.Stop(sigkill)
@@ -163,5 +162,5 @@ func TestNotificationsOutliveAReceiverThatIsDownAndARestart(t *testing.T) {
 	failed, _ := taken.Load("Failed")
 	assert.Contains(t, failed.(notify.Item).Message, "cannot pull image")
 	assert.Equal(t, "kubectl sandbox-rollout status pool -n "+s.ns, failed.(notify.Item).Command)
-	assert.NotContains(t, s.operator.Tail(), receiver.URL)
+	s.expectNotLogged(receiver.URL)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -116,13 +117,39 @@ func (s *story) expectAgreement() {
 		return
 	}
 	assert.EventuallyWithT(s, func(t *assert.CollectT) {
-		page, _ := s.operator.Get(s.ctx, "/metrics/hooks") // An operator that is restarting has none.
+		page, err := s.operator.Get(s.ctx, "/metrics/hooks")
+		require.NoError(t, err)
 		for _, namespace := range s.namespaces {
 			assert.Empty(t, s.witness.Disagreements(namespace, func(pool string) []float64 {
 				return cluster.SeriesIn(page, publish.MetricPrefix+"locked", fmt.Sprintf("namespace=%q", namespace), fmt.Sprintf("pool=%q", pool))
 			}))
 		}
 	}, s.patience, 100*time.Millisecond, "promise 1")
+}
+
+// The runtime's counters. Each run of a hook adds to the first, if only 0.
+const hookErrors, moduleErrors = "addon_operator_module_hook_errors_total", "addon_operator_module_run_errors_total"
+
+// expectNoRuntimeErrors has nothing to look at where the test has left the operator stopped.
+func (s *story) expectNoRuntimeErrors() {
+	if s.Failed() || !s.operator.Running() {
+		return
+	}
+	assert.EventuallyWithT(s, func(t *assert.CollectT) {
+		page, err := s.operator.Get(s.ctx, "/metrics")
+		require.NoError(t, err)
+		for _, count := range slices.Concat(cluster.SeriesIn(page, hookErrors), cluster.SeriesIn(page, moduleErrors)) {
+			assert.Zero(t, count)
+		}
+	}, s.patience, 100*time.Millisecond, "promise 7: the runtime has counted errors")
+}
+
+// expectNotLogged searches the operator's whole log.
+func (s *story) expectNotLogged(text string) {
+	s.Helper()
+	logged, err := s.operator.Logged(text)
+	assert.NoError(s, err)
+	assert.False(s, logged, "%s has %q", s.operator.Log, text)
 }
 
 // expectNoMark checks that an object has no label, annotation or field ownership of ours.

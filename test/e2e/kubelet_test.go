@@ -145,7 +145,8 @@ func TestKubeletASuspendedSandboxResumesOnTheNewRevisionWithItsFilesAndNoToken(t
 	}
 	spec := takingVariables("").WithContainer("volumeMounts: [{name: v, mountPath: /v}]").
 		With("volumeClaimTemplates: [{metadata: {name: v}, spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}]", s.ns)
-	const entry = "replicas: 0, claimed: {updateSuspended: true}"
+	// A preflight would use up one of the two volumes.
+	const entry = "replicas: 0, preflight: {enabled: false}, claimed: {updateSuspended: true}"
 	s.manage(revision("rev-1", spec), entry)
 	s.awaitOpen("pool", "rev-1")
 	for _, name := range []string{"asleep", "awake"} {

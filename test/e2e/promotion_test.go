@@ -118,7 +118,8 @@ func TestAPushedImageGoesThroughStagingAndAPullRequestToProduction(t *testing.T)
 	assert.True(t, s.awaitOpen("agent-pool", "1.6.0").Promotion.Arrived)
 	assert.Equal(t, strings.Replace(values, "1.4.0", "1.6.0", 1), string(gitea.call("GET", "raw/values.yaml", nil)))
 	assert.Equal(t, []string{"closed", "closed", "closed"}, gitea.states())
-	assert.NotContains(t, s.operator.Tail()+fmt.Sprint(s.record().Events), gitea.token)
+	s.expectNotLogged(gitea.token)
+	assert.NotContains(t, fmt.Sprint(s.record().Events), gitea.token)
 }
 
 func TestAFollowedTagOutlivesItsRegistryAndAnUndoPinsTheOlderDigest(t *testing.T) {
@@ -126,8 +127,7 @@ func TestAFollowedTagOutlivesItsRegistryAndAnUndoPinsTheOlderDigest(t *testing.T
 	images := s.startRegistry()
 	awaitFailing := func(want float64) {
 		s.poll("the metric", func() bool {
-			failing, _ := s.operator.Series(s.ctx, publish.MetricPrefix+"follow_failing")
-			return slices.Equal(failing, []float64{want})
+			return slices.Equal(s.scrape(publish.MetricPrefix+"follow_failing"), []float64{want})
 		})
 	}
 	s.manage(images.followed("tag: main"), "replicas: 1, verify: [{name: gate, timeout: 1s, "+gate+"}]")

@@ -43,6 +43,7 @@ func TestAValuesEditLocksRollsWithoutADipAndUnlocks(t *testing.T) {
 	assert.Equal(t, []float64{1}, <-gaugeAtWrite, "the gauge when the template was written")
 	assert.Equal(t, []int{12, 12, 0, 12, 1}, []int{st.Replicas, st.UpdatedReplicas, st.StaleReplicas, st.ReadyReplicas, st.OutdatedClaims})
 	assert.Equal(t, v1alpha1.Healthy, st.Health.Status)
+	assert.NotEmpty(t, s.scrape(hookErrors), "every story ends with a look at this counter")
 	lock := s.get(snapshot.SecretKind, "pool-lock")
 	assert.NotContains(t, lock.GetAnnotations(), v1alpha1.LockedAnnotation)
 	assert.Equal(t, tree.Map{"locked": "ZmFsc2U=", "revision": "cmV2LTI=", "servingRevision": "cmV2LTI=", "targetRevision": "cmV2LTI="}, lock.Object["data"])

@@ -44,8 +44,7 @@ func (s *story) awaitServedBy(namespace string, by *cluster.Operator, others ...
 func (s *story) awaitUnserved(want ...float64) {
 	s.Helper()
 	s.poll(fmt.Sprint("the unserved namespaces to be ", want), func() bool {
-		values, _ := s.operator.Series(s.ctx, publish.MetricPrefix+"unserved_namespaces")
-		return slices.Equal(values, want)
+		return slices.Equal(s.scrape(publish.MetricPrefix+"unserved_namespaces"), want)
 	})
 }
 

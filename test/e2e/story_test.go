@@ -127,12 +127,8 @@ func (s *story) end() {
 		s.awaitEnded()
 		s.expectAgreement()
 		assert.Empty(s, s.record().Broken, "the witness saw promises broken")
-		for _, counter := range []string{"addon_operator_module_hook_errors_total", "addon_operator_module_run_errors_total"} {
-			values, _ := s.operator.Series(s.ctx, counter) // A test may have left it stopped.
-			for _, value := range values {
-				assert.Zero(s, value, "promise 7: %s", counter)
-			}
-		}
+		s.expectNoRuntimeErrors()
+		s.expectNotLogged("WARNING: DATA RACE")
 	}
 	if s.Failed() {
 		s.Log(s.describe())
