@@ -3,7 +3,7 @@ run:
   timeout: 15m
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, gosec, misspell, nilerr, nolintlint, revive, unconvert, unparam]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, gosec, lll, misspell, nilerr, nolintlint, revive, unconvert, unparam]
   settings:
     # A folder of internal/ imports only from those before it in docs/development.md.
     depguard:
@@ -47,6 +47,7 @@ linters:
     forbidigo:
       forbid:
         - {pattern: '^(time\.(Now|Since|Until|Sleep|After.*|New(Timer|Ticker))|metav1\.Now(Micro)?)$', msg: take the time from what was observed}
+    lll: {line-length: 140, tab-width: 4}
     gosec:
       excludes:
         - G703 # The runtime names a hook's files in its environment.
@@ -58,6 +59,11 @@ linters:
       # Tests and build tools start programs and read files by design.
       - path: '(^test/|^tools/|_test\.go$)'
         linters: [gosec]
+      # A test's table has a case on each line, and a marker cannot be broken.
+      - path: '(^test/|_test\.go$)'
+        linters: [lll]
+      - source: '^\s*// \+kubebuilder'
+        linters: [lll]
       # A story names its pool even where there is only one.
       - path: ^test/e2e/
         linters: [unparam]

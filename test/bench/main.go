@@ -27,8 +27,8 @@ var benchmarks = []struct {
 	run     func(bench)
 	cluster cluster.Options
 }{
-	{name: "roll", run: func(b bench) { b.roll(thisCheckout, 12, 200) }},
-	{name: "roll-released", run: func(b bench) { b.roll(released, 200) }},
+	{name: "roll", run: func(b bench) { b.roll(12, 200) }},
+	{name: "roll-released", run: bench.rollAgainstRelease},
 	{name: "claims", run: bench.claims},
 	{name: "canary", run: bench.canary},
 	{name: "fleet-1000", run: func(b bench) { b.fleet(50) }},

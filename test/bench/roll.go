@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"slices"
+	"syscall"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -25,8 +27,8 @@ type roller struct {
 	cpu   cpuUse
 }
 
-func (b bench) roll(operator string, sizes ...int) {
-	b.startOperator(operator)
+func (b bench) roll(sizes ...int) {
+	b.startOperator(thisCheckout)
 	b.say("An idle watched pool, a Deployment and a bare loop take turns, %d times: the same Pod, a 5 s boot, maxSurge 25%%, maxUnavailable 0.\n"+
 		"The loop makes our writes to Sandboxes on a pool of its own, with no read, lock or status: it shows what the cluster allows.\n"+
 		"Each time is from the edit until the lock opens, or until `kubectl rollout status` would return; the median is shown.", rounds)
@@ -75,6 +77,36 @@ func (b bench) rollAt(replicas int) {
 	}
 	b.say("  ours: fewest Ready %d; writes to a Sandbox for each one replaced %.2f; most status writes in a second %d",
 		fewest, float64(len(b.writes(start, "sandboxes")))/float64(rounds*replicas), busiestSecond(b.writes(start, "poolrollouts")))
+}
+
+// rollAgainstRelease has the two operators take turns at one pool.
+func (b bench) rollAgainstRelease() {
+	const namespace = "roll"
+	b.Watch(namespace)
+	b.putTemplate(namespace, "agent", slowBoot("r0"))
+	b.Put(scene.Pool(namespace, "pool", "agent", largePool))
+	b.AwaitFull(namespace, "pool", largePool)
+
+	times := map[string][]time.Duration{}
+	for turn, operator := range slices.Repeat([]string{thisCheckout, released}, rounds) {
+		b.startOperator(operator)
+		b.Configure(scene.YAML("pools: [{namespace: %s, name: pool}]", namespace))
+		b.AwaitOpen(namespace, "pool", fmt.Sprint("r", turn))
+		b.Sleep(3 * time.Second)
+		revision := fmt.Sprint("r", turn+1)
+		times[operator] = append(times[operator], timed(func() {
+			b.putTemplate(namespace, "agent", slowBoot(revision))
+			b.AwaitOpen(namespace, "pool", revision)
+		}))
+		if b.Err() != nil {
+			return
+		}
+		b.Operator.Stop(syscall.SIGTERM)
+		b.forget(namespace)
+	}
+	ours, theirs := percentile(times[thisCheckout], 50), percentile(times[released], 50)
+	b.say("A roll of %d, median of %d: %s for %s, %s for %s, a ratio of %.2f",
+		largePool, rounds, ours, thisCheckout, theirs, released, ours.Seconds()/theirs.Seconds())
 }
 
 // rollBare slides the window by what the witness has seen, which is safe only while nothing claims or dies.

@@ -180,8 +180,13 @@ func (b bench) reset(pools int) {
 	}
 	for pool := 0; pool < pools; pool += poolsPerNamespace {
 		namespace, _ := fleetPool(pool)
-		for _, kind := range []schema.GroupVersionKind{v1alpha1.PoolRolloutKind, snapshot.SecretKind, store.Kind} {
-			b.Must(b.Client.DeleteAllOf(b.Ctx, kube.Object(kind, "", ""), client.InNamespace(namespace)))
-		}
+		b.forget(namespace)
+	}
+}
+
+// forget deletes what an operator has stored in a namespace.
+func (b bench) forget(namespace string) {
+	for _, kind := range []schema.GroupVersionKind{v1alpha1.PoolRolloutKind, snapshot.SecretKind, store.Kind} {
+		b.Must(b.Client.DeleteAllOf(b.Ctx, kube.Object(kind, "", ""), client.InNamespace(namespace)))
 	}
 }

@@ -58,7 +58,8 @@ func blockerOfWatchedPool(f *facts, incoming *v1alpha1.Revision) *blocker {
 	case !f.poolActive():
 		return locking("SandboxWarmPool %s does not exist: create it, or correct %s", f.Key, f.Entry.Path)
 	case f.live == nil || f.live.Deleting:
-		return locking("SandboxTemplate %s/%s, which the pool points at, does not exist: create it, or correct the pool's sandboxTemplateRef",
+		return locking("SandboxTemplate %s/%s, which the pool points at, does not exist: "+
+			"create it, or correct the pool's sandboxTemplateRef",
 			f.Key.Namespace, f.Pool.Template)
 	case incoming != nil && !f.builds(incoming) && awaitOwner(f, f.Pool.Template, f.live.Revision.Name) == nil:
 		return &blocker{message: fmt.Sprintf("SandboxTemplate %s is about to become %s for another pool", incoming.Template, incoming.Name)}

@@ -17,7 +17,9 @@ func noteRequests(p *pool) {
 	if isNew(spec.Restart, seen.Restart) {
 		askForRestart(p, "")
 	}
-	seen.Abort, seen.Retry, seen.Restart = cmp.Or(spec.Abort, seen.Abort), cmp.Or(spec.Retry, seen.Retry), cmp.Or(spec.Restart, seen.Restart)
+	seen.Abort = cmp.Or(spec.Abort, seen.Abort)
+	seen.Retry = cmp.Or(spec.Retry, seen.Retry)
+	seen.Restart = cmp.Or(spec.Restart, seen.Restart)
 	if !p.replaces() {
 		p.record.Restarted = seen.RestartedAt
 	}

@@ -153,7 +153,8 @@ func (v view) canary() *v1alpha1.CanaryStatus {
 	run, stages := rollout.Canary, v.Entry.Canary
 	at := min(run.Stage, len(stages)-1)
 	status := &v1alpha1.CanaryStatus{
-		Stage: at + 1, Stages: len(stages), Weight: int(stages[at].Weight), Members: len(v.canaries), Canary: run.Canary, Stable: run.Stable,
+		Stage: at + 1, Stages: len(stages), Weight: int(stages[at].Weight),
+		Members: len(v.canaries), Canary: run.Canary, Stable: run.Stable,
 	}
 	if v.state == record.Canary && run.ClockAt != nil {
 		status.DueAt = stored(run.ClockAt.Add(*stages[at].Duration))

@@ -36,7 +36,9 @@ func (v view) save(status *v1alpha1.PoolRolloutStatus) []Action {
 	save := SaveStatus{Status: status, Gated: v.blocksClaims()}
 	save.CountsOnly = labelled && record.Same(withoutCounts(v.shown), withoutCounts(status))
 	if v.shown.Phase != status.Phase || v.shown.Reason != status.Reason {
-		save.Event = &Event{Warning: status.Phase == v1alpha1.PhaseFailed, Reason: string(status.Phase), Message: clip.To(status.Message, 1000)}
+		save.Event = &Event{
+			Warning: status.Phase == v1alpha1.PhaseFailed, Reason: string(status.Phase), Message: clip.To(status.Message, 1000),
+		}
 		if status.Phase == v1alpha1.PhaseWaiting && status.Reason != "" {
 			save.Event.Warning, save.Event.Reason = status.Reason == v1alpha1.ReasonPendingDeletion, status.Reason
 		}
