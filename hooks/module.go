@@ -14,16 +14,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	kemtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
-
 	sdkpkg "github.com/deckhouse/module-sdk/pkg"
 	gohook "github.com/flant/addon-operator/pkg/module_manager/go_hook"
+	kemtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 )
@@ -45,7 +45,7 @@ type Module struct {
 	controller atomic.Pointer[controller.Controller]
 	// mutex keeps a new controller from missing a config.
 	mutex  sync.Mutex
-	config *controller.Config
+	config *catalog.Config
 
 	// Only the lock hook's runs use these.
 	values   string
@@ -66,7 +66,7 @@ func Register(m *Module) {
 func (m *Module) Controller() *controller.Controller { return m.controller.Load() }
 
 // SetConfig passes on the ModuleConfig as it is written.
-func (m *Module) SetConfig(config controller.Config) {
+func (m *Module) SetConfig(config catalog.Config) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	m.config = &config

@@ -16,6 +16,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/shard"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
@@ -83,7 +84,7 @@ func cleanUp(ctx context.Context, options Options, module rollout.ModuleState, w
 func finalizeAll(ctx context.Context, options Options, module rollout.ModuleState, written *settings.Settings, in Input) error {
 	c := start(ctx, options, module)
 	defer c.Stop()
-	c.SetConfig(Config{Written: written})
+	c.SetConfig(catalog.Config{Written: written})
 	c.Sync(in)
 
 	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(context.Context) (bool, error) {

@@ -75,7 +75,7 @@ type input struct {
 	// settings and catalog are nil until the hook's first run.
 	settings    *settings.Settings
 	catalog     *catalog.Catalog
-	config      Config
+	config      catalog.Config
 	mistakes    func(key) *catalog.Mistake
 	unavailable string
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 )
 
@@ -43,7 +44,7 @@ func TestTheProbesFailWhenSomethingIsWedgedOrNoSettingsAreInForce(t *testing.T) 
 	c.settings = &settings.Settings{}
 	require.NoError(t, c.Ready())
 
-	c.config = Config{NoneInForce: true}
+	c.config = catalog.Config{NoneInForce: true}
 	assert.ErrorContains(t, c.Ready(), "no settings are in force")
 	assert.NoError(t, c.Alive())
 	c.wokenAt = time.Now().Add(-hookWedgedAfter - time.Second)

@@ -67,11 +67,8 @@ func (c *Controller) warnOfEntriesOutOfScope() {
 	}
 }
 
-// Config is the ModuleConfig as it is written.
-type Config = catalog.Config
-
 // SetConfig takes each version of the ModuleConfig, before the hook gets its settings.
-func (c *Controller) SetConfig(config Config) {
+func (c *Controller) SetConfig(config catalog.Config) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	last := c.config

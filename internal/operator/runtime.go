@@ -26,6 +26,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/lease"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/publish"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
@@ -77,7 +78,7 @@ func (r *runtime) run(ctx context.Context) error {
 		}
 		r.server.hookMetrics.GaugeSet(publish.MetricPrefix+"settings_refused", refused, map[string]string{})
 		r.server.disabled.Store(!config.Enabled)
-		module.SetConfig(controller.Config{Written: config.Written, Ignored: config.Ignored, NoneInForce: config.NoneInForce})
+		module.SetConfig(catalog.Config{Written: config.Written, Ignored: config.Ignored, NoneInForce: config.NoneInForce})
 	})
 	operator.SetupKubeConfigManager(backend)
 	err = operator.Setup()

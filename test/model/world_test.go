@@ -13,7 +13,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
@@ -229,11 +229,11 @@ func (w *world) writeConfig() {
 	}
 }
 
-func (w *world) config() controller.Config {
+func (w *world) config() catalog.Config {
 	if w.refused {
-		return controller.Config{Written: w.written, Ignored: "the ModuleConfig is refused"}
+		return catalog.Config{Written: w.written, Ignored: "the ModuleConfig is refused"}
 	}
-	return controller.Config{Written: w.written}
+	return catalog.Config{Written: w.written}
 }
 
 // release puts a revision in the settings, and in the templates that are not the operator's.
