@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// LockQueue keeps the hook out of the main queue.
-	LockQueue = "/modules/sandbox-rollout/rollout"
+	// lockQueue keeps the hook out of the main queue.
+	lockQueue = "/modules/sandbox-rollout/rollout"
 	// LockHook is the runtime's name for it.
 	LockHook = ModuleDir + "/hooks/lock.go"
 	// WakeCrontab is a schedule that is only there to be set off by hand: an edit of the values wakes no queue, and nor does a decision.
@@ -32,7 +32,7 @@ const (
 // registerLock adds the hook that watches SandboxTemplates, SandboxWarmPools and the locks.
 func registerLock(m *Module) {
 	config := &gohook.HookConfig{
-		Queue:    LockQueue,
+		Queue:    lockQueue,
 		Schedule: []gohook.ScheduleConfig{{Name: "wake", Crontab: WakeCrontab}},
 		// Helm's trouble must not keep a lock from closing.
 		Settings: &gohook.HookConfigSettings{EnableSchedulesOnStartup: true},

@@ -44,7 +44,8 @@ func (c *Controller) wakeHook() {
 
 // noteLock has the hook set the gauge. That does not wait for the Secret, whose write may fail.
 func (p *pass) noteLock() {
-	lock, t := p.decision.Lock, p.tracked
+	lock := p.decision.Lock
+	t := p.tracked
 	// A decision that still asks for reads counts only where it closes a lock that exists.
 	if lock == nil || (p.decision.Reads != 0 && (!lock.Locked || len(p.observed.Locks) == 0)) {
 		return

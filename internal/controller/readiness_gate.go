@@ -18,7 +18,8 @@ type bootTimes map[string]int64
 // withoutGate begins to follow the Pod, and shows the decision a preflight's sandbox as it would be without our readiness gate.
 // The caller holds the mutex.
 func (p *pass) withoutGate(objects rollout.PreflightObjects) rollout.PreflightObjects {
-	sandbox, t := objects.Sandbox, p.tracked
+	sandbox := objects.Sandbox
+	t := p.tracked
 	if sandbox == nil || objects.Template == nil || !snapshot.HasPreflightGate(objects.Template.Content.Template.Spec) {
 		return objects
 	}

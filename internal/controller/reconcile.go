@@ -119,7 +119,8 @@ func (c *Controller) decideAndAsk(group []*pass) (settled bool) {
 
 // execute makes a pool's writes in order, and stops at the first that fails.
 func (p *pass) execute(group []*pass) (err error) {
-	d, t := &p.decision, p.tracked
+	d := &p.decision
+	t := p.tracked
 	for _, action := range d.Actions {
 		if lock, ok := action.(rollout.SetLock); ok && lock.MayBeOvertaken() && !p.stillTrue(group, lock.State) {
 			err = kube.ErrChanged

@@ -68,10 +68,11 @@ func (p *pass) reserveStatusWrite(save rollout.SaveStatus) bool {
 func (p *pass) reserveRecount() bool {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	t, now := p.tracked, time.Now()
 	if p.recounting {
 		return true
 	}
+	t := p.tracked
+	now := time.Now()
 	if t.recountAt.IsZero() {
 		t.recountAt = now.Add(max(p.recounts.Reserve().Delay(), time.Second-now.Sub(t.statusAt)))
 	}
@@ -117,7 +118,8 @@ func (p *pass) prepareRollout(ctx context.Context, gated bool) (*snapshot.Rollou
 // relabelRollout gives a PoolRollout of ours what its pool has gained since, without which admission may refuse a person's requests.
 // The status does not wait for that: after a failure it returns the row as it was observed, and the next status tries again.
 func (p *pass) relabelRollout(ctx context.Context) *snapshot.Rollout {
-	row, inherited := p.observed.PoolRollout, p.inheritance().ForOthers()
+	row := p.observed.PoolRollout
+	inherited := p.inheritance().ForOthers()
 	if row == nil || !row.Ours || row.Inherited.Includes(inherited) {
 		return row
 	}
