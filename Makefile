@@ -52,7 +52,7 @@ test-all: test-unit
 ROUNDS ?= 3
 FUZZTIME ?= 30s
 soak:
-	go test ./internal/decide/rollout -run TestModel -count=1 -timeout 600m -v -rapid.seed=0 -rapid.checks=$$((10000 * $(ROUNDS)))
+	go test ./test/model -run TestModel -count=1 -timeout 600m -seed 0 -seeds $$((1000 * $(ROUNDS)))
 	$(E2E) -slow -run 'TestFault|TestStaleness' -count=$(ROUNDS) -v -timeout 600m
 	for package in model/expr model/settings plugin/manifest; do \
 		targets=$$(go test ./internal/$$package -list '^Fuzz' | grep '^Fuzz') || exit; \

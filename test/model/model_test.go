@@ -17,7 +17,6 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of TestModel; 0 draws a new one")
 	seeds     = flag.Uint64("seeds", 40, "how many seeds TestModel tries")
-	replays   = flag.Int("replays", 5, "how many more times a story has to go wrong before the test fails")
 )
 
 const eventsPerSeed = 80
@@ -48,7 +47,7 @@ func TestModel(t *testing.T) {
 				w.expectAGoodRolloutToEnd(pick(d, false, true))
 			})
 			if t.Failed() {
-				t.Logf("to see it again: go test ./test/model -run TestModel -seed %d -seeds 1 -replays 0", seed)
+				t.Logf("to see it again: go test ./test/model -run TestModel -seed %d -seeds 1 -count 10", seed)
 			}
 		})
 	}
@@ -146,22 +145,13 @@ func (w *world) advance(moves int, done func() bool) bool {
 	return false
 }
 
-// expectPromisesKept plays a story again if it breaks a promise. The driver cannot choose the order of Go's maps, or of the
-// controller's goroutines within one move, so two plays may differ, and a plain run must not fail by chance.
+// expectPromisesKept plays a story. The driver cannot choose the order of Go's maps, or of the controller's goroutines
+// within one move, so two plays of one seed may differ. The promises hold in any order.
 func expectPromisesKept(t *testing.T, story func(*world)) {
 	t.Helper()
-	w := play(t, story)
-	if w.broken == "" {
-		return
+	if w := play(t, story); w.broken != "" {
+		t.Errorf("%s\n\n%s", strings.Join(w.transcript, "\n"), w.broken)
 	}
-	t.Logf("%s\n\n%s", strings.Join(w.transcript, "\n"), w.broken)
-	for range *replays {
-		if play(t, story).broken == "" {
-			t.Log("that did not happen again, so it is left to a run with -replays 0")
-			return
-		}
-	}
-	t.Fail()
 }
 
 type dice struct{ *rand.Rand }

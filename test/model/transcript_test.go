@@ -73,9 +73,6 @@ func TestTranscripts(t *testing.T) {
 			}
 			want, err := os.ReadFile(filepath.Clean(path))
 			require.NoError(t, err)
-			for i := 0; i < *replays && got != string(want); i++ {
-				got = transcriptOf(t, story.pool, story.goes)
-			}
 			require.Equal(t, string(want), got, "if the change is meant, run: go test ./test/model -run TestTranscripts -update")
 		})
 	}
