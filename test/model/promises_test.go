@@ -55,7 +55,7 @@ const (
 	editAnswered handEdit = iota
 	// editUnseen lasts until the operator has been shown the edit, and can write the lock.
 	editUnseen
-	// editSeen lasts until it is at rest. Only a dry run tells it that a member is not of the edited template.
+	// editSeen lasts until it is at rest. Only a dry run tells it about a kind of member that its record does not have yet.
 	editSeen
 )
 

@@ -30,15 +30,20 @@ func (l lock) closed() bool {
 	case l.isChanging():
 		// The lock closes before we change what the pool builds.
 		return true
-	case l.state != record.Unknown && l.state != record.Blocked && l.state != record.Finalizing:
+	case !l.onHold():
 		// It is steady, renewing or restarting: resume.go has found the template and every member on the target.
 		return false
 	case l.state == record.Unknown && (l.openedAt() == "" || l.behindSettings()):
 		// It has never been open, or a rollout is due that cannot start yet.
 		return true
 	}
-	// In the other states an open lock stays open for as long as it is true, and a closed one stays closed.
+	// A closed lock stays closed, and an open one stays open while claims still get the same revision.
 	return l.wasLocked() || !l.unchanged()
+}
+
+// onHold reports whether the pool is in a state that stands in for its rollout's.
+func (l lock) onHold() bool {
+	return l.state == record.Unknown || l.state == record.Blocked || l.state == record.Finalizing
 }
 
 func (l lock) isChanging() bool { return l.incoming != nil && !l.builds(l.incoming) }
@@ -62,14 +67,20 @@ func (l lock) unchanged() bool {
 	return l.openedAt() == "" || l.openedAt() == l.live.Revision.Name
 }
 
-// uniform reports whether the template and all members are of one revision. A member
-// that admission has yet to be asked about has the benefit of the doubt, unless asking fails.
+// uniform reports whether the template and all members are of one revision.
 func (l lock) uniform() bool {
-	live := l.liveRevision()
-	other := func(m Member) bool {
-		return m.Fingerprint != live.Fingerprint && (m.Fingerprint != "" || l.LastError != "")
+	return l.builds(l.liveRevision()) && len(l.canaries) == 0 && l.count(l.isNotLive) == 0
+}
+
+// isNotLive reports whether a member was built from another revision than the live one. Until admission has been asked
+// about it, the last verdict on its kind stands. A new kind may be a webhook's work, and counts only if asking fails.
+func (l lock) isNotLive(m Member) bool {
+	live := l.liveRevision().Fingerprint
+	if m.Fingerprint != "" {
+		return m.Fingerprint != live
 	}
-	return l.builds(live) && len(l.canaries) == 0 && l.count(other) == 0
+	judgedOther := func(kind v1alpha1.MemberKind) bool { return kind.Kind == m.Kind && kind.Fingerprint != live }
+	return l.LastError != "" || slices.ContainsFunc(l.Stored.Kinds, judgedOther)
 }
 
 // servingRevision names the one revision that every claim gets now, if there is one.
