@@ -4,11 +4,13 @@
 // To add a kind of step:
 //  1. In model/settings, give Step a field with omitempty (steps.go), and count and check it in checkStep (check_steps.go).
 //  2. Describe it in openapi/config-values.yaml and, in Russian, in tools/reference/russian.yaml.
-//  3. Here, write a file with a type that embeds *attempt and has matches and probe, and list it in kinds. fields.go is a short one.
-//  4. If it needs a new right, add that to templates/rbac-for-us.yaml.
+//     Both, and checkStep, list the kinds that a step needs exactly one of.
+//  3. Here, write a file with a type that embeds *attempt and has matches and probe, as fields.go does, and cleanUp if
+//     it makes objects. probe returns final, or soFar to be called again. List the type in kinds, before unknownStep.
+//  4. If it needs an RBAC permission, add that to templates/rbac-for-us.yaml.
 //  5. Explain it in docs/checks.md and CHANGELOG.md, and run `make generate`.
 //
-// A preflight's step always has a sandbox. To give the kind one in later stages too, see decide/rollout/steps.go.
+// A preflight's step always has a sandbox. To give the kind one in later stages too, see readsSandbox in decide/rollout.
 package steps
 
 import (

@@ -6,7 +6,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 )
 
-// applying waits until the pool's template is the target. templates.go decides the writes, for the whole group.
+// applying waits until the pool's template is the target. group.go decides the writes, for the whole group.
 type applying struct {
 	*pool
 	out      *output

@@ -41,10 +41,12 @@ const (
 // Outcome is the one place that says whether a pool is deleted. The plugin's `plan` asks it too.
 func (l Leaving) Outcome() Outcome {
 	deletable := l.Deletion.Allowed && (l.Pool == nil || l.Pool.Ours())
-	mayBeMistake := l.Mistake != nil && (deletable || (!l.Mistake.OnlyDeletion && l.Pool != nil))
+	// A mistake always holds up a deletion. One that is likely to be about this pool also keeps its lock and record.
+	likelyMistake := l.Mistake != nil && !l.Mistake.OnlyDeletion && l.Pool != nil
+	mayBeMistake := likelyMistake || (l.Mistake != nil && deletable)
 	switch {
 	case l.Module == Disabled && deletable && (l.Listed || l.Deletion.At != nil):
-		// The ModuleConfig says `enabled: false`, and has an entry that allows it or has long lost it.
+		// The ModuleConfig says `enabled: false`, and the pool has an entry that allows it, or is due to be deleted already.
 		return DeleteNow
 	case l.Module != Running:
 		return KeepNow
