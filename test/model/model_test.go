@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 func TestModel(t *testing.T) {
 	first := *firstSeed
 	if first == 0 {
-		first = uint64(rand.Uint32()) //nolint:gosec // A test's seed.
+		first = uint64(rand.Uint32())
 	}
 	for seed := first; seed < first+*seeds; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -157,7 +157,7 @@ func expectPromisesKept(t *testing.T, story func(*world)) {
 type dice struct{ *rand.Rand }
 
 func newDice(seed, stream uint64) dice {
-	return dice{rand.New(rand.NewPCG(seed, stream))} //nolint:gosec // It has to repeat.
+	return dice{rand.New(rand.NewPCG(seed, stream))}
 }
 
 func pick[T any](d dice, among ...T) T { return among[d.IntN(len(among))] }

@@ -77,7 +77,7 @@ func (c *Cluster) clearApart(namespace string) {
 }
 
 func (c *Cluster) watchApart(namespace string, late bool) {
-	ctx, stop := context.WithCancel(c.ctx)
+	ctx, stop := context.WithCancel(c.ctx) //nolint:gosec // Called from c.apart.
 	c.apart[namespace] = stop
 	c.watchBoth(ctx, namespace, informer{only: namespace, late: late})
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
@@ -65,7 +66,7 @@ func (r *Rows[R]) Of(pool key) []R {
 }
 
 // Keys returns those of all rows.
-func (r *Rows[R]) Keys() (keys []key) {
+func (r *Rows[R]) Keys() (keys []fleet.Key) {
 	for _, row := range r.All() {
 		keys = append(keys, row.Metadata().Key())
 	}

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 )
 
 // The indexes. Each is by namespace and a name.
@@ -88,7 +90,7 @@ func (s *Store[R]) All() (rows []R) {
 }
 
 // Values returns those that some row has in an index.
-func (s *Store[R]) Values(index string) (values []key) {
+func (s *Store[R]) Values(index string) (values []fleet.Key) {
 	for _, part := range s.parts.Range {
 		for _, value := range part.(toolscache.Indexer).ListIndexFuncValues(index) {
 			namespace, name, _ := strings.Cut(value, "/")

@@ -43,7 +43,7 @@ func (p promoter) advance() *gate {
 	if current.Open() {
 		current.State = record.PromotionDue
 		untouched := !current.TakesBack && current.Commit == "" && current.Number == 0 && current.Result != record.WriteDone
-		if gate := (gates{p.pool}).onWrite(sourceOfImage(current.Image)); untouched && gate != nil {
+		if gate := gates(p).onWrite(sourceOfImage(current.Image)); untouched && gate != nil {
 			current.State, held = record.PromotionHeld, cmp.Or(held, gate)
 		}
 		if held == nil || (held.reason == gatePaused && current.State != record.PromotionHeld) {
@@ -118,9 +118,9 @@ func (p promoter) gateOnImage(image *record.Source, own string) (held *gate) {
 	requests := &p.record.Requests
 	bindAll(p.pool, requests, image)
 	if !requests.Promotes(image.ID) {
-		held = gates{p.pool}.onAfter(image, p.Offer.ImagePassedAt, requests)
+		held = gates(p).onAfter(image, p.Offer.ImagePassedAt, requests)
 	}
-	return cmp.Or(held, gates{p.pool}.onWrite(image))
+	return cmp.Or(held, gates(p).onWrite(image))
 }
 
 func (p promoter) namedRequests() []*record.Request {

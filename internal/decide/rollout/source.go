@@ -37,7 +37,7 @@ func (s sources) choose() choice {
 		return next
 	}
 	if offered != nil {
-		next.gate = gates{s.pool}.onOffer(offered, passedAt, &next.requests)
+		next.gate = gates(s).onOffer(offered, passedAt, &next.requests)
 		if next.gate != nil {
 			return next
 		}

@@ -88,7 +88,7 @@ func (s openSchema) Name() string { return "overrides" }
 // orUnknown gives a field that our types lack a schema with no fields.
 func orUnknown(inner patchSchema, meta strategicpatch.PatchMeta, err error) (patchSchema, strategicpatch.PatchMeta, error) {
 	if err != nil {
-		return schemaOf[struct{}](), strategicpatch.PatchMeta{}, nil
+		return schemaOf[struct{}](), strategicpatch.PatchMeta{}, nil //nolint:nilerr // The error only says that the field is unknown.
 	}
 	return openSchema{inner}, meta, nil
 }
