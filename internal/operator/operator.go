@@ -68,8 +68,11 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	server.prepared.Store(true)
 	r := &runtime{Options: options, client: client, dir: dir, server: server, log: log}
+	if err := r.prepare(ctx); err != nil {
+		return err
+	}
+	server.prepared.Store(true)
 	if !options.LeaderElect {
 		return r.run(ctx)
 	}

@@ -17,6 +17,7 @@ import (
 	shellapp "github.com/flant/shell-operator/pkg/app"
 	shellmetrics "github.com/flant/shell-operator/pkg/metrics"
 	"github.com/flant/shell-operator/pkg/task/queue"
+	helmkube "helm.sh/helm/v3/pkg/kube"
 	"k8s.io/client-go/kubernetes"
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
@@ -42,13 +43,25 @@ type runtime struct {
 	server *server
 	log    *slog.Logger
 	// fence is nil without leader election. The client is behind it.
-	fence *lease.Fence
+	fence    *lease.Fence
+	operator *addonoperator.AddonOperator
 }
 
-func (r *runtime) run(ctx context.Context) error {
+// prepare writes globals of client-go that every request reads, so it must end before the election begins.
+func (r *runtime) prepare(ctx context.Context) error {
 	if err := errors.Join(r.unpack(), r.configure()); err != nil {
 		return fmt.Errorf("setting up the runtime in %s: %w", r.dir, err)
 	}
+	logger := dlog.NewLogger(dlog.WithOutput(os.Stderr))
+	dlog.SetDefault(logger)
+	// This registers the clients' metrics. Its own HTTP server, which has debug routes, is never started.
+	r.operator = addonoperator.NewAddonOperator(ctx, r.server.runtimeMetrics, r.server.hookMetrics, addonoperator.WithLogger(logger))
+	// Helm's first client adds the CRD's kinds to the scheme.
+	helmkube.New(nil)
+	return nil
+}
+
+func (r *runtime) run(ctx context.Context) error {
 	recordEvent, err := publish.Events(ctx, r.client)
 	if err != nil {
 		return err
@@ -67,10 +80,7 @@ func (r *runtime) run(ctx context.Context) error {
 	defer module.Stop()
 	r.server.module.Store(module)
 
-	logger := dlog.NewLogger(dlog.WithOutput(os.Stderr))
-	dlog.SetDefault(logger)
-	// Its own HTTP server, which has debug routes, is never started.
-	operator := addonoperator.NewAddonOperator(ctx, r.server.runtimeMetrics, r.server.hookMetrics, addonoperator.WithLogger(logger))
+	operator := r.operator
 	backend := moduleconfig.NewBackend(r.client, r.Namespace, module.OnDeckhouse, r.log, func(config moduleconfig.Config) {
 		var refused float64
 		if config.Refused {

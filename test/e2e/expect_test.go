@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -150,6 +151,19 @@ func (s *story) expectNotLogged(text string) {
 	logged, err := s.operator.Logged(text)
 	assert.NoError(s, err)
 	assert.False(s, logged, "%s has %q", s.operator.Log, text)
+}
+
+// expectNoRace reads the race detector's reports. It lets one pass, which is addon-operator's own and harmless:
+// at the start, the goroutine that counts the queues reads the main queue's name while that is being set.
+func (s *story) expectNoRace() {
+	s.Helper()
+	log, err := os.ReadFile(s.operator.Log)
+	assert.NoError(s, err)
+	for _, rest := range strings.Split(string(log), "WARNING: DATA RACE")[1:] {
+		report, _, _ := strings.Cut(rest, "==================")
+		known := strings.Contains(report, "StartTasksQueueLengthUpdater") && strings.Contains(report, "WithMainName")
+		assert.True(s, known, "the operator has a data race:%s", report)
+	}
 }
 
 // expectNoMark checks that an object has no label, annotation or field ownership of ours.

@@ -128,7 +128,7 @@ func (s *story) end() {
 		s.expectAgreement()
 		assert.Empty(s, s.record().Broken, "the witness saw promises broken")
 		s.expectNoRuntimeErrors()
-		s.expectNotLogged("WARNING: DATA RACE")
+		s.expectNoRace()
 	}
 	if s.Failed() {
 		s.Log(s.describe())
