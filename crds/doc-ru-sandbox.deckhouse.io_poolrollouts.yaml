@@ -138,6 +138,9 @@ spec:
                     revision:
                       description: Определяет содержимое шаблона.
                       properties:
+                        changes:
+                          description: Changes называет ключи ConfigMap и дайджесты,
+                            которыми она отличается от последней исправной ревизии.
                         content:
                           description: Идентификатор ControllerRevision с содержимым
                             ревизии.
@@ -147,7 +150,33 @@ spec:
                           description: Хеш того, из чего собрана песочница. Песочницы
                             с другим хешем устарели.
                         images:
-                          description: Образы её контейнеров через пробел.
+                          description: Images — образы её контейнеров в написании
+                            команды, через пробел.
+                        pins:
+                          description: Pins указывает, из каких ConfigMap, Secret
+                            и образов она загружается.
+                          items:
+                            description: Pin связывает имя из шаблона команды с тем,
+                              что оно означает в одной ревизии.
+                            properties:
+                              asFound:
+                                description: AsFound равно true, если песочницы, созданные
+                                  без закрепления, содержат то же самое и потому не
+                                  устаревают.
+                              keys:
+                                description: Keys — ключи, которые читает шаблон.
+                                  Список пуст, если он читает все.
+                              kind:
+                                description: Kind — это ConfigMap, Secret или Image.
+                              name:
+                                description: Name — имя в том виде, как его пишет
+                                  команда.
+                              note:
+                                description: Note объясняет, почему образ не закреплён
+                                  или сохранил прежний дайджест.
+                              to:
+                                description: To — копия ConfigMap, резервная копия
+                                  Secret или дайджест образа.
                         source:
                           description: Определяет шаблон в настройках, до применения
                             overrides пула.
@@ -156,6 +185,9 @@ spec:
                             распознаётся выданная песочница.
                         template:
                           description: Имя SandboxTemplate.
+                        unpinnedSum:
+                          description: UnpinnedSum — сумма песочницы, созданной до
+                            того, как образ был закреплён в найденном виде.
                     undoneBy:
                       description: Пользователь, чей `undo` вернул эту ревизию, или
                         `unknown`.
@@ -168,6 +200,9 @@ spec:
                   revision:
                     description: Определяет содержимое шаблона.
                     properties:
+                      changes:
+                        description: Changes называет ключи ConfigMap и дайджесты,
+                          которыми она отличается от последней исправной ревизии.
                       content:
                         description: Идентификатор ControllerRevision с содержимым
                           ревизии.
@@ -177,7 +212,32 @@ spec:
                         description: Хеш того, из чего собрана песочница. Песочницы
                           с другим хешем устарели.
                       images:
-                        description: Образы её контейнеров через пробел.
+                        description: Images — образы её контейнеров в написании команды,
+                          через пробел.
+                      pins:
+                        description: Pins указывает, из каких ConfigMap, Secret и
+                          образов она загружается.
+                        items:
+                          description: Pin связывает имя из шаблона команды с тем,
+                            что оно означает в одной ревизии.
+                          properties:
+                            asFound:
+                              description: AsFound равно true, если песочницы, созданные
+                                без закрепления, содержат то же самое и потому не
+                                устаревают.
+                            keys:
+                              description: Keys — ключи, которые читает шаблон. Список
+                                пуст, если он читает все.
+                            kind:
+                              description: Kind — это ConfigMap, Secret или Image.
+                            name:
+                              description: Name — имя в том виде, как его пишет команда.
+                            note:
+                              description: Note объясняет, почему образ не закреплён
+                                или сохранил прежний дайджест.
+                            to:
+                              description: To — копия ConfigMap, резервная копия Secret
+                                или дайджест образа.
                       source:
                         description: Определяет шаблон в настройках, до применения
                           overrides пула.
@@ -186,6 +246,9 @@ spec:
                           выданная песочница.
                       template:
                         description: Имя SandboxTemplate.
+                      unpinnedSum:
+                        description: UnpinnedSum — сумма песочницы, созданной до того,
+                          как образ был закреплён в найденном виде.
               locked:
                 description: Повторяет состояние блокировки.
               members:
@@ -202,6 +265,9 @@ spec:
               observed:
                 description: Входные данные, которым отвечает этот статус.
                 properties:
+                  configMaps:
+                    description: ConfigMaps содержит resourceVersion каждого закреплённого
+                      ConfigMap по его имени. Для несуществующего значение пусто.
                   entry:
                     description: Контрольная сумма записи пула в настройках вместе
                       с её шаблоном.
@@ -219,6 +285,9 @@ spec:
               pending:
                 description: Ревизия, которая ждёт своей очереди.
                 properties:
+                  changes:
+                    description: Changes называет ключи ConfigMap и дайджесты, которыми
+                      она отличается от последней исправной ревизии.
                   content:
                     description: Идентификатор ControllerRevision, в котором хранится
                       её шаблон.
@@ -228,6 +297,29 @@ spec:
                   needsApproval:
                     description: Истинно, пока ревизию задерживают только `approve`
                       или выдержка.
+                  pins:
+                    description: Pins указывает, из каких ConfigMap, Secret и образов
+                      она будет загружаться.
+                    items:
+                      description: Pin связывает имя из шаблона команды с тем, что
+                        оно означает в одной ревизии.
+                      properties:
+                        asFound:
+                          description: AsFound равно true, если песочницы, созданные
+                            без закрепления, содержат то же самое и потому не устаревают.
+                        keys:
+                          description: Keys — ключи, которые читает шаблон. Список
+                            пуст, если он читает все.
+                        kind:
+                          description: Kind — это ConfigMap, Secret или Image.
+                        name:
+                          description: Name — имя в том виде, как его пишет команда.
+                        note:
+                          description: Note объясняет, почему образ не закреплён или
+                            сохранил прежний дайджест.
+                        to:
+                          description: To — копия ConfigMap, резервная копия Secret
+                            или дайджест образа.
                   until:
                     description: Когда закончится выдержка или заморозка либо откроется
                       окно.
@@ -295,6 +387,9 @@ spec:
                   target:
                     description: Ревизия, которая выкатывается.
                     properties:
+                      changes:
+                        description: Changes называет ключи ConfigMap и дайджесты,
+                          которыми она отличается от последней исправной ревизии.
                       content:
                         description: Идентификатор ControllerRevision с содержимым
                           ревизии.
@@ -304,7 +399,32 @@ spec:
                         description: Хеш того, из чего собрана песочница. Песочницы
                           с другим хешем устарели.
                       images:
-                        description: Образы её контейнеров через пробел.
+                        description: Images — образы её контейнеров в написании команды,
+                          через пробел.
+                      pins:
+                        description: Pins указывает, из каких ConfigMap, Secret и
+                          образов она загружается.
+                        items:
+                          description: Pin связывает имя из шаблона команды с тем,
+                            что оно означает в одной ревизии.
+                          properties:
+                            asFound:
+                              description: AsFound равно true, если песочницы, созданные
+                                без закрепления, содержат то же самое и потому не
+                                устаревают.
+                            keys:
+                              description: Keys — ключи, которые читает шаблон. Список
+                                пуст, если он читает все.
+                            kind:
+                              description: Kind — это ConfigMap, Secret или Image.
+                            name:
+                              description: Name — имя в том виде, как его пишет команда.
+                            note:
+                              description: Note объясняет, почему образ не закреплён
+                                или сохранил прежний дайджест.
+                            to:
+                              description: To — копия ConfigMap, резервная копия Secret
+                                или дайджест образа.
                       source:
                         description: Определяет шаблон в настройках, до применения
                           overrides пула.
@@ -313,6 +433,9 @@ spec:
                           выданная песочница.
                       template:
                         description: Имя SandboxTemplate.
+                      unpinnedSum:
+                        description: UnpinnedSum — сумма песочницы, созданной до того,
+                          как образ был закреплён в найденном виде.
               rollouts:
                 description: Число начатых выкаток.
               setAsideReplicas:

@@ -346,6 +346,10 @@ spec:
                     revision:
                       description: Revision identifies a template's content.
                       properties:
+                        changes:
+                          description: Changes names the ConfigMaps' keys and the
+                            digests in which it differs from the last good revision.
+                          type: string
                         content:
                           description: Content is the ID of the ControllerRevision
                             that holds it.
@@ -359,11 +363,48 @@ spec:
                             Members of another fingerprint are stale.
                           type: string
                         images:
-                          description: Images lists those of its containers, with
-                            a space between them.
+                          description: Images lists those of its containers as the
+                            team spells them, with a space between them.
                           type: string
                         name:
                           type: string
+                        pins:
+                          description: Pins say which ConfigMaps, Secrets and images
+                            it boots from.
+                          items:
+                            description: Pin ties a name in the team's template to
+                              what it stands for in one revision.
+                            properties:
+                              asFound:
+                                description: AsFound is true where sandboxes that
+                                  were built without the pin have the same, so it
+                                  makes none of them stale.
+                                type: boolean
+                              keys:
+                                description: Keys are those that the template reads.
+                                  There are none where it reads all.
+                                items:
+                                  type: string
+                                type: array
+                              kind:
+                                description: Kind is ConfigMap, Secret or Image.
+                                type: string
+                              name:
+                                description: Name is as the team spells it.
+                                type: string
+                              note:
+                                description: Note says why an image is not pinned,
+                                  or has kept an earlier digest.
+                                type: string
+                              to:
+                                description: To is the copy of a ConfigMap, the standby
+                                  copy of a Secret, or the digest of an image.
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            type: object
+                          type: array
                         source:
                           description: Source identifies the template in the settings,
                             before a pool's overrides.
@@ -374,6 +415,10 @@ spec:
                           type: string
                         template:
                           description: Template is the name of the SandboxTemplate.
+                          type: string
+                        unpinnedSum:
+                          description: UnpinnedSum is that of a sandbox which was
+                            built before an image was pinned as it was found.
                           type: string
                       required:
                       - content
@@ -411,6 +456,10 @@ spec:
                   revision:
                     description: Revision identifies a template's content.
                     properties:
+                      changes:
+                        description: Changes names the ConfigMaps' keys and the digests
+                          in which it differs from the last good revision.
+                        type: string
                       content:
                         description: Content is the ID of the ControllerRevision that
                           holds it.
@@ -424,11 +473,48 @@ spec:
                           Members of another fingerprint are stale.
                         type: string
                       images:
-                        description: Images lists those of its containers, with a
-                          space between them.
+                        description: Images lists those of its containers as the team
+                          spells them, with a space between them.
                         type: string
                       name:
                         type: string
+                      pins:
+                        description: Pins say which ConfigMaps, Secrets and images
+                          it boots from.
+                        items:
+                          description: Pin ties a name in the team's template to what
+                            it stands for in one revision.
+                          properties:
+                            asFound:
+                              description: AsFound is true where sandboxes that were
+                                built without the pin have the same, so it makes none
+                                of them stale.
+                              type: boolean
+                            keys:
+                              description: Keys are those that the template reads.
+                                There are none where it reads all.
+                              items:
+                                type: string
+                              type: array
+                            kind:
+                              description: Kind is ConfigMap, Secret or Image.
+                              type: string
+                            name:
+                              description: Name is as the team spells it.
+                              type: string
+                            note:
+                              description: Note says why an image is not pinned, or
+                                has kept an earlier digest.
+                              type: string
+                            to:
+                              description: To is the copy of a ConfigMap, the standby
+                                copy of a Secret, or the digest of an image.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                        type: array
                       source:
                         description: Source identifies the template in the settings,
                           before a pool's overrides.
@@ -439,6 +525,10 @@ spec:
                         type: string
                       template:
                         description: Template is the name of the SandboxTemplate.
+                        type: string
+                      unpinnedSum:
+                        description: UnpinnedSum is that of a sandbox which was built
+                          before an image was pinned as it was found.
                         type: string
                     required:
                     - content
@@ -493,6 +583,12 @@ spec:
               observed:
                 description: Observed identifies the inputs that this status answers.
                 properties:
+                  configMaps:
+                    additionalProperties:
+                      type: string
+                    description: ConfigMaps has the resourceVersion of each that is
+                      pinned, by its name. It is empty for one that does not exist.
+                    type: object
                   entry:
                     description: Entry is the checksum of the pool's entry in the
                       settings, with its template.
@@ -519,6 +615,10 @@ spec:
               pending:
                 description: Pending is a revision that waits to become the target.
                 properties:
+                  changes:
+                    description: Changes names the ConfigMaps' keys and the digests
+                      in which it differs from the last good revision.
+                    type: string
                   content:
                     description: Content is the ID of the ControllerRevision that
                       holds its template.
@@ -531,6 +631,43 @@ spec:
                     description: NeedsApproval is true while only `approve` or the
                       soak holds it back.
                     type: boolean
+                  pins:
+                    description: Pins say which ConfigMaps, Secrets and images it
+                      would boot from.
+                    items:
+                      description: Pin ties a name in the team's template to what
+                        it stands for in one revision.
+                      properties:
+                        asFound:
+                          description: AsFound is true where sandboxes that were built
+                            without the pin have the same, so it makes none of them
+                            stale.
+                          type: boolean
+                        keys:
+                          description: Keys are those that the template reads. There
+                            are none where it reads all.
+                          items:
+                            type: string
+                          type: array
+                        kind:
+                          description: Kind is ConfigMap, Secret or Image.
+                          type: string
+                        name:
+                          description: Name is as the team spells it.
+                          type: string
+                        note:
+                          description: Note says why an image is not pinned, or has
+                            kept an earlier digest.
+                          type: string
+                        to:
+                          description: To is the copy of a ConfigMap, the standby
+                            copy of a Secret, or the digest of an image.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    type: array
                   revision:
                     type: string
                   until:
@@ -648,6 +785,10 @@ spec:
                   target:
                     description: Target is the revision that it brings.
                     properties:
+                      changes:
+                        description: Changes names the ConfigMaps' keys and the digests
+                          in which it differs from the last good revision.
+                        type: string
                       content:
                         description: Content is the ID of the ControllerRevision that
                           holds it.
@@ -661,11 +802,48 @@ spec:
                           Members of another fingerprint are stale.
                         type: string
                       images:
-                        description: Images lists those of its containers, with a
-                          space between them.
+                        description: Images lists those of its containers as the team
+                          spells them, with a space between them.
                         type: string
                       name:
                         type: string
+                      pins:
+                        description: Pins say which ConfigMaps, Secrets and images
+                          it boots from.
+                        items:
+                          description: Pin ties a name in the team's template to what
+                            it stands for in one revision.
+                          properties:
+                            asFound:
+                              description: AsFound is true where sandboxes that were
+                                built without the pin have the same, so it makes none
+                                of them stale.
+                              type: boolean
+                            keys:
+                              description: Keys are those that the template reads.
+                                There are none where it reads all.
+                              items:
+                                type: string
+                              type: array
+                            kind:
+                              description: Kind is ConfigMap, Secret or Image.
+                              type: string
+                            name:
+                              description: Name is as the team spells it.
+                              type: string
+                            note:
+                              description: Note says why an image is not pinned, or
+                                has kept an earlier digest.
+                              type: string
+                            to:
+                              description: To is the copy of a ConfigMap, the standby
+                                copy of a Secret, or the digest of an image.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                        type: array
                       source:
                         description: Source identifies the template in the settings,
                           before a pool's overrides.
@@ -676,6 +854,10 @@ spec:
                         type: string
                       template:
                         description: Template is the name of the SandboxTemplate.
+                        type: string
+                      unpinnedSum:
+                        description: UnpinnedSum is that of a sandbox which was built
+                          before an image was pinned as it was found.
                         type: string
                     required:
                     - content

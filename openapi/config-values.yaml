@@ -386,8 +386,22 @@ properties:
               x-examples: [24h]
         trackConfig:
           anyOf: [{type: boolean}, {type: string}]
-          description: Restarts the pool, preflight first, when the data of a Secret or ConfigMap that its template reads changes.
+          description: Restarts the pool when a key that its template reads changes in a Secret, or in a ConfigMap that is not pinned.
           x-doc-default: false
+        pin:
+          type: object
+          nullable: true
+          additionalProperties: false
+          description: What a revision of a managed or guarded pool covers besides its template's text.
+          properties:
+            images:
+              anyOf: [{type: boolean}, {type: string}]
+              description: Gives each tag the digest that the preflight has booted.
+              x-doc-default: true
+            config:
+              anyOf: [{type: boolean}, {type: string}]
+              description: Gives sandboxes an immutable copy of each ConfigMap, and keeps a standby copy of each Secret.
+              x-doc-default: true
         beforeRoll:
           type: array
           nullable: true

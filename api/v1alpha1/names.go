@@ -69,6 +69,18 @@ const (
 	NudgeAnnotation = "sandbox.deckhouse.io/quota"
 )
 
+// Pins and copies.
+const (
+	// PinAnnotation is "false" on a ConfigMap or Secret that the module makes no copy of.
+	PinAnnotation = "sandbox.deckhouse.io/pin"
+	// PinsAnnotation holds, as JSON, the pins that a template was written with.
+	PinsAnnotation = "sandbox.deckhouse.io/pins"
+	// CopyLabel marks the module's copy of a ConfigMap or Secret.
+	CopyLabel = "sandbox.deckhouse.io/copy"
+	// CopiedVersionAnnotation holds the resourceVersion of the Secret that a standby copy was made from.
+	CopiedVersionAnnotation = "sandbox.deckhouse.io/copied-version"
+)
+
 // PoolRollouts, steps and the history.
 const (
 	// StepLabel holds the ID of the step that a Job, its Pods or an AnalysisRun belong to.

@@ -108,6 +108,7 @@ const (
 	ReasonInvalidSettings  = "InvalidSettings"
 	ReasonDoesNotBoot      = "DoesNotBoot"
 	ReasonClaimRefused     = "ClaimRefused"
+	ReasonCopyRefused      = "CopyRefused"
 	ReasonDeadlineExceeded = "ProgressDeadlineExceeded"
 	ReasonStepFailed       = "StepFailed"
 	ReasonCanaryFailed     = "CanaryFailed"
@@ -246,6 +247,10 @@ type Pending struct {
 	ID string `json:"id"`
 	// Content is the ID of the ControllerRevision that holds its template.
 	Content string `json:"content,omitempty"`
+	// Pins say which ConfigMaps, Secrets and images it would boot from.
+	Pins []Pin `json:"pins,omitempty"`
+	// Changes names the ConfigMaps' keys and the digests in which it differs from the last good revision.
+	Changes string `json:"changes,omitempty"`
 	// Until is when the soak or the freeze ends, or the window opens.
 	Until *metav1.Time `json:"until,omitempty"`
 	// NeedsApproval is true while only `approve` or the soak holds it back.
@@ -337,6 +342,12 @@ type Revision struct {
 	Source string `json:"source,omitempty"`
 	// Sum covers the Pod spec and the volumes, by which a claimed sandbox is recognised.
 	Sum string `json:"sum,omitempty"`
-	// Images lists those of its containers, with a space between them.
+	// UnpinnedSum is that of a sandbox which was built before an image was pinned as it was found.
+	UnpinnedSum string `json:"unpinnedSum,omitempty"`
+	// Images lists those of its containers as the team spells them, with a space between them.
 	Images string `json:"images,omitempty"`
+	// Pins say which ConfigMaps, Secrets and images it boots from.
+	Pins []Pin `json:"pins,omitempty"`
+	// Changes names the ConfigMaps' keys and the digests in which it differs from the last good revision.
+	Changes string `json:"changes,omitempty"`
 }

@@ -10,6 +10,8 @@ type Inputs struct {
 	Source string `json:"source,omitempty"`
 	// Template changes with the live template's UID, generation and revision annotation.
 	Template string `json:"template,omitempty"`
+	// ConfigMaps has the resourceVersion of each that is pinned, by its name. It is empty for one that does not exist.
+	ConfigMaps map[string]string `json:"configMaps,omitempty"`
 	// PoolUID is that of the SandboxWarmPool.
 	PoolUID string `json:"poolUID,omitempty"`
 }

@@ -24,6 +24,12 @@ func (p *pass) act(action rollout.Action) (err error) {
 		err = p.saveStatus(ctx, action)
 	case rollout.WriteTemplate:
 		err = p.writeTemplate(ctx, action)
+	case rollout.Repin:
+		err = p.repin(ctx, action)
+	case rollout.SaveCopy:
+		err = p.saveCopy(ctx, action)
+	case rollout.DeleteCopy:
+		err = p.deleteCopy(ctx, action)
 	case rollout.HandBackTemplate:
 		err = handBack(ctx, p.Client, p.cache.Templates, agentsandbox.Template, p.seen[action.Name])
 	case rollout.HandBackPool:

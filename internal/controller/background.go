@@ -5,13 +5,12 @@ import (
 	"context"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/configwatch"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/config"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/follow"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/notify"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/promote"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
@@ -21,7 +20,7 @@ import (
 // They are told what the stored record says, and queue the pool when they have news.
 type background struct {
 	steps    *steps.Runner
-	configs  *configwatch.Watcher
+	configs  *config.Reader
 	notifier *notify.Notifier
 	promoter *promote.Promoter
 	follower *follow.Follower
@@ -30,7 +29,7 @@ type background struct {
 func (c *Controller) startBackgroundWork() {
 	changed := func(pools ...key) { c.locked(func() { c.enqueue(pools...) }) }
 	c.steps = &steps.Runner{Client: c.Client, Report: c.stepReported}
-	c.configs = configwatch.New(c.ctx, c.Client, c.Namespace, c.Log, changed)
+	c.configs = &config.Reader{Client: c.Client, Namespace: c.Namespace}
 	c.notifier = notify.New(c.ctx, c.Log, func(ctx context.Context, name string) (map[string][]byte, error) {
 		return c.Client.Credentials(ctx, c.Namespace, name)
 	}, changed)
@@ -46,13 +45,8 @@ func (c *Controller) configureBackgroundWork() {
 	}
 }
 
-func (c *Controller) keepBackgroundWork(pool key, t *tracked, liveName string) {
+func (c *Controller) keepBackgroundWork(pool key, t *tracked) {
 	entry := cmp.Or(t.entry, &settings.Pool{})
-	if live := c.cache.Templates.Get(sibling(pool, liveName)); entry.TrackConfig && live != nil {
-		c.configs.Set(pool, revision.ConfigOf(live.Content.Template.Spec))
-	} else {
-		c.configs.Set(pool, nil)
-	}
 	if t.record != nil {
 		c.notifier.Set(pool, t.record.Notices)
 	}
@@ -70,7 +64,6 @@ func (c *Controller) keepBackgroundWork(pool key, t *tracked, liveName string) {
 
 // stopBackgroundWork leaves a step running. Stopping that waits, so it cannot be done under the mutex.
 func (c *Controller) stopBackgroundWork(pool key) {
-	c.configs.Set(pool, nil)
 	c.notifier.Set(pool, nil)
 	c.promoter.Forget(pool)
 }

@@ -77,7 +77,7 @@ func cleanUp(ctx context.Context, options Options, module rollout.ModuleState, w
 	if err != nil {
 		return err
 	}
-	return errors.Join(finalizeAll(ctx, options, module, written, in), stopGuards(ctx, options, in.Pools))
+	return errors.Join(finalizeAll(ctx, options, module, written, in), stopGuards(ctx, options, in.Pools), handBackCopies(ctx, options))
 }
 
 // finalizeAll runs a controller with no entries until every pool is finalized.

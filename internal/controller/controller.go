@@ -20,6 +20,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/config"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/canary"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
@@ -100,6 +101,9 @@ type memory struct {
 	skipped map[key]map[string]claimed.Skip
 	// tallies has the pools that are in a canary.
 	tallies map[key]*canary.Tally
+	// configReaders has the pools that follow each ConfigMap and Secret, and copies those objects that are ours.
+	configReaders map[config.Object]sets.Set[key]
+	copies        map[config.Object]rollout.CopyUse
 	// panics has the pools whose work has panicked, until they are tried again.
 	panics map[key]string
 }
@@ -117,6 +121,7 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 			tracked: map[key]*tracked{}, nextStages: map[key]sets.Set[key]{}, lockWriters: map[key]*sync.Mutex{},
 			formerTemplates: map[key]*snapshot.Template{}, skipped: map[key]map[string]claimed.Skip{},
 			tallies: map[key]*canary.Tally{}, panics: map[key]string{},
+			configReaders: map[config.Object]sets.Set[key]{}, copies: map[config.Object]rollout.CopyUse{},
 		},
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
@@ -129,6 +134,8 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 	c.cache.Watch()
 	if module == rollout.Running {
 		c.cache.ConfigMaps.Watch("", client.InNamespace(c.Namespace), client.MatchingLabels(v1alpha1.ModuleLabels()))
+		c.watchConfig()
+		c.workers.Go(func() { wait.UntilWithContext(c.ctx, c.sweepCopies, sweepInterval) })
 		c.workers.Go(c.keepAgreeing)
 		c.workers.Go(c.keepUptime)
 		c.workers.Go(func() { wait.UntilWithContext(c.ctx, c.watchLeases, downInterval) })

@@ -53,7 +53,7 @@ func (p *pass) writeTemplate(ctx context.Context, write rollout.WriteTemplate) e
 	if existing != nil {
 		editor = cmp.Or(managed.LastEditor(existing), "someone") + " edited"
 	}
-	object, err := p.writer().PutTemplate(ctx, at.Name, existing, content, goal.Digest)
+	object, err := p.writer().PutTemplate(ctx, at.Name, existing, content, goal)
 	if err != nil {
 		return err
 	}
@@ -68,6 +68,11 @@ func (p *pass) writeTemplate(ctx context.Context, write rollout.WriteTemplate) e
 	// The CRD's defaults or a webhook have changed since the dry run, so the next decision makes a new one.
 	p.locked(func() { p.tracked.checked = rollout.Checked{Checked: record.Checked{Checksum: "outdated"}} })
 	return fmt.Errorf("the API server stored SandboxTemplate %s differently from its dry run: check the webhooks that change it", at)
+}
+
+func (p *pass) repin(ctx context.Context, action rollout.Repin) error {
+	object, err := managed.Repin(ctx, p.Client, action.Template, action.Pins)
+	return p.cache.Templates.Written(ctx, object, err)
 }
 
 func (p *pass) writePool(ctx context.Context, want rollout.WritePool) error {

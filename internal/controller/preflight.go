@@ -3,7 +3,9 @@ package controller
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -12,7 +14,9 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/managed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
 func (p *pass) createPreflight(ctx context.Context, create rollout.CreatePreflight) error {
@@ -20,9 +24,14 @@ func (p *pass) createPreflight(ctx context.Context, create rollout.CreatePreflig
 	if owner == nil {
 		return kube.ErrChanged
 	}
-	spec, err := p.spec(ctx, create.Revision.Content)
+	spec, err := p.spec(ctx, create.Revision.Content, create.Revision.Pins)
 	if err != nil {
 		return err
+	}
+	for _, container := range revision.AllContainers(spec) {
+		if slices.Contains(create.Pull, tree.Text(container, "image")) {
+			container["imagePullPolicy"] = string(corev1.PullAlways)
+		}
 	}
 	side := managed.Side{Entry: p.observed.Entry, Pool: p.observed.Pool, Inheritance: p.inheritance(), Name: create.Name}
 	objects := side.NewPool(spec, create.SideReplicas)
@@ -32,6 +41,7 @@ func (p *pass) createPreflight(ctx context.Context, create rollout.CreatePreflig
 	if err != nil {
 		return err
 	}
+	kube.SetAnnotation(objects.Template, v1alpha1.PinsAnnotation, revision.Pins(create.Revision.Pins).Annotation())
 	put := func(object *unstructured.Unstructured) error {
 		kube.SetAnnotation(object, v1alpha1.PoolAnnotation, p.key.Name)
 		object.SetOwnerReferences(kube.OwnedBy(v1alpha1.PoolRolloutKind, p.key.Name, owner.UID))

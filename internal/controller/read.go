@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/config"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/diagnose"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/managed"
@@ -30,6 +31,8 @@ func (p *pass) readLive() error {
 		{rollout.ReadObjects, p.readObjects},
 		{rollout.ReadLock, p.readLock},
 		{rollout.ReadSeed, p.readSeed},
+		{rollout.ReadConfig, p.readConfig},
+		{rollout.ReadImages, p.readImages},
 		{rollout.ReadCheck, p.check},
 		{rollout.ReadAdmission, p.askAdmission},
 		{rollout.ReadCause, p.diagnose},
@@ -102,7 +105,7 @@ func (p *pass) readMembers(ctx context.Context) error {
 // check puts a managed or guarded entry to the API server as a strict dry run. What comes
 // back, with the CRD's defaults and any webhook's changes, is the target.
 func (p *pass) check(ctx context.Context) error {
-	entry, source := p.observed.Entry, p.decision.Source
+	entry, source, pins := p.observed.Entry, p.decision.Source, p.decision.Pins
 	content := entry.Content()
 	if source.ID != entry.Source.ID {
 		passed, err := p.content(ctx, source.Content)
@@ -119,11 +122,15 @@ func (p *pass) check(ctx context.Context) error {
 		return err
 	}
 	pool := p.cache.Pools.Get(p.key)
-	object, err := managed.DryRun(ctx, p.Client, entry, content, existing, pool)
+	object, err := managed.DryRun(ctx, p.Client, entry, content, pins, existing, pool)
 	if err == nil {
 		err = steps.DryRun(ctx, p.Client, entry)
 	}
-	checked := rollout.Checked{Checked: record.Checked{Checksum: rollout.CheckedChecksum(entry, source)}, At: time.Now()}
+	spec, _ := content.Render() // The dry run has the same error.
+	checked := rollout.Checked{At: time.Now(), Checked: record.Checked{
+		Checksum: rollout.CheckedChecksum(entry, source), Content: content.ID(),
+		Reads: revision.References(spec), Tags: revision.Tags(spec), Pins: rollout.PinsChecksum(pins),
+	}}
 	switch {
 	case managed.Refused(err):
 		checked.Refusal = clip.To(entry.Path+": "+err.Error(), 2000)
@@ -134,6 +141,9 @@ func (p *pass) check(ctx context.Context) error {
 		checked.Target.Content = content.ID()
 		checked.Target.Source = source.ID
 		checked.RefusesClaims, err = p.claimsRefusedBy(ctx, object)
+		if good := p.observed.Stored.Good(); good != nil && err == nil {
+			checked.Target.Changes, err = config.Changes(ctx, p.Client, p.key.Namespace, good.Pins, checked.Target.Pins)
+		}
 		if err != nil {
 			return err
 		}

@@ -18,8 +18,8 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/steps"
 )
 
-// maxDecisions bounds the rounds of reading and deciding in one reconcile. Three are usual for a new entry.
-const maxDecisions = 8
+// maxDecisions bounds the rounds of reading and deciding in one reconcile. Five are usual for a new entry.
+const maxDecisions = 10
 
 // closeLocks is the first queue's work. It needs no read, no list of members and no PoolRollout.
 func (c *Controller) closeLocks(it item) error {
@@ -104,6 +104,9 @@ func (c *Controller) decideAndAsk(group []*pass) (settled bool) {
 		}
 		if !p.observed.Loading && !p.observed.BackingOff && p.observed.Unreadable == "" {
 			p.decision.Reads |= p.tracked.pendingReads &^ p.read
+			if len(p.tracked.config.changed) > 0 {
+				p.decision.Reads |= rollout.ReadConfig &^ p.read
+			}
 		}
 		if p.decision.Reads != 0 {
 			settled = false
@@ -143,6 +146,9 @@ func (p *pass) execute(group []*pass) (err error) {
 	t.status = cmp.Or(d.Status, t.status)
 	t.awaitsGauge = d.AwaitsGauge
 	t.paused = d.Paused
+	if d.State != record.Unknown && p.Controller.tracked[p.key] == t {
+		p.followConfig(p.key, d.Config, true)
+	}
 	p.enqueueClaimed(p.key)
 	p.enqueueAt(p.key, d.Next)
 	if d.AwaitsGauge {
@@ -214,7 +220,7 @@ func (p *pass) runStep() {
 	case owner != nil && stored != nil && stored.Step != nil && stored.Step.ID == step.ID:
 		p.steps.Set(p.ctx, steps.Order{
 			RunningStep: *step, Pool: p.key, RolloutUID: owner.UID,
-			Template: func(ctx context.Context) (tree.Map, error) { return p.spec(ctx, step.Content) },
+			Template: func(ctx context.Context) (tree.Map, error) { return p.spec(ctx, step.Content, step.Pins) },
 		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
@@ -139,11 +140,11 @@ func (p *pass) forget(ctx context.Context) error {
 	return nil
 }
 
-// spec returns the SandboxTemplate's spec for a revision's content.
-func (p *pass) spec(ctx context.Context, id string) (tree.Map, error) {
+// spec returns the SandboxTemplate's spec for a revision's content and pins.
+func (p *pass) spec(ctx context.Context, id string, pins revision.Pins) (tree.Map, error) {
 	content, err := p.content(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	return content.Render()
+	return content.RenderPinned(pins)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/claimed"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
@@ -59,7 +60,7 @@ func (u *updater) replacePodSpec(ctx context.Context, update claimed.Update, cla
 		return fmt.Errorf("%w: it does not belong to SandboxClaim %s", claimed.ErrNotUpdated, claim.GetName())
 	}
 	pod, err := update.PodSpec(claimed.Specs{
-		Live: u.live.Content.Template.Spec, Claim: tree.Object(claim.Object, "spec"), Sandbox: tree.Object(sandbox.Object, "spec"),
+		Live: u.live.Spec, Claim: tree.Object(claim.Object, "spec"), Sandbox: tree.Object(sandbox.Object, "spec"),
 		Earlier: func() ([]tree.Map, error) { return u.earlier(ctx) },
 		Admit:   func(spec tree.Map) (tree.Map, error) { return u.admit(ctx, sandbox, spec) },
 	})
@@ -89,7 +90,11 @@ func (u *updater) earlier(ctx context.Context) (specs []tree.Map, errs error) {
 		spec, err := u.load(ctx, known.Content)
 		errs = errors.Join(errs, err)
 		if err == nil {
-			specs = append(specs, spec)
+			pins := revision.Pins(known.Pins).Usual()
+			specs = append(specs, pins.Apply(spec))
+			if known.UnpinnedSum != "" {
+				specs = append(specs, pins.Where(func(pin v1alpha1.Pin) bool { return !pin.AsFound }).Apply(spec))
+			}
 		}
 	}
 	return specs, errs

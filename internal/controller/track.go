@@ -31,6 +31,8 @@ type tracked struct {
 	diagnosis      rollout.Diagnosis
 	admission      admission
 	seed           rollout.Seed
+	config         trackedConfig
+	booted         rollout.Booted
 	restartsReadAt time.Time
 	bootTimes      bootTimes
 	// listedAt is the resourceVersion of the last list of members.
@@ -100,7 +102,7 @@ func (c *Controller) trackIf(pool key, marked func(key) bool) {
 	c.keepTally(pool, t)
 	observed := rollout.Observed{Entry: entry, Pool: row, Stored: c.recordOf(pool, t)}
 	c.link(pool, observed.TemplateNames())
-	c.keepBackgroundWork(pool, t, observed.LiveName())
+	c.keepBackgroundWork(pool, t)
 	c.enqueue(pool)
 	c.closing.Add(item{key: pool})
 }
@@ -219,6 +221,7 @@ func (c *Controller) untrack(pool key) {
 func (c *Controller) drop(pool key) {
 	c.indexStages(pool, c.tracked[pool].entry, nil)
 	c.link(pool, nil)
+	c.followConfig(pool, nil, true)
 	delete(c.tracked, pool)
 	delete(c.tallies, pool)
 	c.cache.Sandboxes.Forget(pool)

@@ -105,7 +105,7 @@ func (c *claimItem) explain(pool *surveyed, claim tree.Map, sandbox *claimedSand
 	case pool.template == nil:
 		return "its pool's SandboxTemplate " + pool.pool.Template + " is gone, so there is nothing to compare it with"
 	case c.behind() && sandbox.Suspended:
-		next, err := revision.ForClaim(pool.template.Content.Template.Spec, claim)
+		next, err := revision.ForClaim(pool.template.Spec, claim)
 		if err := cmp.Or(err, revision.SameVolumes(next, sandbox.volumes)); err != nil {
 			return "it cannot be updated: " + err.Error()
 		}

@@ -5,13 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/config"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/store"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
@@ -139,16 +142,39 @@ func (p *plugin) diffRevisions(ctx context.Context, pool types.NamespacedName, r
 		if wanted == nil {
 			return fmt.Errorf("pool %s has no revision yet to compare with", pool)
 		}
-		sides[i] = revision.Side{Title: wanted.Name, Template: wanted.Template}
-		content, err := store.LoadContent(ctx, p.client, pool, wanted.Content)
-		if err == nil {
-			sides[i].Spec, err = content.Render()
-		}
+		sides[i], err = p.sideOf(ctx, pool, wanted)
 		if err != nil {
 			return err
 		}
 	}
 	return p.printDiff(sides[0], sides[1])
+}
+
+// sideOf shows a revision with its digests, the team's names, and the data of its ConfigMaps as far as the user may read that.
+func (p *plugin) sideOf(ctx context.Context, pool types.NamespacedName, of *v1alpha1.Revision) (revision.Side, error) {
+	side, pins := revision.Side{Title: of.Name, Template: of.Template, ConfigMaps: map[string]any{}}, revision.Pins(of.Pins).Usual()
+	content, err := store.LoadContent(ctx, p.client, pool, of.Content)
+	if err == nil {
+		side.Spec, err = content.RenderPinned(pins.Of(v1alpha1.KindImage))
+	}
+	if err != nil {
+		return side, err
+	}
+	for _, read := range revision.References(side.Spec) {
+		pin, pinned := pins.Find(v1alpha1.KindConfigMap, read.Name)
+		if read.Kind != v1alpha1.KindConfigMap || !pinned {
+			continue
+		}
+		pin.Keys = read.Keys
+		data, err := config.PinnedData(ctx, p.client, pool.Namespace, pin)
+		side.ConfigMaps[read.Name] = data
+		if apierrors.IsForbidden(err) || (data == nil && err == nil) {
+			side.ConfigMaps[read.Name] = "(the data is gone, or you may not read it) " + pin.To[strings.LastIndexByte(pin.To, '-')+1:]
+		} else if err != nil {
+			return side, err
+		}
+	}
+	return side, nil
 }
 
 // pendingRevision is the one that waits to become the target, or nil.
@@ -157,7 +183,7 @@ func pendingRevision(status *v1alpha1.PoolRolloutStatus) *v1alpha1.Revision {
 		return nil
 	}
 	template := cmp.Or(target(status), &v1alpha1.Revision{}).Template
-	return &v1alpha1.Revision{Name: status.Pending.Revision, Content: status.Pending.Content, Template: template}
+	return &v1alpha1.Revision{Name: status.Pending.Revision, Content: status.Pending.Content, Template: template, Pins: status.Pending.Pins}
 }
 
 func (p *plugin) printDiff(from, to revision.Side) error {
@@ -165,6 +191,6 @@ func (p *plugin) printDiff(from, to revision.Side) error {
 	if text == "" && err == nil {
 		p.note("%s and %s do not differ.", from.Title, to.Title)
 	}
-	_, _ = fmt.Fprint(p.Out, clip.Lines(text))
+	_, _ = fmt.Fprint(p.Out, clip.Lines(revision.WithDataIDs(text)))
 	return err
 }

@@ -3,11 +3,13 @@ package plugin
 import (
 	"context"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 )
 
 func (p *plugin) historyCommand() *cobra.Command {
@@ -33,7 +35,10 @@ func historyRow(o v1alpha1.Outcome) row {
 			r.details = append(r.details, label+text)
 		}
 	}
-	add("images: ", o.Revision.Images)
+	add("images: ", strings.Join(revision.PinnedImages(&o.Revision), " "))
+	if !o.Restart {
+		add("", o.Revision.Changes)
+	}
 	add("approved by ", o.ApprovedBy)
 	add("promoted by ", o.PromotedBy)
 	add("undo by ", o.UndoneBy)

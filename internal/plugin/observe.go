@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -100,7 +101,26 @@ func (p *plugin) observe(ctx context.Context, pool types.NamespacedName, last *o
 		sawTemplate = status.Observed.Template == snapshot.TemplateOf(template).Edition()
 	}
 	o.current = sawRequests && sawEntry && sawPool && sawTemplate && (hidden || sawSource(status, source))
+	if o.current {
+		o.current, err = p.sawConfigMaps(ctx, pool.Namespace, status.Observed.ConfigMaps)
+		return o, err
+	}
 	return o, nil
+}
+
+// sawConfigMaps reports whether they still have the versions that a status names. One that the user may not read does.
+func (p *plugin) sawConfigMaps(ctx context.Context, namespace string, versions map[string]string) (bool, error) {
+	for name, seen := range versions {
+		object, err := p.client.Find(ctx, snapshot.ConfigMapKind, namespace, name)
+		switch {
+		case apierrors.IsForbidden(err):
+		case err != nil:
+			return false, err
+		case cmp.Or(object, &unstructured.Unstructured{}).GetResourceVersion() != seen:
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 // poolAndTemplate returns nil for what does not exist.

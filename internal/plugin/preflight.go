@@ -53,8 +53,10 @@ func (p *plugin) preflight(ctx context.Context, objects []manifest.Object, pool 
 	if err := p.connect(); err != nil {
 		return err
 	}
+	var beside []*unstructured.Unstructured
 	for _, object := range objects {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), p.namespace))
+		beside = append(beside, object.Unstructured)
 	}
 	var verdicts []trial.Verdict
 	for _, template := range templates {
@@ -63,7 +65,7 @@ func (p *plugin) preflight(ctx context.Context, objects []manifest.Object, pool 
 			return err
 		}
 		p.note("Booting a throwaway sandbox of %s/%s.", template.GetNamespace(), template.GetName())
-		verdict, err := trial.Run(ctx, p.client, entry, template.Unstructured, cmp.Or(timeout, entry.Strategy.Deadline()))
+		verdict, err := trial.Run(ctx, p.client, entry, template.Unstructured, beside, cmp.Or(timeout, entry.Strategy.Deadline()))
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 )
 
 const barWidth = 24
@@ -80,6 +81,7 @@ func checkLines(status *v1alpha1.PoolRolloutStatus, log string) []string {
 	for line := range strings.Lines(log) {
 		lines = append(lines, "  log: "+clip.Line(strings.TrimSuffix(line, "\n")))
 	}
+	lines = append(lines, pinLines(status)...)
 	if c := status.Canary; c != nil {
 		lines = append(lines, fmt.Sprintf("  canary: %d claims, %d failed; stable: %d claims, %d failed",
 			c.Canary.Claims, c.Canary.Failed, c.Stable.Claims, c.Stable.Failed))
@@ -87,6 +89,26 @@ func checkLines(status *v1alpha1.PoolRolloutStatus, log string) []string {
 	for _, step := range status.Steps {
 		line := fmt.Sprintf("  %s/%s %s: %s", step.Stage, step.Name, step.Result, step.Message)
 		lines = append(lines, clip.Line(strings.TrimSuffix(line, ": ")))
+	}
+	return lines
+}
+
+// pinLines shows what the target boots from, besides its template.
+func pinLines(status *v1alpha1.PoolRolloutStatus) (lines []string) {
+	add := func(format string, args ...any) { lines = append(lines, "  "+clip.Line(fmt.Sprintf(format, args...))) }
+	due := cmp.Or(target(status), &v1alpha1.Revision{})
+	if status.Rollout != nil && !status.Rollout.Restart && due.Changes != "" {
+		add("%s", due.Changes)
+	}
+	if status.Pending != nil && status.Pending.Changes != "" {
+		add("waiting: %s", status.Pending.Changes)
+	}
+	for _, pin := range revision.Pins(due.Pins).Of(v1alpha1.KindImage) {
+		if pin.To != "" {
+			add("%s", strings.TrimSuffix(fmt.Sprintf("image %s is pinned to %s: %s", pin.Name, pin.To, pin.Note), ": "))
+		} else if status.Rollout == nil {
+			add("image %s is not pinned: %s", pin.Name, pin.Note)
+		}
 	}
 	return lines
 }

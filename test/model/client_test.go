@@ -63,7 +63,12 @@ func (c operatorClient) send(ctx context.Context, verb string, o client.Object, 
 
 func (c operatorClient) Get(ctx context.Context, key client.ObjectKey, o client.Object, _ ...client.GetOption) error {
 	o.SetName(key.Name)
-	return c.send(ctx, "get", o, func() (*object, error) { return c.w.expect(kindOf(o), key.Name, "", "") })
+	return c.send(ctx, "get", o, func() (*object, error) {
+		if pod := c.w.runningPod(key.Name); pod != nil && kindOf(o) == podKind {
+			return pod, nil
+		}
+		return c.w.expect(kindOf(o), key.Name, "", "")
+	})
 }
 
 func (c operatorClient) Create(ctx context.Context, o client.Object, options ...client.CreateOption) error {
@@ -181,7 +186,11 @@ func (c operatorClient) Watch(ctx context.Context, list client.ObjectList, optio
 		return nil, apierrors.NewBadRequest("this server watches only from the resourceVersion of a list")
 	}
 	next.seen = version
-	c.w.watchers[next.kind] = next
+	name := next.kind
+	if _, onlyMetadata := list.(*metav1.PartialObjectMetadataList); onlyMetadata {
+		name += " metadata"
+	}
+	c.w.watchers[name] = next
 	return watch.NewProxyWatcher(next.events), nil
 }
 

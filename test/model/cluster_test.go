@@ -32,6 +32,8 @@ const (
 	recordKind   = "ControllerRevision"
 	secretKind   = "Secret"
 	podKind      = "Pod"
+
+	configMapKind = "ConfigMap"
 )
 
 func fromYAML(format string, args ...any) tree.Map {
@@ -177,7 +179,12 @@ func (w *world) boot(sandbox *object) {
 	if template := w.get(templateKind, builtFrom(sandbox)); roleOf(template) == v1alpha1.RolePreflight {
 		built = revisionOf(template)
 	}
-	if built.boots() {
+	runs, found := w.gather(sandbox)
+	if !found {
+		return
+	}
+	if built.boots() && runs.boots() {
+		w.booted[sandbox.GetName()] = runs
 		w.setReady(sandbox, "True", "")
 		return
 	}

@@ -77,7 +77,7 @@ func (w *world) request(ctx context.Context, verb, kind, name string, serve func
 		// So these are served at once. The driver can still act before one, by holding back the answer to the request before it.
 		w.serve(r)
 		close(r.answered)
-		if r.err != nil && verb != "get" {
+		if r.err != nil && verb != "get" && verb != "list" {
 			w.lockFailedAt = time.Now()
 		}
 	default:
@@ -212,6 +212,9 @@ func (w *world) deliver(kind string) (behind bool) {
 // rowsOf makes each row once, as the hook's runtime does.
 func rowsOf[R any](w *world, kind string, rowOf func(*object) R) (rows []R) {
 	for _, o := range w.objects[kind] {
+		if kind == secretKind && !isLock(o) {
+			continue
+		}
 		if w.rows[o] == nil {
 			w.rows[o] = rowOf(o.DeepCopy())
 		}

@@ -126,8 +126,8 @@ func (w *world) noteSettings() {
 	}
 }
 
-// informers is how many the controller starts.
-const informers = 6
+// informers is how many watches the controller starts.
+const informers = 8
 
 func (w *world) noteCaughtUp() {
 	if w.loadedAt.IsZero() && len(w.watchers) == informers {
@@ -177,7 +177,9 @@ func (w *world) judge(c change) {
 	case rolloutKind:
 		w.judgeRollout(c)
 	case secretKind:
-		w.named(strings.TrimSuffix(c.object().GetName(), snapshot.LockSuffix)).noteLock(c)
+		if isLock(c.object()) {
+			w.named(strings.TrimSuffix(c.object().GetName(), snapshot.LockSuffix)).noteLock(c)
+		}
 	}
 	inFlight := count(w.objects[poolKind], func(o *object) bool { return strings.Contains(o.GetName(), "-preflight-") })
 	for _, p := range w.pools {
@@ -186,6 +188,8 @@ func (w *world) judge(c change) {
 	}
 	w.holds(inFlight <= w.limit, "%d replacements are in flight, and maxConcurrentReplacements is %d", inFlight, w.limit)
 }
+
+func isLock(o *object) bool { return label(o, v1alpha1.LockLabel) != "" }
 
 func (p *pool) noteLock(c change) {
 	p.lock = nil
@@ -208,6 +212,7 @@ func (w *world) judgeLock(p *pool) {
 	if p.edit == editSeen {
 		return
 	}
+	w.judgeWhatMembersRun(p)
 	for _, member := range w.members(p.name) {
 		if revisionOf(member) != live || (!p.lock.Locked && builtFrom(member) != template.GetName()) {
 			w.holds(false, "promise 1: %s has %+v, and the member %s", p.name, *p.lock, describe(member))

@@ -44,6 +44,10 @@ func TestTranscripts(t *testing.T) {
 			w.release("second")
 			w.settle(15)
 		}},
+		"edited-configmap": {pool{template: liveCopy, replicas: 1, readsConfig: true}, func(w *world, _ *pool) {
+			w.putConfig("config", "two")
+			w.settle(45)
+		}},
 		"failed-canary": {pool{managed: true, replicas: 2, options: "canary: [{weight: 50%, minClaims: 2}],"}, func(w *world, p *pool) {
 			w.release("flawed")
 			w.settle(5)
@@ -134,9 +138,16 @@ func describe(o *object) string {
 	case templateKind:
 		add(true, "%s", revisionOf(o))
 		add(roleOf(o) != "", "%s", roleOf(o))
+		add(nameIn(o, configMapKind) != "", "reads %s and %s, runs %s", nameIn(o, configMapKind), nameIn(o, secretKind), imageOf(o))
 	case poolKind:
 		add(true, "%d of %s", replicasOf(o), templateNameOf(o))
+	case configMapKind:
+		add(true, "%s", field(o, "data", "value"))
 	case secretKind:
+		if !isLock(o) {
+			add(true, "%s", field(o, "data", "value"))
+			break
+		}
 		lock, _ := snapshot.LockOf(o).State("")
 		add(lock.Locked, "LOCKED at %s", cmp.Or(lock.Revision, "none"))
 		add(!lock.Locked, "OPEN at %s", lock.Revision)

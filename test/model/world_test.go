@@ -41,7 +41,7 @@ func revisionOf(o *object) revision {
 	if o == nil {
 		return ""
 	}
-	text := strings.TrimPrefix(tree.Text(tree.Objects(o.Object, "spec", "podTemplate", "spec", "containers")[0], "image"), "agent:")
+	text, _, _ := strings.Cut(strings.TrimPrefix(imageOf(o), "agent:"), "@")
 	for _, rule := range tree.Objects(o.Object, "spec", "networkPolicy", "ingress") {
 		text += tree.Text(tree.Objects(rule, "from")[0], "podSelector", "matchLabels", "policy")
 	}
@@ -62,6 +62,8 @@ type pool struct {
 	options, extra string
 	// left is true while the ModuleConfig has no entry for it.
 	left bool
+	// readsConfig gives the world's templates a ConfigMap and a Secret.
+	readsConfig bool
 
 	account
 }
@@ -70,6 +72,7 @@ type pool struct {
 type world struct {
 	server
 	driver
+	ingredients
 	pools  []*pool
 	serial int
 
@@ -101,7 +104,7 @@ func play(t *testing.T, story func(*world)) (w *world) {
 			driver:   driver{watchers: map[string]*watcher{}, roused: make(chan struct{}, 1), rows: map[*object]any{}},
 			revision: "first", limit: 200, begunAt: time.Now(),
 		}
-		w.changed = w.noteChange
+		w.changed, w.pushed, w.booted = w.noteChange, map[revision]string{}, map[string]running{}
 		w.mutex.Lock()
 		defer w.mutex.Unlock()
 		story(w)
@@ -127,6 +130,10 @@ func (w *world) begin(pools ...*pool) {
 	w.pools = pools
 	must(w.create(byPerson, kube.Object(snapshot.NamespaceKind, "", namespace), false))
 	must(w.create(byPerson, kube.Object(snapshot.ConfigMapKind, namespace, "empty"), false))
+	if pools[0].readsConfig {
+		w.putConfig("config", "one")
+		w.putSecret("secret", "one")
+	}
 	w.writeConfig()
 	w.start()
 	for _, p := range pools {
@@ -186,6 +193,10 @@ func (w *world) specOf(r revision) string {
 	probe := ", readinessProbe: {exec: {command: [ok]}}"
 	if w.unprobed {
 		probe = ""
+	}
+	if w.configName != "" {
+		probe += fmt.Sprintf(", env: [{name: V, valueFrom: {configMapKeyRef: {name: %s, key: value, optional: %t}}}], envFrom: [{secretRef: {name: %s}}]",
+			w.configName, w.optional, w.secretName)
 	}
 	return fmt.Sprintf(`{podTemplate: {spec: {containers: [{name: c, image: "agent:%s"%s}]}},
 		networkPolicy: {ingress: [{from: [{podSelector: {matchLabels: {policy: %q}}}]}]}}`, r.pod(), probe, r[len(r.pod()):])

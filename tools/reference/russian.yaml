@@ -67,20 +67,28 @@
   "Другой объект для чтения, вместо `of`."
 "Any of `Started`, `AwaitingApproval`, `Succeeded`, `Failed` and `RolledBack`.":
   "Любые из `Started`, `AwaitingApproval`, `Succeeded`, `Failed` и `RolledBack`."
+"Applying is true while the pool's template has yet to become what it is due to be.":
+  "Истинно, пока шаблон пула ещё не стал таким, каким должен быть."
 "Approve names the one revision that may pass `after.approval`.":
   "Единственная ревизия, которой разрешено пройти `after.approval`."
+"Approved is the ID of the content that `approve` holds for.":
+  "Идентификатор содержимого, на которое действует `approve`."
 "ApprovedBy is the user who approved it, or `unknown`. It is empty where nobody did.":
   "Пользователь, одобривший обновление, или `unknown`. Пусто, если его никто не одобрял."
 "Arrived is true once the pool's template has had the image.":
   "Равно true, когда образ появился в шаблоне пула."
 "As above.":
   "Как выше."
+"AsFound is true where sandboxes that were built without the pin have the same, so it makes none of them stale.":
+  "AsFound равно true, если песочницы, созданные без закрепления, содержат то же самое и потому не устаревают."
 "BlockClaimsUntil shuts the claim gate. It is renewed while needed, so the gate opens by itself without us.":
   "До этого времени новые заявки отклоняются. Срок продлевается, пока это нужно, поэтому без оператора запрет снимается сам."
 "Canary is the arm of the new revision.":
   "Группа новой ревизии."
 "Canary is there from the first stage of a canary until the rollout has succeeded or is replaced.":
   "Присутствует с первого этапа canary, пока обновление не завершится успешно или не будет заменено."
+"Changes names the ConfigMaps' keys and the digests in which it differs from the last good revision.":
+  "Changes называет ключи ConfigMap и дайджесты, которыми она отличается от последней исправной ревизии."
 "Changes the image of the first container, and of every other that runs the same repository.":
   "Меняет образ первого контейнера и всех остальных с тем же репозиторием."
 "Checksum covers the step's definition: a step that is edited runs again.":
@@ -93,6 +101,8 @@
   "Коммит ветки, в которой есть образ."
 "Comparisons that must all hold.":
   "Сравнения, которые должны выполняться все."
+"ConfigMaps has the resourceVersion of each that is pinned, by its name. It is empty for one that does not exist.":
+  "ConfigMaps содержит resourceVersion каждого закреплённого ConfigMap по его имени. Для несуществующего значение пусто."
 "Content is the ID of the ControllerRevision that holds it.":
   "Идентификатор ControllerRevision с содержимым ревизии."
 "Content is the ID of the ControllerRevision that holds its template.":
@@ -101,12 +111,18 @@
   "Создаёт или обновляет объекты в пространстве имён пула. Их владельцем становится пул."
 "DeleteAt is when the pool will be deleted, unless its entry returns to the settings.":
   "Время, когда пул будет удалён, если его запись не вернётся в настройки."
+"DeletionPolicy is set while the pool is managed.":
+  "Задано, пока пул управляемый."
 "Digest covers the whole template, its policies and its name included.":
   "Хеш всего шаблона, включая его политики и имя."
 "DueAt is when the stage's duration is over.":
   "Когда истекает длительность этапа."
+"Entry is the checksum of the pool's entry in the settings, with its template.":
+  "Контрольная сумма записи пула в настройках вместе с её шаблоном."
 "Failed counts those whose sandbox restarted, exited with an error or stopped being Ready.":
   "Число заявок, чья песочница перезапустилась, завершилась с ошибкой или перестала быть Ready."
+"Failed is true once it has failed or was aborted.":
+  "Истинно после ошибки или прерывания."
 "Fingerprint covers what a member is built from. Members of another fingerprint are stale.":
   "Хеш того, из чего собрана песочница. Песочницы с другим хешем устарели."
 "Floor is the number of Ready members that no deletion of ours goes below.":
@@ -117,6 +133,10 @@
   "Отслеживает наибольший тег в этом диапазоне."
 "Gets the throwaway sandbox by a real SandboxClaim, with these fields.":
   "Получает пробную песочницу через настоящий SandboxClaim с этими полями."
+"Gives each tag the digest that the preflight has booted.":
+  "Добавляет к каждому тегу дайджест образа, который загрузился при пробном запуске."
+"Gives sandboxes an immutable copy of each ConfigMap, and keeps a standby copy of each Secret.":
+  "Даёт песочницам неизменяемую копию каждого ConfigMap и хранит резервную копию каждого Secret."
 "Gives the suspended ones the current Pod spec, so that they resume on it. That voids their memory snapshots.":
   "Записывает в приостановленные песочницы текущую спецификацию пода, чтобы они возобновились на ней. Их снимки памяти становятся недействительными."
 "Gives their SandboxClaims the label `sandbox.deckhouse.io/outdated`.":
@@ -125,6 +145,8 @@
   "Худшая из проблем пула."
 "HealthStatus is ordered Healthy < Progressing < Unknown < Unhealthy.":
   "Состояния от лучшего к худшему: Healthy, Progressing, Unknown, Unhealthy."
+"Held is true while it needs a window to go on.":
+  "Истинно, пока для продолжения нужно окно."
 "History holds the last ten rollouts, newest first.":
   "Последние десять выкаток, начиная с новой."
 "How far below `replicas` our deletions may take the Ready members. A percentage rounds down. It and `maxSurge` cannot both be 0.":
@@ -133,6 +155,8 @@
   "Сколько новая песочница должна оставаться в Ready, чтобы её учли."
 "How long a rollout may go without progress before it is Failed.":
   "Сколько выкатка может не продвигаться, прежде чем перейдёт в Failed."
+"How long the pool's lock and record outlive its entry. A managed pool is deleted then too. Disabling the module with `enabled: false` does not wait.":
+  "Через какое время после удаления записи удаляются блокировка и сохранённое состояние пула, а управляемый пул — и сам. При выключении модуля через `enabled: false` задержки нет."
 "How long the stage lasts at least.":
   "Наименьшая длительность этапа."
 "How long the step may take.":
@@ -151,12 +175,14 @@
   "Как часто опрашивается реестр."
 "ID names the content, for `approve` and `promote` where two share a name.":
   "Идентификатор содержимого для `approve` и `promote`, если у двух ревизий одно имя."
+"ID names the content, where two share a name.":
+  "Идентификатор содержимого на случай, если у двух ревизий одно имя."
 "Idle members are renewed, with the lock open, in the last quarter of this age.":
   "Свободные песочницы заменяются в последней четверти этого срока, без блокировки."
 "Image is the one that the previous stage has passed.":
   "Образ, который прошёл предыдущую стадию."
-"Images lists those of its containers, with a space between them.":
-  "Образы её контейнеров через пробел."
+"Images lists those of its containers as the team spells them, with a space between them.":
+  "Images — образы её контейнеров в написании команды, через пробел."
 "It also goes on after this long.":
   "Оно продолжается и по истечении этого времени."
 "It is a ClusterAnalysisTemplate.":
@@ -171,6 +197,10 @@
   "Его имя."
 "Its value.":
   "Её значение."
+"Keys are those that the template reads. There are none where it reads all.":
+  "Keys — ключи, которые читает шаблон. Список пуст, если он читает все."
+"Kind is ConfigMap, Secret or Image.":
+  "Kind — это ConfigMap, Secret или Image."
 "Kind joins agent-sandbox's hashes and the name servers that it injected.":
   "Объединяет хеши agent-sandbox и добавленные им серверы имён."
 "Labels for the AnalysisRun, such as the one that an Argo Rollouts with `--instance-id` looks for.":
@@ -181,6 +211,10 @@
   "Метки, которые добавляются к обоим объектам, если Prometheus выбирает по ним."
 "Labels.":
   "Лейблы."
+"LastError is why the operator cannot read or write the pool's objects, while it tries again.":
+  "Почему оператор не может прочитать или записать объекты пула, пока он повторяет попытки."
+"LastGood is the revision that the pool would go back to.":
+  "Ревизия, на которую пул вернулся бы при откате."
 "Locked mirrors the lock.":
   "Повторяет состояние блокировки."
 "Managed or guarded. Stages in which a share of the claims gets the new revision, before the live template changes.":
@@ -189,8 +223,6 @@
   "Для управляемых и защищённых пулов, а также пулов с `git` или `argoCD`. Пул получает ревизию только после того, как её прошли другие."
 "Managed. A strategic merge patch over the template's spec, for this pool. `null` or `{$patch: delete}` removes a key.":
   "Для управляемого пула. Strategic merge patch поверх spec шаблона. `null` или `{$patch: delete}` удаляет ключ."
-"How long the pool's lock and record outlive its entry. A managed pool is deleted then too. Disabling the module with `enabled: false` does not wait.":
-  "Через какое время после удаления записи удаляются блокировка и сохранённое состояние пула, а управляемый пул — и сам. При выключении модуля через `enabled: false` задержки нет."
 "Managed. Leave it out where an HPA or KEDA scales the pool, and the live value stays.":
   "Для управляемого пула. Не указывайте, если пул масштабирует HPA или KEDA: тогда текущее значение сохраняется."
 "Managed. Takes over an existing pool and template, unless Argo CD or Flux tracks them.":
@@ -211,14 +243,22 @@
   "Что происходит или, словами agent-sandbox или kubelet, что не так."
 "Message says why one of them is skipped, or why a claim cannot be labelled.":
   "Почему одна из них пропущена или почему на заявку не удаётся поставить лейбл."
+"Name is as the team spells it.":
+  "Name — имя в том виде, как его пишет команда."
 "Narrows `selector` to the namespaces with these labels.":
   "Ограничивает `selector` пространствами имён с этими метками."
 "NeedsApproval is true while only `approve` or the soak holds it back.":
   "Истинно, пока ревизию задерживают только `approve` или выдержка."
+"NotBooting is LiveTemplate while a watched pool's refills do not boot, and Rollback while the last good revision does not.":
+  "LiveTemplate, пока не запускаются новые участники наблюдаемого пула; Rollback, пока не запускается последняя исправная ревизия."
 "NotUpdated counts the suspended ones that `claimed.updateSuspended` has to skip.":
   "Число приостановленных песочниц, которые `claimed.updateSuspended` вынужден пропустить."
+"Note says why an image is not pinned, or has kept an earlier digest.":
+  "Note объясняет, почему образ не закреплён или сохранил прежний дайджест."
 "Number counts the pool's rollouts from 1. The revision that a running pool was found on has 0.":
   "Номер выкатки пула, начиная с 1. У ревизии, на которой пул был обнаружен, номер 0."
+"Observed identifies the inputs that this status answers.":
+  "Входные данные, которым отвечает этот статус."
 "On Deckhouse, more operators to run. Each serves the namespaces whose label `sandbox.deckhouse.io/shard` has its name.":
   "Дополнительные операторы в Deckhouse. Каждый обслуживает пространства имён, у которых метка `sandbox.deckhouse.io/shard` равна его имени."
 "On Deckhouse, whether to run two replicas of the operator or one.":
@@ -249,12 +289,22 @@
   "Ревизия, которая ждёт своей очереди."
 "Phase is Steady, Waiting, Preflight, Canary, Rolling, Verifying, Paused or Failed.":
   "Фаза: Steady, Waiting, Preflight, Canary, Rolling, Verifying, Paused или Failed."
+"Pin ties a name in the team's template to what it stands for in one revision.":
+  "Pin связывает имя из шаблона команды с тем, что оно означает в одной ревизии."
+"Pins say which ConfigMaps, Secrets and images it boots from.":
+  "Pins указывает, из каких ConfigMap, Secret и образов она загружается."
+"Pins say which ConfigMaps, Secrets and images it would boot from.":
+  "Pins указывает, из каких ConfigMap, Secret и образов она будет загружаться."
 "PoolRollout reports on the SandboxWarmPool of the same name, and takes requests to steer its rollout.":
   "PoolRollout сообщает о состоянии одноимённого SandboxWarmPool и принимает запросы на управление его выкаткой."
 "PoolRolloutSpec holds only what a person asks for.":
   "Только то, что запрашивает человек."
+"PoolUID is that of the SandboxWarmPool.":
+  "UID объекта SandboxWarmPool."
 "PreflightPod names the Pod of a failed preflight, for as long as that is kept for its log.":
   "Имя пода, не прошедшего предварительную проверку, пока он сохраняется ради своего журнала."
+"ProgressAt is where its progress deadline counts from. It is absent while that is stopped.":
+  "Начало отсчёта срока выкатки. Отсутствует, пока отсчёт остановлен."
 "PromQL that returns an instant vector or a scalar.":
   "Запрос PromQL, который возвращает мгновенный вектор или скаляр."
 "Promote names the one revision that skips `after`, windows, freezes and the canary, and deletes the old members at once.":
@@ -275,20 +325,26 @@
   "Причина фазы Failed одним словом, а также фазы Waiting, если о ней стоит знать человеку."
 "RefusedClaims counts the claims on the pool that agent-sandbox refuses.":
   "Число заявок на пул, которые отклоняет agent-sandbox."
+"RefusesClaims is a revision that is stopped, because it would refuse claims like those that the pool is serving.":
+  "Ревизия, остановленная потому, что она отклоняла бы заявки, подобные тем, что пул обслуживает сейчас."
 "Replicas is the size that the pool asks for.":
   "Размер, который запрашивает пул."
 "RequestedBy is the user who made the request in `requestedFor`. An admission policy refuses any name but the user's own.":
   "Пользователь, сделавший запрос из `requestedFor`. Политика допуска отклоняет любое имя, кроме его собственного."
 "RequestedFor is that request, such as `approve=rev-2`. Any other request is recorded as made by an unknown user.":
   "Этот запрос, например `approve=rev-2`. Автор любого другого запроса записывается как неизвестный."
+"Requests says what has become of those in the spec.":
+  "Что стало с запросами из spec."
 "Requirements that must all hold.":
   "Требования, которые должны выполняться все."
 "Restart is true for one that replaced the members with the same revision.":
   "Равно true, если песочницы были заменены песочницами той же ревизии."
+"Restart is true for one that replaces the members with the same revision.":
+  "Истинно, если участники заменяются на ту же ревизию."
 "Restart replaces every member with the lock open, after the pool's preflight and steps. Each new value asks once.":
   "Заменяет все песочницы пула при открытой блокировке, после предварительной проверки и шагов. Каждое новое значение действует один раз."
-"Restarts the pool, preflight first, when the data of a Secret or ConfigMap that its template reads changes.":
-  "Перезапускает пул, начиная с пробного запуска, когда меняются данные Secret или ConfigMap, которые читает его шаблон."
+"Restarts the pool when a key that its template reads changes in a Secret, or in a ConfigMap that is not pinned.":
+  "Перезапускает пул, когда меняется ключ, который его шаблон читает из Secret или из незакреплённого ConfigMap."
 "Result is Pending, Running, Successful, Failed, Error, Aborted or Inconclusive.":
   "Pending, Running, Successful, Failed, Error, Aborted или Inconclusive."
 "Retry starts a failed rollout again. Each new value asks once.":
@@ -297,14 +353,24 @@
   "Определяет содержимое шаблона."
 "Revision is the last one that the lock opened at.":
   "Последняя ревизия, на которой блокировка была снята."
+"Rollout is the one in flight, or Failed.":
+  "Текущая выкатка или та, что завершилась ошибкой."
+"Rollouts counts those that have begun.":
+  "Число начатых выкаток."
 "Services, ConfigMaps, PodDisruptionBudgets, NetworkPolicies, PodMonitors or ServiceMonitors.":
   "Объекты Service, ConfigMap, PodDisruptionBudget, NetworkPolicy, PodMonitor или ServiceMonitor."
 "SetAsideReplicas counts the members that serve claims without filling a slot.":
   "Число песочниц, которые обслуживают заявки, не занимая места в пуле."
+"Shard is that of the operator which wrote this status. The default one has no name.":
+  "Шард оператора, записавшего этот статус. У основного оператора имени нет."
 "SkipAfter names the one revision that skips `after`, windows, freezes and the canary, and keeps the floor.":
   "Ревизия, которая пропускает `after`, окна, заморозки и canary, сохраняя нижнюю границу пула."
+"Source identifies the content of a guarded pool's source template.":
+  "Идентификатор содержимого исходного шаблона защищённого пула."
 "Source identifies the template in the settings, before a pool's overrides.":
   "Определяет шаблон в настройках, до применения overrides пула."
+"Spent lists those whose revision has rolled out, such as `promote=ID`.":
+  "Запросы, чья ревизия уже выкачена, например `promote=ID`."
 "Stable is the arm of the live template.":
   "Группа действующего шаблона."
 "Stage counts from 1.":
@@ -333,8 +399,12 @@
   "Сумма спецификации пода и томов, по которой распознаётся выданная песочница."
 "Takes the tag and the digest from the registry. Each new image is a revision, named after its tag. Setting `digest` suspends this.":
   "Берёт тег и дайджест из реестра. Каждый новый образ становится ревизией, названной по тегу. Параметр `digest` приостанавливает отслеживание."
+"Target is the revision that it brings.":
+  "Ревизия, которая выкатывается."
 "TargetRevision is the one that the pool is due to be on.":
   "Ревизия, на которой должен быть пул."
+"Template changes with the live template's UID, generation and revision annotation.":
+  "Меняется вместе с UID, поколением и аннотацией ревизии действующего шаблона."
 "Template is the name of the SandboxTemplate.":
   "Имя SandboxTemplate."
 "That Secret's namespace.":
@@ -409,12 +479,20 @@
   "Периоды, в которые не начинается обновление ни одного пула."
 "Times in which no rollout of this pool starts.":
   "Периоды, в которые не начинается обновление этого пула."
+"To is the copy of a ConfigMap, the standby copy of a Secret, or the digest of an image.":
+  "To — копия ConfigMap, резервная копия Secret или дайджест образа."
+"Totals counts those that have ended, by outcome.":
+  "Число завершённых выкаток по исходам."
 "Undo is set by the plugin's `undo`. If the pool has passed that revision before, it skips soak and approval.":
   "Задаётся командой `undo` плагина. Если пул уже проходил эту ревизию, выдержка и одобрение пропускаются."
+"Undo is the value of `undo`, until the settings have moved on from it.":
+  "Значение `undo`, пока настройки не изменились снова."
 "UndoneBy is the user whose `undo` went back to it, or `unknown`.":
   "Пользователь, чей `undo` вернул эту ревизию, или `unknown`."
 "Unknown counts those that match no revision which the pool remembers.":
   "Число песочниц, не совпадающих ни с одной ревизией, которую помнит пул."
+"UnpinnedSum is that of a sandbox which was built before an image was pinned as it was found.":
+  "UnpinnedSum — сумма песочницы, созданной до того, как образ был закреплён в найденном виде."
 "Until is when the soak or the freeze ends, or the window opens.":
   "Когда закончится выдержка или заморозка либо откроется окно."
 "UpdatedReplicas counts the members built from the target.":
@@ -431,6 +509,8 @@
   "Наблюдать за всеми пулами с этими метками, вместо `name`."
 "Weight is the stage's share of the warm claims, in percent.":
   "Доля тёплых заявок на этапе, в процентах."
+"What a revision of a managed or guarded pool covers besides its template's text.":
+  "Что, кроме текста шаблона, входит в ревизию управляемого или защищённого пула."
 "What every sample must meet.":
   "Условие, которому должно отвечать каждое значение."
 "What managed pools are built from, by name.":
@@ -477,53 +557,3 @@
   "`Sandbox` или `Pool`."
 "`Slack` or `CloudEvents`.":
   "`Slack` или `CloudEvents`."
-"LastGood is the revision that the pool would go back to.":
-  "Ревизия, на которую пул вернулся бы при откате."
-"Rollout is the one in flight, or Failed.":
-  "Текущая выкатка или та, что завершилась ошибкой."
-"NotBooting is LiveTemplate while a watched pool's refills do not boot, and Rollback while the last good revision does not.":
-  "LiveTemplate, пока не запускаются новые участники наблюдаемого пула; Rollback, пока не запускается последняя исправная ревизия."
-"ProgressAt is where its progress deadline counts from. It is absent while that is stopped.":
-  "Начало отсчёта срока выкатки. Отсутствует, пока отсчёт остановлен."
-"Restart is true for one that replaces the members with the same revision.":
-  "Истинно, если участники заменяются на ту же ревизию."
-"Target is the revision that it brings.":
-  "Ревизия, которая выкатывается."
-"Failed is true once it has failed or was aborted.":
-  "Истинно после ошибки или прерывания."
-"Held is true while it needs a window to go on.":
-  "Истинно, пока для продолжения нужно окно."
-"RefusesClaims is a revision that is stopped, because it would refuse claims like those that the pool is serving.":
-  "Ревизия, остановленная потому, что она отклоняла бы заявки, подобные тем, что пул обслуживает сейчас."
-"ID names the content, where two share a name.":
-  "Идентификатор содержимого на случай, если у двух ревизий одно имя."
-"Rollouts counts those that have begun.":
-  "Число начатых выкаток."
-"Requests says what has become of those in the spec.":
-  "Что стало с запросами из spec."
-"Approved is the ID of the content that `approve` holds for.":
-  "Идентификатор содержимого, на которое действует `approve`."
-"Spent lists those whose revision has rolled out, such as `promote=ID`.":
-  "Запросы, чья ревизия уже выкачена, например `promote=ID`."
-"Undo is the value of `undo`, until the settings have moved on from it.":
-  "Значение `undo`, пока настройки не изменились снова."
-"Totals counts those that have ended, by outcome.":
-  "Число завершённых выкаток по исходам."
-"Applying is true while the pool's template has yet to become what it is due to be.":
-  "Истинно, пока шаблон пула ещё не стал таким, каким должен быть."
-"LastError is why the operator cannot read or write the pool's objects, while it tries again.":
-  "Почему оператор не может прочитать или записать объекты пула, пока он повторяет попытки."
-"DeletionPolicy is set while the pool is managed.":
-  "Задано, пока пул управляемый."
-"Shard is that of the operator which wrote this status. The default one has no name.":
-  "Шард оператора, записавшего этот статус. У основного оператора имени нет."
-"Observed identifies the inputs that this status answers.":
-  "Входные данные, которым отвечает этот статус."
-"Entry is the checksum of the pool's entry in the settings, with its template.":
-  "Контрольная сумма записи пула в настройках вместе с её шаблоном."
-"PoolUID is that of the SandboxWarmPool.":
-  "UID объекта SandboxWarmPool."
-"Source identifies the content of a guarded pool's source template.":
-  "Идентификатор содержимого исходного шаблона защищённого пула."
-"Template changes with the live template's UID, generation and revision annotation.":
-  "Меняется вместе с UID, поколением и аннотацией ревизии действующего шаблона."

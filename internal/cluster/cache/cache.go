@@ -11,6 +11,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -94,6 +95,7 @@ func New(ctx context.Context, options Options) *Cluster {
 	c.Sandboxes.Store = newStore(agentsandbox.Sandbox, snapshot.SandboxOf, indexes[*snapshot.Sandbox]{
 		byPool:            func(s *snapshot.Sandbox) []string { return []string{s.Pool} },
 		ByRefHash:         func(s *snapshot.Sandbox) []string { return []string{s.RefHash} },
+		ByCopy:            func(s *snapshot.Sandbox) []string { return strings.Fields(s.Copies) },
 		ByClaimedTemplate: func(s *snapshot.Sandbox) []string { return onlyIf(s.Claimed, s.Template) },
 	})
 	c.Sandboxes.written = map[key]map[string]ownWrite{}

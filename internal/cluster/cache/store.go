@@ -20,6 +20,8 @@ const (
 	ByClaimedTemplate = "template of a claimed one"
 	// ByRefHash has the Sandboxes, and the retired template, for the hash of a template's name.
 	ByRefHash = "hash of the template's name"
+	// ByCopy has the Sandboxes that name a copy, given as Kind/name.
+	ByCopy = "copy"
 	// ByMarkedPool has those of a pool's claims that bear our label.
 	ByMarkedPool = "pool of a marked one"
 )
@@ -76,6 +78,12 @@ func (s *Store[R]) Get(at key) R {
 func (s *Store[R]) List(index string, value key) []R {
 	objects, _ := s.part(value.Namespace).ByIndex(index, value.String()) // The index exists.
 	return appendRows[R](nil, objects)
+}
+
+// Has reports whether any row has a value in an index.
+func (s *Store[R]) Has(index string, value key) bool {
+	keys, _ := s.part(value.Namespace).IndexKeys(index, value.String()) // The index exists.
+	return len(keys) > 0
 }
 
 // Of returns a pool's rows, in no order.

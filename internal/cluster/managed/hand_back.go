@@ -35,7 +35,7 @@ func HandBack(ctx context.Context, c *kube.Client, object *unstructured.Unstruct
 	}
 	labels := removals("labels", "module", "heritage")
 	labels[v1alpha1.RoleLabel] = nil
-	annotations := removals("annotations", v1alpha1.DigestAnnotation, v1alpha1.RevisionAnnotation)
+	annotations := removals("annotations", v1alpha1.DigestAnnotation, v1alpha1.RevisionAnnotation, v1alpha1.PinsAnnotation)
 	for key := range snapshot.NoPruning {
 		if onlyWeWrote(object, "annotations", key) {
 			annotations[key] = nil
@@ -93,4 +93,13 @@ func LastEditor(object *unstructured.Unstructured, fields ...string) string {
 		}
 	}
 	return last.Name
+}
+
+// HandBackCopy takes our marks off a copy of a ConfigMap or Secret.
+func HandBackCopy(ctx context.Context, c *kube.Client, object *unstructured.Unstructured) error {
+	marks := kube.Metadata{
+		Labels:      map[string]*string{"module": nil, v1alpha1.CopyLabel: nil},
+		Annotations: map[string]*string{v1alpha1.CopyOfAnnotation: nil, v1alpha1.CopiedVersionAnnotation: nil},
+	}
+	return c.PatchExactly(ctx, object, marks)
 }

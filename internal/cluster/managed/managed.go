@@ -17,6 +17,8 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
@@ -34,7 +36,7 @@ var errLongName = fmt.Errorf("agent-sandbox could not name its NetworkPolicy, so
 // DryRun puts an entry with some content to the API server. The template that comes back has the CRD's
 // defaults and any webhook's changes. The existing template and pool may be nil.
 func DryRun(
-	ctx context.Context, c *kube.Client, entry *settings.Pool, content settings.Content,
+	ctx context.Context, c *kube.Client, entry *settings.Pool, content settings.Content, pins revision.Pins,
 	template *unstructured.Unstructured, pool *snapshot.Pool,
 ) (*unstructured.Unstructured, error) {
 	inheritance, err := readInheritance(ctx, c, entry, pool)
@@ -43,7 +45,7 @@ func DryRun(
 	}
 	isNew := template == nil
 	dryRun := Writer{Client: client.NewDryRunClient(c), Entry: entry, Inheritance: inheritance}
-	template, err = dryRun.PutTemplate(ctx, entry.TemplateName, template.DeepCopy(), content, "")
+	template, err = dryRun.PutTemplate(ctx, entry.TemplateName, template.DeepCopy(), content, v1alpha1.Revision{Pins: pins})
 	if err == nil && isNew && getsNoNetworkPolicy(template) {
 		return nil, fmt.Errorf("SandboxTemplate %s/%s has too long a name: %w", entry.Namespace, entry.TemplateName, errLongName)
 	}
@@ -70,11 +72,12 @@ type Writer struct {
 	Inheritance Inheritance
 }
 
-// PutTemplate replaces the whole spec. A server-side apply would leave a field that someone added by hand.
+// PutTemplate replaces the whole spec with a content and a revision's pins.
+// A server-side apply would leave a field that someone added by hand.
 func (w Writer) PutTemplate(
-	ctx context.Context, name string, existing *unstructured.Unstructured, content settings.Content, digest string,
+	ctx context.Context, name string, existing *unstructured.Unstructured, content settings.Content, as v1alpha1.Revision,
 ) (*unstructured.Unstructured, error) {
-	spec, err := content.Render()
+	spec, err := content.RenderPinned(as.Pins)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errRender, err)
 	}
@@ -84,9 +87,28 @@ func (w Writer) PutTemplate(
 	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.RoleLabel, rollout.RoleOf(w.Entry)))
 	kube.SetAnnotation(object, v1alpha1.CopyOfAnnotation, w.Entry.Guard)
 	kube.SetAnnotation(object, v1alpha1.RevisionAnnotation, cmp.Or(content.Template.Revision, content.Annotation))
-	kube.SetAnnotation(object, v1alpha1.DigestAnnotation, digest)
+	kube.SetAnnotation(object, v1alpha1.DigestAnnotation, as.Digest)
+	kube.SetAnnotation(object, v1alpha1.PinsAnnotation, revision.Pins(as.Pins).Annotation())
 	if err := kube.Put(ctx, w.Client, object); err != nil {
 		return nil, fmt.Errorf("the API server refuses SandboxTemplate %s/%s: %w", w.Entry.Namespace, name, err)
+	}
+	return object, nil
+}
+
+// Repin gives a template other pins, unless it has changed since its row was made.
+func Repin(ctx context.Context, c *kube.Client, row *snapshot.Template, pins revision.Pins) (*unstructured.Unstructured, error) {
+	object, err := c.Find(ctx, agentsandbox.Template, row.Namespace, row.Name)
+	if object == nil || snapshot.TemplateOf(object).Edition() != row.Edition() {
+		return kube.ObjectOf(agentsandbox.Template, &row.Meta), cmp.Or(err, kube.ErrChanged)
+	}
+	object.Object["spec"] = pins.Apply(revision.PinsOf(object).Remove(tree.Object(object.Object, "spec")))
+	kube.SetAnnotation(object, v1alpha1.PinsAnnotation, pins.Annotation())
+	if err := kube.Put(ctx, c, object); err != nil {
+		return object, fmt.Errorf("pinning what SandboxTemplate %s reads: %w", row.Key(), err)
+	}
+	if !record.Same(revision.PinsOf(object), pins) {
+		return object, fmt.Errorf("the API server stores SandboxTemplate %s without our pins: "+
+			"check the webhooks that change it, or turn `pin` off", row.Key())
 	}
 	return object, nil
 }

@@ -117,14 +117,14 @@ func TestATemplateThatHasChangedSinceItWasReadIsNeitherHandedBackNorReplaced(t *
 	stale := add(t, c, agentsandbox.Template, marked)
 	require.NoError(t, c.Update(t.Context(), stale.DeepCopy()))
 	assert.True(t, kube.Raced(HandBack(t.Context(), c, stale.DeepCopy())))
-	_, err := Writer{Client: c, Entry: newEntry()}.PutTemplate(t.Context(), "agents", stale, someContent(t), "")
+	_, err := Writer{Client: c, Entry: newEntry()}.PutTemplate(t.Context(), "agents", stale, someContent(t), v1alpha1.Revision{})
 	assert.True(t, kube.Raced(err), err)
 }
 
 func TestATemplateLosesAFieldThatWasAddedByHandAndKeepsItsLabels(t *testing.T) {
 	c := newCluster(interceptor.Funcs{})
 	existing := add(t, c, agentsandbox.Template, "{metadata: {labels: {team: a}}, spec: {byHand: true}}")
-	_, err := Writer{Client: c, Entry: newEntry()}.PutTemplate(t.Context(), "agents", existing, someContent(t), "sum")
+	_, err := Writer{Client: c, Entry: newEntry()}.PutTemplate(t.Context(), "agents", existing, someContent(t), v1alpha1.Revision{Digest: "sum"})
 	require.NoError(t, err)
 	template := read(t, c, agentsandbox.Template)
 	assert.Equal(t, someContent(t).Template.Spec, template.Object["spec"])
@@ -144,18 +144,18 @@ func TestAPoolKeepsTheReplicasThatAnAutoscalerGaveIt(t *testing.T) {
 func TestADryRunWritesNothingAndTellsTheEntrysFaultFromTheClusters(t *testing.T) {
 	c := newCluster(interceptor.Funcs{})
 	entry := newEntry()
-	_, err := DryRun(t.Context(), c, entry, someContent(t), nil, nil)
+	_, err := DryRun(t.Context(), c, entry, someContent(t), nil, nil, nil)
 	require.NoError(t, err)
 	assert.Nil(t, read(t, c, agentsandbox.Template))
 	assert.Nil(t, read(t, c, agentsandbox.Pool))
 
 	entry.TemplateName = strings.Repeat("a", maxTemplateName+1)
-	_, err = DryRun(t.Context(), c, entry, someContent(t), nil, nil)
+	_, err = DryRun(t.Context(), c, entry, someContent(t), nil, nil, nil)
 	assert.True(t, Refused(err), err)
 
 	for answer, refused := range map[error]bool{errPolicy: true, apierrors.NewServiceUnavailable("busy"): false} {
 		c := newCluster(interceptor.Funcs{Create: func(context.Context, client.WithWatch, client.Object, ...client.CreateOption) error { return answer }})
-		_, err := DryRun(t.Context(), c, newEntry(), someContent(t), nil, nil)
+		_, err := DryRun(t.Context(), c, newEntry(), someContent(t), nil, nil, nil)
 		require.ErrorIs(t, err, answer)
 		assert.Equal(t, refused, Refused(err))
 	}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/configwatch"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/config"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/lease"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
@@ -34,7 +34,7 @@ func HandBack(ctx context.Context, c *kube.Client, namespace string) error {
 	}
 	err = errors.Join(err,
 		c.Remove(ctx, snapshot.SecretKind, namespace, LastGoodName),
-		c.Remove(ctx, snapshot.SecretKind, namespace, configwatch.KeyName),
+		c.Remove(ctx, snapshot.SecretKind, namespace, config.KeyName),
 		c.Remove(ctx, snapshot.ConfigMapKind, namespace, v1alpha1.ImagesName),
 		c.Remove(ctx, snapshot.ConfigMapKind, namespace, v1alpha1.ShardsName),
 		unlabel(ctx, c, namespace))

@@ -3,6 +3,7 @@
 package claimed
 
 import (
+	"cmp"
 	"slices"
 	"unique"
 
@@ -57,6 +58,7 @@ func NewJudge(live *revision.Template, status *v1alpha1.PoolRolloutStatus, membe
 	// Where several have one content, the newest name stands.
 	for _, known := range slices.Backward(status.Revisions()) {
 		j.older[revision.ParseSum(known.Sum)] = known.Name
+		j.older[revision.ParseSum(cmp.Or(known.UnpinnedSum, known.Sum))] = known.Name
 	}
 	if next := status.Rollout; next != nil && !next.Failed && status.Canary != nil {
 		j.onTrial = revision.ParseSum(next.Target.Sum)
@@ -69,7 +71,7 @@ func NewJudge(live *revision.Template, status *v1alpha1.PoolRolloutStatus, membe
 		}
 		seen.Insert(member.Built)
 		built := member.Built.Value()
-		if fingerprint, _ := ofMembers.Fingerprint(built); fingerprint == live.Fingerprint {
+		if fingerprint, _ := ofMembers.Fingerprint(built); fingerprint == live.Fingerprint && built.Sum.String() != live.UnpinnedSum {
 			j.admission = append(j.admission, built.Sum-revision.ParseSum(live.Sum))
 		}
 	}
@@ -82,7 +84,8 @@ func (j *Judge) Of(claim *snapshot.Claim, sandbox *snapshot.Sandbox) Verdict {
 		return Verdict{State: Unknown}
 	}
 	own := sandbox.Sum - j.adder.Of(claim.Adds)
-	if slices.Contains(j.admission, own-revision.ParseSum(j.live.Sum)) {
+	matches := func(sum string) bool { return slices.Contains(j.admission, own-revision.ParseSum(sum)) }
+	if matches(j.live.Sum) || matches(cmp.Or(j.live.UnpinnedSum, j.live.Sum)) {
 		return Verdict{Current, j.live.Name}
 	}
 	for _, added := range j.admission {

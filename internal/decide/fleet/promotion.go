@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 )
@@ -23,6 +24,8 @@ type Offer struct {
 	ImagePassedAt time.Time
 	// Abandoned lists the later images that it has gone back from.
 	Abandoned []string
+	// Passed lists the revisions that each of its pools has passed, the newest first. A pool takes its digests from them.
+	Passed []*v1alpha1.Revision
 }
 
 // OfferTo returns the offer to an entry with `after`. With All the pools must agree, and the last to pass counts.

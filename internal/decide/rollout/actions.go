@@ -6,6 +6,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
@@ -20,8 +21,12 @@ type Decision struct {
 
 	// Reads must be made, and the group decided again, before any action but Close.
 	Reads Reads
-	// Source is for ReadCheck.
+	// Source and Pins are for ReadCheck, and Booted for ReadImages.
 	Source *record.Source
+	Pins   revision.Pins
+	Booted *snapshot.Sandbox
+	// Config is for ReadConfig, and has all that the pool is to be told of. Its keys are those of Observed.Config.
+	Config map[string]revision.Reference
 	// Unready is for ReadCause or, where agent-sandbox has built no Sandbox, Unbuilt is the template.
 	Unready *snapshot.Sandbox
 	Unbuilt *snapshot.Template
@@ -49,8 +54,9 @@ type RunningStep struct {
 	Definition settings.Step
 	// SidePool is the canary's, and LastRevision names the last good revision.
 	SidePool, LastRevision string
-	// Content is that of the target, and LastImages are those of the last good revision.
+	// Content and Pins are the target's, and LastImages are those of the last good revision.
 	Content, LastImages string
+	Pins                revision.Pins
 }
 
 // Action is one of the types below.
@@ -86,6 +92,15 @@ type (
 		// Undoes is true where someone else has edited or deleted it.
 		Undoes bool
 	}
+	// Repin gives a template of ours other pins, unless it has changed since it was observed. It stays the same revision.
+	Repin struct {
+		Template *snapshot.Template
+		Pins     revision.Pins
+	}
+	// SaveCopy makes a pin's copy from its original.
+	SaveCopy struct{ Pin v1alpha1.Pin }
+	// DeleteCopy deletes the standby copy of a Secret that has been revoked.
+	DeleteCopy struct{ Pin v1alpha1.Pin }
 	// HandBackTemplate takes our labels, annotations and field ownership off a template.
 	HandBackTemplate struct{ Name string }
 	// HandBackPool takes them off the SandboxWarmPool.
@@ -107,6 +122,8 @@ type (
 		Revision v1alpha1.Revision
 		// SideReplicas makes it a canary's side pool of that size. Claims get its sandboxes, so they are the revision exactly.
 		SideReplicas int
+		// Pull lists the images that the node must not take from its cache.
+		Pull []string
 	}
 	// DeletePreflight deletes them. The template stays for as long as a claimed sandbox uses it.
 	DeletePreflight struct{ Name string }
@@ -139,6 +156,9 @@ func (RemoveLock) action()       {}
 func (SaveRecord) action()       {}
 func (SaveStatus) action()       {}
 func (WriteTemplate) action()    {}
+func (Repin) action()            {}
+func (SaveCopy) action()         {}
+func (DeleteCopy) action()       {}
 func (RetireTemplate) action()   {}
 func (HandBackTemplate) action() {}
 func (HandBackPool) action()     {}

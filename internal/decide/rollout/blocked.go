@@ -12,6 +12,7 @@ type blocked struct {
 	cause    *blocker
 	rollouts lifecycle
 	members  replacer
+	causes   diagnoser
 }
 
 func (s blocked) run() (record.State, *record.Failure) {
@@ -25,7 +26,9 @@ func (s blocked) run() (record.State, *record.Failure) {
 		s.rollouts.abort()
 	}
 	s.rollouts.interrupt()
-	s.members.restoreAll()
+	if !s.cause.invalid || !s.members.restartLive(s.causes) {
+		s.members.restoreAll()
+	}
 	if rollout := s.record.Rollout; rollout != nil && rollout.State == record.Verifying && s.cause.locks {
 		// The pool that comes back has to prove the revision again.
 		moveTo(rollout, record.Rolling)

@@ -7,6 +7,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/diagnosis"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
@@ -81,7 +82,7 @@ func (d diagnoser) of(sandbox *snapshot.Sandbox, unbuilt *snapshot.Template) *re
 
 // judge takes in the cause of a sandbox, or of the lack of one, that has lasted since a time.
 func (d diagnoser) judge(found record.Cause, since time.Time) *record.Failure {
-	found.Log = ""
+	found.Log, found.Message = "", revision.TeamsNames(found.Message)
 	cause, progress := &found, d.record.Progress
 	d.countFailedPod(cause)
 	wait, final := diagnosis.Patience(cause)

@@ -52,6 +52,8 @@ type machine struct {
 	throwaway throwaway
 	steps     stepRunner
 	template  templateKeeper
+	pins      pinner
+	copies    copier
 	rollouts  lifecycle
 }
 
@@ -62,7 +64,8 @@ func newMachine(seen *facts) *machine {
 	m.causes = diagnoser{p, out}
 	m.throwaway = throwaway{p, out, m.causes}
 	m.steps = stepRunner{p, out, m.deadline}
-	m.rollouts = lifecycle{p, m.deadline, m.steps}
+	m.pins, m.copies = pinner{p, configReader{seen, out}}, copier{p, out, configReader{seen, out}}
+	m.rollouts = lifecycle{p, m.deadline, m.steps, m.pins}
 	return m
 }
 
@@ -72,6 +75,7 @@ func (m *machine) finish() {
 		return
 	}
 	m.throwaway.keepFailed()
+	m.copies.finish()
 	m.members.withdrawCanaries()
 	m.steps.stopLeftover()
 	appliedObjects{m.pool, m.out}.settle()

@@ -37,8 +37,10 @@ func (s failed) run() (record.State, *record.Failure) {
 	if goesBack {
 		s.out.explainFailure(rollout, "The pool is on %s. Correct or revert %s, or retry", back.Name, s.source())
 		s.template.want(back)
-		s.deadline.stop()
-		s.members.putBack()
+		if !s.members.restartLive(s.causes) {
+			s.deadline.stop()
+			s.members.putBack()
+		}
 		return record.Failed, nil
 	}
 
@@ -47,7 +49,9 @@ func (s failed) run() (record.State, *record.Failure) {
 	if rollout.LiveAt != nil {
 		s.causes.ofMembers(s.old)
 	}
-	s.members.holdWave()
+	if !s.members.restartLive(s.causes) {
+		s.members.holdWave()
+	}
 	return record.Failed, nil
 }
 
@@ -69,15 +73,19 @@ func (s failed) explainHalt() {
 
 // explainFailure says why a rollout has failed, and then what happens next.
 func (r *report) explainFailure(rollout *record.Rollout, format string, args ...any) {
-	r.sayFailed(rollout.Failure.Reason, "%s failed: %s. %s", rollout.Target.Name, rollout.Failure.Message, fmt.Sprintf(format, args...))
+	r.sayFailed(rollout.Failure.Reason, "%s failed: %s. %s", title(&rollout.Target), rollout.Failure.Message, fmt.Sprintf(format, args...))
 }
 
 // source is where people edit a template that we write.
 func (s failed) source() string {
+	source := "the settings"
 	if s.guarded() {
-		return "SandboxTemplate " + s.Entry.Guard
+		source = "SandboxTemplate " + s.Entry.Guard
 	}
-	return "the settings"
+	if good := s.record.Good(); good != nil && good.Content == s.target.Content && s.target.Changes != "" {
+		return "that change"
+	}
+	return source
 }
 
 // recovers reports whether a rollout that had halted before has turned out to be merely late.

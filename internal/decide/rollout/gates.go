@@ -35,6 +35,8 @@ const (
 	gateApproval      gateReason = "Approval"
 	gateWindow        gateReason = v1alpha1.ReasonOutsideWindow
 	gateFreeze        gateReason = v1alpha1.ReasonFrozen
+	// gateRollout is an edit of a ConfigMap, behind the rollout in flight.
+	gateRollout gateReason = "Rollout"
 	// These two are an image on its way through Git or Argo CD.
 	gatePromotion       gateReason = "Promotion"
 	gatePromotionFailed gateReason = v1alpha1.ReasonPromotionFailed
@@ -51,8 +53,15 @@ type gates struct{ *pool }
 
 // onStart holds back the start of a rollout to a revision, outside the windows and in a freeze.
 func (g gates) onStart(revision *v1alpha1.Revision) *gate {
+	if g.restartsNow() || (g.skippedBy(revision) && !g.restarting()) {
+		return nil
+	}
+	return g.onCalendar(revision)
+}
+
+func (g gates) onCalendar(revision *v1alpha1.Revision) *gate {
 	at, freeze := calendar.Next(g.now, g.Entry.Opens, g.Entry.Freezes)
-	if (g.skippedBy(revision) && !g.restarting()) || g.reached(at) {
+	if g.reached(at) {
 		return nil
 	}
 	reason, awaited := gateWindow, "the next window"
@@ -88,10 +97,10 @@ func (g gates) heldTarget(next *v1alpha1.Revision) (*v1alpha1.Revision, *gate) {
 	} else if rollout.Start == record.Started {
 		current = new(rollout.Target)
 	}
-	if current == nil || g.record.Desired == nil || g.sameRevision(current, next) {
+	if current == nil || g.record.Desired == nil || g.sameRevision(current, next) || g.hasLookedUp(next) || g.skippedBy(next) {
 		return nil, nil
 	}
-	if gate := g.onStart(next); gate != nil {
+	if gate := g.onCalendar(next); gate != nil {
 		return current, gate
 	}
 	return nil, nil

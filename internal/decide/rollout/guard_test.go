@@ -9,6 +9,8 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
 func newGuarded(t *testing.T, template string, replicas int, more string) *world {
@@ -123,7 +125,11 @@ func TestTrackConfigRestartsOnlyForDataThatHasChanged(t *testing.T) {
 		w := newWorld(t, false, 1, "trackConfig: true")
 		w.stored.Config = record.Config{Key: "k", Digests: map[string]string{"Secret/s": c.was}}
 		d := w.decideOnce(func(g *Group) {
-			g.Pools[0].Config = record.Config{Key: c.key, Digests: map[string]string{"Secret/s": c.is, "Secret/new": "x"}}
+			live := *g.Templates["t"]
+			live.Spec = tree.Map{"podTemplate": tree.Map{"spec": tree.Map{"imagePullSecrets": []any{tree.Map{"name": "s"}, tree.Map{"name": "new"}}}}}
+			g.Templates["t"], g.Pools[0].Config = &live, map[string]snapshot.Config{
+				"Secret/s": {Key: c.key, Version: c.is, Tracked: c.is}, "Secret/new": {Key: c.key, Version: "1", Tracked: "x"},
+			}
 		})
 		assert.Equal(t, []bool{c.restarts, false}, []bool{d.State == record.Preflight, d.Lock.Locked}, name)
 	}

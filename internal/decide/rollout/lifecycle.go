@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 )
 
@@ -20,6 +21,7 @@ type lifecycle struct {
 	*pool
 	deadline deadline
 	steps    stepRunner
+	pins     pinner
 }
 
 // start begins a rollout to the target.
@@ -36,6 +38,9 @@ func (l lifecycle) start() {
 
 // startRestart begins one that replaces the members from before a time.
 func (l lifecycle) startRestart(before *metav1.Time) {
+	if l.record.RestartCause == "" {
+		tags(l.pins).checkAgain()
+	}
 	l.begin(&record.Rollout{Kind: record.Restart, RestartBefore: before})
 	l.record.Restarted = l.record.Requests.RestartedAt
 }
@@ -52,13 +57,28 @@ func (l lifecycle) begin(rollout *record.Rollout) {
 	l.record.Rollouts++
 	rollout.Number, rollout.Target, rollout.StartedAt = l.record.Rollouts, *l.target, *l.stamp()
 	l.record.Rollout, l.record.Steps = rollout, nil
-	moveTo(rollout, l.firstState())
-	l.deadline.restart()
 	if l.canWait() && (gates{l.pool}).onStart(l.target) != nil {
 		rollout.Start = record.Held
+	}
+	if l.pins.needsPinning() {
+		moveTo(rollout, record.Pinning)
 	} else {
+		moveTo(rollout, l.leavePinning())
+	}
+	l.deadline.restart()
+}
+
+// leavePinning is for a target that no edit changes any more. It returns the state to go on with.
+func (l lifecycle) leavePinning() record.State {
+	rollout := l.record.Rollout
+	// trackConfig renews the members on the revision that is live.
+	if rollout.Kind == record.Update || (l.restarting() && l.record.RestartCause == "") {
+		rollout.Tags = tags(l.pins).toBoot()
+	}
+	if rollout.Start != record.Held {
 		notifyOfStart(l.pool)
 	}
+	return l.firstState()
 }
 
 // firstState skips the preflight for a return to the last good revision.
@@ -122,7 +142,7 @@ func (l lifecycle) succeed() {
 func (l lifecycle) pass() {
 	passed, requests := record.Passed{Revision: *l.target, Source: l.record.Desired, At: *l.stamp()}, &l.record.Requests
 	// A target that an earlier release has checked has no Sum.
-	passed.Revision.Sum = l.live.Revision.Sum
+	passed.Revision.Sum = cmp.Or(passed.Revision.Sum, l.live.Revision.Sum)
 	if good := l.record.Good(); good != nil {
 		if good.Source == l.target.Source && good.Fingerprint == l.target.Fingerprint {
 			passed.At = l.record.LastGood.At
@@ -152,6 +172,7 @@ func (l lifecycle) conclude(outcome, message string) {
 		Number: rollout.Number, Revision: rollout.Target, Outcome: outcome, Message: message,
 		StartedAt: rollout.StartedAt, FinishedAt: *l.stamp(), Restart: l.restarting(),
 	}
+	ended.Revision.Pins = forHistory(ended.Revision.Pins)
 	earlier := slices.DeleteFunc(slices.Clone(l.record.History), func(past v1alpha1.Outcome) bool { return past.Number == rollout.Number })
 	// The requests stay in the spec, so a later repair or restart of the same revision is not theirs.
 	again := len(earlier) > 0 && earlier[0].Outcome == v1alpha1.OutcomeSucceeded && earlier[0].Revision.Digest == rollout.Target.Digest
@@ -168,6 +189,15 @@ func (l lifecycle) conclude(outcome, message string) {
 	case v1alpha1.OutcomeFailed, v1alpha1.OutcomeAborted:
 		notify(l.pool, settings.Failed, rollout.Target.Name, message)
 	}
+}
+
+// forHistory leaves out what nobody looks up there, because the record has to fit in an annotation.
+func forHistory(pins revision.Pins) revision.Pins {
+	pins = pins.Usual()
+	for i := range pins {
+		pins[i].Keys = nil
+	}
+	return pins
 }
 
 // credit adds to a rollout's outcome who asked for it.

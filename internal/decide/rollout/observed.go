@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
@@ -65,8 +66,8 @@ type Observed struct {
 	Shard string
 	// Repointed is true if the operator has seen what a guarded pool pointed at before.
 	Repointed bool
-	// Config is for trackConfig.
-	Config record.Config
+	// Refused says, by Kind/name, which copies the API server would not take.
+	Refused map[string]Refusal
 	// Preflights holds the pool's throwaway objects by name.
 	Preflights map[string]PreflightObjects
 	// Locks holds the Secrets that say something about the pool.
@@ -83,6 +84,8 @@ type Observed struct {
 	Diagnosis      Diagnosis
 	RestartsReadAt time.Time
 	Seed           Seed
+	Config         map[string]snapshot.Config
+	Booted         Booted
 
 	// Unavailable says why agent-sandbox's kinds cannot be asked for at all.
 	Unavailable string
@@ -188,7 +191,27 @@ const (
 	ReadRestarts
 	// ReadSeed finds out what a pool served before its guard was turned on.
 	ReadSeed
+	// ReadConfig gets those of Decision.Config that are not known, or have changed.
+	ReadConfig
+	// ReadImages gets the Pod of Decision.Booted.
+	ReadImages
 )
+
+// repeatable holds the reads that one answer can raise a new question for.
+const repeatable = ReadCheck | ReadConfig
+
+// Booted answers ReadImages.
+type Booted struct {
+	// UID is the Sandbox's.
+	UID    string
+	Images map[string]revision.Booted
+}
+
+// Refusal is a write that the API server has objected to.
+type Refusal struct {
+	Why string
+	At  time.Time
+}
 
 // Seed answers ReadSeed.
 type Seed struct {

@@ -28,6 +28,22 @@ func OfferTo(entry *settings.Pool, stageOf func(fleet.Key) Stage) (offer fleet.O
 	if entry == nil || entry.After == nil || entry.Invalid != "" {
 		return offer
 	}
+	offer = offerOfTemplate(entry, stageOf)
+	for _, previous := range entry.After.Previous {
+		stored := stageOf(previous).Record
+		if good := stored.Good(); good != nil {
+			offer.Passed = append(offer.Passed, good)
+		}
+		for i, past := range stored.History {
+			if past.Outcome == v1alpha1.OutcomeSucceeded {
+				offer.Passed = append(offer.Passed, &stored.History[i].Revision)
+			}
+		}
+	}
+	return offer
+}
+
+func offerOfTemplate(entry *settings.Pool, stageOf func(fleet.Key) Stage) (offer fleet.Offer) {
 	recordOf := func(previous fleet.Key) *record.Record { return stageOf(previous).Record }
 	lastGood := func(previous fleet.Key) *record.Passed { return recordOf(previous).LastGood }
 	if entry.Managed() {

@@ -239,7 +239,7 @@ func (w *world) read(s *site, d Decision) {
 	if d.Reads&ReadCheck != 0 {
 		target := revisionOf(w.entryOf(s).TemplateName, cmp.Or(w.sources[d.Source.ID], d.Source.ID))
 		target.Source = d.Source.ID
-		s.checked.Checked = record.Checked{Checksum: CheckedChecksum(w.entryOf(s), d.Source), Target: &target}
+		s.checked.Checked = record.Checked{Checksum: CheckedChecksum(w.entryOf(s), d.Source), Target: &target, Content: target.Content}
 	}
 	if d.Reads&ReadCause != 0 && d.Unready == nil {
 		s.diagnosis = Diagnosis{UID: d.Unbuilt.UID, At: w.now}

@@ -18,7 +18,7 @@ func (m *machine) decision(group []*machine) Decision {
 	out, lock := m.out, m.lock().wanted()
 	d := Decision{
 		State: m.state, Request: out.request, Paused: m.paused(), Close: m.closings(lock),
-		Source: out.toCheck, Unready: out.unready, Unbuilt: out.unbuilt,
+		Source: out.toCheck, Pins: out.pins, Config: out.config, Booted: out.booted, Unready: out.unready, Unbuilt: out.unbuilt,
 	}
 	view := newView(m, lock)
 	// A pool that we have never said anything about has no lock to keep true.
@@ -47,7 +47,7 @@ func (m *machine) decision(group []*machine) Decision {
 	case !m.namespaceActive():
 		d.Status, d.Actions = view.status(), out.moves
 	default:
-		d.Status, d.Step = view.status(), m.steps.running()
+		d.Status, d.Step = view.status(), m.steps.running(m.copies)
 		d.AwaitsGauge = m.holdBackWrites(group) || out.awaitsGauge
 		d.Actions = slices.Concat(m.lockAndRecord(lock), view.save(d.Status), m.afterStatus())
 	}
@@ -55,7 +55,7 @@ func (m *machine) decision(group []*machine) Decision {
 		d.Request.InFlight = max(d.Request.InFlight, m.count(Member.SetAside))
 		d.Request.Want = max(d.Request.Want, d.Request.InFlight)
 	}
-	d.Reads, d.Next = (out.reads|readsFor(d.Actions))&^m.Read, m.next
+	d.Reads, d.Next = (out.reads|readsFor(d.Actions))&^(m.Read&^repeatable), m.next
 	if d.Reads != 0 {
 		d.Actions = nil
 	}
@@ -151,6 +151,10 @@ func (m *machine) beforeRecord() []Action {
 	if !m.namespaceActive() {
 		return actions
 	}
+	for _, save := range m.out.copies {
+		actions = append(actions, save)
+	}
+	actions = append(actions, m.out.repins...)
 	for _, step := range m.out.stopped {
 		actions = append(actions, StopStep{step.ID, step.ObjectUID})
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
@@ -33,6 +34,9 @@ type report struct {
 type questions struct {
 	reads   Reads
 	toCheck *record.Source
+	pins    revision.Pins
+	config  map[string]revision.Reference
+	booted  *snapshot.Sandbox
 	unready *snapshot.Sandbox
 	unbuilt *snapshot.Template
 }
@@ -45,6 +49,9 @@ type writes struct {
 	template *v1alpha1.Revision
 	pool     *WritePool
 
+	// copies come before any template that names them. repins holds Repin and DeleteCopy.
+	copies []SaveCopy
+	repins []Action
 	// retire holds the templates to delete, and leftTemplates those that the pool no longer writes.
 	retire, leftTemplates []string
 	handsBackPool         bool

@@ -7,6 +7,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/diagnosis"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 )
 
 // pool is the facts, with what this decision has made of them so far. Its own methods change nothing.
@@ -17,6 +18,8 @@ type pool struct {
 	state  record.State
 	// target is what members are counted against, or nil.
 	target *v1alpha1.Revision
+	// livePins are those that the live revision is due to have.
+	livePins revision.Pins
 }
 
 func newPool(seen *facts) *pool {

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
@@ -15,11 +16,12 @@ type preflight struct {
 	members   replacer
 	throwaway throwaway
 	steps     stepRunner
+	tags      tags
 	template  templateKeeper
 }
 
 func (s preflight) run() (record.State, *record.Failure) {
-	s.out.say(v1alpha1.PhasePreflight, "booting a throwaway sandbox of %s", s.target.Name)
+	s.out.say(v1alpha1.PhasePreflight, "booting a throwaway sandbox of %s", title(s.target))
 	name := preflightName(s.pool)
 	sandbox := s.Preflights[name].Sandbox
 	if step := s.record.Step; step != nil && (sandbox == nil || sandbox.Name != step.Sandbox) {
@@ -34,6 +36,10 @@ func (s preflight) run() (record.State, *record.Failure) {
 	s.deadline.run()
 	booted := s.throwaway.booted(name)
 	passed, failed := s.check(name, booted)
+	if failed != nil && !booted && s.tags.giveUpPull() {
+		s.deadline.restart()
+		failed = nil
+	}
 	if passed {
 		s.record.Rollout.Booted = true
 		return record.Waiting, nil
@@ -45,7 +51,7 @@ func (s preflight) run() (record.State, *record.Failure) {
 	if s.record.Step == nil {
 		s.deadline.noteIfStuck()
 	}
-	s.throwaway.keep(name, s.target)
+	s.keep(preflightName(s.pool))
 	s.members.ask(1, 1)
 	s.template.wantApplied()
 	s.members.putBack()
@@ -53,6 +59,16 @@ func (s preflight) run() (record.State, *record.Failure) {
 		s.members.lend(sandbox)
 	}
 	return record.Preflight, nil
+}
+
+// keep asks for a sandbox of the target, with no digest for the tags that are to be looked up.
+func (s preflight) keep(name string) {
+	booting := *s.target
+	booting.Pins = slices.DeleteFunc(slices.Clone(booting.Pins), s.bootsTagOf)
+	s.throwaway.keep(name, &booting)
+	for _, pin := range s.tags.tagsWithDigest() {
+		s.out.throwaway.Pull = append(s.out.throwaway.Pull, pin.Name)
+	}
 }
 
 // lacksShare is about maxConcurrentReplacements. A preflight that has begun keeps its share, unless it is stuck and another pool wants it.
@@ -75,6 +91,9 @@ func (s preflight) check(name string, booted bool) (passed bool, failed *record.
 	if booted {
 		s.deadline.track(0, 1, 0)
 		s.record.Progress.Cause = nil
+		if !s.tags.ofPreflight(s.Preflights[name].Sandbox) {
+			return false, nil
+		}
 		return s.steps.run(v1alpha1.StagePreflight, v1alpha1.PhasePreflight, s.Preflights[name].Sandbox.Name)
 	}
 	if refusal := s.throwaway.claimRefusal(name); refusal != "" {

@@ -48,7 +48,7 @@ func askForRestart(p *pool, cause string) {
 	if last := p.record.Requests.RestartedAt; last != nil && !at.After(last.Time) {
 		at = last.Add(time.Second)
 	}
-	p.record.Requests.RestartedAt, p.record.RestartCause = stored(at), cause
+	p.record.Requests.RestartedAt, p.record.RestartCause, p.record.RestartNow = stored(at), cause, false
 }
 
 // boundRequests returns the requests, with those that name a revision tied to one of the candidates.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 )
 
 // resume starts, supersedes, retries or aborts a rollout, and returns the state to go on from.
@@ -54,21 +55,35 @@ func (l lifecycle) startIfDue(newer *gate) {
 		if l.retries(rollout) {
 			l.startRestart(stored(l.now.Add(time.Second)))
 		}
+	case l.hasLookedUp(l.target) || (rollout.State == record.Pinning && !l.sameRevision(l.record.Good(), l.target)):
+		// The same rollout goes on, with the target as it is now.
 	case !l.sameRevision(&rollout.Target, l.target):
 		if rollout.Failure == nil {
-			l.conclude(v1alpha1.OutcomeSuperseded, "superseded by "+l.target.Name)
+			l.conclude(v1alpha1.OutcomeSuperseded, "superseded by "+title(l.target))
 		}
 		l.start()
 	case rollout.Failure != nil:
 		// A revision that waits for a window takes the place of the one that has failed.
 		replaced := newer != nil && newer.onCalendar() && !newer.ofImage
 		if !replaced && (l.retries(rollout) || rollout.Target.Digest != l.target.Digest) {
+			tags(l.pins).checkAgain()
 			l.start()
 		}
 	case rollout.Rules != l.Entry.Rules && isChecking(rollout.State):
 		rollout.Canary = nil
 		moveTo(rollout, l.firstState())
 	}
+}
+
+// hasLookedUp reports whether a revision is the rollout's target, with other digests that its preflight has found.
+func (p *pool) hasLookedUp(next *v1alpha1.Revision) bool {
+	rollout := p.record.Rollout
+	if rollout == nil || rollout.Kind != record.Update || rollout.State != record.Preflight || len(rollout.Tags) == 0 {
+		return false
+	}
+	was, is := rollout.Target, next
+	sameConfig := record.Same(revision.Pins(was.Pins).Of(v1alpha1.KindConfigMap), revision.Pins(is.Pins).Of(v1alpha1.KindConfigMap))
+	return was.Digest != is.Digest && was.Content == is.Content && was.Template == is.Template && sameConfig
 }
 
 // isChecking tells the states before the template is written.
@@ -106,7 +121,7 @@ func (l lifecycle) endRestart() {
 	case l.abortAsked():
 		l.conclude(v1alpha1.OutcomeAborted, "the restart was aborted")
 	default:
-		l.conclude(v1alpha1.OutcomeSuperseded, "superseded by "+l.target.Name)
+		l.conclude(v1alpha1.OutcomeSuperseded, "superseded by "+title(l.target))
 	}
 	l.steps.stop("the restart ended")
 	l.record.Rollout, l.record.Progress = nil, nil
@@ -148,13 +163,14 @@ func (l lifecycle) holdAgain() {
 	if rollout.State == record.BeforeRoll && l.record.Step == nil {
 		moveTo(rollout, record.Waiting)
 	}
-	if rollout.Start == record.Started && (rollout.State == record.Preflight || rollout.State == record.Waiting) {
+	untouched := rollout.State == record.Pinning || rollout.State == record.Preflight || rollout.State == record.Waiting
+	if rollout.Start == record.Started && untouched {
 		rollout.Start = record.HeldAgain
 	}
 }
 
 func (l lifecycle) release() {
-	if l.record.Rollout.Start == record.Held {
+	if rollout := l.record.Rollout; rollout.Start == record.Held && rollout.State != record.Pinning {
 		notifyOfStart(l.pool)
 	}
 	l.record.Rollout.Start = record.Started

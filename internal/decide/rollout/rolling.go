@@ -20,6 +20,7 @@ type rolling struct {
 	deadline deadline
 	members  replacer
 	causes   diagnoser
+	tags     tags
 	template templateKeeper
 }
 
@@ -40,7 +41,8 @@ func (s rolling) run() (record.State, *record.Failure) {
 	proven := (full || claimedAt > 0) && !s.causes.awaitsSurvivor()
 	// Even an empty pool is locked first, so that its lock is never open at the old revision while it waits for the new.
 	lockedFirst := s.Stored.Locked || s.restarting()
-	if old+len(s.canaries) == 0 && proven && lockedFirst {
+	pinned := s.tags.ofMembers()
+	if old+len(s.canaries) == 0 && proven && lockedFirst && pinned {
 		return record.Verifying, nil
 	}
 

@@ -22,7 +22,8 @@ const begun record.State = ""
 // Unknown, Blocked and Finalizing lead nowhere: they stand in for the rollout's state for as long as their cause lasts.
 var transitions = map[record.State][]record.State{
 	record.Steady:           {record.Renewing},
-	begun:                   {record.Preflight, record.Waiting},
+	begun:                   {record.Pinning, record.Preflight, record.Waiting},
+	record.Pinning:          {record.Preflight, record.Waiting, record.Failed},
 	record.Preflight:        {record.Waiting, record.Failed},
 	record.Waiting:          {record.BeforeRoll, record.Preflight, record.Failed},
 	record.BeforeRoll:       {record.Canary, record.Preflight, record.Waiting, record.Failed},
@@ -40,15 +41,17 @@ func (m *machine) current() state {
 	p, out := m.pool, m.out
 	switch m.state {
 	case record.Blocked:
-		return blocked{p, out, m.blocker, m.rollouts, m.members}
+		return blocked{p, out, m.blocker, m.rollouts, m.members, m.causes}
 	case record.Finalizing:
 		return finalizing{p, out, m.rollouts, m.members, m.template}
 	case record.Steady:
 		return steady{p, out, m.waiting, m.rollouts, m.members, m.template}
 	case record.Renewing:
 		return renewing{p, out, m.deadline, m.members, m.causes}
+	case record.Pinning:
+		return pinning{p, out, m.deadline, m.rollouts, m.members, m.copies, m.template}
 	case record.Preflight:
-		return preflight{p, out, m.deadline, m.members, m.throwaway, m.steps, m.template}
+		return preflight{p, out, m.deadline, m.members, m.throwaway, m.steps, tags(m.pins), m.template}
 	case record.Waiting:
 		return waiting{p, out, m.deadline, m.rollouts, m.members, m.causes, m.template}
 	case record.BeforeRoll:
@@ -58,7 +61,7 @@ func (m *machine) current() state {
 	case record.Applying:
 		return applying{p, out, m.deadline, m.members, m.template}
 	case record.Rolling:
-		return rolling{p, out, m.deadline, m.members, m.causes, m.template}
+		return rolling{p, out, m.deadline, m.members, m.causes, tags(m.pins), m.template}
 	case record.Verifying:
 		return verifying{p, out, m.deadline, m.rollouts, m.members, m.throwaway, m.steps, m.template}
 	case record.CheckingRollback:
@@ -97,10 +100,11 @@ func (m *machine) enter() record.State {
 	if m.Entry == nil {
 		return record.Finalizing
 	}
-	finder := targetFinder{m.pool, m.out, m.template}
+	m.pins.pinLive(nil)
+	finder := targetFinder{m.pool, m.out, m.template, m.pins}
 	var found bool
 	m.hold, found = finder.find()
-	if !found {
+	if !found || !m.pins.config.complete() {
 		return record.Unknown
 	}
 	finder.noteEntry(m.hold)

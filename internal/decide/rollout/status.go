@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/diagnosis"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
@@ -70,6 +72,12 @@ func (v view) inputs() (inputs v1alpha1.Inputs) {
 	if v.guarded() {
 		inputs.Source = v.Entry.Source.ID
 	}
+	for _, read := range v.Checked.Reads {
+		config, known := v.Config[read.String()]
+		if _, asked := v.out.config[read.String()]; asked && known && read.Kind == v1alpha1.KindConfigMap && !config.Exempt {
+			inputs.ConfigMaps = labels.Merge(inputs.ConfigMaps, labels.Set{read.Name: config.Version})
+		}
+	}
 	if v.Pool != nil {
 		inputs.PoolUID = v.Pool.UID
 	}
@@ -124,8 +132,13 @@ func (v view) pending() *v1alpha1.Pending {
 		return nil
 	}
 	passedBefore := gate.reason == gateSoak || gate.reason == gateApproval
+	// One that waits for the previous stage has not been pinned yet, and starts from the pins that the pool has.
+	pins, changes := v.record.Pins.List.Usual(), ""
+	if checked := v.Checked.Target; gate.onCalendar() && checked != nil && checked.Source == gate.source.ID {
+		changes = checked.Changes
+	}
 	return &v1alpha1.Pending{
-		Revision: gate.source.Name, ID: gate.source.ID, Content: v.record.Pending, Until: gate.until,
+		Revision: gate.source.Name, ID: gate.source.ID, Content: v.record.Pending, Pins: pins, Changes: changes, Until: gate.until,
 		NeedsApproval: passedBefore && v.Entry.After.Approval && v.record.Requests.Approve.ID != gate.source.ID,
 	}
 }

@@ -2,10 +2,12 @@ package rollout
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 )
 
@@ -174,14 +176,17 @@ func (s stepRunner) stop(why string) {
 }
 
 // running returns the step that must be running, or nil.
-func (s stepRunner) running() *RunningStep {
+func (s stepRunner) running(copies copier) *RunningStep {
 	i := slices.IndexFunc(s.record.Steps, isRunning)
 	if s.record.Step == nil || i < 0 {
 		return nil
 	}
 	step := &RunningStep{Step: *s.record.Step, Definition: s.definition(&s.record.Steps[i]), Content: s.target.Content}
+	if s.ownsTemplate() {
+		step.Pins = copies.inForce(s.target.Pins)
+	}
 	if good := s.record.Good(); good != nil {
-		step.LastRevision, step.LastImages = good.Name, good.Images
+		step.LastRevision, step.LastImages = good.Name, strings.Join(revision.PinnedImages(good), " ")
 	}
 	if run := s.record.Rollout.Canary; run != nil {
 		step.SidePool = run.SidePool

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 )
@@ -24,6 +25,7 @@ type targetFinder struct {
 	*pool
 	out      *output
 	template templateKeeper
+	pins     pinner
 }
 
 // find sets the target, or says what is in the way. It is not found until the reads that it needs have been made.
@@ -64,9 +66,12 @@ func (t targetFinder) findInSources(image *gate) (held hold, found bool) {
 	if seed == nil {
 		next = sources{t.pool}.choose()
 	}
-	if next.source != nil && t.needsCheck(next.source) {
-		t.out.reads, t.out.toCheck = t.out.reads|ReadObjects|ReadCheck, next.source
-		return hold{}, false
+	var editWaits bool
+	if next.source != nil {
+		editWaits, found = t.pinAndCheck(next.source, &next.requests)
+		if !found {
+			return hold{}, false
+		}
 	}
 	t.record.Requests, held.waiting = next.requests, next.gate
 	if next.gate == nil || next.gate.reason == gatePreviousStage {
@@ -88,11 +93,15 @@ func (t targetFinder) findInSources(image *gate) (held hold, found bool) {
 
 	source := *next.source
 	source.Content = t.Checked.Target.Content
-	if current, gate := (gates{t.pool}).heldTarget(t.Checked.Target); current != nil && seed == nil {
+	target := t.pinnedTarget()
+	if current, gate := (gates{t.pool}).heldTarget(target); current != nil && seed == nil {
 		t.target, gate.source = current, &source
 		return hold{waiting: gate}, true
 	}
-	t.target, t.record.Desired = t.Checked.Target, &source
+	t.target, t.record.Desired = target, &source
+	if editWaits && held.waiting == nil {
+		held.waiting = newGate(gateRollout, &source, "an edit of a ConfigMap waits for the rollout of %s to end", source.Name)
+	}
 	if seed != nil {
 		t.takeSeed()
 	}
@@ -100,6 +109,30 @@ func (t targetFinder) findInSources(image *gate) (held hold, found bool) {
 		t.record.LastGood = &record.Passed{Revision: *t.target, At: cmp.Or(t.record.LastGood, &record.Passed{At: *t.stamp()}).At}
 	}
 	return held, true
+}
+
+// pinAndCheck has a source put to a dry run, which shows what it reads, and to another if that gives it other pins.
+func (t targetFinder) pinAndCheck(source *record.Source, requests *record.Requests) (editWaits, checked bool) {
+	checked = !t.needsCheck(source)
+	if checked {
+		editWaits = t.pins.choose(source, requests)
+		checked = t.Checked.Pins == PinsChecksum(t.record.Pins.List)
+	}
+	if !checked && t.pins.config.complete() {
+		t.out.reads, t.out.toCheck, t.out.pins = t.out.reads|ReadObjects|ReadCheck, source, t.record.Pins.List.Usual()
+	}
+	return editWaits, checked
+}
+
+// pinnedTarget adds the pins that a dry run does not see. Where that is the live revision, the two get the same pins.
+func (t targetFinder) pinnedTarget() *v1alpha1.Revision {
+	target := new(*t.Checked.Target)
+	target.Pins = t.record.Pins.List
+	if t.keepsLive() && t.live.Revision.Digest == target.Digest {
+		t.pins.pinLive(target.Pins)
+		target.Pins = t.livePins
+	}
+	return target
 }
 
 // adoptsAsItIs reports whether a pool that we take over lacks only the annotation with the name that its revision has already.
@@ -127,7 +160,8 @@ func (t targetFinder) wouldRefuseClaims() bool {
 
 func (t targetFinder) needsCheck(source *record.Source) bool {
 	refused := t.Checked.Refusal != "" || t.wouldRefuseClaims()
-	return t.Checked.Checksum != CheckedChecksum(t.Entry, source) || (refused && t.due(t.Checked.At, recheckInterval))
+	outdated := t.Checked.Checksum != CheckedChecksum(t.Entry, source) || t.Checked.Content == ""
+	return outdated || (refused && t.due(t.Checked.At, recheckInterval))
 }
 
 // noteEntry records what the entry and the spec say, whatever state the pool is in.
@@ -136,7 +170,7 @@ func (t targetFinder) noteEntry(held hold) {
 		t.template.handBack()
 	} else if t.validEntry() && !t.ownsTemplate() {
 		t.template.handBack(t.TemplateNames()...)
-		t.record.Desired, t.record.Applied = nil, nil
+		t.record.Desired, t.record.Applied, t.record.Pins = nil, nil, record.Pins{}
 	}
 	if t.Pool != nil && t.record.DoneFor != t.Pool.UID && len(t.record.DoneOnce) > 0 {
 		if t.record.DoneFor != "" {
@@ -144,7 +178,7 @@ func (t targetFinder) noteEntry(held hold) {
 		}
 		t.record.DoneFor = t.Pool.UID
 	}
-	noteConfig(t.pool)
+	noteConfig(t.pool, t.pins.config)
 	noteRequests(t.pool)
 	noteDeletion(t.pool, t.managed() && held.blocker == nil)
 

@@ -9,6 +9,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
@@ -25,14 +26,18 @@ type throwaway struct {
 // preflightName names the throwaway objects of a rollout's preflight, or of its check before a rollback.
 func preflightName(p *pool) string {
 	rollout := p.record.Rollout
-	revision := &rollout.Target
+	fingerprint, digest := rollout.Target.Fingerprint, rollout.Target.Digest
 	if p.state == record.CheckingRollback {
-		revision = rollout.RollbackTo()
+		fingerprint, digest = rollout.RollbackTo().Fingerprint, rollout.RollbackTo().Digest
+	} else if len(rollout.Tags) > 0 {
+		// The sandbox stays when the target gets the digests that it has booted.
+		others := slices.DeleteFunc(revision.Pins(rollout.Target.Pins).Usual(), p.bootsTagOf)
+		fingerprint, digest = checksum.Of(rollout.Target.Content, rollout.Tags, PinsChecksum(others)), ""
 	}
-	identity := revision.Fingerprint + strconv.Itoa(rollout.Number)
+	identity := fingerprint + strconv.Itoa(rollout.Number)
 	if claim := p.Entry.Preflight.Claim; claim != nil {
 		// A policy, which is no part of the fingerprint, decides whether the claim is served.
-		identity += checksum.Of(claim, revision.Digest)
+		identity += checksum.Of(claim, digest)
 	}
 	return checksum.Name(p.Key.Name, "preflight-", identity)
 }

@@ -33,8 +33,10 @@ func (s waiting) run() (record.State, *record.Failure) {
 		// Claims refill the pool from the new revision meanwhile.
 		s.causes.ofMembers(s.old)
 	}
-	s.deadline.stop()
 	s.template.wantApplied()
-	s.members.restoreAll()
+	if !s.members.restartLive(s.causes) {
+		s.deadline.stop()
+		s.members.restoreAll()
+	}
 	return record.Waiting, nil
 }

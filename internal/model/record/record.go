@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 )
 
 // Format is the version of a record's JSON.
@@ -33,6 +34,8 @@ type Record struct {
 	Desired *Source `json:"granted,omitempty"`
 	// Pending is the content of the revision that waits to become that. It is stored for `diff`.
 	Pending string `json:"pending,omitempty"`
+	// Pins complete the newest content that the pool has been given.
+	Pins Pins `json:"pins,omitzero"`
 	// Applied is what we last wrote to the template. Edits by hand are undone to it.
 	Applied *v1alpha1.Revision `json:"applied,omitempty"`
 
@@ -56,6 +59,8 @@ type Record struct {
 	Restarted *metav1.Time `json:"restarted,omitempty"`
 	// RestartCause says what trackConfig saw, if that asked for the last restart.
 	RestartCause string `json:"restartCause,omitempty"`
+	// RestartNow is true where that restart needs no window.
+	RestartNow bool `json:"restartNow,omitempty"`
 	// Config is what trackConfig last saw.
 	Config   Config   `json:"config,omitzero"`
 	Deletion Deletion `json:"deletion,omitzero"`
@@ -112,13 +117,18 @@ type Checked struct {
 	Refusal  string             `json:"refusal,omitempty"`
 	// RefusesClaims says which of the pool's claims the target would refuse.
 	RefusesClaims string `json:"refusesClaims,omitempty"`
+	// Content is the ID of what was checked. Reads and Tags are what that names, and Pins is a checksum of the pins that it was given.
+	Content string               `json:"content,omitempty"`
+	Reads   []revision.Reference `json:"reads,omitempty"`
+	Tags    []string             `json:"tags,omitempty"`
+	Pins    string               `json:"pins,omitempty"`
 }
 
 // Config is the state of the Secrets and ConfigMaps that a pool's template reads.
 type Config struct {
 	// Key identifies the secret key that the digests were made with. It is empty until all of them are known.
 	Key string `json:"key,omitempty"`
-	// Digests is by Kind/name. An object that does not exist has an empty one.
+	// Digests is by revision.Reference.String. An object that does not exist has an empty one.
 	Digests map[string]string `json:"digests,omitempty"`
 }
 

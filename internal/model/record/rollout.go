@@ -6,7 +6,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 )
 
-// State is where a pool stands. Those from Preflight to Failed are a rollout's, and are stored with it.
+// State is where a pool stands. Those from Pinning to Failed are a rollout's, and are stored with it.
 // Package rollout has the table of what leads to what.
 type State string
 
@@ -24,6 +24,8 @@ const (
 	// Renewing: so they are, but some have reached maxAge.
 	Renewing State = "Renewing"
 
+	// Pinning: the target's ConfigMaps and Secrets are copied, once the edits have ceased.
+	Pinning State = "Pinning"
 	// Preflight: a throwaway sandbox of the target boots, and is checked.
 	Preflight State = "Preflight"
 	// Waiting: the rollout needs a window, or the end of a freeze or a pause.
@@ -88,6 +90,8 @@ type Rollout struct {
 	// RestartBefore is the time of creation before which a Restart replaces a member.
 	RestartBefore *metav1.Time `json:"restart,omitempty"`
 	Canary        *CanaryRun   `json:"canary,omitempty"`
+	// Tags lists the images that the preflight boots without a digest, to see what their tags point at.
+	Tags []string `json:"tags,omitempty"`
 	// RollbackChecked is true once the last good revision has been seen to boot again.
 	RollbackChecked bool `json:"rollbackChecked,omitempty"`
 	// Booted is true once a sandbox of the target has been seen to work.
@@ -113,7 +117,7 @@ func (r *Rollout) RollbackTo() *v1alpha1.Revision {
 
 func (r *Rollout) valid() bool {
 	switch r.State {
-	case Preflight, Waiting, BeforeRoll, Canary, Applying:
+	case Pinning, Preflight, Waiting, BeforeRoll, Canary, Applying:
 		return r.Failure == nil
 	case Rolling, Verifying:
 		return r.Failure == nil && r.LiveAt != nil

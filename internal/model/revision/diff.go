@@ -15,6 +15,8 @@ type Side struct {
 	Title    string   `json:"-"`
 	Template string   `json:"template"`
 	Spec     tree.Map `json:"spec"`
+	// ConfigMaps has the data of each, or why that is not shown.
+	ConfigMaps map[string]any `json:"configMaps,omitempty"`
 }
 
 // Diff returns a unified diff, which is empty where the sides are alike.

@@ -62,7 +62,7 @@ type Judge struct {
 func (j Judge) Fingerprint(built Built) (fingerprint string, certain bool) {
 	if live := j.Live; live != nil {
 		sameLabels := live.hash != "" && built.Hash == live.hash && built.RefHash == live.refHash
-		sameContent := built.Fingerprint == live.Fingerprint || built.Fingerprint == j.Admitted
+		sameContent := built.Fingerprint == live.Fingerprint || built.Fingerprint == live.exact || built.Fingerprint == j.Admitted
 		if sameContent || (sameLabels && built.PublicDNS == hasPublicDNS(live.Builds)) {
 			return live.Fingerprint, true
 		}

@@ -27,7 +27,11 @@ type Template struct {
 
 	// Unprobed says that one of its containers is Ready as soon as it starts.
 	Unprobed bool
+	// Reads lists the ConfigMaps and Secrets that it names, by the team's names.
+	Reads []Reference
 
+	// exact is the fingerprint of Builds. It differs from the revision's where an image was pinned as it was found.
+	exact         string
 	refHash, hash string
 }
 
@@ -38,11 +42,21 @@ func Of(template *unstructured.Unstructured) Template {
 	annotated := tree.Text(template.Object, "metadata", "annotations", v1alpha1.RevisionAnnotation)
 	t := Template{Builds: built(spec), Unprobed: unprobed(spec), refHash: agentsandbox.Hash(name), hash: blueprintHash(spec)}
 	t.Template = name
-	t.Fingerprint = fingerprint(t.refHash, t.Builds)
-	t.Sum = SumOf(t.Builds).String()
-	t.Digest = Digest(name, annotated, spec)
-	t.Name = Name(annotated, Marker(spec), t.Fingerprint)
-	t.Images = clip.To(clip.Line(strings.Join(Images(spec), " ")), 2000)
+	t.exact, t.Sum = fingerprint(t.refHash, t.Builds), SumOf(t.Builds).String()
+	t.Fingerprint = t.exact
+
+	// What was pinned as it was found is no part of the revision's identity, and no pin is part of its name.
+	pins := PinsOf(template)
+	identity, teams, nameID := pins.Where(func(pin v1alpha1.Pin) bool { return pin.AsFound }).Remove(spec), pins.Remove(spec), t.exact
+	if len(pins) > 0 {
+		t.Pins, t.Fingerprint, nameID = pins, fingerprint(t.refHash, built(identity)), fingerprint(t.refHash, built(teams))
+	}
+	if t.Fingerprint != t.exact {
+		t.UnpinnedSum = SumOf(built(identity)).String()
+	}
+	t.Digest = Digest(name, annotated, identity)
+	t.Name = Name(annotated, Marker(spec), nameID)
+	t.Images, t.Reads = clip.To(clip.Line(strings.Join(Images(teams), " ")), 2000), References(teams)
 	return t
 }
 
@@ -121,6 +135,7 @@ func fingerprint(refHash string, spec tree.Map) string {
 // Comparable reduces a Sandbox's spec to what makes it stale, in one spelling.
 func Comparable(spec tree.Map) tree.Map {
 	content := canonical(blueprint(spec), blueprintType).(tree.Map)
+	Rename(content, countsAs)
 	if content["failedPodPolicy"] == "Retain" {
 		delete(content, "failedPodPolicy")
 	}

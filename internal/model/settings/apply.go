@@ -1,8 +1,10 @@
 package settings
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
@@ -17,6 +19,16 @@ type Apply struct {
 var appliedKinds = map[string]string{
 	"Service": "v1", "ConfigMap": "v1", "PodDisruptionBudget": "policy/v1", "NetworkPolicy": "networking.k8s.io/v1",
 	"PodMonitor": "monitoring.coreos.com/v1", "ServiceMonitor": "monitoring.coreos.com/v1",
+}
+
+// Applies reports whether one of the entry's steps writes an object.
+func (p *Pool) Applies(kind, name string) bool {
+	is := func(object tree.Map) bool {
+		return object["kind"] == kind && tree.Text(object, "metadata", "name") == name
+	}
+	return slices.ContainsFunc(p.Stages(), func(stage v1alpha1.Stage) bool {
+		return slices.ContainsFunc(p.Steps(stage), func(step Step) bool { return step.Apply != nil && slices.ContainsFunc(step.Apply.Objects, is) })
+	})
 }
 
 func (ps *problems) checkApply(path, namespace string, objects []tree.Map) {

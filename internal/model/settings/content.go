@@ -21,10 +21,10 @@ type Content struct {
 	Annotation string `json:"annotation,omitempty"`
 }
 
-// ContentOf records a template that did not come from the settings.
+// ContentOf records a template that did not come from the settings. Our pins are no part of it.
 func ContentOf(template *unstructured.Unstructured) Content {
 	return Content{
-		Template:   Template{Spec: tree.Object(template.Object, "spec")},
+		Template:   Template{Spec: revision.PinsOf(template).Remove(tree.Object(template.Object, "spec"))},
 		Annotation: template.GetAnnotations()[v1alpha1.RevisionAnnotation],
 	}
 }
@@ -54,6 +54,15 @@ func (c Content) Render() (tree.Map, error) {
 		setMarker(spec, c.Template.Revision)
 	}
 	return spec, nil
+}
+
+// RenderPinned adds a revision's pins to that.
+func (c Content) RenderPinned(pins revision.Pins) (tree.Map, error) {
+	spec, err := c.Render()
+	if err != nil {
+		return nil, err
+	}
+	return pins.Apply(spec), nil
 }
 
 // setMarker sets TEMPLATE_REVISION in the first container, and in any that declares it.

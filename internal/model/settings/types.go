@@ -78,6 +78,7 @@ type Pool struct {
 	Git         *Git          `json:"git,omitempty"`
 	ArgoCD      *ArgoCD       `json:"argoCD,omitempty"`
 	TrackConfig bool          `json:"trackConfig,omitempty"`
+	Pin         Pin           `json:"pin,omitzero"`
 	PrePull     *PrePull      `json:"prePull,omitempty"`
 	Claimed     Claimed       `json:"claimed,omitzero"`
 	Canary      []CanaryStage `json:"canary,omitempty"`
@@ -213,6 +214,18 @@ func (s Strategy) Deadline() time.Duration {
 	}
 	return time.Duration(*s.ProgressDeadlineSeconds) * time.Second
 }
+
+// Pin says what a revision covers besides its template's text. What is not set is on.
+type Pin struct {
+	Images *bool `json:"images,omitempty"`
+	Config *bool `json:"config,omitempty"`
+}
+
+// PinsConfig reports whether the pool's ConfigMaps and Secrets are copied.
+func (p *Pool) PinsConfig() bool { return *cmp.Or(p.Pin.Config, new(true)) }
+
+// PinsImages reports whether its tags get a digest.
+func (p *Pool) PinsImages() bool { return *cmp.Or(p.Pin.Images, new(true)) }
 
 // Lock says which Secret is the lock, and whether it also refuses claims.
 type Lock struct {

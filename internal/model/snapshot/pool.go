@@ -59,6 +59,9 @@ type Template struct {
 	// These follow from the generation, so they need no part in the checksum that tells the runtime of a change.
 	Revision revision.Template `json:"-"`
 	Content  settings.Content  `json:"-"`
+	// Spec is as it is stored, with our pins, and Copies is what revision.CopiesIn finds in it.
+	Spec   tree.Map `json:"-"`
+	Copies string   `json:"-"`
 }
 
 // Edition changes whenever the template's spec or name for its revision does.
@@ -99,8 +102,9 @@ func TemplateOf(object *unstructured.Unstructured) *Template {
 		Inherited:  inheritedOf(object),
 		Revision:   revision.Of(object),
 		Content:    settings.ContentOf(object),
+		Spec:       tree.Object(object.Object, "spec"),
 	}
-	row.Revision.Content = row.Content.ID()
+	row.Revision.Content, row.Copies = row.Content.ID(), revision.CopiesIn(row.Spec)
 	return row
 }
 

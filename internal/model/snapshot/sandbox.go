@@ -27,7 +27,9 @@ type Sandbox struct {
 	Sum revision.Sum
 	// Template is the one that it was built from, and Marker its TEMPLATE_REVISION.
 	Template, Marker string
-	Claimed, Ready   bool
+	// Copies is what revision.CopiesIn finds in it.
+	Copies         string
+	Claimed, Ready bool
 	// Suspended is true while it is meant to have no Pod, and agent-sandbox has seen that it has none.
 	Suspended bool
 	// NeverSuspended is true for a claimed sandbox that is known to have had no Pod deleted on purpose.
@@ -67,6 +69,7 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 		RefHash:   shared(tree.Text(labels, agentsandbox.TemplateRefHashLabel)),
 		Template:  shared(annotation(object, agentsandbox.TemplateRefAnnotation)),
 		Marker:    shared(clip.Line(revision.Marker(spec))),
+		Copies:    shared(revision.CopiesIn(spec)),
 		Ready:     ready["status"] == "True",
 		Lent:      slices.Contains(object.GetFinalizers(), v1alpha1.LentFinalizer),
 		Ownerless: len(owners) == 0,

@@ -44,7 +44,14 @@ func (now *cluster) managed(ctx context.Context, entry *settings.Pool) (*Change,
 	if why := rollout.Foreign(entry, pool, template, nil); why != "" {
 		return refusal(why), nil
 	}
-	next, err := managed.DryRun(ctx, now.client, entry, entry.Content(), existing, pool)
+	// The operator starts from these too. It looks at the ConfigMaps and the tags when it rolls.
+	var pins revision.Pins
+	if template != nil {
+		pins = revision.Pins(template.Revision.Pins).Where(func(pin v1alpha1.Pin) bool {
+			return (pin.Kind == v1alpha1.KindImage && entry.PinsImages()) || (pin.Kind != v1alpha1.KindImage && entry.PinsConfig())
+		})
+	}
+	next, err := managed.DryRun(ctx, now.client, entry, entry.Content(), pins, existing, pool)
 	if err == nil {
 		err = steps.DryRun(ctx, now.client, entry)
 	}
@@ -154,7 +161,7 @@ func (c *Change) compare(live, next *unstructured.Unstructured) (err error) {
 	var from revision.Template
 	var spec tree.Map
 	if live != nil {
-		from, spec = revision.Of(live), tree.Object(live.Object, "spec")
+		from, spec = revision.Of(live), settings.ContentOf(live).Template.Spec
 	}
 	to := revision.Of(next)
 	c.From, c.To = from.Name, to.Name
@@ -164,8 +171,25 @@ func (c *Change) compare(live, next *unstructured.Unstructured) (err error) {
 		c.Action = Roll
 	}
 	c.Diff, err = revision.Diff(revision.Side{Title: from.Name, Template: from.Template, Spec: spec},
-		revision.Side{Title: to.Name, Template: to.Template, Spec: tree.Object(next.Object, "spec")})
+		revision.Side{Title: to.Name, Template: to.Template, Spec: settings.ContentOf(next).Template.Spec})
+	if c.Diff != "" || c.ReplacesMembers {
+		c.notePins(from.Pins, to.Pins)
+	}
 	return err
+}
+
+// notePins says what becomes of the live revision's digests and ConfigMaps.
+func (c *Change) notePins(before, after revision.Pins) {
+	for _, pin := range before.Usual() {
+		switch _, stays := after.Find(pin.Kind, pin.Name); {
+		case pin.Kind == v1alpha1.KindImage && stays:
+			c.note("%s is pinned to %s. The preflight looks at that tag again.", pin.Name, pin.To)
+		case pin.Kind == v1alpha1.KindImage:
+			c.note("It leaves %s@%s.", pin.Name, pin.To)
+		case !stays:
+			c.note("It no longer reads its copy of ConfigMap %s, which stays for a rollback.", pin.Name)
+		}
+	}
 }
 
 // noteStale counts the members that a pool which is new to us has kept from an older template.

@@ -76,7 +76,7 @@ func (w world) install(entries string) {
 		object.Namespace, object.Name = entry.Namespace, entry.Name
 		if entry.Managed() {
 			writer := managed.Writer{Client: w.client, Entry: entry}
-			_, err := writer.PutTemplate(ctx, entry.TemplateName, nil, entry.Content(), "")
+			_, err := writer.PutTemplate(ctx, entry.TemplateName, nil, entry.Content(), v1alpha1.Revision{})
 			require.NoError(w.t, err)
 			_, err = writer.PutPool(ctx, nil, rollout.WritePool{Template: entry.TemplateName, Replicas: entry.Replicas})
 			require.NoError(w.t, err)

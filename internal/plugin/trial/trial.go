@@ -55,12 +55,16 @@ type trial struct {
 	// name is that of all its objects.
 	name    string
 	objects managed.Throwaway
+	// config holds the throwaway ConfigMaps and Secrets.
+	config  []*unstructured.Unstructured
 	verdict Verdict
 }
 
 // Run boots a template, runs the entry's preflight steps, and cleans up, also when the context has ended.
+// Those of the other objects that the template reads are used in place of the cluster's.
 func Run(
-	ctx context.Context, c *kube.Client, entry *settings.Pool, template *unstructured.Unstructured, timeout time.Duration,
+	ctx context.Context, c *kube.Client, entry *settings.Pool,
+	template *unstructured.Unstructured, others []*unstructured.Unstructured, timeout time.Duration,
 ) (_ Verdict, err error) {
 	t := &trial{client: c, entry: entry, name: checksum.Name(entry.Name, "preflight-", rand.Text())}
 	t.verdict = Verdict{Namespace: entry.Namespace, Template: template.GetName(), Revision: revision.Of(template).Name}
@@ -73,6 +77,7 @@ func Run(
 		return t.verdict, err
 	}
 	inheritance := managed.InheritanceOf(entry, pool, snapshot.TemplateOf(template))
+	t.config = throwawayConfig(spec, others, entry.Namespace, t.name, inheritance.ForOthers())
 	side := managed.Side{Entry: entry, Pool: pool, Inheritance: inheritance, Name: t.name}
 	if t.objects, err = side.NewThrowaway(ctx, c, spec); err != nil {
 		return t.verdict, err
@@ -95,7 +100,7 @@ func Run(
 }
 
 func (t *trial) fail(format string, args ...any) {
-	t.verdict.Result, t.verdict.Message = v1alpha1.ResultFailed, fmt.Sprintf(format, args...)
+	t.verdict.Result, t.verdict.Message = v1alpha1.ResultFailed, revision.TeamsNames(fmt.Sprintf(format, args...))
 }
 
 // compareWithClaims returns the pool, if it is in the cluster, and says which of its claims a spec would refuse.
@@ -116,7 +121,7 @@ func (t *trial) compareWithClaims(ctx context.Context, spec tree.Map) (pool *sna
 func (t *trial) create(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	err := kube.Put(ctx, t.client, t.objects.Template)
-	for _, object := range []*unstructured.Unstructured{t.objects.Pool, t.objects.Claim} {
+	for _, object := range append(t.config, t.objects.Pool, t.objects.Claim) {
 		if object != nil && err == nil {
 			object.SetOwnerReferences(kube.OwnedBy(agentsandbox.Template, t.name, string(t.objects.Template.GetUID())))
 			err = kube.Put(ctx, t.client, object)
@@ -235,9 +240,9 @@ func (t *trial) addStep(name string, result v1alpha1.Result, message string) {
 func (t *trial) cleanUp(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	for _, object := range []*unstructured.Unstructured{t.objects.Claim, t.objects.Pool, t.objects.Template} {
+	for _, object := range append(t.config, t.objects.Claim, t.objects.Pool, t.objects.Template) {
 		if object != nil && object.GetUID() != "" {
-			err = errors.Join(err, t.client.Remove(ctx, object.GroupVersionKind(), t.entry.Namespace, t.name))
+			err = errors.Join(err, t.client.Remove(ctx, object.GroupVersionKind(), t.entry.Namespace, object.GetName()))
 		}
 	}
 	if err != nil {
