@@ -33,6 +33,7 @@ var benchmarks = []struct {
 	{name: "canary", run: bench.canary},
 	{name: "fleet-1000", run: func(b bench) { b.fleet(50) }},
 	{"suspended", bench.suspended, cluster.Options{OnlyAPIServer: true}},
+	{"config", bench.config, cluster.Options{OnlyAPIServer: true}},
 	{"fleet-10000", func(b bench) { b.scale(50) }, cluster.Options{OnlyAPIServer: true}},
 	{"fleet-100000", func(b bench) { b.scale(500) }, cluster.Options{OnlyAPIServer: true}},
 	{"shards", func(b bench) { b.shards(200, true) }, cluster.Options{OnlyAPIServer: true}},

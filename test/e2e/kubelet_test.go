@@ -103,7 +103,7 @@ func TestKubeletAnEvictedPreflightIsRunAgain(t *testing.T) {
 
 func TestKubeletARollbackNamesTheConfigMapThatWasPruned(t *testing.T) {
 	s := onKubelet(t)
-	s.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: pruned}}")
+	s.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: pruned, annotations: {%s: 'false'}}}", v1alpha1.PinAnnotation)
 	s.manage(revision("rev-1", plain().WithContainer("envFrom: [{configMapRef: {name: pruned}}]")), "replicas: 1")
 	s.awaitOpen("pool", "rev-1")
 	s.remove(configMapKind, "pruned")

@@ -29,6 +29,7 @@ var (
 	onDeckhouse  = flag.Bool("deckhouse", false, "publish the module, pull it back, and let the stock addon-operator install it as Deckhouse would")
 	slow         = flag.Bool("slow", false, "also run the tests that take minutes")
 	attachTo     = flag.String("cluster", "", "the kubeconfig of a throwaway cluster with real nodes, to use in place of a local one")
+	busybox      = flag.String("busybox", "", "a static busybox to make images of, where the node of -cluster is this machine")
 	agentSandbox = flag.String("agent-sandbox", "agent-sandbox", "the module under tools/ to build agent-sandbox from")
 	binary       = flag.String("operator", "", "the operator to test, in place of a fresh build")
 	half         = flag.Int("half", 0, "1 or 2: run only that half of the tests, so that two runs can share the machine")

@@ -44,9 +44,13 @@ func firstContainer(object *unstructured.Unstructured) tree.Map {
 	return append(tree.Objects(object.Object, "spec", "podTemplate", "spec", "containers"), nil)[0]
 }
 
-// image leaves out the registry, which a webhook may change.
+// image leaves out the registry, which a webhook may change, and a digest that the operator has added to a tag.
 func image(object *unstructured.Unstructured) string {
-	return path.Base(tree.Text(firstContainer(object), "image"))
+	image := path.Base(tree.Text(firstContainer(object), "image"))
+	if tagged, _, _ := strings.Cut(image, "@"); strings.Contains(tagged, ":") {
+		return tagged
+	}
+	return image
 }
 
 func doesNotBoot(template *unstructured.Unstructured) bool {

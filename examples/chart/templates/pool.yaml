@@ -1,3 +1,10 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: agent
+data:
+  MODE: {{ .Values.mode | quote }}
+---
 # The team edits this template. No pool points at it.
 apiVersion: extensions.agents.x-k8s.io/v1beta1
 kind: SandboxTemplate
@@ -13,8 +20,11 @@ spec:
         - name: agent
           image: {{ printf "%s:%v" .Values.image.repository .Values.image.tag | quote }}
           command: [sleep, infinity]
+          envFrom:
+            - configMapRef: {name: agent}
           readinessProbe:
-            exec: {command: ["true"]}
+            exec: {command: [sh, -c, 'test "$MODE" = fast -o "$MODE" = careful']}
+            periodSeconds: 2
 ---
 apiVersion: extensions.agents.x-k8s.io/v1beta1
 kind: SandboxWarmPool
