@@ -308,6 +308,9 @@ func (w *world) expectAGoodRolloutToEnd(drained bool) {
 	})
 	w.settle(10)
 	w.idle(time.Minute)
+	if w.pools[0].readsConfig {
+		w.idle(5 * time.Minute) // The copies from before a restart go.
+	}
 	w.expectNothingLeftOver()
 
 	overwrites := 0
