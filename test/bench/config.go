@@ -2,8 +2,10 @@ package main
 
 import (
 	"crypto/rand"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/test/cluster"
 	"github.com/sandbox-rollout/sandbox-rollout/test/proxy"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 )
@@ -33,7 +36,8 @@ func (b bench) config() {
 		pool.SetAnnotations(map[string]string{v1alpha1.SourceAnnotation: name})
 		b.Put(pool)
 	}
-	b.startOperator(thisCheckout)
+	profiles := "127.0.0.1:" + cluster.FreePort()
+	b.RunOperator(cluster.OperatorOptions{Flags: []string{"--profile", profiles}})
 	for _, pinned := range []bool{false, true} {
 		if b.Err() != nil {
 			return
@@ -46,14 +50,26 @@ func (b bench) config() {
 			})) == 0
 		})
 		b.Operator.Stop(syscall.SIGTERM)
-		start := time.Now()
+		var watches atomic.Int32
+		stopCounting := b.Operator.Proxy.Intercept(func(w http.ResponseWriter, r *proxy.Request, forward func(http.ResponseWriter)) {
+			if r.Watch && slices.Contains([]string{"configmaps", "secrets"}, r.Resource) {
+				watches.Add(1)
+			}
+			forward(w)
+		})
 		b.Must(b.Operator.Start())
 		b.awaitSteady(pools)
 		b.Sleep(period)
 		cpu := b.cpuOver(func() { b.Sleep(period) })
-		watches := b.Operator.Proxy.Requests(func(r *proxy.Request) bool {
-			return r.Watch && r.At.After(start) && slices.Contains([]string{"configmaps", "secrets"}, r.Resource)
-		})
-		b.say("pin.config %t: %s; idle CPU %.1f%%; %d watches of ConfigMaps and Secrets", pinned, b.memory(), cpu, len(watches))
+		stopCounting()
+		b.say("pin.config %t: %s; live heap %.0f MiB; idle CPU %.1f%%; %d watches of ConfigMaps and Secrets",
+			pinned, b.memory(), b.liveHeap(profiles)/(1<<20), cpu, watches.Load())
 	}
+}
+
+// liveHeap returns the bytes that a garbage collection leaves.
+func (b bench) liveHeap(profiles string) float64 {
+	page, err := (&cluster.Operator{Address: profiles}).Get(b.Ctx, "/debug/pprof/heap?gc=1&debug=1")
+	b.Must(err)
+	return slices.Max(append(cluster.SeriesIn(page, "# HeapAlloc"), 0))
 }
