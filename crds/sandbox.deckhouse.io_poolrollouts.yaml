@@ -20,11 +20,18 @@ spec:
     - jsonPath: .status.phase
       name: Phase
       type: string
+    - jsonPath: .status.health.status
+      name: Health
+      type: string
     - jsonPath: .status.locked
       name: Locked
       type: boolean
+    - jsonPath: .status.servingRevision
+      name: Serving
+      type: string
     - jsonPath: .status.revision
       name: Revision
+      priority: 1
       type: string
     - jsonPath: .status.targetRevision
       name: Target
@@ -102,8 +109,13 @@ spec:
                 format: date-time
                 type: string
               promote:
-                description: Promote names the one revision that skips `after`, windows,
-                  freezes and the canary, and deletes the old members at once.
+                description: Promote is a stored request from before `replaceNow`,
+                  and means the same. It takes no new value.
+                maxLength: 253
+                type: string
+              replaceNow:
+                description: ReplaceNow is `promote --now`. It names the one revision
+                  that waits for nothing, and deletes the old members at once.
                 maxLength: 253
                 type: string
               requestedBy:
@@ -127,16 +139,22 @@ spec:
                 maxLength: 253
                 type: string
               skipAfter:
-                description: SkipAfter names the one revision that skips `after`,
-                  windows, freezes and the canary, and keeps the floor.
+                description: SkipAfter is `promote`. It names the one revision or
+                  restart that skips `after`, windows, freezes and the canary. The
+                  pool stays full.
                 maxLength: 253
                 type: string
               undo:
-                description: Undo is set by the plugin's `undo`. If the pool has passed
-                  that revision before, it skips soak and approval.
+                description: Undo is set by the plugin's `undo`. The pool goes back
+                  to a revision that it has passed, with no soak, approval or window.
                 maxLength: 253
                 type: string
             type: object
+            x-kubernetes-validations:
+            - message: 'promote takes no new value: write skipAfter for what the command
+                promote does, or replaceNow for promote --now'
+              rule: '!has(self.promote) || (has(oldSelf.promote) && self.promote ==
+                oldSelf.promote)'
           status:
             default:
               observedGeneration: 0
@@ -231,6 +249,13 @@ spec:
                       the pool remembers.
                     type: integer
                 type: object
+              claims:
+                description: Claims counts those that have a sandbox now.
+                type: integer
+              coldClaims:
+                description: ColdClaims counts the claims that have a sandbox now,
+                  and had to wait for its boot.
+                type: integer
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current
@@ -303,7 +328,8 @@ spec:
                   of ours goes below.
                 type: integer
               health:
-                description: Health is the worst of a pool's issues.
+                description: Health says whether claims are served, in any phase.
+                  It is the worst of the issues.
                 properties:
                   issues:
                     items:
@@ -715,6 +741,21 @@ spec:
                 description: Reason says in one word why the phase is Failed or, where
                   a person should know, Waiting.
                 type: string
+              recentClaims:
+                description: RecentClaims counts the last 20 claims on the live revision,
+                  as far as they are of the last half hour.
+                properties:
+                  claims:
+                    description: Claims counts them.
+                    type: integer
+                  failed:
+                    description: Failed counts those whose sandbox restarted, exited
+                      with an error or stopped being Ready.
+                    type: integer
+                required:
+                - claims
+                - failed
+                type: object
               refusedClaims:
                 description: RefusedClaims counts the claims on the pool that agent-sandbox
                   refuses.
@@ -744,13 +785,17 @@ spec:
                     type: string
                   spent:
                     description: Spent lists those whose revision has rolled out,
-                      such as `promote=ID`.
+                      such as `skipAfter=ID`.
                     items:
                       type: string
                     type: array
                   undo:
                     description: Undo is the value of `undo`, until the settings have
                       moved on from it.
+                    type: string
+                  waitingRestart:
+                    description: WaitingRestart names, for `skipAfter`, a restart
+                      that waits for a window or the end of a freeze.
                     type: string
                 type: object
               revision:
@@ -780,6 +825,11 @@ spec:
                       with the same revision.
                     type: boolean
                   startedAt:
+                    format: date-time
+                    type: string
+                  startsAt:
+                    description: StartsAt is when one that waits for a window or the
+                      end of a freeze starts.
                     format: date-time
                     type: string
                   target:
@@ -873,6 +923,10 @@ spec:
               rollouts:
                 description: Rollouts counts those that have begun.
                 type: integer
+              servingRevision:
+                description: ServingRevision is the one that every claim gets now.
+                  It is empty while the members are mixed or unknown.
+                type: string
               setAsideReplicas:
                 description: SetAsideReplicas counts the members that serve claims
                   without filling a slot.
@@ -930,6 +984,8 @@ spec:
               updatedReplicas:
                 description: UpdatedReplicas counts the members built from the target.
                 type: integer
+            required:
+            - recentClaims
             type: object
         type: object
     served: true

@@ -448,6 +448,10 @@ properties:
     pattern: '^\s*0*[1-9][0-9]{0,9}\s*$'
     description: How many replacements and preflights may be in flight over all pools.
     x-doc-default: 200
+  clusterName:
+    type: string
+    description: Names the cluster in notifications, and in the output of `images`.
+    x-examples: [prod-eu]
   restrictSteering:
     type: boolean
     description: Whether approving, promoting and resuming each need an RBAC verb of that name on `poolrollouts`, besides `patch`.

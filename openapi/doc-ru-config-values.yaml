@@ -129,6 +129,8 @@ definitions:
       timeout:
         description: Сколько может длиться шаг.
 properties:
+  clusterName:
+    description: Название кластера в уведомлениях и в выводе `images`.
   freezes:
     description: Периоды, в которые не начинается обновление ни одного пула.
   highAvailability:

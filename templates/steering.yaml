@@ -26,7 +26,7 @@ spec:
         resources: [poolrollouts]
   # `now` and `was` hold the spec's fields as text, and an empty one for what is absent.
   variables:
-    {{- $fields := list "approve" "allowRefusedClaims" "promote" "skipAfter" "undo" "pause" "pauseUntil" "requestedBy" "requestedFor" }}
+    {{- $fields := list "approve" "allowRefusedClaims" "promote" "replaceNow" "skipAfter" "undo" "pause" "pauseUntil" "requestedBy" "requestedFor" }}
     {{- range $variable, $object := dict "now" "object" "was" "oldObject" }}
     - name: {{ $variable }}
       expression: >-
@@ -35,7 +35,7 @@ spec:
         {{- end }} }
     {{- end }}
     - name: asked
-      expression: "['approve', 'allowRefusedClaims', 'promote', 'skipAfter', 'undo'].filter(f, variables.now[f] != '' && variables.now[f] != variables.was[f])"
+      expression: "['approve', 'allowRefusedClaims', 'promote', 'replaceNow', 'skipAfter', 'undo'].filter(f, variables.now[f] != '' && variables.now[f] != variables.was[f])"
 {{- end }}
 
 {{- if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}
@@ -56,7 +56,7 @@ spec:
         variables.was['pause'] == 'true' && (variables.now['pause'] != 'true' || (variables.now['pauseUntil'] != ''
         && (variables.was['pauseUntil'] == '' || timestamp(variables.now['pauseUntil']) < timestamp(variables.was['pauseUntil']))))
   validations:
-    {{- range $verb, $when := dict "approve" "variables.asked.exists(f, f in ['approve', 'allowRefusedClaims'])" "promote" "variables.asked.exists(f, f in ['promote', 'skipAfter', 'undo'])" "resume" "variables.resumes" }}
+    {{- range $verb, $when := dict "approve" "variables.asked.exists(f, f in ['approve', 'allowRefusedClaims'])" "promote" "variables.asked.exists(f, f in ['promote', 'replaceNow', 'skipAfter', 'undo'])" "resume" "variables.resumes" }}
     - expression: >-
         !({{ $when }})
         || authorizer.group('sandbox.deckhouse.io').resource('poolrollouts').namespace(request.namespace).name(request.name).check('{{ $verb }}').allowed()

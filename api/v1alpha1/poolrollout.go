@@ -11,8 +11,10 @@ import (
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:labels="module=sandbox-rollout"
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Health",type=string,JSONPath=`.status.health.status`
 // +kubebuilder:printcolumn:name="Locked",type=boolean,JSONPath=`.status.locked`
-// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.revision`
+// +kubebuilder:printcolumn:name="Serving",type=string,JSONPath=`.status.servingRevision`
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.revision`,priority=1
 // +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.status.targetRevision`
 // +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.status.replicas`
 // +kubebuilder:printcolumn:name="Updated",type=integer,JSONPath=`.status.updatedReplicas`
@@ -41,6 +43,8 @@ type PoolRolloutList struct {
 }
 
 // PoolRolloutSpec holds only what a person asks for.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.promote) || (has(oldSelf.promote) && self.promote == oldSelf.promote)",message="promote takes no new value: write skipAfter for what the command promote does, or replaceNow for promote --now"
 type PoolRolloutSpec struct {
 	// Pause stops template changes, replacements, new steps and the deadline. The lock still closes.
 	Pause bool `json:"pause,omitempty"`
@@ -55,13 +59,16 @@ type PoolRolloutSpec struct {
 	// AllowRefusedClaims names the one revision that may go live although it would refuse claims like those that the pool is serving.
 	// +kubebuilder:validation:MaxLength=253
 	AllowRefusedClaims string `json:"allowRefusedClaims,omitempty"`
-	// Promote names the one revision that skips `after`, windows, freezes and the canary, and deletes the old members at once.
+	// ReplaceNow is `promote --now`. It names the one revision that waits for nothing, and deletes the old members at once.
+	// +kubebuilder:validation:MaxLength=253
+	ReplaceNow string `json:"replaceNow,omitempty"`
+	// Promote is a stored request from before `replaceNow`, and means the same. It takes no new value.
 	// +kubebuilder:validation:MaxLength=253
 	Promote string `json:"promote,omitempty"`
-	// SkipAfter names the one revision that skips `after`, windows, freezes and the canary, and keeps the floor.
+	// SkipAfter is `promote`. It names the one revision or restart that skips `after`, windows, freezes and the canary. The pool stays full.
 	// +kubebuilder:validation:MaxLength=253
 	SkipAfter string `json:"skipAfter,omitempty"`
-	// Undo is set by the plugin's `undo`. If the pool has passed that revision before, it skips soak and approval.
+	// Undo is set by the plugin's `undo`. The pool goes back to a revision that it has passed, with no soak, approval or window.
 	// +kubebuilder:validation:MaxLength=253
 	Undo string `json:"undo,omitempty"`
 	// Abort fails the rollout in flight. Each new value, such as the time, asks once.
@@ -103,6 +110,16 @@ const (
 	ConditionStalled     = "Stalled"
 )
 
+// ConditionAvailable is true while a new claim would be served.
+const ConditionAvailable = "Available"
+
+// Why a pool is not Available, besides ReasonClaimRefused.
+const (
+	ReasonNoPool        = "NoPool"
+	ReasonNoTemplate    = "NoTemplate"
+	ReasonNoReadyMember = "NoReadyMember"
+)
+
 // Why a pool is Failed.
 const (
 	ReasonInvalidSettings  = "InvalidSettings"
@@ -114,6 +131,7 @@ const (
 	ReasonCanaryFailed     = "CanaryFailed"
 	ReasonInconclusive     = "Inconclusive"
 	ReasonAborted          = "Aborted"
+	ReasonUndone           = "Undone"
 	ReasonBreaker          = "Breaker"
 	ReasonPeerFailed       = "PeerFailed"
 	ReasonPromotionFailed  = "PromotionFailed"
@@ -146,6 +164,8 @@ type PoolRolloutStatus struct {
 	Revision string `json:"revision,omitempty"`
 	// TargetRevision is the one that the pool is due to be on.
 	TargetRevision string `json:"targetRevision,omitempty"`
+	// ServingRevision is the one that every claim gets now. It is empty while the members are mixed or unknown.
+	ServingRevision string `json:"servingRevision,omitempty"`
 	// Rollout is the one in flight, or Failed.
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
 	// LastGood is the revision that the pool would go back to.
@@ -187,6 +207,12 @@ type PoolRolloutStatus struct {
 	Claimed ClaimedStatus `json:"claimed,omitempty"`
 	// RefusedClaims counts the claims on the pool that agent-sandbox refuses.
 	RefusedClaims int `json:"refusedClaims,omitempty"`
+	// Claims counts those that have a sandbox now.
+	Claims int `json:"claims,omitempty"`
+	// ColdClaims counts the claims that have a sandbox now, and had to wait for its boot.
+	ColdClaims int `json:"coldClaims,omitempty"`
+	// RecentClaims counts the last 20 claims on the live revision, as far as they are of the last half hour.
+	RecentClaims Arm `json:"recentClaims,omitzero"`
 	// Canary is there from the first stage of a canary until the rollout has succeeded or is replaced.
 	Canary *CanaryStatus `json:"canary,omitempty"`
 	// Members counts the members by what they were built from.
@@ -291,7 +317,7 @@ const (
 	Unhealthy   HealthStatus = "Unhealthy"
 )
 
-// Health is the worst of a pool's issues.
+// Health says whether claims are served, in any phase. It is the worst of the issues.
 type Health struct {
 	Status HealthStatus `json:"status,omitempty"`
 	Issues []string     `json:"issues,omitempty"`

@@ -23,6 +23,8 @@ type RolloutStatus struct {
 	StartedAt metav1.Time `json:"startedAt"`
 	// ProgressAt is where its progress deadline counts from. It is absent while that is stopped.
 	ProgressAt *metav1.Time `json:"progressAt,omitempty"`
+	// StartsAt is when one that waits for a window or the end of a freeze starts.
+	StartsAt *metav1.Time `json:"startsAt,omitempty"`
 	// Restart is true for one that replaces the members with the same revision.
 	Restart bool `json:"restart,omitempty"`
 	// Held is true while it needs a window to go on.
@@ -54,7 +56,9 @@ type RequestsStatus struct {
 	Approved string `json:"approved,omitempty"`
 	// Undo is the value of `undo`, until the settings have moved on from it.
 	Undo string `json:"undo,omitempty"`
-	// Spent lists those whose revision has rolled out, such as `promote=ID`.
+	// WaitingRestart names, for `skipAfter`, a restart that waits for a window or the end of a freeze.
+	WaitingRestart string `json:"waitingRestart,omitempty"`
+	// Spent lists those whose revision has rolled out, such as `skipAfter=ID`.
 	Spent []string `json:"spent,omitempty"`
 }
 

@@ -314,6 +314,7 @@ func (in *PoolRolloutStatus) DeepCopyInto(out *PoolRolloutStatus) {
 		*out = (*in).DeepCopy()
 	}
 	in.Claimed.DeepCopyInto(&out.Claimed)
+	out.RecentClaims = in.RecentClaims
 	if in.Canary != nil {
 		in, out := &in.Canary, &out.Canary
 		*out = new(CanaryStatus)
@@ -454,6 +455,10 @@ func (in *RolloutStatus) DeepCopyInto(out *RolloutStatus) {
 	in.StartedAt.DeepCopyInto(&out.StartedAt)
 	if in.ProgressAt != nil {
 		in, out := &in.ProgressAt, &out.ProgressAt
+		*out = (*in).DeepCopy()
+	}
+	if in.StartsAt != nil {
+		in, out := &in.StartsAt, &out.StartsAt
 		*out = (*in).DeepCopy()
 	}
 }

@@ -39,7 +39,7 @@ func (c *Controller) startBackgroundWork() {
 
 // configureBackgroundWork has only the default operator ask the registries. The shards read what it has found.
 func (c *Controller) configureBackgroundWork() {
-	c.notifier.SetReceivers(c.settings.Notifications)
+	c.notifier.SetReceivers(c.settings.ClusterName, c.settings.Notifications)
 	if c.Shard == fleet.DefaultShard {
 		c.follower.Set(c.ctx, c.settings.Follows)
 	}

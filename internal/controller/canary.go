@@ -32,7 +32,7 @@ func (c *Controller) keepTally(pool key, t *tracked) {
 		for _, claim := range c.cache.Claims.Of(pool) {
 			sandbox := c.cache.Sandboxes.Get(sibling(pool, claim.Sandbox))
 			stable := sandbox != nil && sandbox.Claimed && sandbox.Template != run.SidePool
-			if stable && !startedCold(claim) && claim.Created >= run.Since.Unix() {
+			if stable && !claim.StartedCold() && claim.Created >= run.Since.Unix() {
 				claimed = append(claimed, sandbox)
 			}
 		}
@@ -41,9 +41,6 @@ func (c *Controller) keepTally(pool key, t *tracked) {
 		tally.Begin(run.Attempt, t.listedAt)
 	}
 }
-
-// startedCold reports whether a claim has got a new sandbox, which is then named as the claim.
-func startedCold(claim *snapshot.Claim) bool { return claim.Sandbox == claim.Name }
 
 func (c *Controller) tallySandbox(at key, before, after *snapshot.Sandbox) {
 	for pool, tally := range c.tallies {

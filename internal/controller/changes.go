@@ -148,6 +148,9 @@ func (c *Controller) sandboxChanged(at key, before, after *snapshot.Sandbox) {
 		c.noteMarks(after)
 	}
 	wasClaimed := before != nil && before.Claimed
+	if wasClaimed || (after != nil && after.Claimed) {
+		c.noteClaimed(at, before, after)
+	}
 	if wasClaimed && after != nil && (before.Suspended != after.Suspended || before.Sum != after.Sum) {
 		c.claimedChanged(at.Namespace)
 	}

@@ -82,6 +82,7 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 		Receivers: p.settings.Notifications, Delivered: p.notifier.Delivered(p.key),
 		Promoted: p.promoter.Report(p.key), Shard: p.Shard,
 		Claims: p.cache.Claims.Of(p.key), ClaimedReport: t.claimed, Config: t.config.read, Refused: t.config.refused, Booted: t.booted,
+		Outage: t.outage, Recent: p.recent(),
 		Loading: !p.loadedIn(p.key.Namespace), LastError: t.failed, BackingOff: t.failed != "" && now.Before(t.retryAt),
 		Unavailable: cmp.Or(p.unavailable, p.cache.Unavailable()),
 		Unreadable:  cmp.Or(p.cache.Unreadable(p.key.Namespace), t.recordError),

@@ -36,6 +36,7 @@ func (p *pass) readLive() error {
 		{rollout.ReadCheck, p.check},
 		{rollout.ReadAdmission, p.askAdmission},
 		{rollout.ReadCause, p.diagnose},
+		{rollout.ReadOutage, p.diagnoseOutage},
 		{rollout.ReadRestarts, p.readRestarts},
 		{rollout.ReadMembers, p.readMembers},
 	} {
@@ -157,17 +158,28 @@ func (p *pass) check(ctx context.Context) error {
 
 // diagnose finds out why a sandbox is not Ready, or is not built. Where it cannot, the last cause stands.
 func (p *pass) diagnose(ctx context.Context) error {
+	found := p.causeOf(ctx, p.decision.Unready, p.decision.Unbuilt)
+	p.locked(func() { p.tracked.diagnosis = found })
+	return nil
+}
+
+func (p *pass) diagnoseOutage(ctx context.Context) error {
+	found := p.causeOf(ctx, p.decision.Idle, p.seen[p.observed.LiveName()])
+	p.locked(func() { p.tracked.outage = found })
+	return nil
+}
+
+func (p *pass) causeOf(ctx context.Context, row *snapshot.Sandbox, unbuilt *snapshot.Template) rollout.Diagnosis {
 	found := rollout.Diagnosis{At: time.Now()}
-	if row := p.decision.Unready; row != nil {
+	if row != nil {
 		// A preflight's Pod is deleted with the verdict, before anyone can read its log.
 		found.UID = row.UID
 		found.Cause = diagnose.NotReady(ctx, p.Client, row, row.Pool != p.key.Name)
 	} else {
-		found.UID = p.decision.Unbuilt.UID
-		found.Cause = diagnose.NotBuilt(ctx, p.Client, p.decision.Unbuilt, p.key.Name)
+		found.UID = unbuilt.UID
+		found.Cause = diagnose.NotBuilt(ctx, p.Client, unbuilt, p.key.Name)
 	}
-	p.locked(func() { p.tracked.diagnosis = found })
-	return nil
+	return found
 }
 
 func (p *pass) claimsRefusedBy(ctx context.Context, next *unstructured.Unstructured) (string, error) {

@@ -42,7 +42,7 @@ func (p *pass) newestBuilt() (newest *snapshot.Sandbox) {
 	}
 	for _, claim := range p.observed.Claims {
 		// A cold one may have the claim's variables.
-		if !startedCold(claim) {
+		if !claim.StartedCold() {
 			consider(p.cache.Sandboxes.Get(p.at(claim.Sandbox)))
 		}
 	}

@@ -29,6 +29,7 @@ type tracked struct {
 	checked        rollout.Checked
 	lockCheck      rollout.LockCheck
 	diagnosis      rollout.Diagnosis
+	outage         rollout.Diagnosis
 	admission      admission
 	seed           rollout.Seed
 	config         trackedConfig
@@ -38,6 +39,7 @@ type tracked struct {
 	// listedAt is the resourceVersion of the last list of members.
 	listedAt uint64
 	report   record.StepReport
+	recent   recentClaims
 	// readableSince is when the pool's caches became usable. It is zero while they are not.
 	readableSince time.Time
 	// pendingReads are to be made before the next decision.
@@ -184,13 +186,13 @@ func (c *Controller) recordOf(pool key, t *tracked) *record.Record {
 func (c *Controller) stageOf(pool key) rollout.Stage {
 	t := c.tracked[pool]
 	if t == nil && c.serves(pool.Namespace) {
-		return rollout.Stage{Record: record.New()}
+		return rollout.Stage{Record: record.New(), Missing: true}
 	}
 	if t == nil {
 		t = &tracked{entry: c.entryOf(pool)}
 		t.decode(c.storedRecordOf(pool))
 	}
-	return rollout.Stage{Record: c.recordOf(pool, t), Source: cmp.Or(t.entry, &settings.Pool{}).Source}
+	return rollout.Stage{Record: c.recordOf(pool, t), Source: cmp.Or(t.entry, &settings.Pool{}).Source, Missing: t.entry == nil}
 }
 
 // link sets a pool's templates. The pools that it leaves behind may have been waiting for that.

@@ -23,7 +23,7 @@ rules:
     resources: [poolrollouts]
     verbs: [patch, update]
 ---
-# For `check`, `diff`, `claims` and `status --wait`. Bind it in a tenant's namespace. It is not
+# For `check`, `diff`, `claims`, `images` and `status --wait`. Bind it in a tenant's namespace. It is not
 # part of `view`, because it shows whole templates, with whatever their variables hold.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -45,4 +45,4 @@ rules:
     verbs: [list]
   - apiGroups: [apps]
     resources: [controllerrevisions]
-    verbs: [get]
+    verbs: [get, list]

@@ -266,6 +266,7 @@ func (w *world) troubles(p *pool, r revision, n int) []func() {
 		func() { w.ask(p, "abort", fmt.Sprint(n)) },
 		func() { w.ask(p, "retry", fmt.Sprint(n)) },
 		func() { w.ask(p, "restart", fmt.Sprint(n)) },
+		func() { w.undo(p) },
 		func() { withOne(w.members(p.name), n, func(o *object) { w.remove(byPerson, o) }) },
 		func() { withOne(w.members(p.name), n, func(o *object) { w.setReady(o, "False", "") }) },
 	}
@@ -356,6 +357,7 @@ func (w *world) helpAlong(p *pool, round int, drained bool) {
 func (w *world) expectNothingLeftOver() {
 	w.holds(w.allOpenAt("last"), "promise 5: a lock has closed again")
 	for _, p := range w.pools {
+		w.holds(w.available(p).Status == "True", "promise 11: %s is not Available: %s", p.name, w.available(p).Message)
 		w.holds(!w.gauge(p) && !w.status(p).Locked, "promise 1: the gauge or the status of %s says that it is locked", p.name)
 	}
 	w.holds(count(w.objects[sandboxKind], isSetAside)+count(w.objects[sandboxKind], isCanary) == 0, "a member is left out of its slot")

@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -81,6 +83,8 @@ type world struct {
 	limit    int
 	unprobed bool
 	frozen   bool
+	// moreEntries come after the pools' own.
+	moreEntries []string
 	// refused is true while the ModuleConfig is, so that accepted is older than what is written.
 	refused           bool
 	written, accepted *settings.Settings
@@ -220,7 +224,7 @@ func (w *world) writeConfig() {
 	text := fmt.Sprintf("maxConcurrentReplacements: %d", w.limit)
 	if len(entries) > 0 {
 		text += fmt.Sprintf(", pools: [%s], templates: {%s: {revision: %s, spec: %s}}",
-			strings.Join(entries, ", "), shared, w.revision.name(), w.specOf(w.revision))
+			strings.Join(append(entries, w.moreEntries...), ", "), shared, w.revision.name(), w.specOf(w.revision))
 	}
 	w.written = must(settings.Parse(must(yaml.YAMLToJSON([]byte("{" + text + "}")))))
 	if w.accepted == nil {
@@ -278,6 +282,10 @@ func (w *world) putTemplate(name string, r revision) {
 
 func (w *world) scale(p *pool, replicas int) {
 	w.edit(byPerson, w.get(poolKind, p.name), func(o *object) { tree.Object(o.Object, "spec")["replicas"] = int64(replicas) })
+}
+
+func (w *world) available(p *pool) *metav1.Condition {
+	return meta.FindStatusCondition(w.status(p).Conditions, v1alpha1.ConditionAvailable)
 }
 
 // ask sets a field of a PoolRollout's spec. Nil removes it.

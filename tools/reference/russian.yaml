@@ -97,6 +97,10 @@
   "Подробности о них."
 "Claims counts them.":
   "Число заявок."
+"Claims counts those that have a sandbox now.":
+  "Число заявок, у которых сейчас есть песочница."
+"ColdClaims counts the claims that have a sandbox now, and had to wait for its boot.":
+  "Число действующих заявок, которым пришлось ждать запуска песочницы."
 "Commit is that of the branch which has the image.":
   "Коммит ветки, в которой есть образ."
 "Comparisons that must all hold.":
@@ -141,8 +145,8 @@
   "Записывает в приостановленные песочницы текущую спецификацию пода, чтобы они возобновились на ней. Их снимки памяти становятся недействительными."
 "Gives their SandboxClaims the label `sandbox.deckhouse.io/outdated`.":
   "Ставит на их SandboxClaim лейбл `sandbox.deckhouse.io/outdated`."
-"Health is the worst of a pool's issues.":
-  "Худшая из проблем пула."
+"Health says whether claims are served, in any phase. It is the worst of the issues.":
+  "Обслуживаются ли заявки, в любой фазе. Определяется худшей из проблем."
 "HealthStatus is ordered Healthy < Progressing < Unknown < Unhealthy.":
   "Состояния от лучшего к худшему: Healthy, Progressing, Unknown, Unhealthy."
 "Held is true while it needs a window to go on.":
@@ -245,6 +249,8 @@
   "Почему одна из них пропущена или почему на заявку не удаётся поставить лейбл."
 "Name is as the team spells it.":
   "Name — имя в том виде, как его пишет команда."
+"Names the cluster in notifications, and in the output of `images`.":
+  "Название кластера в уведомлениях и в выводе `images`."
 "Narrows `selector` to the namespaces with these labels.":
   "Ограничивает `selector` пространствами имён с этими метками."
 "NeedsApproval is true while only `approve` or the soak holds it back.":
@@ -307,8 +313,8 @@
   "Начало отсчёта срока выкатки. Отсутствует, пока отсчёт остановлен."
 "PromQL that returns an instant vector or a scalar.":
   "Запрос PromQL, который возвращает мгновенный вектор или скаляр."
-"Promote names the one revision that skips `after`, windows, freezes and the canary, and deletes the old members at once.":
-  "Ревизия, которая пропускает `after`, окна, заморозки и canary и сразу удаляет старые песочницы."
+"Promote is a stored request from before `replaceNow`, and means the same. It takes no new value.":
+  "Сохранённый запрос, сделанный до появления `replaceNow`, с тем же смыслом. Новые значения не принимаются."
 "PromotedBy is the user who promoted it, or `unknown`.":
   "Пользователь, выполнивший `promote`, или `unknown`."
 "Promotion is the last image of the previous stage that was written to Git or Argo CD.":
@@ -323,10 +329,14 @@
   "Число готовых песочниц пула, включая отложенные."
 "Reason says in one word why the phase is Failed or, where a person should know, Waiting.":
   "Причина фазы Failed одним словом, а также фазы Waiting, если о ней стоит знать человеку."
+"RecentClaims counts the last 20 claims on the live revision, as far as they are of the last half hour.":
+  "Последние 20 заявок на действующей ревизии за последние полчаса."
 "RefusedClaims counts the claims on the pool that agent-sandbox refuses.":
   "Число заявок на пул, которые отклоняет agent-sandbox."
 "RefusesClaims is a revision that is stopped, because it would refuse claims like those that the pool is serving.":
   "Ревизия, остановленная потому, что она отклоняла бы заявки, подобные тем, что пул обслуживает сейчас."
+"ReplaceNow is `promote --now`. It names the one revision that waits for nothing, and deletes the old members at once.":
+  "Команда `promote --now`. Ревизия, которая ничего не ждёт и сразу удаляет старые песочницы пула."
 "Replicas is the size that the pool asks for.":
   "Размер, который запрашивает пул."
 "RequestedBy is the user who made the request in `requestedFor`. An admission policy refuses any name but the user's own.":
@@ -359,18 +369,20 @@
   "Число начатых выкаток."
 "Services, ConfigMaps, PodDisruptionBudgets, NetworkPolicies, PodMonitors or ServiceMonitors.":
   "Объекты Service, ConfigMap, PodDisruptionBudget, NetworkPolicy, PodMonitor или ServiceMonitor."
+"ServingRevision is the one that every claim gets now. It is empty while the members are mixed or unknown.":
+  "Ревизия, которую сейчас получает любая заявка. Пусто, пока ревизии песочниц различаются или неизвестны."
 "SetAsideReplicas counts the members that serve claims without filling a slot.":
   "Число песочниц, которые обслуживают заявки, не занимая места в пуле."
 "Shard is that of the operator which wrote this status. The default one has no name.":
   "Шард оператора, записавшего этот статус. У основного оператора имени нет."
-"SkipAfter names the one revision that skips `after`, windows, freezes and the canary, and keeps the floor.":
-  "Ревизия, которая пропускает `after`, окна, заморозки и canary, сохраняя нижнюю границу пула."
+"SkipAfter is `promote`. It names the one revision or restart that skips `after`, windows, freezes and the canary. The pool stays full.":
+  "Команда `promote`. Ревизия или перезапуск, которые пропускают `after`, окна, заморозки и канареечный этап. Пул остаётся полным."
 "Source identifies the content of a guarded pool's source template.":
   "Идентификатор содержимого исходного шаблона защищённого пула."
 "Source identifies the template in the settings, before a pool's overrides.":
   "Определяет шаблон в настройках, до применения overrides пула."
-"Spent lists those whose revision has rolled out, such as `promote=ID`.":
-  "Запросы, чья ревизия уже выкачена, например `promote=ID`."
+"Spent lists those whose revision has rolled out, such as `skipAfter=ID`.":
+  "Запросы, ревизия которых уже развёрнута, например `skipAfter=ID`."
 "Stable is the arm of the live template.":
   "Группа действующего шаблона."
 "Stage counts from 1.":
@@ -381,6 +393,8 @@
   "Число этапов."
 "StaleReplicas counts the other members.":
   "Число остальных песочниц пула."
+"StartsAt is when one that waits for a window or the end of a freeze starts.":
+  "Время начала, если ожидается окно или конец заморозки."
 "Status defaults to an unobserved one, which kstatus takes for in progress.":
   "По умолчанию статус ещё не заполнен, и kstatus считает объект обновляющимся."
 "StepStatus is one step of a rollout.":
@@ -483,8 +497,8 @@
   "To — копия ConfigMap, резервная копия Secret или дайджест образа."
 "Totals counts those that have ended, by outcome.":
   "Число завершённых выкаток по исходам."
-"Undo is set by the plugin's `undo`. If the pool has passed that revision before, it skips soak and approval.":
-  "Задаётся командой `undo` плагина. Если пул уже проходил эту ревизию, выдержка и одобрение пропускаются."
+"Undo is set by the plugin's `undo`. The pool goes back to a revision that it has passed, with no soak, approval or window.":
+  "Задаётся командой `undo`. Пул возвращается к уже пройденной ревизии без выдержки, подтверждения и окна."
 "Undo is the value of `undo`, until the settings have moved on from it.":
   "Значение `undo`, пока настройки не изменились снова."
 "UndoneBy is the user whose `undo` went back to it, or `unknown`.":
@@ -499,6 +513,8 @@
   "Число песочниц пула, собранных из целевой ревизии."
 "Values for its arguments, by name.":
   "Значения аргументов, по именам."
+"WaitingRestart names, for `skipAfter`, a restart that waits for a window or the end of a freeze.":
+  "Имя для `skipAfter` у перезапуска, который ждёт окна или конца заморозки."
 "Watched or guarded, with `after`. The Argo CD Application to sync after a promotion. Its health becomes part of the pool's.":
   "Для наблюдаемых и защищённых пулов с `after`. Application в Argo CD, который синхронизируется после продвижения. Его состояние входит в состояние пула."
 "Watched or guarded, with `after`. Writes the image that the previous stage has passed to a repository.":

@@ -19,6 +19,8 @@ type Offer struct {
 	PassedAt time.Time
 	// Behind names its pools that have yet to pass the template in the settings.
 	Behind []string
+	// Missing names those that do not exist.
+	Missing []string
 	// Image is for a pool with `git` or `argoCD`: the one that the previous stage is on, and since when.
 	Image         string
 	ImagePassedAt time.Time

@@ -30,6 +30,8 @@ type Decision struct {
 	// Unready is for ReadCause or, where agent-sandbox has built no Sandbox, Unbuilt is the template.
 	Unready *snapshot.Sandbox
 	Unbuilt *snapshot.Template
+	// Idle is for ReadOutage. It is nil where the pool has no member at all.
+	Idle *snapshot.Sandbox
 
 	// Close closes the Secrets that are open and must not be. It rests on no read, and never waits.
 	Close []SetLock

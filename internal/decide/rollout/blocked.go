@@ -19,8 +19,6 @@ func (s blocked) run() (record.State, *record.Failure) {
 	s.out.say(v1alpha1.PhaseWaiting, "%s", s.cause.message)
 	if s.cause.invalid {
 		s.out.sayFailed(v1alpha1.ReasonInvalidSettings, "%s", s.cause.message)
-	} else if s.cause.locks {
-		s.out.note(v1alpha1.Unknown, s.cause.message)
 	}
 	if s.abortAsked() {
 		s.rollouts.abort()

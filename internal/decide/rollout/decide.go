@@ -80,6 +80,7 @@ func (m *machine) finish() {
 	m.steps.stopLeftover()
 	appliedObjects{m.pool, m.out}.settle()
 	noteNotices(m.pool, m.hold)
+	m.out.outage = health{m.pool, m.out}.outage()
 	m.lock().note()
 	m.noteSeen()
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -34,6 +35,8 @@ func newFacts(group *Group, observed *Observed, peers []*facts) *facts {
 	}
 	if f.PoolRollout != nil {
 		f.spec = f.PoolRollout.Spec
+		// A stored request keeps its meaning.
+		f.spec.ReplaceNow = cmp.Or(f.spec.ReplaceNow, f.spec.Promote)
 	}
 	if pause := f.lostPause(); pause != nil {
 		f.spec.Pause, f.spec.PauseReason, f.spec.PauseUntil = true, pause.Reason, pause.Until
@@ -147,6 +150,9 @@ func isNew(token, last string) bool { return token != "" && token != last }
 
 // retries reports whether a failed rollout must run again: someone has asked for that, or has edited more of the entry than its size.
 func (f *facts) retries(rollout *record.Rollout) bool {
+	if rollout.Failure != nil && rollout.Failure.Reason == v1alpha1.ReasonUndone {
+		return f.retryAsked()
+	}
 	// Format 1 stored no checksum of the entry, and format 2 one that covers the size too.
 	sameEntry := slices.Contains([]string{f.Entry.RetryChecksum, f.Entry.OwnChecksum, ""}, rollout.Entry)
 	return f.retryAsked() || rollout.Rules != f.Entry.Rules || !sameEntry

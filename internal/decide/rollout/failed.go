@@ -35,7 +35,7 @@ func (s failed) run() (record.State, *record.Failure) {
 	}
 	s.members.releaseLent()
 	if goesBack {
-		s.out.explainFailure(rollout, "The pool is on %s. Correct or revert %s, or retry", back.Name, s.source())
+		s.out.explainFailure(rollout, "The pool is on %s, and serves claims from that. Correct or revert %s, or retry", s.nameOf(back), s.source())
 		s.template.want(back)
 		if !s.members.restartLive(s.causes) {
 			s.deadline.stop()
@@ -73,7 +73,19 @@ func (s failed) explainHalt() {
 
 // explainFailure says why a rollout has failed, and then what happens next.
 func (r *report) explainFailure(rollout *record.Rollout, format string, args ...any) {
-	r.sayFailed(rollout.Failure.Reason, "%s failed: %s. %s", title(&rollout.Target), rollout.Failure.Message, fmt.Sprintf(format, args...))
+	verb := "failed"
+	if rollout.Failure.Reason == v1alpha1.ReasonUndone {
+		verb = "is withdrawn"
+	}
+	r.sayFailed(rollout.Failure.Reason, "%s %s: %s. %s", title(&rollout.Target), verb, rollout.Failure.Message, fmt.Sprintf(format, args...))
+}
+
+// nameOf tells the revision that a pool goes back to from a failed one of the same name.
+func (p *pool) nameOf(back *v1alpha1.Revision) string {
+	if back.Name == p.record.Rollout.Target.Name {
+		return back.Name + " as it was before"
+	}
+	return back.Name
 }
 
 // source is where people edit a template that we write.

@@ -46,7 +46,6 @@ func (s finalizing) run() (record.State, *record.Failure) {
 			"the pool has left the settings: SandboxWarmPool %s and its unclaimed sandboxes will be deleted at %s, "+
 				"and its template once nothing uses it; put its entry back to keep them", s.Key, spelled(deletion.At.Time))
 		s.out.reason = v1alpha1.ReasonPendingDeletion
-		s.out.note(v1alpha1.Unhealthy, s.out.message)
 	case KeepLater:
 		deletion.At, deletion.KeepAt = nil, cmp.Or(deletion.KeepAt, afterDelay)
 		s.wakeAt(deletion.KeepAt.Time)

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/calendar"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 )
 
 // gate is what a revision waits for: a window, a freeze, a soak, an approval, the previous stage or Git.
@@ -53,7 +54,7 @@ type gates struct{ *pool }
 
 // onStart holds back the start of a rollout to a revision, outside the windows and in a freeze.
 func (g gates) onStart(revision *v1alpha1.Revision) *gate {
-	if g.restartsNow() || (g.skippedBy(revision) && !g.restarting()) {
+	if (g.restarting() && g.restartSkipsWindow()) || (!g.restarting() && g.skippedBy(revision)) {
 		return nil
 	}
 	return g.onCalendar(revision)
@@ -77,7 +78,18 @@ func (g gates) onCalendar(revision *v1alpha1.Revision) *gate {
 func (g gates) skippedBy(revision *v1alpha1.Revision) bool {
 	// A revert in Git makes no request.
 	reverts := g.sameRevision(revision, g.record.Good()) || g.sameRevision(revision, g.record.Previous)
-	return reverts || g.waived(&g.record.Requests, requestID(revision))
+	return reverts || g.waived(&g.record.Requests, requestID(revision)) || g.foundByPromotedRestart(revision)
+}
+
+// foundByPromotedRestart reports whether a revision is the last good one, with the new digests that such a restart has found.
+func (g gates) foundByPromotedRestart(next *v1alpha1.Revision) bool {
+	good, pins := g.record.LastGood, g.record.Pins
+	if good == nil || !g.record.Requests.PromotesRestart() || good.Revision.Content != next.Content {
+		return false
+	}
+	asked := g.record.Requests.RestartedAt
+	sameConfig := record.Same(revision.Pins(good.Revision.Pins).Of(v1alpha1.KindConfigMap), revision.Pins(next.Pins).Of(v1alpha1.KindConfigMap))
+	return sameConfig && pins.EditedAt.Before(asked) && good.At.Before(asked)
 }
 
 // waived reports whether a source was promoted, or `undo` takes the pool back to it after it has passed there.

@@ -45,7 +45,8 @@ func (l lifecycle) startRestart(before *metav1.Time) {
 	l.record.Restarted = l.record.Requests.RestartedAt
 }
 
-func (l lifecycle) begin(rollout *record.Rollout) {
+// open puts a rollout to the target in the record.
+func (l lifecycle) open(rollout *record.Rollout) {
 	l.steps.stop("a new rollout began")
 	if good := l.record.LastGood; good != nil && len(l.record.History) == 0 {
 		// The history keeps its content, for a later undo or diff.
@@ -57,6 +58,10 @@ func (l lifecycle) begin(rollout *record.Rollout) {
 	l.record.Rollouts++
 	rollout.Number, rollout.Target, rollout.StartedAt = l.record.Rollouts, *l.target, *l.stamp()
 	l.record.Rollout, l.record.Steps = rollout, nil
+}
+
+func (l lifecycle) begin(rollout *record.Rollout) {
+	l.open(rollout)
 	if l.canWait() && (gates{l.pool}).onStart(l.target) != nil {
 		rollout.Start = record.Held
 	}
@@ -109,7 +114,7 @@ func (l lifecycle) takeFailure(why *record.Failure) {
 		l.record.Previous = nil
 	}
 	l.steps.stop("the rollout ended")
-	if why.Reason == v1alpha1.ReasonAborted {
+	if why.Reason == v1alpha1.ReasonAborted || why.Reason == v1alpha1.ReasonUndone {
 		l.conclude(v1alpha1.OutcomeAborted, why.Message)
 	} else {
 		l.conclude(v1alpha1.OutcomeFailed, why.Message)
@@ -172,11 +177,16 @@ func (l lifecycle) conclude(outcome, message string) {
 		Number: rollout.Number, Revision: rollout.Target, Outcome: outcome, Message: message,
 		StartedAt: rollout.StartedAt, FinishedAt: *l.stamp(), Restart: l.restarting(),
 	}
-	ended.Revision.Pins = forHistory(ended.Revision.Pins)
+	ended.Revision.Pins = revision.Pins(ended.Revision.Pins).Usual()
 	earlier := slices.DeleteFunc(slices.Clone(l.record.History), func(past v1alpha1.Outcome) bool { return past.Number == rollout.Number })
 	// The requests stay in the spec, so a later repair or restart of the same revision is not theirs.
 	again := len(earlier) > 0 && earlier[0].Outcome == v1alpha1.OutcomeSucceeded && earlier[0].Revision.Digest == rollout.Target.Digest
-	if !again && !ended.Restart {
+	switch requests := &l.record.Requests; {
+	case rollout.Failure != nil && rollout.Failure.Reason == v1alpha1.ReasonUndone:
+		ended.UndoneBy = cmp.Or(requests.Undo.By, "unknown")
+	case ended.Restart && requests.PromotesRestart():
+		ended.PromotedBy = cmp.Or(requests.SkipAfter.By, "unknown")
+	case !again && !ended.Restart:
 		l.credit(&ended)
 	}
 	totals := map[string]int{}
@@ -185,19 +195,10 @@ func (l lifecycle) conclude(outcome, message string) {
 	l.record.History, l.record.Totals = trimmed(slices.Insert(earlier, 0, ended)), totals
 	switch outcome {
 	case v1alpha1.OutcomeSucceeded, v1alpha1.OutcomeRecreated:
-		notify(l.pool, settings.Succeeded, rollout.Target.Name, message)
+		notify(l.pool, settings.Succeeded, rollout.Target.Name, joined(message, skippedBy(ended.PromotedBy)))
 	case v1alpha1.OutcomeFailed, v1alpha1.OutcomeAborted:
 		notify(l.pool, settings.Failed, rollout.Target.Name, message)
 	}
-}
-
-// forHistory leaves out what nobody looks up there, because the record has to fit in an annotation.
-func forHistory(pins revision.Pins) revision.Pins {
-	pins = pins.Usual()
-	for i := range pins {
-		pins[i].Keys = nil
-	}
-	return pins
 }
 
 // credit adds to a rollout's outcome who asked for it.

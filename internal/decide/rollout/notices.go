@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -33,11 +34,29 @@ func notify(p *pool, event, revision, message string) {
 }
 
 func notifyOfStart(p *pool) {
-	message := ""
+	message, by, requests := p.target.Changes, "", &p.record.Requests
 	if p.restarting() {
-		message = strings.TrimSuffix("it is a restart; "+p.record.RestartCause, "; ")
+		message = joined("it is a restart", p.record.RestartCause)
 	}
-	notify(p, settings.Started, p.target.Name, message)
+	for _, request := range []record.Request{requests.Promote, requests.SkipAfter} {
+		if (p.restarting() && request.Value == requests.RestartID()) || (!p.restarting() && request.IsFor(requestID(p.target))) {
+			by = cmp.Or(request.By, "unknown")
+		}
+	}
+	notify(p, settings.Started, p.target.Name, joined(message, skippedBy(by)))
+}
+
+// skippedBy is empty where nobody has promoted a rollout.
+func skippedBy(user string) string {
+	if user == "" {
+		return ""
+	}
+	return "promoted by " + user + ", so it skips any freeze, window, approval and canary"
+}
+
+// joined leaves out the empty parts.
+func joined(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
 // noteNotices adds those that follow from the decision as a whole, and drops what has been delivered.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/canary"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
@@ -58,6 +59,7 @@ type Observed struct {
 	Delivered []Delivery
 	// Claims holds those that name the pool.
 	Claims []*snapshot.Claim
+	Recent canary.Recent
 	// ClaimedReport is nil until those have been judged.
 	ClaimedReport *ClaimedReport
 	// Promoted is for `git` and `argoCD`.
@@ -82,6 +84,7 @@ type Observed struct {
 	Checked        Checked
 	LockCheck      LockCheck
 	Diagnosis      Diagnosis
+	Outage         Diagnosis
 	RestartsReadAt time.Time
 	Seed           Seed
 	Config         map[string]snapshot.Config
@@ -195,6 +198,8 @@ const (
 	ReadConfig
 	// ReadImages gets the Pod of Decision.Booted.
 	ReadImages
+	// ReadOutage asks why Decision.Idle is not Ready, in a pool that has no Ready member.
+	ReadOutage
 )
 
 // repeatable holds the reads that one answer can raise a new question for.

@@ -21,6 +21,8 @@ type Stage struct {
 	Record *record.Record
 	// Source is the template that a managed or guarded one is asked to be on. The record may not have caught up with it.
 	Source *settings.Source
+	// Missing is true where no entry covers such a pool.
+	Missing bool
 }
 
 // OfferTo returns what the previous stage has passed. The entry may be nil.
@@ -30,7 +32,11 @@ func OfferTo(entry *settings.Pool, stageOf func(fleet.Key) Stage) (offer fleet.O
 	}
 	offer = offerOfTemplate(entry, stageOf)
 	for _, previous := range entry.After.Previous {
-		stored := stageOf(previous).Record
+		stage := stageOf(previous)
+		stored := stage.Record
+		if stage.Missing {
+			offer.Missing = append(offer.Missing, previous.String())
+		}
 		if good := stored.Good(); good != nil {
 			offer.Passed = append(offer.Passed, good)
 		}

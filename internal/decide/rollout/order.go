@@ -18,7 +18,8 @@ func (m *machine) decision(group []*machine) Decision {
 	out, lock := m.out, m.lock().wanted()
 	d := Decision{
 		State: m.state, Request: out.request, Paused: m.paused(), Close: m.closings(lock),
-		Source: out.toCheck, Pins: out.pins, Config: out.config, Booted: out.booted, Unready: out.unready, Unbuilt: out.unbuilt,
+		Source: out.toCheck, Pins: out.pins, Config: out.config, Booted: out.booted,
+		Idle: out.idle, Unready: out.unready, Unbuilt: out.unbuilt,
 	}
 	view := newView(m, lock)
 	// A pool that we have never said anything about has no lock to keep true.

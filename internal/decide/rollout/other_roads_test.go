@@ -165,7 +165,9 @@ func TestANameCountsAsPassedOnlyWhileItsNewestContentHas(t *testing.T) {
 		if c.offered {
 			entry.Source.ID = "second/in production"
 		}
-		offer := OfferTo(entry, func(fleet.Key) Stage { return Stage{staging.stored, staging.entryOf(staging.site).Source} })
+		offer := OfferTo(entry, func(fleet.Key) Stage {
+			return Stage{Record: staging.stored, Source: staging.entryOf(staging.site).Source}
+		})
 		assert.Equal(t, c.offered, !offer.PassedAt.IsZero(), fmt.Sprint(name, offer))
 	}
 }

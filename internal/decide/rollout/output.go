@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -25,7 +24,7 @@ type output struct {
 type report struct {
 	phase           v1alpha1.Phase
 	reason, message string
-	health          v1alpha1.Health
+	outage          outage
 	// stalled is true while a rollout waits for other pools.
 	stalled bool
 }
@@ -37,6 +36,7 @@ type questions struct {
 	pins    revision.Pins
 	config  map[string]revision.Reference
 	booted  *snapshot.Sandbox
+	idle    *snapshot.Sandbox
 	unready *snapshot.Sandbox
 	unbuilt *snapshot.Template
 }
@@ -86,15 +86,6 @@ func (r *report) sayFailed(reason, format string, args ...any) {
 
 // add puts one more thing at the end of the message.
 func (r *report) add(format string, args ...any) { r.message += "; " + fmt.Sprintf(format, args...) }
-
-func (r *report) note(status v1alpha1.HealthStatus, issue string) {
-	r.health = v1alpha1.Health{Status: worse(r.health.Status, status), Issues: append(r.health.Issues, issue)}
-}
-
-func worse(a, b v1alpha1.HealthStatus) v1alpha1.HealthStatus {
-	order := []v1alpha1.HealthStatus{v1alpha1.Healthy, v1alpha1.Progressing, v1alpha1.Unknown, v1alpha1.Unhealthy}
-	return order[max(0, slices.Index(order, a), slices.Index(order, b))]
-}
 
 // counted is "1 member" or "2 members".
 func counted(n int, noun string) string {

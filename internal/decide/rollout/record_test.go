@@ -33,7 +33,7 @@ func TestASpentPromotionStaysSpentWhenItsPoolRolloutIsMadeAgain(t *testing.T) {
 	w.settle(5)
 	for _, promote := range []string{"", "second"} {
 		w.loseStatus(w.site)
-		w.rollout.Spec.Promote = promote
+		w.rollout.Spec.Promote = promote // As an earlier release has stored it.
 		w.settle(1)
 		assert.True(t, w.stored.Requests.Promote.Spent)
 	}

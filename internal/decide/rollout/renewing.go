@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 )
 
@@ -34,9 +33,7 @@ func (s renewing) run() (record.State, *record.Failure) {
 	s.causes.ofMembers(s.expired)
 	s.causes.replaceLostPod()
 	if s.deadline.overdue() {
-		s.out.note(v1alpha1.Unhealthy, "the renewal has made no progress for "+s.Entry.Strategy.Deadline().String())
-	} else {
-		s.out.note(v1alpha1.Progressing, "members are being renewed")
+		s.out.add("that has made no progress for %s", s.Entry.Strategy.Deadline())
 	}
 	// A mutable tag can break a revision that once worked, so this one has to boot again.
 	s.members.replace(s.expired, s.members.window(available > 0))

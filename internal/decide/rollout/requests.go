@@ -25,10 +25,10 @@ func noteRequests(p *pool) {
 	}
 	if live := p.liveRevision(); !p.Entry.OwnsTemplate() && live != nil {
 		source := &record.Source{Name: live.Name, ID: live.Fingerprint}
-		seen.Promote = bind(p, seen.Promote, "promote", spec.Promote, source)
+		seen.Promote = bind(p, seen.Promote, "replaceNow", spec.ReplaceNow, source)
 		seen.SkipAfter = bind(p, seen.SkipAfter, "skipAfter", spec.SkipAfter, source)
 	}
-	if spec.Approve+spec.AllowRefusedClaims+spec.Promote+spec.SkipAfter+spec.Undo != "" {
+	if spec.Approve+spec.AllowRefusedClaims+spec.ReplaceNow+spec.SkipAfter+spec.Undo != "" {
 		p.record.RequestsOn = p.PoolRollout.UID
 	}
 }
@@ -71,7 +71,7 @@ func boundRequests(p *pool, candidates ...*record.Source) record.Requests {
 
 func bindAll(p *pool, requests *record.Requests, candidates ...*record.Source) {
 	requests.Approve = bind(p, requests.Approve, "approve", p.spec.Approve, candidates...)
-	requests.Promote = bind(p, requests.Promote, "promote", p.spec.Promote, candidates...)
+	requests.Promote = bind(p, requests.Promote, "replaceNow", p.spec.ReplaceNow, candidates...)
 	requests.SkipAfter = bind(p, requests.SkipAfter, "skipAfter", p.spec.SkipAfter, candidates...)
 }
 

@@ -10,7 +10,7 @@ func (r replacer) restartLive(causes diagnoser) bool {
 	if !due || !r.ownsTemplate() || !r.isLive(good) || !r.on(good) || r.paused() {
 		return false
 	}
-	if gate := (gates{r.pool}).onCalendar(good); gate != nil && !r.record.RestartNow {
+	if gate := (gates{r.pool}).onCalendar(good); gate != nil && !r.restartSkipsWindow() {
 		r.out.add("the restart of %s", gate.message)
 		return false
 	}
@@ -34,7 +34,16 @@ func (r replacer) restartLive(causes diagnoser) bool {
 	return true
 }
 
-// restartsNow reports whether the rollout is a restart that needs no window.
-func (p *pool) restartsNow() bool {
-	return p.record.RestartNow && p.record.Rollout != nil && p.record.Rollout.Kind == record.Restart
+// restartSkipsWindow is true after a Secret's rotation, and after `promote`.
+func (p *pool) restartSkipsWindow() bool {
+	return p.record.RestartNow || p.record.Requests.PromotesRestart()
+}
+
+// restartWaits reports whether only the calendar holds a restart back.
+func (p *pool) restartWaits() bool {
+	unbegun := !p.record.Requests.RestartedAt.Equal(p.record.Restarted)
+	if p.restarting() {
+		unbegun = p.record.Rollout.Start != record.Started && p.record.Rollout.Failure == nil
+	}
+	return unbegun && p.validEntry() && p.target != nil && !p.restartSkipsWindow() && gates{p}.onCalendar(p.target) != nil
 }

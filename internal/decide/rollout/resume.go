@@ -11,6 +11,7 @@ import (
 // resume starts, supersedes, retries or aborts a rollout, and returns the state to go on from.
 // The gate, which may be nil, is that of a newer revision.
 func (l lifecycle) resume(newer *gate) record.State {
+	l.undo()
 	if l.restarting() && (l.abortAsked() || l.restartIsDue() || !l.needsNoRollout()) {
 		l.endRestart()
 	}

@@ -20,7 +20,7 @@ func (s rollingBack) run() (record.State, *record.Failure) {
 	if back == nil || !s.ownsTemplate() || s.on(back) {
 		return record.Failed, nil
 	}
-	s.out.explainFailure(s.record.Rollout, "The pool is going back to %s", back.Name)
+	s.out.explainFailure(s.record.Rollout, "The pool is going back to %s", s.nameOf(back))
 	if cause := s.trouble(); cause != nil {
 		s.out.message += ", but " + cause.Message
 	}

@@ -38,7 +38,7 @@ func (v view) status() *v1alpha1.PoolRolloutStatus {
 	status := &v1alpha1.PoolRolloutStatus{
 		ObservedGeneration: cmp.Or(v.PoolRollout, &snapshot.Rollout{Generation: 1}).Generation,
 		Observed:           v.inputs(), Shard: v.Shard, LastError: v.LastError, Conditions: slices.Clone(v.shown.Conditions),
-		Locked: v.lock.Locked, Revision: v.lock.Revision, TargetRevision: v.lock.TargetRevision,
+		Locked: v.lock.Locked, Revision: v.lock.Revision, TargetRevision: v.lock.TargetRevision, ServingRevision: v.lock.ServingRevision,
 		Rollout: v.rollout(), Applying: v.isApplying(), Pending: v.pending(), Canary: v.canary(), Requests: v.requests(),
 		DeletionPolicy: v.record.Deletion.Policy, DeleteAt: v.record.Deletion.At,
 		Steps: v.record.Steps, History: v.record.History, Rollouts: v.record.Rollouts, Totals: v.record.Totals,
@@ -62,8 +62,10 @@ func (v view) status() *v1alpha1.PoolRolloutStatus {
 	claimed := cmp.Or(v.ClaimedReport, &ClaimedReport{v.shown.OutdatedClaims, v.shown.Claimed})
 	status.OutdatedClaims, status.Claimed = claimed.Outdated, claimed.Status
 	v.describe(status)
+	v.describeHealth(status)
 	status.BlockClaimsUntil = v.claimGate(status)
 	v.setConditions(status)
+	v.setAvailable(status)
 	return status
 }
 
@@ -95,6 +97,9 @@ func (v view) rollout() *v1alpha1.RolloutStatus {
 	status := &v1alpha1.RolloutStatus{
 		Target: rollout.Target, StartedAt: rollout.StartedAt,
 		Restart: v.restarting(), Held: rollout.Start != record.Started, Failed: rollout.Failure != nil,
+	}
+	if status.Held && v.validEntry() && rollout.Failure == nil {
+		status.StartsAt = cmp.Or(gates{v.pool}.onStart(&rollout.Target), &gate{}).until
 	}
 	if progress := v.record.Progress; progress != nil && !progress.Stopped {
 		status.ProgressAt = new(progress.At)
@@ -150,7 +155,10 @@ func (v view) requests() v1alpha1.RequestsStatus {
 		status.Undo = requests.Undo.Value
 	}
 	if requests.Promote.Spent {
-		status.Spent = append(status.Spent, "promote="+requests.Promote.Value)
+		status.Spent = append(status.Spent, "replaceNow="+requests.Promote.Value)
+	}
+	if v.restartWaits() {
+		status.WaitingRestart = requests.RestartID()
 	}
 	if requests.SkipAfter.Spent {
 		status.Spent = append(status.Spent, "skipAfter="+requests.SkipAfter.Value)

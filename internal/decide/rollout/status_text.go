@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,18 +14,16 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
-// describe sets the phase, the message and the health: what the state has said, and what is said in any state.
+// describe sets the phase and the message: what the state has said, and what is said in any state.
 func (v view) describe(status *v1alpha1.PoolRolloutStatus) {
 	said := v.out.report
 	failed := said.phase == v1alpha1.PhaseFailed
 	goesOn := !failed && v.state != record.Finalizing
 	if cause := v.trouble(); cause != nil && !failed {
 		said.add("%s", cause.Message)
-		said.note(v1alpha1.Unhealthy, cause.Message)
 	}
 	if v.restarting() && goesOn {
 		said.message = strings.TrimSuffix("restarting: "+said.message+"; "+v.record.RestartCause, "; ")
-		said.note(v1alpha1.Progressing, "the pool is restarting")
 	}
 	switch {
 	case v.paused() && goesOn:
@@ -40,26 +37,13 @@ func (v view) describe(status *v1alpha1.PoolRolloutStatus) {
 	}
 	if v.LastError != "" {
 		said.add("%s", v.LastError)
-		said.note(v1alpha1.Unknown, v.LastError)
 	}
-
-	switch {
-	case failed:
-		said.note(v1alpha1.Unhealthy, clip.To(v.out.message, maxMessage))
-	case status.Locked:
-		said.note(v1alpha1.Progressing, "the pool is locked")
-	case status.Pending != nil:
-		said.note(v1alpha1.Progressing, status.Pending.Revision+" waits for its turn")
-	}
-	for _, issue := range v.Promoted.Application.Issues {
-		said.note(v.Promoted.Application.Status, issue)
-	}
-	if status.ReadyReplicas < status.Floor {
-		said.note(v1alpha1.Progressing, "fewer members are Ready than the floor")
+	if missing := v.Offer.Missing; len(missing) > 0 {
+		said.add("`after` names %s, and there is no such pool in the settings: correct %s, or no new revision gets here",
+			some(missing), v.Entry.Path)
 	}
 	v.describeRefusedClaims(status, &said)
-	said.health.Status = cmp.Or(said.health.Status, v1alpha1.Healthy)
-	status.Phase, status.Reason, status.Health = said.phase, said.reason, said.health
+	status.Phase, status.Reason = said.phase, said.reason
 	status.Message = clip.To(clip.Line(said.message), maxMessage)
 }
 
@@ -82,10 +66,8 @@ func (v view) describeRefusedClaims(status *v1alpha1.PoolRolloutStatus, said *re
 		return
 	}
 	first := slices.MinFunc(refused, func(a, b *snapshot.Claim) int { return cmp.Compare(a.Name, b.Name) })
-	issue := fmt.Sprintf("agent-sandbox refuses %s, such as %s (%s): correct the template, or what makes the claims",
+	said.add("agent-sandbox refuses %s, such as %s (%s): correct the template, or what makes the claims",
 		counted(len(refused), "claim"), first.Name, first.Refusal)
-	said.add("%s", issue)
-	said.note(v1alpha1.Unhealthy, issue)
 }
 
 func (v view) setConditions(status *v1alpha1.PoolRolloutStatus) {
@@ -108,6 +90,17 @@ func (v view) setConditions(status *v1alpha1.PoolRolloutStatus) {
 	set(v1alpha1.ConditionStalled, stalled)
 }
 
+func (v view) setAvailable(status *v1alpha1.PoolRolloutStatus) {
+	condition := metav1.Condition{
+		Type: v1alpha1.ConditionAvailable, Status: metav1.ConditionTrue, Reason: "Serving",
+		ObservedGeneration: status.ObservedGeneration, LastTransitionTime: *v.stamp(),
+	}
+	if outage := v.out.outage; outage.reason != "" {
+		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, outage.reason, clip.To(outage.message, maxMessage)
+	}
+	meta.SetStatusCondition(&status.Conditions, condition)
+}
+
 // unknownStatus is the last status, with the lock as it is now and what has gone wrong. It is nil if there is no news.
 func (v view) unknownStatus() *v1alpha1.PoolRolloutStatus {
 	newlyLocked := v.lock.Locked && !v.shown.Locked && v.hasStatus()
@@ -125,6 +118,7 @@ func (v view) unknownStatus() *v1alpha1.PoolRolloutStatus {
 	// It is a whole status that says when the lock has opened.
 	if v.lock.Locked {
 		status.Locked, status.Revision, status.TargetRevision = true, v.lock.Revision, v.lock.TargetRevision
+		status.ServingRevision = v.lock.ServingRevision
 	}
 	status.LastError = cmp.Or(v.Unreadable, v.LastError)
 	if status.LastError != "" {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,6 +44,9 @@ func (v view) save(status *v1alpha1.PoolRolloutStatus) []Action {
 			save.Event.Warning, save.Event.Reason = status.Reason == v1alpha1.ReasonPendingDeletion, status.Reason
 		}
 	}
+	if is := status.Health; is.Status == v1alpha1.Unhealthy && v.shown.Health.Status != is.Status && v.hasStatus() && save.Event == nil {
+		save.Event = &Event{Warning: true, Reason: string(is.Status), Message: clip.To(strings.Join(is.Issues, "; "), 1000)}
+	}
 	return []Action{save}
 }
 
@@ -50,6 +54,10 @@ func (v view) save(status *v1alpha1.PoolRolloutStatus) []Action {
 func withoutCounts(status *v1alpha1.PoolRolloutStatus) *v1alpha1.PoolRolloutStatus {
 	kept := *status
 	kept.Message, kept.Health, kept.Conditions = "", v1alpha1.Health{}, nil
+	if status.Health.Status == v1alpha1.Unhealthy {
+		kept.Health.Status = v1alpha1.Unhealthy
+	}
+	kept.Claims, kept.ColdClaims, kept.RecentClaims = 0, 0, v1alpha1.Arm{}
 	kept.Replicas, kept.UpdatedReplicas, kept.StaleReplicas, kept.ReadyReplicas = 0, 0, 0, 0
 	kept.SetAsideReplicas, kept.Floor, kept.OutdatedClaims, kept.RefusedClaims = 0, 0, 0, 0
 	kept.Claimed, kept.Members = v1alpha1.ClaimedStatus{}, record.KindsOf(kept.Members)

@@ -30,6 +30,7 @@ const (
 type Item struct {
 	ID        string    `json:"id"`
 	Event     string    `json:"event"`
+	Cluster   string    `json:"cluster,omitempty"`
 	Namespace string    `json:"namespace"`
 	Pool      string    `json:"pool"`
 	Revision  string    `json:"revision"`
@@ -54,6 +55,7 @@ type Notifier struct {
 	sent       func(...fleet.Key)
 
 	mutex     sync.Mutex
+	cluster   string
 	receivers map[string]*receiver
 	notices   map[fleet.Key][]record.Notice
 	delivered map[fleet.Key][]rollout.Delivery
@@ -77,10 +79,11 @@ func New(ctx context.Context, log *slog.Logger, readSecret secretReader, sent fu
 	}
 }
 
-// SetReceivers takes the settings' list.
-func (n *Notifier) SetReceivers(items []*settings.Notification) {
+// SetReceivers takes the settings' list, and their clusterName.
+func (n *Notifier) SetReceivers(cluster string, items []*settings.Notification) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
+	n.cluster = cluster
 	formats := map[string]string{}
 	for _, item := range items {
 		if !item.Invalid {
@@ -149,7 +152,7 @@ func (n *Notifier) pending(name string) (items []Item) {
 			delivered := slices.Contains(n.delivered[pool], rollout.Delivery{ID: notice.ID, Receiver: name})
 			if slices.Contains(notice.For, name) && !delivered {
 				items = append(items, Item{
-					notice.ID, notice.Event, pool.Namespace, pool.Name, notice.Revision, notice.Message,
+					notice.ID, notice.Event, n.cluster, pool.Namespace, pool.Name, notice.Revision, notice.Message,
 					nextCommand(pool, notice.Event), notice.At.UTC(),
 				})
 			}

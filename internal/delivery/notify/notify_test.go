@@ -52,7 +52,7 @@ func newStand(t *testing.T, format string) *stand {
 		return map[string][]byte{"url": []byte("https://hidden.example/hidden\n"), "signingKey": []byte("key")}, nil
 	}, func(...fleet.Key) {})
 	s.client.Transport = s
-	s.SetReceivers([]*settings.Notification{{SecretName: "r", Format: format}})
+	s.SetReceivers("", []*settings.Notification{{SecretName: "r", Format: format}})
 	return s
 }
 
@@ -110,4 +110,8 @@ func TestOthersTextStaysTextInSlack(t *testing.T) {
 	text := message.Blocks.BlockSet[0].(*slack.SectionBlock).Text
 	assert.Equal(t, []any{slack.PlainTextType, false}, []any{text.Type, *text.Emoji})
 	assert.Contains(t, text.Text, hostile+"\nkubectl …")
+
+	named := slackMessage([]Item{{Cluster: "<!here>", Event: settings.Failed}})
+	assert.Equal(t, "Sandbox rollouts in &lt;!here&gt;: 1 Failed", named.Text)
+	assert.Contains(t, named.Blocks.BlockSet[0].(*slack.SectionBlock).Text.Text, "[<!here>] ")
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 	"github.com/slack-go/slack"
+	"github.com/slack-go/slack/slackutilsx"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
@@ -83,14 +84,16 @@ func slackMessage(items []Item) *slack.WebhookMessage {
 		titles = append(titles, fmt.Sprintf("%d %s", len(group), group[0].Event))
 		for _, item := range group[:min(len(group), shownPerEvent)] {
 			line := fmt.Sprintf("%s: %s in %s/%s: %s", item.Event, item.Revision, item.Namespace, item.Pool, item.Message)
-			add(strings.TrimSuffix(line, ": ") + "\n" + item.Command)
+			add(strings.TrimPrefix("["+item.Cluster+"] ", "[] ") + strings.TrimSuffix(line, ": ") + "\n" + item.Command)
 		}
 		if more := len(group) - shownPerEvent; more > 0 {
 			add(fmt.Sprintf("%s: %d more\nkubectl sandbox-rollout list -A", group[0].Event, more))
 		}
 	}
 	blocks = append(blocks, slack.NewContextBlock("", plainText("id "+idOf(items))))
-	return &slack.WebhookMessage{Text: "Sandbox rollouts: " + strings.Join(titles, ", "), Blocks: &slack.Blocks{BlockSet: blocks}}
+	// This text is read as markup.
+	where := strings.TrimSuffix("Sandbox rollouts in "+slackutilsx.EscapeMessage(items[0].Cluster), " in ")
+	return &slack.WebhookMessage{Text: where + ": " + strings.Join(titles, ", "), Blocks: &slack.Blocks{BlockSet: blocks}}
 }
 
 func plainText(text string) *slack.TextBlockObject {

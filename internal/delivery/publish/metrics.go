@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -74,6 +76,12 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 
 func series(status *v1alpha1.PoolRolloutStatus, add func(name string, value float64, labelPairs ...string)) {
 	add("phase", 1, "phase", string(cmp.Or(status.Phase, v1alpha1.PhaseWaiting)), "reason", status.Reason)
+	if available := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionAvailable); available != nil {
+		add("available", map[metav1.ConditionStatus]float64{metav1.ConditionTrue: 1}[available.Status])
+	}
+	add("recent_claims", float64(status.RecentClaims.Claims))
+	add("recent_failed_claims", float64(status.RecentClaims.Failed))
+	add("replicas", float64(status.Replicas))
 	add("floor", float64(status.Floor))
 	add("outdated_claims", float64(status.OutdatedClaims))
 

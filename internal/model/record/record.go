@@ -85,11 +85,22 @@ type Seen struct {
 	Progress *Progress `json:"progress,omitempty"`
 	// Checked is the last dry run of a managed or guarded entry.
 	Checked *Checked `json:"checked,omitempty"`
+	// Empty is set while no member is Ready, once that is more than a boot.
+	Empty *Empty `json:"empty,omitempty"`
 	// Kinds holds the revision that each kind of member was found to be of, without counts.
 	Kinds []v1alpha1.MemberKind `json:"kinds,omitempty"`
 	// Entry is the checksum of the last entry, and Template the last live one that existed. They tell an edit by hand from ours.
 	Entry    string `json:"entry,omitempty"`
 	Template string `json:"template,omitempty"`
+}
+
+// Empty is a time in which a pool has no Ready member.
+type Empty struct {
+	Since metav1.Time `json:"since"`
+	// Lost is true where members have stopped being Ready.
+	Lost bool `json:"lost,omitempty"`
+	// Cause is set once none is on its way to being Ready.
+	Cause string `json:"cause,omitempty"`
 }
 
 // Source is a template of the settings, or of a guarded pool's team, on its way through a chain of pools.

@@ -1,6 +1,10 @@
 package record
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Requests records what became of the values in a PoolRollout's spec.
 type Requests struct {
@@ -12,12 +16,27 @@ type Requests struct {
 	Abort              string  `json:"abort,omitempty"`
 	Retry              string  `json:"retry,omitempty"`
 	Restart            string  `json:"restart,omitempty"`
+	// Undone is the last value of Undo that took the pool back with no edit of its source.
+	Undone string `json:"undone,omitempty"`
 	// RestartedAt is when the last restart was asked for.
 	RestartedAt *metav1.Time `json:"restartedAt,omitempty"`
 }
 
 // Promotes reports whether someone has let a source skip what it would wait for.
 func (r *Requests) Promotes(id string) bool { return r.Promote.IsFor(id) || r.SkipAfter.IsFor(id) }
+
+// RestartID names the last restart that was asked for, as a request would.
+func (r *Requests) RestartID() string {
+	if r.RestartedAt == nil {
+		return ""
+	}
+	return "restart@" + r.RestartedAt.UTC().Format(time.RFC3339)
+}
+
+// PromotesRestart reports whether someone has let that one skip its window.
+func (r *Requests) PromotesRestart() bool {
+	return r.RestartedAt != nil && r.SkipAfter.Value == r.RestartID()
+}
 
 // Request ties a revision's name to the content that bore it when it was asked for.
 type Request struct {

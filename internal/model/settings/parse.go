@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/calendar"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
@@ -30,6 +31,7 @@ type document struct {
 	MaxConcurrentReplacements *int              `json:"maxConcurrentReplacements"`
 	Freezes                   []calendar.Freeze `json:"freezes"`
 	Notifications             []any             `json:"notifications"`
+	ClusterName               string            `json:"clusterName"`
 	// The chart alone reads these. They are here so that their keys are checked.
 	RestrictSteering bool     `json:"restrictSteering"`
 	HighAvailability bool     `json:"highAvailability"`
@@ -49,6 +51,7 @@ func Parse(text []byte) (*Settings, error) {
 	s := &Settings{
 		MaxConcurrentReplacements: *cmp.Or(doc.MaxConcurrentReplacements, new(defaultMaxConcurrentReplacements)),
 		Follows:                   map[string]*Follow{},
+		ClusterName:               clip.To(clip.Line(doc.ClusterName), 100),
 	}
 	s.Notifications, s.Problems = parseNotifications(doc.Notifications)
 	p := parser{freezes: doc.Freezes, templates: map[string]*parsedTemplate{}, rendered: map[string]error{}}

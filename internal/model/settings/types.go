@@ -20,6 +20,7 @@ type Settings struct {
 	// Pools holds the entries in their order, the invalid ones included.
 	Pools                     []*Pool
 	MaxConcurrentReplacements int
+	ClusterName               string
 	Notifications             []*Notification
 	// Follows holds those of the valid templates, by their Key.
 	Follows map[string]*Follow

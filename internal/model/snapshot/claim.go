@@ -29,7 +29,12 @@ type Claim struct {
 	// Mark is the value of the label that says it is outdated.
 	Mark    string
 	Expired bool
+	// Bound is true once it has its sandbox.
+	Bound bool
 }
+
+// StartedCold reports whether a claim has got a new sandbox, which is then named as the claim.
+func (c *Claim) StartedCold() bool { return c.Sandbox == c.Name }
 
 var (
 	refusalReasons = []string{"EnvVarsInjectionRejected", "VolumeClaimTemplatesError", "InvalidMetadata"}
@@ -49,6 +54,7 @@ func ClaimOf(object *unstructured.Unstructured) *Claim {
 		Adds:    revision.AdditionsOf(spec),
 		Mark:    shared(label(object, v1alpha1.OutdatedLabel)),
 		Expired: ready["reason"] == agentsandbox.ClaimExpired,
+		Bound:   sandbox != "",
 	}
 	row.Sandbox = cmp.Or(sandbox, annotation(object, agentsandbox.SandboxNameAnnotation), row.Name)
 	said := strings.TrimPrefix(tree.Text(ready, "message"), "Error seen: ")

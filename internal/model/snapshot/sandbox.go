@@ -30,6 +30,8 @@ type Sandbox struct {
 	// Copies is what revision.CopiesIn finds in it.
 	Copies         string
 	Claimed, Ready bool
+	// WasReady is true for one that is not Ready, and has been.
+	WasReady bool
 	// Suspended is true while it is meant to have no Pod, and agent-sandbox has seen that it has none.
 	Suspended bool
 	// NeverSuspended is true for a claimed sandbox that is known to have had no Pod deleted on purpose.
@@ -99,6 +101,7 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 		return row
 	}
 
+	row.WasReady = unix(ready, "lastTransitionTime") > row.Created+firstStatusSeconds
 	reason := tree.Text(ready, "reason")
 	ended := row.Deleting || reason == "SandboxExpired" || Condition(object, "Finished")["reason"] == "PodSucceeded"
 	row.Broken = row.Claimed && !ended && !toldToSuspend
