@@ -1,6 +1,60 @@
 # last_over_time keeps a missed scrape, as when the leader changes, from starting an alert's clock again.
 - name: d8.sandbox-rollout
   rules:
+    - alert: SandboxPoolUnavailable
+      expr: max by (namespace, pool) (last_over_time(d8_sandbox_rollout_available[2m])) == 0
+      for: 2m
+      labels:
+        severity: critical
+        severity_level: "3"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: Warm pool {{ $labels.namespace }}/{{ $labels.pool }} does not serve claims.
+        description: |
+          A new claim gets no working sandbox: no member is Ready, the pool or its template is missing, or claims are refused.
+          1. Read the cause, on the line that begins with Unhealthy: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
+          2. See whether a revision came just before it: `kubectl sandbox-rollout history {{ $labels.pool }} -n {{ $labels.namespace }}`
+          3. If one did, go back: `kubectl sandbox-rollout undo {{ $labels.pool }} -n {{ $labels.namespace }}`
+          4. If none did, the cause is outside the template: a node, a quota, a Secret, the registry, or what a probe depends on. The pool recovers by itself once that is fixed.
+    - alert: SandboxClaimsFailing
+      expr: >-
+        max by (namespace, pool) (last_over_time(d8_sandbox_rollout_recent_failed_claims[2m])) >= 3
+        and on (namespace, pool) 2 * last_over_time(d8_sandbox_rollout_recent_failed_claims[2m]) >= last_over_time(d8_sandbox_rollout_recent_claims[2m])
+      for: 2m
+      labels:
+        severity: warning
+        severity_level: "4"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: The sandboxes of warm pool {{ $labels.namespace }}/{{ $labels.pool }} fail once they are claimed.
+        description: |
+          At least half of its recent claims got a sandbox that then restarted, exited with an error or did not stay Ready.
+          1. List the claims: `kubectl sandbox-rollout claims {{ $labels.pool }} -n {{ $labels.namespace }} --all`
+          2. Read the log of one's Pod, which has its Sandbox's name: `kubectl logs -n {{ $labels.namespace }} SANDBOX --previous`
+          3. If it began with a revision, go back: `kubectl sandbox-rollout undo {{ $labels.pool }} -n {{ $labels.namespace }}`
+    # The counter is agent-sandbox's. A scrape without honorLabels renames its label `namespace`.
+    - alert: SandboxClaimsStartCold
+      expr: >-
+        sum by (namespace, pool) (label_replace(label_replace(increase(agent_sandbox_claim_creation_total{launch_type="cold"}[15m]),
+        "namespace", "$1", "exported_namespace", "(.+)"), "pool", "$1", "warmpool_name", "(.+)"))
+        > clamp_min(0.2 * sum by (namespace, pool) (label_replace(label_replace(increase(agent_sandbox_claim_creation_total[15m]),
+        "namespace", "$1", "exported_namespace", "(.+)"), "pool", "$1", "warmpool_name", "(.+)")), 3)
+        and on (namespace, pool) last_over_time(d8_sandbox_rollout_replicas[2m]) > 0
+      for: 10m
+      labels:
+        severity: warning
+        severity_level: "6"
+      annotations:
+        plk_protocol_version: "1"
+        plk_markup_format: markdown
+        summary: More than a fifth of the claims on warm pool {{ $labels.namespace }}/{{ $labels.pool }} wait for a boot.
+        description: |
+          Claims take members faster than the pool refills, or cannot use them.
+          1. See how many members are Ready: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
+          2. If few are, raise the pool's `replicas` to the claims that arrive during one boot.
+          3. If it is full, look at the claims: one that sets `env` or `volumeClaimTemplates` always starts cold.
     - alert: SandboxPoolLocked
       expr: >-
         max by (namespace, pool) (last_over_time(d8_sandbox_rollout_locked[2m])) == 1
@@ -46,7 +100,7 @@
         plk_markup_format: markdown
         summary: The rollout of warm pool {{ $labels.namespace }}/{{ $labels.pool }} has failed ({{ $labels.reason }}).
         description: |
-          Nothing more happens until the revision changes or someone retries.
+          Nothing more happens until the revision changes or someone retries. The pool still serves claims, unless SandboxPoolUnavailable fires too.
 
           1. Read the cause: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
           2. If the cause is outside the revision, fix it, and retry: `kubectl sandbox-rollout retry {{ $labels.pool }} -n {{ $labels.namespace }}`

@@ -53,6 +53,8 @@ type Cluster struct {
 	Cert, Key []byte
 	// APIServer and AgentSandbox are nil in a cluster that was attached to.
 	APIServer, AgentSandbox *Process
+	// AgentSandboxMetrics is the address of its metrics.
+	AgentSandboxMetrics string
 	// Etcd is its URL, in a cluster of our own.
 	Etcd string
 
@@ -245,7 +247,8 @@ func (c *Cluster) InstallAgentSandbox(ctx context.Context) error {
 	if c.options.OnlyAPIServer {
 		return err
 	}
-	flags := []string{"--extensions", "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0", "--zap-log-level=error"}
+	c.AgentSandboxMetrics = "127.0.0.1:" + FreePort()
+	flags := []string{"--extensions", "--leader-elect=false", "--metrics-bind-address=" + c.AgentSandboxMetrics, "--health-probe-bind-address=0", "--zap-log-level=error"}
 	if err == nil && c.options.AgentSandbox == "agent-sandbox-oldest" {
 		// It insists on a conversion webhook, which nothing calls while all clients speak v1beta1.
 		flags = append(flags, "--webhook-namespace=agent-sandbox-system", "--webhook-cert-dir=webhook", "--webhook-port="+FreePort())

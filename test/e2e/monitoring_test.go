@@ -29,6 +29,10 @@ func TestTheLockAlertFiresAndResolvesAndEveryPanelHasData(t *testing.T) {
 	firing := fmt.Sprintf(`ALERTS{alertname="SandboxPoolLocked", alertstate="firing", namespace=%q, pool="pool"}`, s.ns)
 	s.poll("the alert to fire", func() bool { return s.hasData(firing) })
 
+	// A rate needs the counter before and after a claim.
+	s.claim("pool")
+	s.poll("agent-sandbox's counter", func() bool { return s.hasData(fmt.Sprintf("agent_sandbox_claim_creation_total{namespace=%q}", s.ns)) })
+
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}

@@ -27,7 +27,7 @@ func (s *story) prometheus() *prometheusServer {
 		rules := strings.NewReplacer("for: 15m", "for: 2s", "[2m]", "[4s]").Replace(s.read("monitoring", "prometheus-rules", "sandbox-rollout.yaml"))
 		s.must(os.WriteFile(s.File("rules.yaml"), []byte("groups:\n"+rules), 0o600))
 		s.must(os.WriteFile(s.File("prometheus.yaml"), []byte(`{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [rules.yaml],
-			scrape_configs: [{job_name: hooks, metrics_path: /metrics/hooks, honor_labels: true, file_sd_configs: [{files: [targets.yaml], refresh_interval: 1s}]}]}`), 0o600))
+			scrape_configs: [{job_name: agent-sandbox, static_configs: [{targets: ["`+s.AgentSandboxMetrics+`"]}]}, {job_name: hooks, metrics_path: /metrics/hooks, honor_labels: true, file_sd_configs: [{files: [targets.yaml], refresh_interval: 1s}]}]}`), 0o600))
 		process, err := s.RunTool(s.ctx, "prometheus", "--config.file=prometheus.yaml", "--storage.tsdb.path=prometheus", "--web.listen-address="+address)
 		s.must(err)
 		client, err := api.NewClient(api.Config{Address: "http://" + address})

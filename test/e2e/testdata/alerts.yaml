@@ -2,6 +2,46 @@
 rule_files: [rules.yaml]
 evaluation_interval: 1m
 tests:
+  # Only the pool that does not serve pages. One whose rollout has failed does not.
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'd8_sandbox_rollout_available{namespace="a", pool="down"}', values: 1 0x4 1x10}
+      - {series: 'd8_sandbox_rollout_available{namespace="a", pool="saved"}', values: 1x15}
+      - {series: 'd8_sandbox_rollout_phase{namespace="a", pool="saved", phase="Failed", reason="DoesNotBoot"}', values: 1x15}
+    promql_expr_test:
+      - {expr: &paging 'sum by (alertname, pool) (ALERTS{alertstate="firing", severity="critical"})', eval_time: 2m, exp_samples: []}
+      - {expr: *paging, eval_time: 3m, exp_samples: [{labels: '{alertname="SandboxPoolUnavailable", pool="down"}', value: 1}]}
+      - {expr: *paging, eval_time: 7m, exp_samples: []}
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'd8_sandbox_rollout_recent_claims{namespace="a", pool="half"}', values: 6x9}
+      - {series: 'd8_sandbox_rollout_recent_failed_claims{namespace="a", pool="half"}', values: 3x9}
+      - {series: 'd8_sandbox_rollout_recent_claims{namespace="a", pool="some"}', values: 20x9}
+      - {series: 'd8_sandbox_rollout_recent_failed_claims{namespace="a", pool="some"}', values: 9x9}
+      - {series: 'd8_sandbox_rollout_recent_claims{namespace="a", pool="few"}', values: 2x9}
+      - {series: 'd8_sandbox_rollout_recent_failed_claims{namespace="a", pool="few"}', values: 2x9}
+    promql_expr_test:
+      - expr: 'sum by (alertname, pool) (ALERTS{alertstate="firing"})'
+        eval_time: 3m
+        exp_samples: [{labels: '{alertname="SandboxClaimsFailing", pool="half"}', value: 1}]
+  # A pool of 0 is meant to start cold.
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x40}
+      - {series: 'd8_sandbox_rollout_replicas{namespace="a", pool="small"}', values: 2x40}
+      - {series: 'd8_sandbox_rollout_replicas{namespace="a", pool="large"}', values: 20x40}
+      - {series: 'd8_sandbox_rollout_replicas{namespace="a", pool="zero"}', values: 0x40}
+      - {series: 'agent_sandbox_claim_creation_total{namespace="system", exported_namespace="a", warmpool_name="small", launch_type="cold"}', values: 0+1x40}
+      - {series: 'agent_sandbox_claim_creation_total{namespace="system", exported_namespace="a", warmpool_name="small", launch_type="warm"}', values: 0+2x40}
+      - {series: 'agent_sandbox_claim_creation_total{namespace="a", warmpool_name="large", launch_type="cold"}', values: 0+1x40}
+      - {series: 'agent_sandbox_claim_creation_total{namespace="a", warmpool_name="large", launch_type="warm"}', values: 0+9x40}
+      - {series: 'agent_sandbox_claim_creation_total{namespace="a", warmpool_name="zero", launch_type="cold"}', values: 0+5x40}
+    promql_expr_test:
+      - expr: 'sum by (alertname, pool) (ALERTS{alertstate="firing"})'
+        eval_time: 30m
+        exp_samples: [{labels: '{alertname="SandboxClaimsStartCold", pool="small"}', value: 1}]
   # A scrape that misses the series does not start the clock again.
   - interval: 1m
     input_series:
