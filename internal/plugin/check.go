@@ -27,6 +27,8 @@ type checked struct {
 	Members        int      `json:"members"`
 	Stale          int      `json:"stale"`
 	StaleRevisions []string `json:"staleRevisions"`
+	// SourceNotLive names a guarded pool's source, where the live template is not a copy of it as it is now.
+	SourceNotLive string `json:"sourceNotLive,omitempty"`
 	// Claims counts those that have a sandbox, and OutdatedClaims those of them that are outdated or unknown.
 	// Both are null where claims cannot be listed.
 	Claims         *int `json:"claims"`
@@ -43,6 +45,9 @@ func (p *plugin) checkCommand() *cobra.Command {
 		if i := slices.IndexFunc(pools, func(c *checked) bool { return c.Stale > 0 }); i >= 0 && err == nil {
 			return fmt.Errorf("%w: see why with `kubectl sandbox-rollout diff %s -n %s`", errStale, pools[i].Pool, pools[i].Namespace)
 		}
+		if i := slices.IndexFunc(pools, func(c *checked) bool { return c.SourceNotLive != "" }); i >= 0 && err == nil {
+			return fmt.Errorf("%w: see why with `kubectl sandbox-rollout status %s -n %s`", errNotLive, pools[i].Pool, pools[i].Namespace)
+		}
 		return err
 	})
 }
@@ -56,7 +61,11 @@ func checkRow(c *checked) row {
 	if c.Claims != nil {
 		claims = fmt.Sprintf("%d of %d", *c.OutdatedClaims, *c.Claims)
 	}
-	return row{cells: []any{c.Namespace, c.Pool, cmp.Or(c.Revision, "(no template)"), c.Members, stale, claims}}
+	r := row{cells: []any{c.Namespace, c.Pool, cmp.Or(c.Revision, "(no template)"), c.Members, stale, claims}}
+	if c.SourceNotLive != "" {
+		r.details = []string{"its source, SandboxTemplate " + c.SourceNotLive + ", is not live: it is held back, or no operator serves the guard"}
+	}
+	return r
 }
 
 func (p *plugin) check(ctx context.Context) ([]*checked, error) {
@@ -95,6 +104,9 @@ func (p *plugin) check(ctx context.Context) ([]*checked, error) {
 func checkMembers(pool *surveyed) *checked {
 	c := &checked{
 		Namespace: pool.Namespace, Pool: pool.Name, Template: pool.pool.Template, Members: len(pool.members), StaleRevisions: []string{},
+	}
+	if pool.pool.Source != "" && !pool.servesSource() {
+		c.SourceNotLive = pool.pool.Source
 	}
 	judge := revision.Judge{Live: pool.live(), Earlier: pool.status.Members}
 	if judge.Live != nil {

@@ -13,11 +13,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/inventory"
 )
 
 // claimSelection is the flags that `claims` and `claims evict` share.
 type claimSelection struct {
-	image    imageFilter
+	image    inventory.Filter
 	revision string
 }
 
@@ -25,7 +27,7 @@ func (p *plugin) selectsClaims(command *cobra.Command, selection *claimSelection
 	command.Args = cobra.MaximumNArgs(1)
 	command.ValidArgsFunction = p.completePools
 	p.takesAllNamespaces(command, "look in every namespace")
-	command.Flags().Var(&selection.image, "image", "select those that run this repository, tag or digest, whether outdated or not")
+	command.Flags().Var(&selection.image, "image", "select those that run this repository, end of a name, tag or digest, outdated or not")
 	command.Flags().StringVar(&selection.revision, "revision", "", "select those that run this revision")
 	command.RunE = p.connected(func(ctx context.Context, arguments []string) error {
 		list, err := p.findClaims(ctx, arguments, selection)
@@ -37,10 +39,10 @@ func (p *plugin) selectsClaims(command *cobra.Command, selection *claimSelection
 }
 
 // narrows reports whether a flag says which claims are meant.
-func (s *claimSelection) narrows() bool { return s.image.text != "" || s.revision != "" }
+func (s *claimSelection) narrows() bool { return s.image.String() != "" || s.revision != "" }
 
 func (s *claimSelection) selects(item *claimItem) bool {
-	runsImage := s.image.text == "" || slices.ContainsFunc(slices.Concat(item.Images, item.Digests), s.image.matches)
+	runsImage := s.image.String() == "" || slices.ContainsFunc(slices.Concat(item.Images, item.Digests), s.image.Matches)
 	return runsImage && (s.revision == "" || s.revision == item.Revision)
 }
 
@@ -69,12 +71,12 @@ func (p *plugin) findClaims(ctx context.Context, arguments []string, selection *
 	}
 	list = slices.DeleteFunc(list, func(item *claimItem) bool { return pool.Name != "" && item.Pool != pool.Name })
 	// Without the Pods, an empty answer about an image would prove nothing.
-	if err := p.addDigests(ctx, list, scope); apierrors.IsForbidden(err) && selection.image.text == "" {
+	if err := p.addDigests(ctx, list, scope); apierrors.IsForbidden(err) && selection.image.String() == "" {
 		p.note("warning: digests are left out, because you may not list Pods")
 	} else if err != nil {
 		return nil, err
 	}
-	if selection.image.digest != "" {
+	if selection.image.ByDigest() {
 		p.warnOfTags(list)
 	}
 	return slices.DeleteFunc(list, func(item *claimItem) bool { return !selection.selects(item) }), nil

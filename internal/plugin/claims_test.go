@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -9,27 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 )
-
-func TestAnImageIsFoundByAnyOfItsSpellings(t *testing.T) {
-	digest := "sha256:" + strings.Repeat("a", 64)
-	for _, c := range []struct {
-		filter, image string
-		want          bool
-	}{
-		{"busybox", "docker.io/library/busybox:1.36", true},
-		{"busybox:latest", "busybox", true},
-		{"busybox:1.3", "busybox:1.36", false},
-		{"example.com/agent", "example.com/agent-tools:1", false},
-		{"example.com/agent:1", "example.com/agent:1@" + digest, true},
-		{digest, "mirror.example.com/agent@" + digest, true},
-		{"example.com/agent@" + digest, "example.com/agent:1", false},
-	} {
-		var filter imageFilter
-		require.NoError(t, filter.Set(c.filter))
-		assert.Equal(t, c.want, filter.matches(c.image), "%+v", c)
-	}
-	assert.ErrorContains(t, new(imageFilter).Set(""), "give a repository")
-}
 
 func TestTextInACSVCellStaysText(t *testing.T) {
 	streams, _, out, _ := genericiooptions.NewTestIOStreams()

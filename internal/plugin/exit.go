@@ -7,7 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// The exit codes of --detailed-exit-code. Without it, all but the findings of `check` are exitError.
+// The exit codes of --detailed-exit-code. Without it, all but the findings of `check` and `images` are exitError.
 const (
 	exitError            = 1
 	exitFindings         = 2
@@ -18,8 +18,11 @@ const (
 	exitInterrupted      = 130
 )
 
-// errStale is the finding of `check`.
-var errStale = errors.New("some pools hand out stale sandboxes")
+// The findings of `check`.
+var (
+	errStale   = errors.New("some pools hand out stale sandboxes")
+	errNotLive = errors.New("some guarded pools do not serve their source")
+)
 
 // codedError has a detailed exit code.
 type codedError struct {
@@ -34,7 +37,7 @@ func withCode(code int, format string, args ...any) error {
 func exitCode(err error, detailed bool) int {
 	coded, hasCode := errors.AsType[codedError](err)
 	switch {
-	case errors.Is(err, errStale):
+	case errors.Is(err, errStale), errors.Is(err, errNotLive), errors.Is(err, errImageInUse):
 		return exitFindings
 	case detailed && hasCode:
 		return coded.code

@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/manifest"
 )
 
@@ -60,12 +62,30 @@ func (p *plugin) readFile(name string) ([]manifest.Object, error) {
 }
 
 func (p *plugin) moduleConfigsAmong(objects []manifest.Object) ([]manifest.Object, error) {
+	for _, object := range objects {
+		if isMisnamed(object.Unstructured) {
+			return nil, fmt.Errorf("%s: %s", object.Place("metadata.name"), misnamed(object.Unstructured))
+		}
+	}
 	configs := slices.DeleteFunc(objects, func(o manifest.Object) bool { return !isModuleConfig(o) })
 	if len(configs) == 0 {
 		return nil, fmt.Errorf("found no ModuleConfig named %s in %s: the operator reads no other",
 			v1alpha1.ModuleName, strings.Join(p.files, ", "))
 	}
 	return configs, nil
+}
+
+// isMisnamed tells a ModuleConfig of another name whose `pools` look like ours.
+func isMisnamed(o *unstructured.Unstructured) bool {
+	isEntry := func(entry tree.Map) bool {
+		return entry["selector"] != nil || (entry["namespace"] != nil && entry["name"] != nil)
+	}
+	return o.GetKind() == moduleconfig.Kind.Kind && o.GetName() != v1alpha1.ModuleName &&
+		slices.ContainsFunc(tree.Objects(moduleconfig.SettingsOf(o), "pools"), isEntry)
+}
+
+func misnamed(o *unstructured.Unstructured) string {
+	return fmt.Sprintf("ModuleConfig %s has settings of ours, and is ignored: move them into the one named %s", o.GetName(), v1alpha1.ModuleName)
 }
 
 func isModuleConfig(o manifest.Object) bool {

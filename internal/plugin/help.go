@@ -25,6 +25,10 @@ var examples = map[string][]string{
 		"Who still runs an older revision?", "claims my-pool -n agents",
 		"Who runs this image, for an auditor?", "claims -A --image example.com/agent:1.2 -o csv",
 	},
+	"images": {
+		"Which images are in use?", "images -A",
+		"Prove that nothing runs one, or would", "images -A --image agent:1.4 -o json > proof.json",
+	},
 	"evict":     {"End the outdated claims over an hour", "claims evict my-pool --outdated --within 1h"},
 	"validate":  {"Check a file before you commit it", "validate -f moduleconfig.yaml"},
 	"plan":      {"What would this file do to the cluster?", "plan -f moduleconfig.yaml"},
@@ -34,12 +38,12 @@ var examples = map[string][]string{
 		"The same for every pool", "import -A > moduleconfig.yaml",
 	},
 	"undo": {
-		"Go back to the last good revision", "undo my-pool -n agents",
-		"Print the change for Git, and apply nothing", "undo my-pool --to-revision rev-1 --dry-run",
+		"A bad revision has passed its checks", "undo my-pool -n agents",
+		"For a managed pool, print the change for Git", "undo my-pool --to-revision rev-1 --dry-run",
 	},
 	"approve": {"Approve the revision that you have reviewed", "approve my-pool --revision rev-2"},
 	"promote": {
-		"Skip staging, soak and approval, and keep the pool full", "promote my-pool -n agents",
+		"Start a revision or restart that waits, and keep the pool full", "promote my-pool -n agents",
 		"Also delete the old members at once", "promote my-pool -n agents --now",
 	},
 	"pause": {
@@ -49,7 +53,7 @@ var examples = map[string][]string{
 	"resume":  {"Let one team's pools go on", "resume -A -l team=search"},
 	"abort":   {"Give up the revision that is rolling out", "abort my-pool -n agents"},
 	"retry":   {"Try again once the cause is fixed", "retry my-pool -n agents"},
-	"restart": {"Pick up a Secret that has changed", "restart my-pool -n agents"},
+	"restart": {"Pick up a changed Secret in one team's pools", "restart -A -l team=search"},
 }
 
 // addHelp gives each command its examples, and hides kubectl's rarer flags, which would bury ours.

@@ -13,15 +13,41 @@ import (
 )
 
 func (p *plugin) historyCommand() *cobra.Command {
-	return p.withOutput(p.poolCommand("history POOL", "List a pool's last ten rollouts", p.history))
+	return p.withOutput(p.poolsCommand("history", "List a pool's last ten rollouts", p.history))
 }
 
-func (p *plugin) history(ctx context.Context, pool types.NamespacedName, _ []string) error {
-	rollout, err := p.rollout(ctx, pool)
-	if err != nil {
-		return err
+// pastRollout names its pool only among several.
+type pastRollout struct {
+	Namespace string `json:"namespace,omitempty"`
+	Pool      string `json:"pool,omitempty"`
+	v1alpha1.Outcome
+}
+
+func (p *plugin) history(ctx context.Context, chosen selection) error {
+	var list []pastRollout
+	for _, pool := range chosen.pools {
+		rollout, err := p.rollout(ctx, pool)
+		if err != nil {
+			return err
+		}
+		if !chosen.several {
+			pool = types.NamespacedName{}
+		}
+		for _, past := range rollout.Status.History {
+			list = append(list, pastRollout{pool.Namespace, pool.Name, past})
+		}
 	}
-	return printList(p, rollout.Status.History, "No rollout has ended yet.", "NUMBER REVISION OUTCOME AGE TOOK", historyRow)
+	header := "NUMBER REVISION OUTCOME AGE TOOK"
+	if chosen.several {
+		header = "NAMESPACE POOL " + header
+	}
+	return printList(p, list, "No rollout has ended yet.", header, func(past pastRollout) row {
+		r := historyRow(past.Outcome)
+		if chosen.several {
+			r.cells = append([]any{past.Namespace, past.Pool}, r.cells...)
+		}
+		return r
+	})
 }
 
 func historyRow(o v1alpha1.Outcome) row {

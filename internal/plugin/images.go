@@ -4,86 +4,90 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"strings"
+	"time"
 
-	"github.com/distribution/reference"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"github.com/spf13/cobra"
 
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/inventory"
 )
 
-// imageFilter is the value of --image: a repository, one with a tag or digest, or a digest alone.
-type imageFilter struct{ text, repository, tag, digest string }
+// errImageInUse is the finding of `images`.
+var errImageInUse = errors.New("the image is in use")
 
-func (f *imageFilter) String() string { return f.text }
-func (f *imageFilter) Type() string   { return "image" }
-
-func (f *imageFilter) Set(text string) error {
-	parsed, err := reference.ParseAnyReference(text)
-	if err != nil {
-		return errors.New("give a repository, one with a tag, or a digest, such as example.com/agent:1.2 or sha256:…")
-	}
-	*f = imageFilter{text: text}
-	if named, ok := parsed.(reference.Named); ok {
-		f.repository = named.Name()
-	}
-	if tagged, ok := parsed.(reference.Tagged); ok {
-		f.tag = tagged.Tag()
-	}
-	if digested, ok := parsed.(reference.Digested); ok {
-		f.digest = digested.Digest().String()
-	}
-	return nil
+func (p *plugin) imagesCommand() *cobra.Command {
+	var filter inventory.Filter
+	command := p.listingCommand("images", "List all that runs an image or would build from it; needs no operator",
+		func(ctx context.Context) error { return p.images(ctx, &filter) })
+	command.Flags().Var(&filter, "image", "exit with 2 if anything has this repository, end of a name, tag or digest")
+	return command
 }
 
-// matches finds a digest under any name, since a mirror serves the same image.
-func (f *imageFilter) matches(image string) bool {
-	var other imageFilter
-	switch err := other.Set(image); {
-	case err != nil:
-		return false
-	case f.digest != "":
-		return f.digest == other.digest
-	case other.tag == "" && other.digest == "":
-		other.tag = "latest"
+func (p *plugin) images(ctx context.Context, filter *inventory.Filter) error {
+	report, unread := inventory.Search(ctx, p.client, string(p.scope()), filter)
+	if config, err := p.kubeconfig.ToRawKubeConfigLoader().RawConfig(); err == nil {
+		report.Cluster.Context = cmp.Or(*p.kubeconfig.Context, config.CurrentContext)
 	}
-	return f.repository == other.repository && (f.tag == "" || f.tag == other.tag)
+	var err error
+	if p.format != "" {
+		err = p.encode(report)
+	} else {
+		p.printImages(report)
+	}
+	switch {
+	case unread != nil:
+		return fmt.Errorf("this list proves nothing, because not all could be read: %w", unread)
+	case err == nil && report.Filter != "" && len(report.Items) > 0:
+		return fmt.Errorf("%w: %s", errImageInUse, report.Filter)
+	}
+	return err
 }
 
-// appendNew leaves out a text that is empty, or in the list already.
-func appendNew(list []string, text string) []string {
-	if text == "" || slices.Contains(list, text) {
-		return list
+func (p *plugin) printImages(report *inventory.Report) {
+	for _, item := range report.Items {
+		p.say("%s  %s", item.Image, cmp.Or(item.Digest, "(digest not known)"))
+		for _, line := range userLines(item.Users, report.Filter != "") {
+			p.say("    %s", line)
+		}
 	}
-	return append(list, text)
+	where := "namespace " + report.Namespace + " (-A looks in all)"
+	if report.Namespace == "" {
+		where = "every namespace"
+	}
+	if len(report.Items) == 0 && len(report.Unread) == 0 {
+		p.say("Nothing runs %s, or would build from it.", cmp.Or(report.Filter, "any image"))
+	}
+	p.note("Searched %s of %s at %s.", where, cmp.Or(report.Cluster.Name, report.Cluster.Context, report.Cluster.Server),
+		report.Time.Format(time.RFC3339))
+	if len(report.Unresolved) > 0 {
+		p.note("warning: no Pod runs these tags, so their digests are not known: search for the tag too: %s",
+			strings.Join(report.Unresolved, ", "))
+	}
+	for _, earlier := range report.Undo {
+		p.note("warning: `undo` on pool %s/%s would bring it back, with %s", earlier.Namespace, earlier.Pool, earlier.Name)
+	}
 }
 
-// addDigests adds what the claims' Pods really run.
-func (p *plugin) addDigests(ctx context.Context, list []*claimItem, scope client.InNamespace) error {
-	items := map[types.NamespacedName]*claimItem{}
-	for _, item := range list {
-		items[types.NamespacedName{Namespace: item.Namespace, Name: item.Sandbox}] = item
+// userLines names each user or, in a list of all images, counts those of a kind.
+func userLines(users []inventory.User, named bool) (lines []string) {
+	counts, kinds := map[inventory.User]int{}, []inventory.User(nil)
+	for _, user := range users {
+		isSandbox := user.Role == inventory.Member || user.Role == inventory.Claimed || user.Role == inventory.Suspended
+		if isSandbox && !named {
+			user.Name = ""
+		}
+		if counts[user] == 0 {
+			kinds = append(kinds, user)
+		}
+		counts[user]++
 	}
-	return p.client.Each(ctx, corev1.SchemeGroupVersion.WithKind("Pod"), func(pod *unstructured.Unstructured) {
-		owner := cmp.Or(metav1.GetControllerOf(pod), &metav1.OwnerReference{})
-		item := items[types.NamespacedName{Namespace: pod.GetNamespace(), Name: owner.Name}]
-		if item == nil || owner.Kind != agentsandbox.Sandbox.Kind {
-			return
+	for _, user := range kinds {
+		line := fmt.Sprintf("%-14s  %s/%s", user.Role, user.Namespace, user.Name)
+		if user.Name == "" {
+			line = fmt.Sprintf("%-14s  %d in %s", user.Role, counts[user], user.Namespace)
 		}
-		// A webhook may have changed the Pod, or someone the Sandbox since.
-		for _, image := range revision.Images(tree.Map{"podTemplate": pod.Object}) {
-			item.Images = appendNew(item.Images, image)
-		}
-		podStatus := pod.Object["status"]
-		for _, status := range append(tree.Objects(podStatus, "containerStatuses"), tree.Objects(podStatus, "initContainerStatuses")...) {
-			item.Digests = appendNew(item.Digests, strings.TrimPrefix(tree.Text(status, "imageID"), "docker-pullable://"))
-		}
-	}, scope)
+		lines = append(lines, strings.TrimSuffix(line+", pool "+user.Pool, ", pool "))
+	}
+	return lines
 }

@@ -31,7 +31,8 @@ func (p *plugin) list(ctx context.Context) error {
 		rollout.ManagedFields = nil
 		shards.Insert(rollout.Status.Shard)
 	}
-	err := printList(p, list.Items, p.none("pool of the settings"), "NAMESPACE POOL PHASE LOCK UPDATED REVISION", listRow)
+	err := printList(p, list.Items, p.none("pool of the settings"), "NAMESPACE POOL HEALTH READY SERVING PHASE LOCK UPDATED REVISION", listRow)
+	p.warnOfOtherConfigs(ctx)
 	// Only those who may read the ModuleConfig are told that the pools do not follow it.
 	config, _ := p.moduleConfig(ctx)
 	if message := moduleconfig.Validate(config).Message(); message != "" {
@@ -46,11 +47,27 @@ func (p *plugin) list(ctx context.Context) error {
 func listRow(rollout v1alpha1.PoolRollout) row {
 	s := &rollout.Status
 	updated := fmt.Sprintf("%d/%d", s.UpdatedReplicas, s.Replicas)
-	r := row{cells: []any{rollout.Namespace, rollout.Name, s.Phase, lockState(s), updated, cmp.Or(revisions(s), "-")}}
+	r := row{cells: []any{
+		rollout.Namespace, rollout.Name, cmp.Or(s.Health.Status, "-"), fmt.Sprintf("%d/%d", s.ReadyReplicas, s.Replicas),
+		cmp.Or(s.ServingRevision, "-"), s.Phase, lockState(s), updated, cmp.Or(revisions(s), "-"),
+	}}
+	if s.Health.Status == v1alpha1.Unhealthy {
+		r.details = s.Health.Issues
+	}
 	if s.Pending != nil || s.Phase == v1alpha1.PhaseFailed || s.Phase == v1alpha1.PhasePaused || s.Phase == v1alpha1.PhaseWaiting {
-		r.details = []string{s.Message}
+		r.details = append(slices.Clip(r.details), s.Message)
 	}
 	return r
+}
+
+// warnOfOtherConfigs tells those who may list ModuleConfigs of one that has our settings under a name that nothing reads.
+func (p *plugin) warnOfOtherConfigs(ctx context.Context) {
+	configs, _ := p.client.All(ctx, moduleconfig.Kind)
+	for i := range configs {
+		if isMisnamed(&configs[i]) {
+			p.note("warning: %s", misnamed(&configs[i]))
+		}
+	}
 }
 
 // revisions shows where a pool is, and where it is going.

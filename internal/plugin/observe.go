@@ -81,6 +81,7 @@ func (p *plugin) observe(ctx context.Context, pool types.NamespacedName, last *o
 	}
 	switch err := p.client.Get(ctx, pool, &o.rollout); {
 	case apierrors.IsNotFound(err) && o.entry == nil, err == nil && o.left && o.rollout.Status.Phase == "":
+		p.warnOfOtherConfigs(ctx)
 		return nil, unknownPool(pool)
 	case apierrors.IsNotFound(err):
 		if namespace, err := p.client.Find(ctx, snapshot.NamespaceKind, "", pool.Namespace); namespace == nil && err == nil {

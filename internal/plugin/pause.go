@@ -4,17 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
@@ -45,7 +40,7 @@ func (p *plugin) pauseCommand() *cobra.Command {
 		fields["pauseUntil"] = until
 		return fields, "is paused until " + until
 	}
-	command := p.poolsCommand("pause", "Stop replacing members and changing templates", pause)
+	command := p.pausingCommand("pause", "Stop replacing members and changing templates", pause)
 	command.Flags().StringVar(&reason, "reason", "", "why, for whoever looks at the pool")
 	command.Flags().DurationVar(&length, "for", 0, "end the pause after this long, such as 2h")
 	command.PreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -58,7 +53,7 @@ func (p *plugin) pauseCommand() *cobra.Command {
 }
 
 func (p *plugin) resumeCommand() *cobra.Command {
-	return p.poolsCommand("resume", "Go on after a pause", func(spec *v1alpha1.PoolRolloutSpec) (tree.Map, string) {
+	return p.pausingCommand("resume", "Go on after a pause", func(spec *v1alpha1.PoolRolloutSpec) (tree.Map, string) {
 		if !paused(spec) {
 			return nil, "is not paused, so nothing was changed"
 		}
@@ -66,66 +61,25 @@ func (p *plugin) resumeCommand() *cobra.Command {
 	})
 }
 
-// poolsCommand is one that edits the pools that are named, or that -l and -A select.
-func (p *plugin) poolsCommand(name, short string, change edit) *cobra.Command {
-	var selector string
-	command := &cobra.Command{
-		Use: name + " [POOL...]", Short: short, ValidArgsFunction: p.completePools,
-		RunE: func(cmd *cobra.Command, names []string) error {
-			named, selected := len(names) > 0, selector != "" || p.allNamespaces
-			if named == selected {
-				return errors.New("either name pools, or select them with -l or -A")
-			}
-			if err := p.connect(); err != nil {
-				return err
-			}
-			pools, err := p.selectPools(cmd.Context(), names, selector)
+// pausingCommand asks no question, because a pause changes no member, and has to work in a hurry.
+func (p *plugin) pausingCommand(name, short string, change edit) *cobra.Command {
+	return p.poolsCommand(name, short, func(ctx context.Context, chosen selection) error {
+		// A wrong name fails before anything is written.
+		var pools []v1alpha1.PoolRollout
+		for _, pool := range chosen.pools {
+			rollout, err := p.rollout(ctx, pool)
 			if err != nil {
-				return err
+				var o *observation
+				o, err = p.currentStatus(ctx, pool)
+				if err != nil {
+					return err
+				}
+				rollout = &o.rollout
 			}
-			return p.editPools(cmd.Context(), pools, change)
-		},
-	}
-	command.Flags().StringVarP(&selector, "selector", "l", "", "select by the SandboxWarmPools' labels")
-	p.takesAllNamespaces(command, "select in every namespace")
-	return command
-}
-
-// selectPools fails if any name is wrong, before anything is written.
-func (p *plugin) selectPools(ctx context.Context, names []string, selector string) (pools []v1alpha1.PoolRollout, err error) {
-	for _, name := range names {
-		o, err := p.currentStatus(ctx, p.poolNamed(name))
-		if err != nil {
-			return nil, err
+			pools = append(pools, *rollout)
 		}
-		pools = append(pools, o.rollout)
-	}
-	if len(names) > 0 {
-		return pools, nil
-	}
-	var list v1alpha1.PoolRolloutList
-	if err := p.client.List(ctx, &list, p.scope()); err != nil {
-		return nil, err
-	}
-	pools = list.Items
-	if selector != "" {
-		parsed, err := labels.Parse(selector)
-		if err != nil {
-			return nil, fmt.Errorf("-l: %w", err)
-		}
-		matches := map[types.NamespacedName]bool{}
-		err = p.client.Each(ctx, agentsandbox.Pool, func(pool *unstructured.Unstructured) {
-			matches[client.ObjectKeyFromObject(pool)] = true
-		}, p.scope(), client.MatchingLabelsSelector{Selector: parsed})
-		if err != nil {
-			return nil, err
-		}
-		pools = slices.DeleteFunc(pools, func(pool v1alpha1.PoolRollout) bool { return !matches[client.ObjectKeyFromObject(&pool)] })
-	}
-	if len(pools) == 0 {
-		return nil, errors.New("that selects no pool of the settings: see `kubectl sandbox-rollout list -A`")
-	}
-	return pools, nil
+		return p.editPools(ctx, pools, change)
+	})
 }
 
 // editPools writes to all before it waits for any, and goes on past a pool that refuses.

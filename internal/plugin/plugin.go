@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,8 @@ type plugin struct {
 	allNamespaces     bool
 	files             []string
 	detailedExitCode  bool
+	// retryToken is one for the whole run, so that pools which share a template are not asked twice.
+	retryToken func() string
 
 	// These are set by connect.
 	client    *kube.Client
@@ -60,7 +63,7 @@ func Run(ctx context.Context, arguments []string, streams genericiooptions.IOStr
 func Command(streams genericiooptions.IOStreams) *cobra.Command { return newPlugin(streams).command() }
 
 func newPlugin(streams genericiooptions.IOStreams) *plugin {
-	return &plugin{IOStreams: streams, kubeconfig: genericclioptions.NewConfigFlags(false)}
+	return &plugin{IOStreams: streams, kubeconfig: genericclioptions.NewConfigFlags(false), retryToken: sync.OnceValue(token)}
 }
 
 func (p *plugin) command() *cobra.Command {
@@ -78,7 +81,7 @@ func (p *plugin) command() *cobra.Command {
 	flags.BoolVar(&p.detailedExitCode, "detailed-exit-code", false,
 		"exit with 2 for findings, 3 failed, 4 timed out, 5 awaiting approval, 6 forbidden")
 	root.AddCommand(p.listCommand(), p.statusCommand(), p.historyCommand(), p.diffCommand(), p.undoCommand(),
-		p.checkCommand(), p.claimsCommand(), p.importCommand(), p.validateCommand(), p.planCommand(),
+		p.checkCommand(), p.claimsCommand(), p.imagesCommand(), p.importCommand(), p.validateCommand(), p.planCommand(),
 		p.preflightCommand(), p.pauseCommand(), p.resumeCommand())
 	root.AddCommand(p.steeringCommands()...)
 	addHelp(root)

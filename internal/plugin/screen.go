@@ -40,7 +40,7 @@ func newScreen(out io.Writer) *screen {
 
 func (s *screen) show(o *observation) {
 	if s.size == nil {
-		lines := append([]string{summary(o)}, checkLines(&o.rollout.Status, o.preflightLog)...)
+		lines := slices.Concat([]string{summary(o)}, healthLines(o), checkLines(&o.rollout.Status, o.preflightLog))
 		for _, line := range lines {
 			if !slices.Contains(s.shown, line) {
 				printLine(s.out, line)
@@ -66,6 +66,24 @@ func summary(o *observation) string {
 		return "waiting for the operator to see the latest change"
 	}
 	return clip.Line(fmt.Sprintf("%s, %s: %s", o.rollout.Status.Phase, lockState(&o.rollout.Status), o.rollout.Status.Message))
+}
+
+// healthLines say whether claims are served, which the phase does not.
+func healthLines(o *observation) []string {
+	status := &o.rollout.Status
+	if !o.current || status.Health.Status == "" {
+		return nil
+	}
+	line := "  Healthy: claims are served"
+	if status.Health.Status != v1alpha1.Healthy {
+		line = fmt.Sprintf("  %s: %s", status.Health.Status, strings.Join(status.Health.Issues, "; "))
+	} else if status.ServingRevision != "" {
+		line = "  Healthy: claims get " + status.ServingRevision
+	}
+	if status.Claims == 0 {
+		return []string{clip.Line(line)}
+	}
+	return []string{clip.Line(line), fmt.Sprintf("  %d of %d live claims started cold", status.ColdClaims, status.Claims)}
 }
 
 func lockState(status *v1alpha1.PoolRolloutStatus) string {
@@ -156,6 +174,9 @@ func (s *screen) frame(o *observation, width int) []string {
 	message := clip.Line(status.Message)
 	if !o.current {
 		message = summary(o)
+	}
+	for _, line := range healthLines(o) {
+		message += "\n" + strings.TrimSpace(line)
 	}
 	if status.OutdatedClaims > 0 {
 		message += fmt.Sprintf("\nclaimed sandboxes on an older revision: %d", status.OutdatedClaims)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -31,7 +32,7 @@ type statusRun struct {
 
 func (p *plugin) statusCommand() *cobra.Command {
 	s := &statusRun{plugin: p}
-	command := p.poolCommand("status POOL", "Show a pool, and follow its rollout", s.run)
+	command := p.poolsCommand("status", "Show whether a pool serves claims, and follow its rollout", s.run)
 	flags := command.Flags()
 	flags.BoolVar(&s.wait, "wait", false, "exit with 0 once the latest edit has rolled out, and with 1 when it fails")
 	flags.StringVar(&s.revision, "revision", "", "wait for this revision, which may not have been applied yet")
@@ -47,12 +48,38 @@ func (p *plugin) statusCommand() *cobra.Command {
 	return p.withOutput(command)
 }
 
-func (s *statusRun) run(ctx context.Context, pool types.NamespacedName, _ []string) error {
+// run takes several pools one after the other, under one timeout. Unless it waits, it then shows each once.
+func (s *statusRun) run(ctx context.Context, chosen selection) (errs error) {
 	if s.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, s.timeout)
 		defer cancel()
 	}
+	s.watch = s.watch && !chosen.several
+	var shown []v1alpha1.PoolRollout
+	for _, pool := range chosen.pools {
+		if chosen.several && s.format == "" {
+			s.say("%s", pool)
+		}
+		last, err := s.follow(ctx, pool)
+		if errs = errors.Join(errs, err); last != nil {
+			shown = append(shown, last.rollout)
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	switch {
+	case s.format != "" && chosen.several:
+		return errors.Join(errs, s.encode(itemsOf(shown)))
+	case s.format != "" && len(shown) > 0:
+		return errors.Join(errs, s.encode(shown[0]))
+	}
+	return errs
+}
+
+// follow returns the last observation, if there has been one.
+func (s *statusRun) follow(ctx context.Context, pool types.NamespacedName) (*observation, error) {
 	waits := s.wait || s.revision != ""
 	screen := newScreen(s.Out)
 	var last *observation
@@ -78,16 +105,19 @@ func (s *statusRun) run(ctx context.Context, pool types.NamespacedName, _ []stri
 		err = withCode(exitTimedOut, "pool %s has not rolled out %s within %s: %s",
 			pool, cmp.Or(s.revision, "the latest edit"), s.timeout, said)
 	}
-	if last == nil {
-		return err
-	}
-	if s.format != "" {
-		err = cmp.Or(err, s.encode(last.rollout))
-	}
-	if err == nil && !waits {
+	if last != nil && err == nil && !waits {
 		err = s.checkOperator(ctx, last.rollout.Status.Shard)
 	}
-	return err
+	return last, err
+}
+
+// startsTooLate fails a wait that could only time out. The time may be nil.
+func (s *statusRun) startsTooLate(ctx context.Context, o *observation, start *metav1.Time) error {
+	if end, limited := ctx.Deadline(); !limited || start == nil || start.Time.Before(end) {
+		return nil
+	}
+	return withCode(exitTimedOut, "pool %s starts at %s, which is later than the timeout of %s: %s. Raise --timeout, or run `promote`",
+		o.key(), start.UTC().Format(time.RFC3339), s.timeout, o.rollout.Status.Message)
 }
 
 // preflightLog reads that of a failed preflight with the user's own rights, or says why it cannot. The last observation may be nil.
@@ -136,7 +166,9 @@ func (s *statusRun) rolledOut(ctx context.Context, o *observation) (bool, error)
 		if s.stopAtApproval && status.Reason == v1alpha1.ReasonAwaitingApproval {
 			return false, withCode(exitAwaitingApproval, "pool %s: %s", o.key(), status.Message)
 		}
-		return false, s.previousStageFailure(ctx, o, status.Pending)
+		return false, cmp.Or(s.startsTooLate(ctx, o, status.Pending.Until), s.previousStageFailure(ctx, o, status.Pending))
+	case status.Rollout != nil && failureCounts:
+		return false, s.startsTooLate(ctx, o, status.Rollout.StartsAt)
 	}
 	restarting := status.Rollout != nil
 	return latest && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !restarting, nil

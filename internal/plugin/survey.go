@@ -18,9 +18,9 @@ import (
 // surveyed is a pool as the API server has it. Claims may name one that does not exist.
 type surveyed struct {
 	types.NamespacedName
-	// pool and template are nil where they are gone.
-	pool     *snapshot.Pool
-	template *snapshot.Template
+	// These are nil where they are gone. source is for a guarded pool.
+	pool             *snapshot.Pool
+	template, source *snapshot.Template
 	// status is empty where there is no operator.
 	status  v1alpha1.PoolRolloutStatus
 	members []*snapshot.Sandbox
@@ -31,6 +31,18 @@ func (s *surveyed) live() *revision.Template {
 		return nil
 	}
 	return &s.template.Revision
+}
+
+// servesSource reports whether the live template is the source, and no edit of a ConfigMap is known to be held back.
+func (s *surveyed) servesSource() bool {
+	if s.template == nil || s.source == nil {
+		return false
+	}
+	digest := func(of *snapshot.Template) string {
+		return revision.Digest("", of.Annotation, of.Content.Template.Spec)
+	}
+	held := s.status.Rollout != nil && s.status.Rollout.Target.Digest != s.template.Revision.Digest
+	return digest(s.template) == digest(s.source) && !held && (s.status.Pending == nil || s.status.Pending.Changes == "")
 }
 
 // survey is what `check` and `claims` read. It needs no operator, and keeps little of each Sandbox.
@@ -61,6 +73,7 @@ func (p *plugin) survey(ctx context.Context, scope client.InNamespace) (*survey,
 		pool := s.poolAt(row.Namespace, row.Name)
 		pool.pool = row
 		pool.template = templates[types.NamespacedName{Namespace: row.Namespace, Name: row.Template}]
+		pool.source = templates[types.NamespacedName{Namespace: row.Namespace, Name: row.Source}]
 	}, scope)
 	if err != nil {
 		return nil, err

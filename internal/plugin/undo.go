@@ -24,12 +24,12 @@ import (
 func (p *plugin) undoCommand() *cobra.Command {
 	var to string
 	var dryRun bool
-	command := p.poolCommand("undo POOL", "Put the last good revision back in the ModuleConfig",
+	command := p.poolCommand("undo POOL", "Go back to the revision before this one",
 		func(ctx context.Context, pool types.NamespacedName, _ []string) error {
 			return p.undo(ctx, pool, to, dryRun)
 		})
 	command.Flags().StringVar(&to, "to-revision", "", "a revision's name, or a number from the history")
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "print the ModuleConfig, and change nothing")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing; for a managed pool, print the ModuleConfig")
 	return command
 }
 
@@ -41,8 +41,7 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 	case o.left:
 		return unknownPool(pool)
 	case o.rollout.Status.Observed.Source != "":
-		return fmt.Errorf("pool %s is guarded, so its source template is not ours to change: revert it where it is owned, "+
-			"as with `helm rollback`; `kubectl sandbox-rollout diff` shows the change", pool)
+		return p.undoGuarded(ctx, o, to, dryRun)
 	case o.config == nil:
 		return withCode(exitForbidden, "undo edits ModuleConfig %s, which you may not read: ask an administrator, or use abort",
 			v1alpha1.ModuleName)
@@ -55,6 +54,10 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 	revision, err := undoTarget(o, to)
 	if err != nil {
 		return err
+	}
+	if now := target(&o.rollout.Status); now != nil && now.Content == revision.Content && now.Digest != revision.Digest {
+		// They differ only in a ConfigMap or a digest, which the settings do not hold.
+		return p.undoInPlace(ctx, o, revision, dryRun)
 	}
 	changed, err := p.putBack(ctx, o, revision)
 	if err != nil {
@@ -77,6 +80,57 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 	}
 	p.say("templates.%s is back at %s", o.entry.Template, revision.Name)
 	return nil
+}
+
+func (p *plugin) undoGuarded(ctx context.Context, o *observation, to string, dryRun bool) error {
+	status := &o.rollout.Status
+	back, err := previous(&o.rollout)
+	switch {
+	case to != "":
+		back, err = findRevision(&o.rollout, to)
+	case status.Rollout != nil && status.Rollout.Failed && status.LastGood != nil && status.ServingRevision == status.LastGood.Revision.Name:
+		return fmt.Errorf("pool %s has gone back to %s already: "+
+			"to go further, pass --to-revision with one from `kubectl sandbox-rollout history %s -n %s`",
+			o.key(), status.ServingRevision, o.rollout.Name, o.rollout.Namespace)
+	}
+	if err != nil {
+		return err
+	}
+	return p.undoInPlace(ctx, o, back, dryRun)
+}
+
+// undoInPlace has the operator take the pool back, while its source stays as it is.
+func (p *plugin) undoInPlace(ctx context.Context, o *observation, back *v1alpha1.Revision, dryRun bool) error {
+	status := &o.rollout.Status
+	passed := slices.ContainsFunc(status.History, func(past v1alpha1.Outcome) bool {
+		return past.Outcome == v1alpha1.OutcomeSucceeded && past.Revision.Digest == back.Digest
+	})
+	switch now := cmp.Or(target(status), back); {
+	case now.Digest == back.Digest:
+		return fmt.Errorf("%s is what pool %s is due to be on, so there is nothing to undo. %s", back.Name, o.key(), summary(o))
+	case (!passed && cmp.Or(status.LastGood, &v1alpha1.LastGood{}).Revision.Digest != back.Digest) || now.Template != back.Template:
+		return fmt.Errorf("pool %s has not passed %s on its present template, so it cannot go back to that", o.key(), back.Name)
+	case status.Reason == v1alpha1.ReasonInvalidSettings || paused(&o.rollout.Spec):
+		return cmp.Or(refuseIfPaused("go back", o), fmt.Errorf("pool %s cannot move until this is corrected: %s", o.key(), status.Message))
+	}
+	for _, pin := range back.Pins {
+		if pin.Kind != v1alpha1.KindConfigMap {
+			continue
+		}
+		if copied, err := p.client.Find(ctx, snapshot.ConfigMapKind, o.rollout.Namespace, pin.To); copied == nil && err == nil {
+			return fmt.Errorf("the data that %s had in ConfigMap %s is no longer kept: revert the template and the ConfigMap instead",
+				back.Name, pin.Name)
+		}
+	}
+	p.note("This takes pool %s back to %s. Its template and ConfigMaps stay as they are, "+
+		"so the pool is Failed until you correct them or run `retry`.", o.key(), back.Name)
+	if dryRun {
+		return nil
+	}
+	if err := p.askInOwnName(ctx, o.key(), "undo", back.Digest+"@"+token()); err != nil {
+		return err
+	}
+	return p.report(ctx, o.key(), "goes back to "+back.Name)
 }
 
 // putBack edits the observation's copy of the ModuleConfig, and returns the entries whose content that changes.

@@ -140,7 +140,7 @@ func TestAnUrgentRevisionSkipsAfterAndTheFloorAndTheNextDoesNot(t *testing.T) {
 
 	s.terms.MaxUnavailable = 4
 	version := s.catchUp()
-	s.ask("pool", "promote: rev-2")
+	s.ask("pool", "replaceNow: rev-2")
 	assert.Equal(t, 1, s.awaitOpen("pool", "rev-2").OutdatedClaims)
 	assert.Zero(t, s.since(version, "pool").mostSetAside)
 	set("rev-3")

@@ -162,14 +162,14 @@ func TestRestrictSteeringGivesEachVerbItsOwnRight(t *testing.T) {
 	s.create("{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: approver}, rules: [{apiGroups: [sandbox.deckhouse.io], resources: [poolrollouts], verbs: [approve, resume]}]}")
 	s.create("{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: approver}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: approver}, subjects: [{kind: User, name: edit}]}")
 	s.poll("the role", allowed("approve: rev-2"))
-	assert.False(t, allowed("promote: rev-2")())
+	assert.False(t, allowed("replaceNow: rev-2")())
 	s.plugin("resume pool --as edit")
 	s.plugin("approve pool --as edit")
 	assert.Equal(t, "edit", s.awaitOpen("pool", "rev-2").History[0].ApprovedBy)
 
 	s.general = nil
 	s.manage(revision("rev-2", nil), entry)
-	s.poll("the policy to go", allowed("promote: rev-2"))
+	s.poll("the policy to go", allowed("replaceNow: rev-2"))
 }
 
 func TestATenantNeedsTheInspectRoleToKnowThatAStatusIsCurrent(t *testing.T) {

@@ -24,16 +24,24 @@ func owners(object *unstructured.Unstructured) (names []string) {
 	for _, manager := range snapshot.Managers(object) {
 		marked := len(names) > 0 && strings.Contains(strings.ToLower(names[0]), strings.ToLower(manager.Name))
 		if len(manager.SpecFields) > 0 && !byHand(manager) && !onlyScales(manager) && !marked {
-			names = append(names, manager.Name)
+			names = append(names, nameOf(manager))
 		}
 	}
 	return names
 }
 
+// nameOf words the name that the API server gives a client which has sent none.
+func nameOf(manager snapshot.Manager) string {
+	if manager.Name == "" || manager.Name == "unknown" {
+		return "a program that gave no name"
+	}
+	return manager.Name
+}
+
 func scalers(pool *unstructured.Unstructured) (names []string) {
 	for _, manager := range snapshot.Managers(pool) {
 		if onlyScales(manager) && !byHand(manager) {
-			names = append(names, manager.Name)
+			names = append(names, nameOf(manager))
 		}
 	}
 	return names

@@ -62,6 +62,7 @@ func (now *cluster) managed(ctx context.Context, entry *settings.Pool) (*Change,
 		return nil, err
 	}
 	now.incoming[at] = next
+	now.firstImages[key], _, _ = strings.Cut(revision.Of(next).Images, " ")
 
 	change := &Change{Action: Create, To: revision.Of(next).Name}
 	if pool != nil {

@@ -72,6 +72,8 @@ type cluster struct {
 	current *catalog.Catalog
 	// incoming holds the templates as the new settings would leave them.
 	incoming objects
+	// firstImages holds that of each managed pool's template, as the new settings have it.
+	firstImages map[fleet.Key]string
 }
 
 // Changes lists the pools that valid settings would change, in the order that they would start.
@@ -120,6 +122,10 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 			return nil, err
 		}
 	}
+	for _, entry := range watched {
+		changes[entry.Key()] = now.noteWrites(changes[entry.Key()], entry)
+		now.noteMissing(changes[entry.Key()], entry, entries)
+	}
 	return inOrder(changes), nil
 }
 
@@ -153,7 +159,7 @@ func inOrder(changes map[fleet.Key]*Change) (list []Change) {
 func read(ctx context.Context, c *kube.Client) (*cluster, error) {
 	now := &cluster{
 		client: c, namespaces: map[string]*snapshot.Namespace{}, pools: map[fleet.Key]*snapshot.Pool{},
-		templates: objects{}, incoming: objects{}, statuses: map[fleet.Key]*v1alpha1.PoolRolloutStatus{},
+		templates: objects{}, incoming: objects{}, firstImages: map[fleet.Key]string{}, statuses: map[fleet.Key]*v1alpha1.PoolRolloutStatus{},
 	}
 	for _, kind := range []schema.GroupVersionKind{snapshot.NamespaceKind, agentsandbox.Pool, agentsandbox.Template} {
 		err := c.Each(ctx, kind, func(object *unstructured.Unstructured) {

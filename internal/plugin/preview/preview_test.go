@@ -188,6 +188,18 @@ func TestAGuardedPoolKeepsItsTeamsRevision(t *testing.T) {
 	assert.Equal(t, want, w.plan("v1", teamsEntry))
 }
 
+func TestAPlanSaysWhatWillBeWrittenToGit(t *testing.T) {
+	const entries = "{namespace: agents, name: staging, template: agent}, {namespace: agents, name: pool, after: {pools: [staging]}," +
+		" git: {repo: 'https://example.com/deploy.git', updates: [{file: prod.yaml, key: image.tag, value: Tag}]}}"
+	w := newWorld(t)
+	w.addTeamsPool("")
+	w.install(entries)
+	changes := w.plan("v2", entries)
+	require.Len(t, changes, 2)
+	assert.Contains(t, changes[1].Notes, "Once staging has passed agent:v2, the operator pushes a commit to main of "+
+		"https://example.com/deploy.git, which writes it into prod.yaml (image.tag).")
+}
+
 func TestAGuardWithoutItsSourceIsRefused(t *testing.T) {
 	w := newWorld(t)
 	w.addTeamsPool(v1alpha1.SourceAnnotation + ": absent")
