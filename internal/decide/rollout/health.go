@@ -98,7 +98,7 @@ func (h health) noteEmpty() {
 // servedSince reports whether a claim has got a sandbox that came up after a time.
 func (h health) servedSince(since time.Time) bool {
 	return slices.ContainsFunc(h.Claimed, func(claimed *snapshot.Sandbox) bool {
-		return claimed.Ready && claimed.NeverSuspended && claimed.ReadySince > since.Unix() && claimed.Created >= since.Unix()-h.deadlineSeconds()
+		return claimed.Ready && claimed.ReadySince > since.Unix() && claimed.Created >= since.Unix()-h.deadlineSeconds()
 	})
 }
 
