@@ -984,8 +984,6 @@ spec:
               updatedReplicas:
                 description: UpdatedReplicas counts the members built from the target.
                 type: integer
-            required:
-            - recentClaims
             type: object
         type: object
     served: true

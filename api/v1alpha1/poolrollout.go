@@ -212,6 +212,7 @@ type PoolRolloutStatus struct {
 	// ColdClaims counts the claims that have a sandbox now, and had to wait for its boot.
 	ColdClaims int `json:"coldClaims,omitempty"`
 	// RecentClaims counts the last 20 claims on the live revision, as far as they are of the last half hour.
+	// +optional
 	RecentClaims Arm `json:"recentClaims,omitzero"`
 	// Canary is there from the first stage of a canary until the rollout has succeeded or is replaced.
 	Canary *CanaryStatus `json:"canary,omitempty"`
