@@ -63,7 +63,7 @@ func TestListHistoryDiffAndClaimsTellWhatARollDid(t *testing.T) {
 	earlier := s.claim("pool")
 	s.manage(revision("rev-2", plain().Tag("1.37")), "replicas: 1")
 	s.plugin("status pool --wait")
-	assert.Contains(t, s.plugin("list"), "pool Steady open 1/1 rev-2")
+	assert.Contains(t, s.plugin("list"), "pool Healthy 1/1 rev-2 Steady open 1/1 rev-2")
 
 	later := s.claim("pool")
 	assert.Contains(t, s.plugin("list -A -o yaml"), "kind: PoolRollout")
@@ -186,7 +186,8 @@ func TestThePluginSaysWhatIsWrongInOneLine(t *testing.T) {
 		"claims absent":            "no claim names it",
 		"import absent":            "does not exist",
 		"undo pool":                "is watched",
-		"status":                   "the usage is",
+		"status":                   "either name pools, or select them",
+		"undo":                     "the usage is",
 		"list -o wide":             "choose json or yaml",
 		"list --as nobody":         "ask an administrator",
 		"pause pool --as view":     "ask an administrator",

@@ -203,6 +203,10 @@ func (t tags) ofMembers() bool {
 	if len(t.toBoot()) == 0 || t.restarting() || i < 0 {
 		return true
 	}
+	// The members come in any order, and a reconcile reads only one.
+	if read := slices.IndexFunc(t.claimable, func(m Member) bool { return m.UID == t.Booted.UID && !t.old(m) }); read >= 0 {
+		i = read
+	}
 	booted := t.read(t.claimable[i].Sandbox)
 	if booted == nil {
 		return false
