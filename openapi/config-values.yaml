@@ -1,4 +1,4 @@
-# Settings that fail this schema are refused whole, so it holds only shapes.
+# Deckhouse refuses settings that fail this schema whole, so it holds only shapes.
 # Defaults and rules are in internal/model/settings, where a fault stops one entry.
 # Deckhouse exits at start-up on a `type` that is a list: write `anyOf`.
 x-config-version: 1
@@ -412,6 +412,54 @@ properties:
           nullable: true
           items: {$ref: "#/definitions/step"}
           description: Steps to run after the last member is replaced, before the lock opens.
+  defaults:
+    type: object
+    nullable: true
+    additionalProperties: true
+    description: Keys of an entry, for each pool that does not set them. They are those of a PoolPolicy but `after` and `revision`, and `deletionPolicy`.
+    x-examples: [{strategy: {maxSurge: 1}}]
+  required:
+    type: object
+    nullable: true
+    additionalProperties: false
+    description: Steps for every pool. They run first, and nothing drops them.
+    properties:
+      preflight:
+        type: object
+        nullable: true
+        additionalProperties: false
+        description: Those on the throwaway sandbox.
+        properties:
+          steps: {type: array, nullable: true, items: {$ref: "#/definitions/step"}, description: The steps.}
+      beforeRoll: {type: array, nullable: true, items: {$ref: "#/definitions/step"}, description: Those before the roll.}
+      verify: {type: array, nullable: true, items: {$ref: "#/definitions/step"}, description: Those after it.}
+  teams:
+    type: object
+    nullable: true
+    additionalProperties: false
+    description: What a team may do by itself.
+    properties:
+      namespaceSelector:
+        description: Where a guard or a PoolPolicy needs no entry.
+        x-doc-default: everywhere
+        allOf: [{$ref: "#/definitions/selector"}]
+        additionalProperties: true
+      prometheus:
+        type: array
+        nullable: true
+        description: The servers that a PoolPolicy may query.
+        items:
+          type: object
+          additionalProperties: false
+          properties:
+            address: {type: string, description: The server's URL.}
+            secretName: {type: string, description: "A Secret in the module's namespace, with a bearer `token`, a `ca.crt`, or both."}
+            insecureSkipVerify: {type: boolean, description: Accepts any certificate., x-doc-default: false}
+            namespaceSelector:
+              description: The namespaces whose policies may.
+              x-doc-default: all
+              allOf: [{$ref: "#/definitions/selector"}]
+              additionalProperties: true
   freezes:
     type: array
     nullable: true
@@ -465,7 +513,7 @@ properties:
     nullable: true
     maxItems: 100
     items: {type: string, pattern: '^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$'}
-    description: On Deckhouse, more operators to run. Each serves the namespaces whose label `sandbox.deckhouse.io/shard` has its name.
+    description: With Helm or Deckhouse, more operators to run. Each serves the namespaces whose label `sandbox.deckhouse.io/shard` has its name.
     x-examples: [[east, west]]
   monitoring:
     type: object

@@ -131,6 +131,9 @@ definitions:
 properties:
   clusterName:
     description: Название кластера в уведомлениях и в выводе `images`.
+  defaults:
+    description: Ключи записи для всех пулов, где они не заданы. Допустимы `deletionPolicy`
+      и ключи PoolPolicy, кроме `after` и `revision`.
   freezes:
     description: Периоды, в которые не начинается обновление ни одного пула.
   highAvailability:
@@ -402,12 +405,44 @@ properties:
               to:
                 description: Время закрытия окна. Более раннее время относится к следующему
                   дню.
+  required:
+    description: Шаги для каждого пула. Выполняются первыми и не могут быть отключены.
+    properties:
+      beforeRoll:
+        description: Шаги перед заменой.
+      preflight:
+        description: Шаги на временной песочнице.
+        properties:
+          steps:
+            description: Список шагов.
+      verify:
+        description: Шаги после замены.
   restrictSteering:
     description: Требовать ли для `approve`, `promote` и `resume` одноимённый глагол
       RBAC на `poolrollouts`, помимо `patch`.
   shards:
-    description: Дополнительные операторы в Deckhouse. Каждый обслуживает пространства
-      имён, у которых метка `sandbox.deckhouse.io/shard` равна его имени.
+    description: Дополнительные операторы при установке через Helm или Deckhouse.
+      Каждый обслуживает пространства имён, у которых в лейбле `sandbox.deckhouse.io/shard`
+      указано его имя.
+  teams:
+    description: Что команда может делать самостоятельно.
+    properties:
+      namespaceSelector:
+        description: Пространства имён, где для защиты пула или PoolPolicy не нужна
+          запись в настройках.
+      prometheus:
+        description: Серверы, к которым PoolPolicy может отправлять запросы.
+        items:
+          properties:
+            address:
+              description: URL сервера.
+            insecureSkipVerify:
+              description: Принимать любой сертификат.
+            namespaceSelector:
+              description: Пространства имён, политикам которых это разрешено.
+            secretName:
+              description: Secret в пространстве имён модуля с ключами `token`, `ca.crt`
+                или обоими.
   templates:
     additionalProperties:
       properties:

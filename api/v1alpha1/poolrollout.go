@@ -10,6 +10,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:labels="module=sandbox-rollout"
+// +kubebuilder:metadata:annotations="argocd.argoproj.io/sync-options=Delete=false,Prune=false"
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Health",type=string,JSONPath=`.status.health.status`
 // +kubebuilder:printcolumn:name="Locked",type=boolean,JSONPath=`.status.locked`
@@ -65,7 +66,8 @@ type PoolRolloutSpec struct {
 	// Promote is a stored request from before `replaceNow`, and means the same. It takes no new value.
 	// +kubebuilder:validation:MaxLength=253
 	Promote string `json:"promote,omitempty"`
-	// SkipAfter is `promote`. It names the one revision or restart that skips `after`, windows, freezes and the canary. The pool stays full.
+	// SkipAfter is `promote`. It names the one revision or restart that skips `after`, windows, freezes and the canary.
+	// The pool stays full.
 	// +kubebuilder:validation:MaxLength=253
 	SkipAfter string `json:"skipAfter,omitempty"`
 	// Undo is set by the plugin's `undo`. The pool goes back to a revision that it has passed, with no soak, approval or window.
@@ -225,6 +227,8 @@ type PoolRolloutStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Checks are the steps that the next revision has to pass.
+	Checks []Check `json:"checks,omitempty"`
 	// Steps are those of the latest rollout, in order.
 	Steps []StepStatus `json:"steps,omitempty"`
 	// PreflightPod names the Pod of a failed preflight, for as long as that is kept for its log.
@@ -241,6 +245,8 @@ type PoolRolloutStatus struct {
 	Observed Inputs `json:"observed,omitempty"`
 	// Shard is that of the operator which wrote this status. The default one has no name.
 	Shard string `json:"shard,omitempty"`
+	// OperatorNamespace is where that operator runs.
+	OperatorNamespace string `json:"operatorNamespace,omitempty"`
 	// LastError is why the operator cannot read or write the pool's objects, while it tries again.
 	LastError string `json:"lastError,omitempty"`
 	// Memory is where earlier releases kept part of a pool's record. It is read once, at the upgrade, and never written.

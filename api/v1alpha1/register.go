@@ -1,4 +1,4 @@
-// Package v1alpha1 defines PoolRollout, and the labels and annotations that
+// Package v1alpha1 defines PoolRollout and PoolPolicy, and the labels and annotations that
 // sandbox-rollout puts on other objects.
 //
 // +kubebuilder:object:generate=true
@@ -16,6 +16,8 @@ var (
 	GroupVersion = schema.GroupVersion{Group: "sandbox.deckhouse.io", Version: "v1alpha1"}
 	// PoolRolloutKind identifies PoolRollout to clients without types.
 	PoolRolloutKind = GroupVersion.WithKind("PoolRollout")
+	// PoolPolicyKind does the same for PoolPolicy.
+	PoolPolicyKind = GroupVersion.WithKind("PoolPolicy")
 )
 
 // AddToScheme registers this package's types.

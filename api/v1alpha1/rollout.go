@@ -6,6 +6,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 type Inputs struct {
 	// Entry is the checksum of the pool's entry in the settings, with its template.
 	Entry string `json:"entry,omitempty"`
+	// Policy changes with the UID and generation of the pool's PoolPolicy.
+	Policy string `json:"policy,omitempty"`
 	// Source identifies the content of a guarded pool's source template.
 	Source string `json:"source,omitempty"`
 	// Template changes with the live template's UID, generation and revision annotation.

@@ -38,3 +38,11 @@ type StepStatus struct {
 	// Checksum covers the step's definition: a step that is edited runs again.
 	Checksum string `json:"checksum"`
 }
+
+// Check is a step that is in force.
+type Check struct {
+	Stage Stage  `json:"stage"`
+	Name  string `json:"name"`
+	// From is required, entry, policy or defaults.
+	From string `json:"from"`
+}

@@ -51,7 +51,7 @@ func Migrate(stored *Record, status *v1alpha1.PoolRolloutStatus) *Record {
 	default:
 		return New()
 	}
-	record.Format = Format
+	record.Format, record.Parts = Format, []string{settings.FromEntry}
 	record.TargetRevision = status.TargetRevision
 	record.Previous = previousIn(record.History)
 	record.Seen = Seen{Checked: old.Checked, Kinds: KindsOf(status.Members), Entry: old.Settings, Template: old.Live.Revision.Template}

@@ -64,6 +64,10 @@ type Record struct {
 	// Config is what trackConfig last saw.
 	Config   Config   `json:"config,omitzero"`
 	Deletion Deletion `json:"deletion,omitzero"`
+	// Parts names what the pool's rules are made of, and PartsUntil is when one that has gone stops counting.
+	// The rules themselves are not here: they act with our rights, and the pool's team may be able to write this.
+	Parts      []string     `json:"parts,omitempty"`
+	PartsUntil *metav1.Time `json:"partsUntil,omitempty"`
 
 	// Notices wait to be sent. Announced is the source whose wait for approval has had one.
 	Notices   []Notice `json:"notices,omitempty"`

@@ -27,7 +27,9 @@ func (p *Pool) Applies(kind, name string) bool {
 		return object["kind"] == kind && tree.Text(object, "metadata", "name") == name
 	}
 	return slices.ContainsFunc(p.Stages(), func(stage v1alpha1.Stage) bool {
-		return slices.ContainsFunc(p.Steps(stage), func(step Step) bool { return step.Apply != nil && slices.ContainsFunc(step.Apply.Objects, is) })
+		return slices.ContainsFunc(p.Steps(stage), func(step Step) bool {
+			return step.Apply != nil && slices.ContainsFunc(step.Apply.Objects, is)
+		})
 	})
 }
 

@@ -121,9 +121,7 @@ func (ps *problems) checkJob(path string, spec tree.Map) {
 }
 
 func (ps *problems) checkPrometheus(path string, query *Prometheus, timeout time.Duration) {
-	if !plainHTTP(query.Address) {
-		ps.add(path+".address", "must be a URL without credentials, such as http://prometheus.monitoring:9090")
-	}
+	ps.checkAddress(path+".address", query.Address)
 	if _, err := expr.Query(query.Query, expr.Variables{}); err != nil {
 		ps.add(path+".query", "%v", err)
 	}
@@ -132,6 +130,12 @@ func (ps *problems) checkPrometheus(path string, query *Prometheus, timeout time
 	}
 	if float64(query.Count-1)*query.Interval.Seconds() >= timeout.Seconds() {
 		ps.add(path, "%d measurements %s apart do not fit in the step's timeout of %s: raise it", query.Count, query.Interval, timeout)
+	}
+}
+
+func (ps *problems) checkAddress(path, address string) {
+	if !plainHTTP(address) {
+		ps.add(path, "must be a URL without credentials, such as http://prometheus.monitoring:9090")
 	}
 }
 

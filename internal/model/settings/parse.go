@@ -32,6 +32,9 @@ type document struct {
 	Freezes                   []calendar.Freeze `json:"freezes"`
 	Notifications             []any             `json:"notifications"`
 	ClusterName               string            `json:"clusterName"`
+	Defaults                  tree.Map          `json:"defaults"`
+	Required                  tree.Map          `json:"required"`
+	Teams                     Teams             `json:"teams"`
 	// The chart alone reads these. They are here so that their keys are checked.
 	RestrictSteering bool     `json:"restrictSteering"`
 	HighAvailability bool     `json:"highAvailability"`
@@ -44,7 +47,7 @@ type document struct {
 // Parse reads settings from JSON. An error means that nothing in them can be
 // trusted; a fault in one entry or template is in that entry's Invalid instead.
 func Parse(text []byte) (*Settings, error) {
-	doc, err := readDocument(text)
+	doc, empty, err := readDocument(text)
 	if err != nil {
 		return nil, err
 	}
@@ -52,9 +55,13 @@ func Parse(text []byte) (*Settings, error) {
 		MaxConcurrentReplacements: *cmp.Or(doc.MaxConcurrentReplacements, new(defaultMaxConcurrentReplacements)),
 		Follows:                   map[string]*Follow{},
 		ClusterName:               clip.To(clip.Line(doc.ClusterName), 100),
+		Teams:                     doc.Teams,
+		Empty:                     empty,
+		parser:                    parser{freezes: doc.Freezes, defaults: doc.Defaults, required: doc.Required},
 	}
 	s.Notifications, s.Problems = parseNotifications(doc.Notifications)
-	p := parser{freezes: doc.Freezes, templates: map[string]*parsedTemplate{}, rendered: map[string]error{}}
+	p := s.parser
+	p.templates, p.rendered = map[string]*parsedTemplate{}, map[string]error{}
 	for _, key := range sortedKeys(doc.Templates) {
 		template := parseTemplate("templates."+key, doc.Templates[key])
 		p.templates[key] = template
@@ -66,7 +73,7 @@ func Parse(text []byte) (*Settings, error) {
 		}
 	}
 	for at, entry := range items("pools", doc.Pools) {
-		s.Pools = append(s.Pools, p.parsePool(at, entry))
+		s.Pools = append(s.Pools, p.parsePool(at, entry, part{}))
 	}
 	relate(s.Pools)
 	for _, pool := range s.Pools {
@@ -79,10 +86,10 @@ func Parse(text []byte) (*Settings, error) {
 	return s, nil
 }
 
-func readDocument(text []byte) (doc document, err error) {
+func readDocument(text []byte) (doc document, empty bool, err error) {
 	var raw any
 	if err := kjson.Unmarshal(text, &raw); err != nil {
-		return doc, fmt.Errorf("the settings are not JSON: %w", err)
+		return doc, false, fmt.Errorf("the settings are not JSON: %w", err)
 	}
 	var top problems
 	if typed := tree.Object(raw); typed != nil {
@@ -101,10 +108,11 @@ func readDocument(text []byte) (doc document, err error) {
 	}
 	top.checkFreezes("freezes", doc.Freezes)
 	checkLength(&top, "notifications", doc.Notifications, maxNotifications)
+	top.checkPlatform(&doc)
 	if len(top) > 0 {
-		return doc, unreadable(top)
+		return doc, false, unreadable(top)
 	}
-	return doc, nil
+	return doc, len(tree.Object(raw)) == 0, nil
 }
 
 // unreadable is the error for settings whose top level is wrong.
@@ -127,8 +135,9 @@ type parser struct {
 	templates map[string]*parsedTemplate
 	// rendered spares a fleet from merging the same overrides for every pool.
 	rendered map[string]error
-	// freezes are those of all pools.
-	freezes []calendar.Freeze
+	// These are for all pools.
+	freezes            []calendar.Freeze
+	defaults, required tree.Map
 }
 
 type parsedTemplate struct {
@@ -194,13 +203,18 @@ func (ps *problems) readMetadata(path string, written tree.Map) (metadata Metada
 	return metadata
 }
 
-func (p *parser) parsePool(path string, raw any) *Pool {
-	pool := &Pool{Path: path}
+func (p *parser) parsePool(path string, raw any, policy part) *Pool {
+	pool := &Pool{Path: path, typed: tree.Object(raw)}
+	if pool.typed != nil && len(p.required)+len(p.defaults)+len(policy.keys) > 0 {
+		raw, pool.origins = merge(part{origin{FromRequired, FromRequired}, p.required}, part{origin{FromEntry, path}, pool.typed},
+			policy, part{origin{FromDefaults, FromDefaults}, p.defaults})
+	}
 	found := &pool.problems
 	found.decode(path, raw, pool)
 	pool.Overrides = unwrapped(pool.Overrides)
 	revision.QuoteQuantities(pool.Overrides)
 	found.checkPool(pool)
+	pool.locateProblems()
 	setDefaults(pool)
 	pool.OwnChecksum = checksum.Of(raw)
 	pool.Checksum = pool.OwnChecksum
@@ -251,14 +265,12 @@ func setDefaults(pool *Pool) {
 	preflight.Always = preflight.Enabled != nil || preflight.hasChecks()
 	preflight.Enabled = cmp.Or(preflight.Enabled, new(pool.Managed() || preflight.hasChecks()))
 	if pull := pool.PrePull; pull != nil {
-		step := Step{Name: prePullStep, Timeout: cmp.Or(pull.Timeout, defaultPrePullTimeout), PrePull: pull}
+		step := Step{Name: prePullStep, Timeout: cmp.Or(pull.Timeout, defaultPrePullTimeout), PrePull: pull, From: pool.From("prePull")}
 		pool.BeforeRoll = slices.Insert(pool.BeforeRoll, 0, step)
 	}
-	for _, stage := range pool.Stages() {
-		steps := pool.Steps(stage)
-		for i := range steps {
-			steps[i].setDefaults(pool.Strategy.Deadline())
-		}
+	for at, step := range pool.typedSteps() {
+		step.From = pool.From(at)
+		step.setDefaults(pool.Strategy.Deadline())
 	}
 	pool.halts = pool.Strategy.OnFailure == Halt
 	if pool.Managed() {

@@ -35,11 +35,15 @@ func relate(pools []*Pool) {
 
 func (p *Pool) report(key, format string, args ...any) { p.problems.add(p.Path+key, format, args...) }
 
+func (ps *problems) checkSoak(path string, after *After) {
+	if len(after.Pools) == 0 && after.Soak > 0 {
+		ps.add(path+".soak", "counts from when after.pools passed a revision: name at least one")
+	}
+}
+
 func resolveAfter(pool *Pool, named map[types.NamespacedName]*Pool, anySelector bool) {
 	after := pool.After
-	if len(after.Pools) == 0 && after.Soak > 0 {
-		pool.report(".after.soak", "counts from when after.pools passed a revision: name at least one")
-	}
+	pool.problems.checkSoak(pool.Path+".after", after)
 	for at, name := range items(".after.pools", after.Pools) {
 		key := poolKey(pool.Namespace, name)
 		// A pool that is not managed goes by the names of revisions, so any pool can prove one.

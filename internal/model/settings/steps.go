@@ -2,6 +2,7 @@ package settings
 
 import (
 	"cmp"
+	"iter"
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -20,6 +21,8 @@ type Step struct {
 	Apply            *Apply        `json:"apply,omitempty"`
 	// PrePull is the entry's, which runs as the first step before the roll.
 	PrePull *PrePull `json:"-"`
+	// From is the part of the pool's rules that has it.
+	From string `json:"-"`
 }
 
 // Field compares what a JSONPath finds with a value, or with what another finds.
@@ -105,6 +108,38 @@ func (p *Pool) Steps(stage v1alpha1.Stage) []Step {
 		}
 	}
 	return p.Verify
+}
+
+// typedSteps yields each step with its path in the entry. That of prePull was not typed as one.
+func (p *Pool) typedSteps() iter.Seq2[string, *Step] {
+	paths := []string{"preflight.steps", "beforeRoll"}
+	for i := range p.Canary {
+		paths = append(paths, index("canary", i)+".steps")
+	}
+	paths = append(paths, "verify")
+	return func(yield func(string, *Step) bool) {
+		for i, stage := range p.Stages() {
+			steps := p.Steps(stage)
+			if len(steps) > 0 && steps[0].PrePull != nil {
+				steps = steps[1:]
+			}
+			for j := range steps {
+				if !yield(index(paths[i], j), &steps[j]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Checks lists the steps that a new revision has to pass.
+func (p *Pool) Checks() (checks []v1alpha1.Check) {
+	for _, stage := range p.Stages() {
+		for _, step := range p.Steps(stage) {
+			checks = append(checks, v1alpha1.Check{Stage: stage, Name: step.Name, From: step.From})
+		}
+	}
+	return checks
 }
 
 const (

@@ -26,6 +26,16 @@ type Settings struct {
 	Follows map[string]*Follow
 	// Problems lists everything that is wrong, each once.
 	Problems []Problem
+	Teams    Teams
+	// Empty is true where they have no key at all, as without a ModuleConfig.
+	Empty bool
+
+	parser parser
+}
+
+// RuleEveryPool reports whether they have rules for a pool that has no entry too.
+func (s *Settings) RuleEveryPool() bool {
+	return len(s.parser.defaults)+len(s.parser.required)+len(s.parser.freezes) > 0
 }
 
 // Template is an item of `templates`. Its JSON is stored in ControllerRevisions.
@@ -96,13 +106,13 @@ type Pool struct {
 
 	// Opens is Windows, as read.
 	Opens []calendar.Window `json:"-"`
-	// Path is the entry's place in the settings.
+	// Path is the entry's place in the settings. For a pool that has none there, it names the policy or the pool.
 	Path string `json:"-"`
 	// Invalid says why the entry cannot be applied. Only its identity and lock are then reliable.
 	Invalid string `json:"-"`
-	// Checksum covers the entry and its template, as they were typed.
+	// Checksum covers the entry, all that was merged into it and its template, as they were typed.
 	Checksum string `json:"-"`
-	// OwnChecksum covers the entry alone.
+	// OwnChecksum leaves out the template, and the freezes of all pools.
 	OwnChecksum string `json:"-"`
 	// RetryChecksum leaves `replicas` out of that. A failed revision is tried again when it changes.
 	RetryChecksum string `json:"-"`
@@ -121,6 +131,9 @@ type Pool struct {
 	halts bool
 	// problems is what Parse has found wrong with it.
 	problems problems
+	// typed is the entry alone, and origins says where the keys of the other parts are from.
+	typed   tree.Map
+	origins map[string]origin
 }
 
 // Source is a template of the settings, with its identity.
