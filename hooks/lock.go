@@ -26,10 +26,10 @@ const (
 	// WakeCrontab is a schedule that is only there to be set off by hand: an edit of the values wakes no queue, and nor does a decision.
 	WakeCrontab = "0 0 0 1 1 *"
 
-	templates, pools, locks = "templates", "pools", "locks"
+	policies, templates, pools, locks = "policies", "templates", "pools", "locks"
 )
 
-// registerLock adds the hook that watches SandboxTemplates, SandboxWarmPools and the locks.
+// registerLock adds the hook that watches SandboxTemplates, SandboxWarmPools, PoolPolicies and the locks.
 func registerLock(m *Module) {
 	config := &gohook.HookConfig{
 		Queue:    lockQueue,
@@ -37,6 +37,11 @@ func registerLock(m *Module) {
 		// Helm's trouble must not keep a lock from closing.
 		Settings: &gohook.HookConfigSettings{EnableSchedulesOnStartup: true},
 		Kubernetes: []gohook.KubernetesConfig{
+			// The bindings are listed in this order, so no pool is seen without its policy.
+			{
+				Name: policies, ApiVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.PoolPolicyKind.Kind,
+				FilterFunc: filter(snapshot.PolicyOf), WaitForSynchronization: new(false),
+			},
 			// A binding on a kind whose CRD is missing blocks the main queue, so these two get their kinds from bind.
 			{Name: templates, FilterFunc: filter(snapshot.TemplateOf), WaitForSynchronization: new(false)},
 			{Name: pools, FilterFunc: filter(snapshot.PoolOf), WaitForSynchronization: new(false)},
@@ -49,7 +54,7 @@ func registerLock(m *Module) {
 			},
 		},
 	}
-//line /modules/900-sandbox-rollout/hooks/lock.go:53
+//line /modules/900-sandbox-rollout/hooks/lock.go:58
 	sdk.RegisterFunc(config, m.handleLock)
 }
 
@@ -65,11 +70,12 @@ func (m *Module) handleLock(ctx context.Context, input *gohook.HookInput) error 
 		return nil
 	}
 	var in controller.Input
-	var errs [4]error
+	var errs [5]error
 	in.Settings, errs[0] = m.parse(input.Values)
 	in.Templates, errs[1] = rows[snapshot.Template](input, templates)
 	in.Pools, errs[2] = rows[snapshot.Pool](input, pools)
-	in.Locks, errs[3] = rows[snapshot.Lock](input, locks)
+	in.Policies, errs[3] = rows[snapshot.Policy](input, policies)
+	in.Locks, errs[4] = rows[snapshot.Lock](input, locks)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}

@@ -41,14 +41,15 @@ type stand struct {
 func newStand(t *testing.T) *stand {
 	scheme := runtime.NewScheme()
 	require.NoError(t, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
-	for _, kind := range []schema.GroupVersionKind{agentsandbox.Template, agentsandbox.Pool, agentsandbox.Sandbox} {
+	for _, kind := range []schema.GroupVersionKind{agentsandbox.Template, agentsandbox.Pool, agentsandbox.Sandbox, v1alpha1.PoolPolicyKind, snapshot.BindingKind} {
 		scheme.AddKnownTypeWithName(kind, &unstructured.Unstructured{})
 		scheme.AddKnownTypeWithName(kube.List(kind).GroupVersionKind(), &unstructured.UnstructuredList{})
 	}
 	s := &stand{T: t, wakes: make(chan struct{}, 1)}
 	s.module = &Module{Options: controller.Options{
-		Client: &kube.Client{WithWatch: fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&v1alpha1.PoolRollout{}).Build()},
-		Log:    slog.New(slog.DiscardHandler), RecordEvent: func(*snapshot.Rollout, rollout.Event) {}, WakeHook: s.wake,
+		Client: &kube.Client{WithWatch: fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&v1alpha1.PoolRollout{}).
+			WithIndex(kube.Object(snapshot.BindingKind, "", ""), "metadata.name", func(client.Object) []string { return nil }).Build()},
+		Log:    slog.New(slog.DiscardHandler), RecordEvent: func(schema.GroupVersionKind, *snapshot.Meta, rollout.Event) {}, WakeHook: s.wake,
 	}}
 	t.Cleanup(s.module.Stop)
 	return s

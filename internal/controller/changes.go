@@ -25,6 +25,8 @@ func (c *Controller) makeCaches() {
 	})
 	c.cache.Templates.OnChange = c.templateChanged
 	c.cache.Pools.OnChange = c.poolChanged
+	c.cache.Policies.OnChange = c.policyChanged
+	c.cache.Bindings.OnChange = func(key, *snapshot.Binding, *snapshot.Binding) { c.everythingChanged() }
 	c.cache.Locks.OnChange = c.lockChanged
 	c.cache.Rollouts.OnChange = c.rolloutChanged
 	c.cache.Records.OnChange = c.recordChanged
@@ -55,6 +57,9 @@ func (c *Controller) poolChanged(at key, before, after *snapshot.Pool) {
 		if reflect.DeepEqual(&same, after) {
 			return
 		}
+	}
+	if after == nil {
+		delete(c.toldGuards, at)
 	}
 	c.noteFormerTemplate(at, before, after)
 	for _, row := range []*snapshot.Pool{before, after} {
@@ -92,6 +97,7 @@ func (c *Controller) lockChanged(at key, before, after *snapshot.Lock) {
 }
 
 func (c *Controller) rolloutChanged(at key, before, after *snapshot.Rollout) {
+	c.enqueueTeam(at)
 	t := c.tracked[at]
 	if t == nil || t.record == nil {
 		c.track(at)
@@ -124,7 +130,7 @@ func (c *Controller) namespaceChanged(at key, before, after *snapshot.Namespace)
 	if before == nil || after == nil {
 		c.mistakes = nil
 	}
-	for _, pool := range c.cache.Pools.Keys() {
+	for _, pool := range append(c.cache.Pools.Keys(), c.cache.Policies.Keys()...) {
 		if pool.Namespace == at.Name {
 			c.track(pool)
 		}

@@ -64,7 +64,7 @@ func Uninstall(ctx context.Context, options Options) error {
 // cleanUp lets every pool go. It has no hook, and lists instead.
 func cleanUp(ctx context.Context, options Options, module rollout.ModuleState, written *settings.Settings) error {
 	options.WakeHook = func() {}
-	options.RecordEvent = func(*snapshot.Rollout, rollout.Event) {}
+	options.RecordEvent = func(schema.GroupVersionKind, *snapshot.Meta, rollout.Event) {}
 	in := Input{Settings: &settings.Settings{}}
 	err := errors.Join(
 		listInto(ctx, options, agentsandbox.Pool, snapshot.PoolOf, &in.Pools),
@@ -72,6 +72,9 @@ func cleanUp(ctx context.Context, options Options, module rollout.ModuleState, w
 	if kube.Absent(err) {
 		in.Unavailable = err.Error()
 		err = nil
+	}
+	if failed := listInto(ctx, options, v1alpha1.PoolPolicyKind, snapshot.PolicyOf, &in.Policies); !kube.Absent(failed) {
+		err = errors.Join(err, failed)
 	}
 	err = errors.Join(err, listInto(ctx, options, snapshot.SecretKind, snapshot.LockOf, &in.Locks, client.HasLabels{v1alpha1.LockLabel}))
 	if err != nil {

@@ -1,6 +1,6 @@
 // Package controller does the I/O around package rollout, and has no policy of its own.
 //
-// The hook hands it the settings, templates, pools and locks (input.go), and package cache watches the rest.
+// The hook hands it the settings, templates, pools, policies and locks (input.go), and package cache watches the rest.
 // A change puts its pool's group on two queues. One only closes locks, from the caches. The other reconciles:
 // it observes, decides, makes the live reads that the decision asks for, and executes it (reconcile.go).
 // A third queue looks after the claimed sandboxes (claimed.go).
@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,7 +48,7 @@ type Options struct {
 	Namespace string
 	// WakeHook asks for a run of the hook, and RecordEvent records an Event. Neither may block.
 	WakeHook    func()
-	RecordEvent func(*snapshot.Rollout, rollout.Event)
+	RecordEvent func(schema.GroupVersionKind, *snapshot.Meta, rollout.Event)
 }
 
 // Controller keeps the pools as the settings say.
@@ -106,6 +107,8 @@ type memory struct {
 	copies        map[config.Object]rollout.CopyUse
 	// panics has the pools whose work has panicked, until they are tried again.
 	panics map[key]string
+	// toldGuards has the last Event of each pool whose guard is not served.
+	toldGuards map[key]string
 }
 
 // Start starts the informers and the queues. Nothing is written before the first Sync.
@@ -120,7 +123,7 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 		memory: memory{
 			tracked: map[key]*tracked{}, nextStages: map[key]sets.Set[key]{}, lockWriters: map[key]*sync.Mutex{},
 			formerTemplates: map[key]*snapshot.Template{}, skipped: map[key]map[string]claimed.Skip{},
-			tallies: map[key]*canary.Tally{}, panics: map[key]string{},
+			tallies: map[key]*canary.Tally{}, panics: map[key]string{}, toldGuards: map[key]string{},
 			configReaders: map[config.Object]sets.Set[key]{}, copies: map[config.Object]rollout.CopyUse{},
 		},
 	}
@@ -134,6 +137,7 @@ func start(ctx context.Context, options Options, module rollout.ModuleState) *Co
 	c.cache.Watch()
 	if module == rollout.Running {
 		c.cache.ConfigMaps.Watch("", client.InNamespace(c.Namespace), client.MatchingLabels(v1alpha1.ModuleLabels()))
+		c.cache.Bindings.Watch("", client.MatchingFields{"metadata.name": v1alpha1.PolicyBindingName})
 		c.watchConfig()
 		c.workers.Go(func() { wait.UntilWithContext(c.ctx, c.sweepCopies, sweepInterval) })
 		c.workers.Go(c.keepAgreeing)

@@ -17,6 +17,7 @@ type Input struct {
 	Settings  *settings.Settings
 	Templates []*snapshot.Template
 	Pools     []*snapshot.Pool
+	Policies  []*snapshot.Policy
 	Locks     []*snapshot.Lock
 	// Unavailable says why agent-sandbox's kinds cannot be watched, if they cannot.
 	Unavailable string
@@ -28,10 +29,12 @@ func (c *Controller) Sync(in Input) (locked map[fleet.Key]bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.wokenAt = time.Time{}
-	// The pools come first: one that has been pointed elsewhere never served an edit of its template that comes with that.
+	c.cache.Policies.Replace(in.Policies)
+	// The pools come before the templates: one that has been pointed elsewhere never served an edit of its template that comes with that.
 	c.cache.Pools.Replace(in.Pools)
 	c.cache.Templates.Replace(in.Templates)
 	c.cache.Locks.Replace(in.Locks)
+	c.tellGuardsOutOfScope(in.Pools)
 	if in.Settings != c.settings || in.Unavailable != c.unavailable {
 		c.settings = in.Settings
 		c.catalog = catalog.New(in.Settings)
@@ -74,7 +77,7 @@ func (c *Controller) SetConfig(config catalog.Config) {
 	last := c.config
 	c.config = config.Indexed(maps.Keys(c.tracked))
 	for pool, t := range c.tracked {
-		if t.entry == nil || c.config.Differs(last, pool) {
+		if t.entry == nil || c.config.Differs(last, pool) || c.config.Ignored != last.Ignored {
 			c.track(pool)
 		}
 	}

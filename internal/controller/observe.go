@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
@@ -73,6 +74,7 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	t := p.tracked
 	o := &rollout.Observed{
 		Key: p.key, Entry: t.entry, LastEntry: t.lastEntry, Module: p.module,
+		Catalog: t.found, Policy: p.cache.Policies.Get(p.key).Edition(), OperatorNamespace: p.Namespace,
 		Stored:       p.recordOf(p.key, t),
 		RecordStored: len(p.cache.Records.Of(p.key)) == 1 && t.record != nil && t.record.Format == record.Format,
 		Repointed:    p.formerTemplates[p.key] != nil, Seed: t.seed, Offer: rollout.OfferTo(t.entry, p.stageOf),
@@ -93,7 +95,7 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	if p.budget != nil {
 		o.Share = p.budget.Share(p.key)
 	}
-	if t.entry == nil {
+	if t.found.Lost == catalog.PartEntry || (t.entry == nil && len(o.Stored.Parts) == 0) {
 		o.Mistake = p.mistakeAbout(p.key)
 	}
 

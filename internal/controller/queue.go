@@ -32,7 +32,7 @@ func newQueues() queues {
 	}
 }
 
-// item is a piece of work: a pool's group, a retired template or an orphaned Sandbox.
+// item is a piece of work: a pool's group, a retired template, an orphaned Sandbox, or the answer to a team's policy or annotation.
 type item struct {
 	kind     itemKind
 	key      key
@@ -45,6 +45,7 @@ const (
 	groupItem itemKind = iota
 	templateItem
 	sandboxItem
+	teamItem
 )
 
 // priority keeps a flood of new entries from delaying the pools that are running.

@@ -70,6 +70,12 @@ func (p *pass) readObjects(ctx context.Context) error {
 	if err := p.cache.Pools.Refresh(ctx, p.key); err != nil {
 		return err
 	}
+	// A release may have brought new checks with its template.
+	if entry := p.observed.Entry; entry != nil && !entry.Managed() {
+		if err := p.cache.Policies.Refresh(ctx, p.key); err != nil {
+			return err
+		}
+	}
 	var names []string
 	p.locked(func() { names = p.groups.Templates(p.key) })
 	for _, name := range names {

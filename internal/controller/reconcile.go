@@ -48,6 +48,8 @@ func (c *Controller) reconcile(it item) error {
 		return c.deleteIfUnused(it.key)
 	case sandboxItem:
 		return c.dropOrphan(it.key)
+	case teamItem:
+		return c.answerTeam(it.key)
 	}
 	group := c.acquire(it.key)
 	defer c.release(group)

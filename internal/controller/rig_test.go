@@ -61,7 +61,7 @@ func newRig(t *testing.T, namespaces ...string) *rig {
 	kinds := runtime.NewScheme()
 	require.NoError(t, scheme.AddToScheme(kinds))
 	for _, kind := range []schema.GroupVersionKind{
-		agentsandbox.Sandbox, agentsandbox.Claim, agentsandbox.Pool, agentsandbox.Template, v1alpha1.PoolRolloutKind,
+		agentsandbox.Sandbox, agentsandbox.Claim, agentsandbox.Pool, agentsandbox.Template, v1alpha1.PoolRolloutKind, v1alpha1.PoolPolicyKind,
 	} {
 		kinds.AddKnownTypeWithName(kind, &unstructured.Unstructured{})
 		kinds.AddKnownTypeWithName(kube.List(kind).GroupVersionKind(), &unstructured.UnstructuredList{})
@@ -89,7 +89,7 @@ func (r *rig) create(kind schema.GroupVersionKind, namespace, name, body string)
 func (r *rig) run(options Options) {
 	options.Client = &kube.Client{WithWatch: interceptor.NewClient(r.server, interceptor.Funcs{List: r.list, Watch: r.watch, Create: r.post})}
 	options.Log, options.Namespace = slog.New(slog.NewTextHandler(r.Output(), nil)), v1alpha1.DefaultNamespace
-	options.WakeHook, options.RecordEvent = func() {}, func(*snapshot.Rollout, rollout.Event) {}
+	options.WakeHook, options.RecordEvent = func() {}, func(schema.GroupVersionKind, *snapshot.Meta, rollout.Event) {}
 	r.Controller = Start(r.Context(), options)
 	r.Cleanup(func() {
 		r.Stop()
@@ -150,8 +150,9 @@ func (r *rig) list(ctx context.Context, c client.WithWatch, list client.ObjectLi
 	}
 	// The fake takes no selector on a field.
 	return c.List(ctx, list, slices.DeleteFunc(slices.Clone(options), func(option client.ListOption) bool {
-		_, byField := option.(client.MatchingFieldsSelector)
-		return byField
+		_, bySelector := option.(client.MatchingFieldsSelector)
+		_, byField := option.(client.MatchingFields)
+		return bySelector || byField
 	})...)
 }
 

@@ -39,7 +39,7 @@ func (p *pass) saveStatus(ctx context.Context, save rollout.SaveStatus) error {
 	p.locked(p.tracked.noteStatusWrite)
 	if event := save.Event; event != nil {
 		p.Log.Info("pool is "+string(save.Status.Phase), "pool", p.key.String(), "message", save.Status.Message)
-		p.RecordEvent(row, *event)
+		p.RecordEvent(v1alpha1.PoolRolloutKind, &row.Meta, *event)
 	}
 	return nil
 }
@@ -155,6 +155,6 @@ func (p *pass) warn(reason, format string, args ...any) {
 	p.Log.Warn(message, "pool", p.key.String())
 	row := p.cache.Rollouts.Get(p.key)
 	if row != nil {
-		p.RecordEvent(row, rollout.Event{Warning: true, Reason: reason, Message: message})
+		p.RecordEvent(v1alpha1.PoolRolloutKind, &row.Meta, rollout.Event{Warning: true, Reason: reason, Message: message})
 	}
 }

@@ -19,6 +19,9 @@ import (
 // tracked is what is kept in memory of a pool that has an entry or bears a mark of ours.
 type tracked struct {
 	entry, lastEntry *settings.Pool
+	// found is what the catalog gave with the entry, and entryAt is when that last changed.
+	found   catalog.Found
+	entryAt time.Time
 	// record is the last one that was stored. It stays when its object is deleted, and is then stored again.
 	record      *record.Record
 	recordName  string
@@ -78,11 +81,11 @@ func (c *Controller) trackIf(pool key, marked func(key) bool) {
 	if c.settings == nil || !c.serves(pool.Namespace) {
 		return
 	}
-	entry := c.entryOf(pool)
+	c.enqueueTeam(pool)
 	row := c.cache.Pools.Get(pool)
 	t := c.tracked[pool]
 	if t == nil {
-		if entry == nil && !marked(pool) {
+		if c.find(pool, nil).Entry == nil && !marked(pool) {
 			return
 		}
 		t = &tracked{contents: map[string]settings.Content{}}
@@ -93,8 +96,10 @@ func (c *Controller) trackIf(pool key, marked func(key) bool) {
 		c.tracked[pool] = t
 		t.decode(c.storedRecordOf(pool))
 	}
+	t.found = c.find(pool, t)
+	entry := t.found.Entry
 	if !sameEntry(entry, t.entry) {
-		t.retryAt = time.Time{}
+		t.retryAt, t.entryAt = time.Time{}, time.Now()
 		c.enqueue(c.nextStages[pool].UnsortedList()...)
 	}
 	c.indexStages(pool, t.entry, entry)
@@ -109,12 +114,23 @@ func (c *Controller) trackIf(pool key, marked func(key) bool) {
 	c.closing.Add(item{key: pool})
 }
 
-func (c *Controller) entryOf(pool key) *settings.Pool {
-	o := catalog.Observed{Key: pool, Pool: c.cache.Pools.Get(pool), Namespace: c.namespace(pool.Namespace), Images: c.images()}
+// find asks the catalog about a pool. What is tracked of that may be nil.
+func (c *Controller) find(pool key, t *tracked) catalog.Found {
+	if c.module != rollout.Running {
+		return catalog.Found{Ignored: "sandbox-rollout has been disabled or uninstalled"}
+	}
+	o := catalog.Observed{
+		Key: pool, Pool: c.cache.Pools.Get(pool), Namespace: c.namespace(pool.Namespace), Images: c.images(),
+		Policy: c.cache.Policies.Get(pool), Refused: c.config.Ignored != "",
+	}
+	o.Limits = settings.Policy{Admitted: c.cache.Bindings.Get(key{Name: v1alpha1.PolicyBindingName}) != nil, OperatorNamespace: c.Namespace}
+	if t != nil {
+		o.Recorded, o.Last = c.recordOf(pool, t).Parts, t.found.Parts
+	}
 	if o.Pool != nil {
 		o.Source = c.cache.Templates.Get(sibling(pool, o.Pool.Source))
 	}
-	return c.catalog.Entry(o)
+	return c.catalog.Find(o)
 }
 
 func sameEntry(a, b *settings.Pool) bool {
@@ -189,7 +205,7 @@ func (c *Controller) stageOf(pool key) rollout.Stage {
 		return rollout.Stage{Record: record.New(), Missing: true}
 	}
 	if t == nil {
-		t = &tracked{entry: c.entryOf(pool)}
+		t = &tracked{entry: c.find(pool, nil).Entry}
 		t.decode(c.storedRecordOf(pool))
 	}
 	return rollout.Stage{Record: c.recordOf(pool, t), Source: cmp.Or(t.entry, &settings.Pool{}).Source, Missing: t.entry == nil}
@@ -217,6 +233,8 @@ func (c *Controller) untrack(pool key) {
 	c.stopBackgroundWork(pool)
 	c.drop(pool)
 	c.enqueueClaimed(pool)
+	// The policy of a managed pool that has been deleted counts from now on.
+	c.trackIf(pool, func(key) bool { return false })
 }
 
 // drop forgets what is in memory of a pool, and has its gauge removed.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
@@ -82,7 +83,10 @@ func (s analysisStep) spec(ctx context.Context) (tree.Map, error) {
 	queue := []reference{{step.Name, step.ClusterScope}}
 	for i := 0; i < len(queue); i++ {
 		kind, namespace := argo.WithKind("AnalysisTemplate"), s.Pool.Namespace
-		if queue[i].clusterScope {
+		if queue[i].clusterScope && s.step.From == settings.FromPolicy {
+			return nil, noRun("%s includes a ClusterAnalysisTemplate, which a PoolPolicy may not read: copy that into the namespace",
+				step.Name)
+		} else if queue[i].clusterScope {
 			kind, namespace = argo.WithKind("ClusterAnalysisTemplate"), ""
 		}
 		template, err := s.client.Find(ctx, kind, namespace, queue[i].name)

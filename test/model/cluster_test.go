@@ -29,6 +29,7 @@ const (
 	poolKind     = "SandboxWarmPool"
 	templateKind = "SandboxTemplate"
 	rolloutKind  = "PoolRollout"
+	policyKind   = "PoolPolicy"
 	recordKind   = "ControllerRevision"
 	secretKind   = "Secret"
 	podKind      = "Pod"

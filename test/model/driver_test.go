@@ -14,6 +14,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
@@ -145,7 +146,7 @@ func (w *world) start() {
 			Log:         slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: slog.LevelError})),
 			Namespace:   v1alpha1.DefaultNamespace,
 			WakeHook:    func() { w.hookDue.Store(true); w.rouse() },
-			RecordEvent: func(*snapshot.Rollout, rollout.Event) {},
+			RecordEvent: func(schema.GroupVersionKind, *snapshot.Meta, rollout.Event) {},
 		})
 		w.controller.SetConfig(config)
 	})
@@ -234,6 +235,7 @@ func (w *world) hook() bool {
 		Settings:  w.inForce,
 		Templates: rowsOf(w, templateKind, snapshot.TemplateOf),
 		Pools:     rowsOf(w, poolKind, snapshot.PoolOf),
+		Policies:  rowsOf(w, policyKind, snapshot.PolicyOf),
 		Locks:     rowsOf(w, secretKind, snapshot.LockOf),
 	}
 	var gauges map[fleet.Key]bool

@@ -64,6 +64,8 @@ type pool struct {
 	options, extra string
 	// left is true while the ModuleConfig has no entry for it.
 	left bool
+	// noEntry is the same for a pool that its team has asked for.
+	noEntry bool
 	// readsConfig gives the world's templates a ConfigMap and a Secret.
 	readsConfig bool
 
@@ -83,6 +85,9 @@ type world struct {
 	limit    int
 	unprobed bool
 	frozen   bool
+	// teams is true where an annotation or a policy needs no entry. The settings' other keys are then general alone.
+	teams   bool
+	general string
 	// moreEntries come after the pools' own.
 	moreEntries []string
 	// refused is true while the ModuleConfig is, so that accepted is older than what is written.
@@ -122,7 +127,7 @@ func play(t *testing.T, story func(*world)) (w *world) {
 }
 
 func (w *world) noteChange(c change) {
-	if slices.Contains([]string{templateKind, poolKind, secretKind}, c.object().GetKind()) {
+	if slices.Contains([]string{templateKind, poolKind, policyKind, secretKind}, c.object().GetKind()) {
 		w.hookDue.Store(true)
 	}
 	w.narrate(c)
@@ -217,13 +222,16 @@ func (w *world) writeConfig() {
 		if w.frozen {
 			entry += ", freezes: [{from: 1999-01-01, to: 2100-01-01}]"
 		}
-		if !p.left {
+		if !p.left && !p.noEntry {
 			entries = append(entries, "{"+entry+"}")
 		}
 	}
-	text := fmt.Sprintf("maxConcurrentReplacements: %d", w.limit)
+	text := fmt.Sprintf("maxConcurrentReplacements: %d, teams: {namespaceSelector: {matchLabels: {picks: none}}}, ", w.limit)
+	if w.teams {
+		text = w.general
+	}
 	if len(entries) > 0 {
-		text += fmt.Sprintf(", pools: [%s], templates: {%s: {revision: %s, spec: %s}}",
+		text += fmt.Sprintf("pools: [%s], templates: {%s: {revision: %s, spec: %s}}",
 			strings.Join(append(entries, w.moreEntries...), ", "), shared, w.revision.name(), w.specOf(w.revision))
 	}
 	w.written = must(settings.Parse(must(yaml.YAMLToJSON([]byte("{" + text + "}")))))

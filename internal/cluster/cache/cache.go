@@ -49,15 +49,17 @@ type Options struct {
 
 // Cluster is all the caches. Set each one's OnChange before it is filled.
 type Cluster struct {
-	// The hook's snapshots fill these three, through Replace.
+	// The hook's snapshots fill these four, through Replace.
 	Templates *Rows[*snapshot.Template]
 	Pools     *Rows[*snapshot.Pool]
+	Policies  *Rows[*snapshot.Policy]
 	Locks     *Rows[*snapshot.Lock]
 
 	Rollouts   *Rows[*snapshot.Rollout]
 	Records    *Rows[*snapshot.Record]
 	Namespaces *Rows[*snapshot.Namespace]
 	ConfigMaps *Rows[*snapshot.ConfigMap]
+	Bindings   *Rows[*snapshot.Binding]
 	Sandboxes  Sandboxes
 	Claims     *Store[*snapshot.Claim]
 
@@ -86,6 +88,8 @@ func New(ctx context.Context, options Options) *Cluster {
 		byPool: func(p *snapshot.Pool) []string { return onlyIf(p.Role == v1alpha1.RolePreflight && !p.Deleting, p.For) },
 	})
 	c.Locks = newRows(c, snapshot.SecretKind, snapshot.LockOf, indexes[*snapshot.Lock]{byPool: (*snapshot.Lock).PoolNames})
+	c.Policies = newRows(c, v1alpha1.PoolPolicyKind, snapshot.PolicyOf, nil)
+	c.Bindings = newRows(c, snapshot.BindingKind, snapshot.BindingOf, nil)
 	c.Rollouts = newRows(c, v1alpha1.PoolRolloutKind, snapshot.RolloutOf, nil)
 	c.Records = newRows(c, store.Kind, snapshot.RecordOf, indexes[*snapshot.Record]{
 		byPool: func(r *snapshot.Record) []string { return []string{r.Pool} },
@@ -130,7 +134,7 @@ func (c *Cluster) Preflights(pool key) sets.Set[string] {
 // KnownPools returns the pools that exist, and those that an object of ours is for.
 func (c *Cluster) KnownPools() sets.Set[key] {
 	return sets.New(slices.Concat(
-		c.Pools.Keys(), c.Rollouts.Keys(),
+		c.Pools.Keys(), c.Policies.Keys(), c.Rollouts.Keys(),
 		c.Records.Values(byPool), c.Locks.Values(byPool), c.Templates.Values(byPool), c.Pools.Values(byPool),
 	)...)
 }

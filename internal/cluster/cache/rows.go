@@ -24,7 +24,7 @@ const confirmAfter = 5 * time.Second
 // Row is one of package snapshot's rows. It is nil for an object that does not exist.
 type Row interface {
 	*snapshot.Template | *snapshot.Pool | *snapshot.Lock | *snapshot.Rollout | *snapshot.Record |
-		*snapshot.Namespace | *snapshot.ConfigMap | *snapshot.Sandbox | *snapshot.Claim
+		*snapshot.Namespace | *snapshot.ConfigMap | *snapshot.Sandbox | *snapshot.Claim | *snapshot.Policy | *snapshot.Binding
 	Metadata() *snapshot.Meta
 }
 

@@ -1,14 +1,16 @@
 // Package catalog says which entry each pool has. It uses no client and no clock.
 //
-// Entry is the one way from the settings and a pool's objects to its entry. Whatever else may give a pool an entry,
-// or a part of one, belongs there: nothing after it asks where an entry came from.
+// Find is the one way from the settings, a team's policy and a pool's objects to its entry. Whatever else may give a pool
+// an entry, or a part of one, belongs there: nothing after it asks where an entry came from.
 package catalog
 
 import (
 	"cmp"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
@@ -21,9 +23,10 @@ type Catalog struct {
 	// Named holds the entries that name their pool.
 	Named map[fleet.Key]*settings.Pool
 
+	settings  *settings.Settings
 	selectors []selector
-	// unidentified is the first entry that does not say which pools it is about, if there is one.
-	unidentified *settings.Pool
+	// unidentified holds the entries that do not say which pools they are about.
+	unidentified []*settings.Pool
 }
 
 // Observed is what the cluster has of one pool. What does not exist is nil.
@@ -35,15 +38,23 @@ type Observed struct {
 	Source *snapshot.Template
 	// Images is what `follow` has found.
 	Images map[string]string
+	Policy *snapshot.Policy
+	// Limits says what any policy may ask for.
+	Limits settings.Policy
+	// Refused is true while the ModuleConfig, as it is written, is not in force.
+	Refused bool
+	// Recorded names the parts that the pool's record has, and Last is from the last Found.
+	Recorded []string
+	Last     Parts
 }
 
 // New indexes the settings' entries. Nil settings have none.
 func New(s *settings.Settings) *Catalog {
-	c := &Catalog{Named: map[fleet.Key]*settings.Pool{}}
-	for _, entry := range cmp.Or(s, &settings.Settings{}).Pools {
+	c := &Catalog{Named: map[fleet.Key]*settings.Pool{}, settings: cmp.Or(s, &settings.Settings{})}
+	for _, entry := range c.settings.Pools {
 		switch {
 		case !entry.Identified():
-			c.unidentified = cmp.Or(c.unidentified, entry)
+			c.unidentified = append(c.unidentified, entry)
 		case entry.Selector != nil:
 			c.selectors = append(c.selectors, selectorOf(entry))
 		case c.Named[entry.Key()] == nil:
@@ -53,10 +64,11 @@ func New(s *settings.Settings) *Catalog {
 	return c
 }
 
-// Entry returns a pool's entry, or nil: the one that the settings have for it, with the image that `follow` has found,
-// and with the guard that the pool's annotation asks for.
-func (c *Catalog) Entry(o Observed) *settings.Pool {
-	return guard(c.InSettings(o).Resolved(o.Images), o.Pool, o.Source)
+// mayHaveUnreadEntry goes by as much as could be read of the entries that do not say which pools they are about.
+func (c *Catalog) mayHaveUnreadEntry(pool fleet.Key) bool {
+	return slices.ContainsFunc(c.unidentified, func(entry *settings.Pool) bool {
+		return !entry.Managed() && (entry.Namespace == pool.Namespace || len(validation.IsDNS1123Label(entry.Namespace)) > 0)
+	})
 }
 
 // InSettings returns only the settings' part of a pool's entry, or nil. An entry that names the pool wins over a

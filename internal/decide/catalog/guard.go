@@ -31,14 +31,18 @@ func guard(entry *settings.Pool, pool *snapshot.Pool, source *snapshot.Template)
 		Name:       source.Revision.NameAs(pool.Template, source.Annotation),
 	})
 	if len(entry.Canary) > 0 && pool.UpdateStrategy == agentsandbox.Recreate {
-		guarded.Invalid = fmt.Sprintf("%s.canary: SandboxWarmPool %s has the updateStrategy Recreate, "+
-			"under which no claim takes a canary member: set OnReplenish, or drop `canary`", entry.Path, pool.Key())
+		guarded.Invalid = fmt.Sprintf("%s: SandboxWarmPool %s has the updateStrategy Recreate, "+
+			"under which no claim takes a canary member: set OnReplenish, or drop `canary`", entry.PathOf("canary"), pool.Key())
 	}
 	return guarded
 }
 
 // watched refuses what cannot work where the template is live at once.
 func watched(entry *settings.Pool) *settings.Pool {
+	if len(entry.Canary) > 0 && entry.From("canary") == settings.FromDefaults {
+		entry = new(*entry)
+		entry.Canary = nil
+	}
 	var key string
 	switch {
 	case len(entry.Canary) > 0:
@@ -49,8 +53,8 @@ func watched(entry *settings.Pool) *settings.Pool {
 		return entry
 	}
 	invalid := *entry
-	invalid.Invalid = fmt.Sprintf("%s.%s: the template of a watched pool is live at once, so it cannot wait: "+
-		"guard the pool with the annotation %s, or drop `%[2]s`", entry.Path, key, v1alpha1.SourceAnnotation)
+	invalid.Invalid = fmt.Sprintf("%s: the template of a watched pool is live at once, so it cannot wait: "+
+		"guard the pool with the annotation %s, or drop `%s`", entry.PathOf(key), v1alpha1.SourceAnnotation, key)
 	return &invalid
 }
 

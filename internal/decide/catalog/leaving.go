@@ -18,8 +18,8 @@ type Mistake struct {
 
 // Mistakes returns a function that gives the possible mistake behind a missing entry, or nil.
 func (c *Catalog) Mistakes(namespaceExists func(string) bool) func(fleet.Key) *Mistake {
-	if c.unidentified != nil {
-		return func(fleet.Key) *Mistake { return &Mistake{Message: c.unidentified.Invalid} }
+	if len(c.unidentified) > 0 {
+		return func(fleet.Key) *Mistake { return &Mistake{Message: c.unidentified[0].Invalid} }
 	}
 	var first *settings.Pool
 	byName := map[string]*settings.Pool{}

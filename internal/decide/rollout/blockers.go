@@ -101,8 +101,8 @@ func awaitOwner(f *facts, template, revision string) *blocker {
 	if f.Entry.Revision == "" || f.Entry.Revision == revision {
 		return nil
 	}
-	return locking("SandboxTemplate %s/%s is at %s, and %s.revision asks for %s: waiting for its owner to apply that",
-		f.Key.Namespace, template, revision, f.Entry.Path, f.Entry.Revision)
+	return locking("SandboxTemplate %s/%s is at %s, and %s asks for %s: waiting for its owner to apply that",
+		f.Key.Namespace, template, revision, f.Entry.PathOf("revision"), f.Entry.Revision)
 }
 
 // awaitRecord keeps us from changing a template that has just been created with our marks, although no pool remembers writing it.

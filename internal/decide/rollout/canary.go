@@ -65,7 +65,8 @@ func (s canaryStage) run() (record.State, *record.Failure) {
 // feed keeps the side pool, and has its Ready members join the real one.
 func (s canaryStage) feed(run *record.CanaryRun, weight int) {
 	heaviest := slices.MaxFunc(s.Entry.Canary, func(a, b settings.CanaryStage) int { return cmp.Compare(a.Weight, b.Weight) })
-	s.out.throwaway = CreatePreflight{Name: run.SidePool, Revision: *s.target, SideReplicas: canary.Replicas(int(heaviest.Weight), s.replicas)}
+	replicas := canary.Replicas(int(heaviest.Weight), s.replicas)
+	s.out.throwaway = CreatePreflight{Name: run.SidePool, Revision: *s.target, SideReplicas: replicas}
 	s.template.wantApplied()
 	s.members.restoreAll()
 	s.causes.replaceLostPod()

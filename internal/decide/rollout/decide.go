@@ -74,6 +74,9 @@ func (m *machine) finish() {
 	if m.state == record.Unknown {
 		return
 	}
+	if m.Entry != nil {
+		noteParts(m.pool)
+	}
 	m.throwaway.keepFailed()
 	m.copies.finish()
 	m.members.withdrawCanaries()

@@ -36,6 +36,8 @@ const (
 	// DeleteLater deletes the pool after the deletionDelay.
 	DeleteLater
 	DeleteNow
+	// goOnLater is for a pool that has an entry without the part that has gone. Leaving does not know of that.
+	goOnLater
 )
 
 // Outcome is the one place that says whether a pool is deleted. The plugin's `plan` asks it too.
@@ -83,6 +85,9 @@ func noteDeletion(p *pool, applied bool) {
 	case entry == nil:
 	case p.validEntry() && !p.Entry.Managed():
 		*deletion = record.Deletion{Delay: entry.Delay()}
+	case p.Entry != nil && *deletion == record.Deletion{}:
+		// Its first entry is invalid.
+		deletion.Delay = entry.Delay()
 	case applied || deletion.Policy != "":
 		*deletion = DeletionAfter(*deletion, entry)
 	}

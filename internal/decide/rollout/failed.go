@@ -35,7 +35,8 @@ func (s failed) run() (record.State, *record.Failure) {
 	}
 	s.members.releaseLent()
 	if goesBack {
-		s.out.explainFailure(rollout, "The pool is on %s, and serves claims from that. Correct or revert %s, or retry", s.nameOf(back), s.source())
+		s.out.explainFailure(rollout, "The pool is on %s, and serves claims from that. Correct or revert %s, or retry",
+			s.nameOf(back), s.source())
 		s.template.want(back)
 		if !s.members.restartLive(s.causes) {
 			s.deadline.stop()
@@ -77,7 +78,8 @@ func (r *report) explainFailure(rollout *record.Rollout, format string, args ...
 	if rollout.Failure.Reason == v1alpha1.ReasonUndone {
 		verb = "is withdrawn"
 	}
-	r.sayFailed(rollout.Failure.Reason, "%s %s: %s. %s", title(&rollout.Target), verb, rollout.Failure.Message, fmt.Sprintf(format, args...))
+	r.sayFailed(rollout.Failure.Reason, "%s %s: %s. %s",
+		title(&rollout.Target), verb, rollout.Failure.Message, fmt.Sprintf(format, args...))
 }
 
 // nameOf tells the revision that a pool goes back to from a failed one of the same name.

@@ -34,10 +34,18 @@ func (s finalizing) run() (record.State, *record.Failure) {
 	s.rollouts.interrupt()
 	s.members.restoreAll()
 	afterDelay := stored(s.now.Add(deletion.Delay + time.Second))
+	if outcome != Undecided && outcome != DeleteLater && s.Catalog.Next != nil && s.namespaceActive() {
+		outcome = goOnLater
+	}
 	switch outcome {
+	case goOnLater:
+		deletion.At, deletion.KeepAt = nil, nil
+		noteParts(s.pool)
+		s.out.say(v1alpha1.PhaseWaiting, "the pool's %s has gone, so it takes no new revision until %s: put that back to go on now",
+			s.Catalog.Lost, spelled(cmp.Or(s.record.PartsUntil, s.stamp()).Time))
 	case Undecided:
 		// The delay starts again once the instruction is clear.
-		deletion.At, deletion.KeepAt = nil, nil
+		deletion.At, deletion.KeepAt, s.record.PartsUntil = nil, nil, nil
 		s.out.sayFailed(v1alpha1.ReasonInvalidSettings, "the pool has no entry, and is kept until this is corrected: %s", s.Mistake.Message)
 	case DeleteLater:
 		deletion.At, deletion.KeepAt = cmp.Or(deletion.At, afterDelay), nil
@@ -57,6 +65,20 @@ func (s finalizing) run() (record.State, *record.Failure) {
 		s.template.handBack(s.TemplateNames()...)
 	}
 	return record.Finalizing, nil
+}
+
+// noteParts stores what the pool's rules are made of. A part that has gone stays in the record through the deletionDelay.
+func noteParts(p *pool) {
+	until := cmp.Or(p.record.PartsUntil, stored(p.now.Add(p.record.Deletion.Delay+time.Second)))
+	switch {
+	case p.Catalog.Lost != "" && p.Mistake != nil && !p.Mistake.OnlyDeletion:
+		p.record.PartsUntil = nil
+	case p.Catalog.Lost != "" && p.record.Deletion.Delay > 0 && !p.reached(until.Time):
+		p.record.PartsUntil = until
+		p.wakeAt(until.Time)
+	default:
+		p.record.Parts, p.record.PartsUntil = p.Catalog.Names, nil
+	}
 }
 
 // outcome adds the time to Leaving.Outcome.

@@ -88,7 +88,8 @@ func (g gates) foundByPromotedRestart(next *v1alpha1.Revision) bool {
 		return false
 	}
 	asked := g.record.Requests.RestartedAt
-	sameConfig := record.Same(revision.Pins(good.Revision.Pins).Of(v1alpha1.KindConfigMap), revision.Pins(next.Pins).Of(v1alpha1.KindConfigMap))
+	sameConfig := record.Same(revision.Pins(good.Revision.Pins).Of(v1alpha1.KindConfigMap),
+		revision.Pins(next.Pins).Of(v1alpha1.KindConfigMap))
 	return sameConfig && pins.EditedAt.Before(asked) && good.At.Before(asked)
 }
 

@@ -43,7 +43,8 @@ func (h health) outage() outage {
 	case h.live == nil || h.live.Deleting:
 		return outage{v1alpha1.ReasonNoTemplate, fmt.Sprintf("the pool's SandboxTemplate %s does not exist", h.Pool.Template)}
 	case refused != nil && refused.Refusal != "":
-		return outage{v1alpha1.ReasonClaimRefused, fmt.Sprintf("agent-sandbox refuses the newest claim, %s: %s", refused.Name, refused.Refusal)}
+		return outage{v1alpha1.ReasonClaimRefused,
+			fmt.Sprintf("agent-sandbox refuses the newest claim, %s: %s", refused.Name, refused.Refusal)}
 	case h.record.Empty != nil && h.record.Empty.Cause != "":
 		return outage{v1alpha1.ReasonNoReadyMember, "no member is Ready: " + h.record.Empty.Cause}
 	}
@@ -127,7 +128,8 @@ func (h health) causeOfEmpty(empty record.Empty, unready *snapshot.Sandbox) stri
 	if h.Outage.UID != uid || (cause == nil && unready != nil) {
 		return ""
 	}
-	cause = cmp.Or(cause, &record.Cause{Reason: diagnosis.NoReplacement, Message: "agent-sandbox builds none: check that its controller runs"})
+	cause = cmp.Or(cause,
+		&record.Cause{Reason: diagnosis.NoReplacement, Message: "agent-sandbox builds none: check that its controller runs"})
 	wait, final := diagnosis.Patience(cause)
 	switch {
 	case empty.Lost && (cause.Reason != diagnosis.Starting || unready == nil || unready.WasReady):
@@ -179,8 +181,9 @@ func (v view) describeHealth(status *v1alpha1.PoolRolloutStatus) {
 		note(v1alpha1.Progressing, fmt.Sprintf("%d of %d members are Ready", status.ReadyReplicas, status.Replicas))
 	}
 	if recent := status.RecentClaims; recent.Failed >= minFailedClaims && 2*recent.Failed >= recent.Claims {
-		note(v1alpha1.Unhealthy, fmt.Sprintf("the sandboxes of %d of the last %d claims have restarted, exited with an error or not stayed Ready",
-			recent.Failed, recent.Claims))
+		note(v1alpha1.Unhealthy,
+			fmt.Sprintf("the sandboxes of %d of the last %d claims have restarted, exited with an error or not stayed Ready",
+				recent.Failed, recent.Claims))
 	}
 	if v.LastError != "" {
 		note(v1alpha1.Unknown, v.LastError)

@@ -32,6 +32,9 @@ type Observed struct {
 	Key fleet.Key
 	// Entry is nil once the pool has left the settings.
 	Entry *settings.Pool
+	// Catalog is what else was found with it, and Policy is the edition of the pool's PoolPolicy.
+	Catalog catalog.Found
+	Policy  string
 	// LastEntry is the last one that the ModuleConfig had for the pool, even if it was refused. It may be nil.
 	LastEntry *settings.Pool
 	// Mistake is set where the entry may be missing by mistake.
@@ -64,8 +67,8 @@ type Observed struct {
 	ClaimedReport *ClaimedReport
 	// Promoted is for `git` and `argoCD`.
 	Promoted PromotionReport
-	// Shard is that of this operator.
-	Shard string
+	// Shard and OperatorNamespace are those of this operator.
+	Shard, OperatorNamespace string
 	// Repointed is true if the operator has seen what a guarded pool pointed at before.
 	Repointed bool
 	// Refused says, by Kind/name, which copies the API server would not take.

@@ -37,7 +37,8 @@ func (s pinning) run() (record.State, *record.Failure) {
 	s.out.say(v1alpha1.PhaseWaiting, "copying the ConfigMaps and Secrets of %s", s.target.Name)
 	waits := s.awaitsQuiet()
 	if waits {
-		s.out.say(v1alpha1.PhaseWaiting, "%s starts once its template and ConfigMaps have not been edited for %s", title(s.target), quietTime)
+		s.out.say(v1alpha1.PhaseWaiting, "%s starts once its template and ConfigMaps have not been edited for %s",
+			title(s.target), quietTime)
 	} else if failed := s.copyAll(); failed != nil {
 		return record.Failed, failed
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/diagnosis"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
@@ -42,6 +43,10 @@ func (v view) status() *v1alpha1.PoolRolloutStatus {
 		Rollout: v.rollout(), Applying: v.isApplying(), Pending: v.pending(), Canary: v.canary(), Requests: v.requests(),
 		DeletionPolicy: v.record.Deletion.Policy, DeleteAt: v.record.Deletion.At,
 		Steps: v.record.Steps, History: v.record.History, Rollouts: v.record.Rollouts, Totals: v.record.Totals,
+		OperatorNamespace: v.OperatorNamespace,
+	}
+	if v.validEntry() {
+		status.Checks = v.Entry.Checks()
 	}
 	if good := v.record.LastGood; good != nil {
 		status.LastGood = &v1alpha1.LastGood{Revision: good.Revision, At: good.At}
@@ -70,9 +75,12 @@ func (v view) status() *v1alpha1.PoolRolloutStatus {
 }
 
 func (v view) inputs() (inputs v1alpha1.Inputs) {
-	inputs.Entry = v.record.Entry
+	inputs.Entry, inputs.Policy = v.record.Entry, v.Policy
 	if v.guarded() {
 		inputs.Source = v.Entry.Source.ID
+	}
+	if next := v.Catalog.Next; next != nil {
+		inputs.Entry, inputs.Source = next.Checksum, cmp.Or(next.Source, &settings.Source{}).ID
 	}
 	for _, read := range v.Checked.Reads {
 		config, known := v.Config[read.String()]

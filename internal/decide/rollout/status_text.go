@@ -40,7 +40,10 @@ func (v view) describe(status *v1alpha1.PoolRolloutStatus) {
 	}
 	if missing := v.Offer.Missing; len(missing) > 0 {
 		said.add("`after` names %s, and there is no such pool in the settings: correct %s, or no new revision gets here",
-			some(missing), v.Entry.Path)
+			some(missing), v.Entry.PathOf("after"))
+	}
+	if until := v.record.PartsUntil; until != nil && v.Entry != nil {
+		said.add("the pool's %s has gone, and its rules hold until %s", v.Catalog.Lost, spelled(until.Time))
 	}
 	v.describeRefusedClaims(status, &said)
 	status.Phase, status.Reason = said.phase, said.reason
@@ -72,7 +75,7 @@ func (v view) describeRefusedClaims(status *v1alpha1.PoolRolloutStatus, said *re
 
 func (v view) setConditions(status *v1alpha1.PoolRolloutStatus) {
 	stalled := status.Phase == v1alpha1.PhaseFailed
-	changing := status.Locked || status.Rollout != nil || status.Applying || status.DeleteAt != nil
+	changing := status.Locked || status.Rollout != nil || status.Applying || v.state == record.Finalizing
 	awaiting := status.Pending != nil || (v.Entry != nil && v.Entry.AwaitsImage != "")
 	reconciling := !stalled && (changing || awaiting)
 	set := func(conditionType string, holds bool) {

@@ -150,7 +150,8 @@ func (s *site) guard(on bool) {
 
 // entryOf is a pool's entry, with what its annotation says.
 func (w *world) entryOf(s *site) *settings.Pool {
-	entries := catalog.Catalog{Named: map[fleet.Key]*settings.Pool{{}: s.entry}}
+	entries := catalog.New(nil)
+	entries.Named[fleet.Key{}] = s.entry
 	return entries.Entry(catalog.Observed{Pool: s.pool, Source: w.cachedTemplates[source]})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
@@ -14,8 +15,8 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
-// Events returns a function that records an Event on a PoolRollout in the background, until the context ends.
-func Events(ctx context.Context, c *kube.Client) (func(*snapshot.Rollout, rollout.Event), error) {
+// Events returns a function that records an Event in the background, until the context ends.
+func Events(ctx context.Context, c *kube.Client) (func(schema.GroupVersionKind, *snapshot.Meta, rollout.Event), error) {
 	core, err := typedcorev1.NewForConfig(c.Config)
 	if err != nil {
 		return nil, err
@@ -25,13 +26,13 @@ func Events(ctx context.Context, c *kube.Client) (func(*snapshot.Rollout, rollou
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(limits))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
 	recorder := broadcaster.NewRecorder(c.Scheme(), corev1.EventSource{Component: v1alpha1.ModuleName})
-	return func(on *snapshot.Rollout, event rollout.Event) {
+	return func(kind schema.GroupVersionKind, on *snapshot.Meta, event rollout.Event) {
 		eventType := corev1.EventTypeNormal
 		if event.Warning {
 			eventType = corev1.EventTypeWarning
 		}
 		recorder.Event(&corev1.ObjectReference{
-			APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.PoolRolloutKind.Kind,
+			APIVersion: kind.GroupVersion().String(), Kind: kind.Kind,
 			Namespace: on.Namespace, Name: on.Name, UID: types.UID(on.UID),
 		}, eventType, event.Reason, event.Message)
 	}, nil
