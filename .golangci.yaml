@@ -1,6 +1,6 @@
 version: "2"
 run:
-  timeout: 15m
+  timeout: 30m
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, gosec, lll, misspell, nilerr, nolintlint, revive, unconvert, unparam]

@@ -8,7 +8,12 @@ import "embed"
 //go:embed Chart.yaml values.yaml module.yaml .helmignore openapi all:templates monitoring
 var Module embed.FS
 
-// PoolRolloutCRD is generated from package v1alpha1.
-//
-//go:embed crds/sandbox.deckhouse.io_poolrollouts.yaml
-var PoolRolloutCRD []byte
+// The CRDs. `make generate` writes our own two.
+var (
+	//go:embed crds/sandbox.deckhouse.io_poolrollouts.yaml
+	PoolRolloutCRD []byte
+	//go:embed crds/sandbox.deckhouse.io_poolpolicies.yaml
+	PoolPolicyCRD []byte
+	//go:embed crds/deckhouse.io_moduleconfigs.yaml
+	ModuleConfigCRD []byte
+)

@@ -91,6 +91,15 @@ spec:
                     description: Число этапов.
                   weight:
                     description: Доля тёплых заявок на этапе, в процентах.
+              checks:
+                description: Шаги, которые должна пройти следующая ревизия.
+                items:
+                  description: Действующий шаг.
+                  properties:
+                    from:
+                      description: 'Источник: required, entry, policy или defaults.'
+                    stage:
+                      description: Этап выкатки, на котором выполняется шаг.
               claimed:
                 description: Подробности о них.
                 properties:
@@ -280,6 +289,8 @@ spec:
                   entry:
                     description: Контрольная сумма записи пула в настройках вместе
                       с её шаблоном.
+                  policy:
+                    description: Меняется вместе с UID и поколением PoolPolicy пула.
                   poolUID:
                     description: UID объекта SandboxWarmPool.
                   source:
@@ -288,6 +299,8 @@ spec:
                   template:
                     description: Меняется вместе с UID, поколением и аннотацией ревизии
                       действующего шаблона.
+              operatorNamespace:
+                description: Пространство имён этого оператора.
               outdatedClaims:
                 description: Число заявок пула, чья песочница работает на старой или
                   неизвестной ревизии.

@@ -3,6 +3,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
     controller-gen.kubebuilder.io/version: v0.17.3
   labels:
     module: sandbox-rollout
@@ -139,9 +140,9 @@ spec:
                 maxLength: 253
                 type: string
               skipAfter:
-                description: SkipAfter is `promote`. It names the one revision or
-                  restart that skips `after`, windows, freezes and the canary. The
-                  pool stays full.
+                description: |-
+                  SkipAfter is `promote`. It names the one revision or restart that skips `after`, windows, freezes and the canary.
+                  The pool stays full.
                 maxLength: 253
                 type: string
               undo:
@@ -228,6 +229,26 @@ spec:
                 - stages
                 - weight
                 type: object
+              checks:
+                description: Checks are the steps that the next revision has to pass.
+                items:
+                  description: Check is a step that is in force.
+                  properties:
+                    from:
+                      description: From is required, entry, policy or defaults.
+                      type: string
+                    name:
+                      type: string
+                    stage:
+                      description: Stage is the point of a rollout at which a step
+                        runs.
+                      type: string
+                  required:
+                  - from
+                  - name
+                  - stage
+                  type: object
+                type: array
               claimed:
                 description: Claimed says more about those.
                 properties:
@@ -619,6 +640,10 @@ spec:
                     description: Entry is the checksum of the pool's entry in the
                       settings, with its template.
                     type: string
+                  policy:
+                    description: Policy changes with the UID and generation of the
+                      pool's PoolPolicy.
+                    type: string
                   poolUID:
                     description: PoolUID is that of the SandboxWarmPool.
                     type: string
@@ -634,6 +659,9 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              operatorNamespace:
+                description: OperatorNamespace is where that operator runs.
+                type: string
               outdatedClaims:
                 description: OutdatedClaims counts the pool's claims whose sandbox
                   runs an older revision, or one that is unknown.

@@ -37,8 +37,16 @@ rules:
     # `resume` ends a pause whose time is over, under restrictSteering.
     verbs: [get, list, watch, create, update, patch, delete, resume]
   - apiGroups: [sandbox.deckhouse.io]
-    resources: [poolrollouts/status]
+    resources: [poolpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolrollouts/status, poolpolicies/status]
     verbs: [update, patch]
+  # To know what admission checks.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicybindings]
+    resourceNames: [sandbox-rollout-pool-policy, sandbox-rollout-steering]
+    verbs: [get, list, watch]
   - apiGroups: [deckhouse.io]
     resources: [moduleconfigs]
     resourceNames: [sandbox-rollout]
@@ -113,18 +121,22 @@ rules:
     resources: [moduleconfigs/status]
     resourceNames: [sandbox-rollout]
     verbs: [patch]
-  # The CRDs, and what the chart renders. RBAC cannot limit `create` by name.
+  # RBAC cannot limit `create` by name.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [create]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [poolrollouts.sandbox.deckhouse.io]
+    resourceNames: [poolrollouts.sandbox.deckhouse.io, poolpolicies.sandbox.deckhouse.io]
     verbs: [get, patch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [moduleconfigs.deckhouse.io]
     verbs: [get]
+  # The rest of the chart. Its role for teams can grant only what we have.
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolpolicies]
+    verbs: [create, update, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     verbs: [list, watch, create]
@@ -137,7 +149,7 @@ rules:
     verbs: [list, watch, create]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    resourceNames: [sandbox-rollout-claim-gate, sandbox-rollout-requester, sandbox-rollout-steering]
+    resourceNames: [sandbox-rollout-claim-gate, sandbox-rollout-pool-policy, sandbox-rollout-requester, sandbox-rollout-steering]
     verbs: [get, patch, delete]
   - apiGroups: [monitoring.coreos.com]
     resources: [prometheusrules, podmonitors]
@@ -219,8 +231,7 @@ spec:
         app: sandbox-rollout
     spec:
       serviceAccountName: sandbox-rollout
-      nodeSelector:
-        kubernetes.io/os: linux
+      nodeSelector: {"kubernetes.io/os":"linux"}
       securityContext:
         runAsNonRoot: true
         runAsUser: 64535
@@ -236,6 +247,13 @@ spec:
       containers:
         - name: operator
           image: "sandbox-rollout-operator"
+          resources:
+            requests: {cpu: 100m, memory: 192Mi, ephemeral-storage: 50Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
           args: [start, --namespace, "d8-sandbox-rollout", --listen, ":9650"]
           ports:
             - {name: metrics, containerPort: 9650}
@@ -247,13 +265,6 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 3
             timeoutSeconds: 5
-          resources:
-            requests: {cpu: 100m, memory: 192Mi, ephemeral-storage: 50Mi}
-            limits: {memory: 1Gi}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
       volumes:

@@ -38,8 +38,8 @@ const (
 // Module is what the hooks share.
 type Module struct {
 	controller.Options
-	// OnDeckhouse is true where Deckhouse runs the chart, and cleans up after a disable.
-	OnDeckhouse bool
+	// RunsHelm is true where this runtime renders the chart.
+	RunsHelm bool
 
 	// controller is nil while the module is disabled.
 	controller atomic.Pointer[controller.Controller]

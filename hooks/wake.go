@@ -16,7 +16,7 @@ func registerWake(m *Module) {
 	sdk.RegisterFunc(config, func(context.Context, *gohook.HookInput) error {
 		// A run that has begun has the old values, so this asks whether or not one is due.
 		m.WakeHook()
-		if m.OnDeckhouse {
+		if !m.RunsHelm {
 			return nil
 		}
 		// Helm remembers the API server's kinds, and would miss CRDs that came after us. Deckhouse has a global hook for this.

@@ -1,4 +1,4 @@
-{{- if include "sandbox-rollout.installsOperator" . }}
+{{- if has (include "sandbox-rollout.mode" .) (list "deckhouse" "manifests") }}
 {{- $labels := dict "pod-security.kubernetes.io/enforce" "restricted" }}
 {{- if include "sandbox-rollout.onDeckhouse" . }}
 {{- $_ := set $labels "prometheus.deckhouse.io/rules-watcher-enabled" "true" }}

@@ -1,10 +1,11 @@
 {{- if include "sandbox-rollout.installsOperator" . }}
-{{- $deckhouse := include "sandbox-rollout.onDeckhouse" . }}
+{{- $mode := include "sandbox-rollout.mode" . }}
 {{- $namespace := include "sandbox-rollout.namespace" . }}
 {{- $labels := include "sandbox-rollout.labelsWith" (list . (dict "app" "sandbox-rollout")) }}
-{{- $internal := .Values.sandboxRollout.internal }}
+{{- $settings := include "sandbox-rollout.settings" . | fromJson }}
+{{- $internal := $settings.internal | default dict }}
 {{- /* The default operator has no shard's name. */}}
-{{- range $shard := concat (list ($internal.shard | default "")) (.Values.sandboxRollout.shards | default list) | uniq }}
+{{- range $shard := concat (list ($internal.shard | default "")) ($settings.shards | default list) | uniq }}
 {{- $name := printf "sandbox-rollout-shard-%s" $shard | trimSuffix "-shard-" }}
 ---
 apiVersion: apps/v1
@@ -30,29 +31,7 @@ spec:
         sandbox.deckhouse.io/shard: {{ quote $shard }}
         {{- end }}
     spec:
-      serviceAccountName: sandbox-rollout
-      nodeSelector:
-        kubernetes.io/os: linux
-      {{- if $deckhouse }}
-        {{- if dig "discovery" "d8SpecificNodeCountByRole" "system" 0 $.Values.global }}
-        node-role.deckhouse.io/system: ""
-        {{- end }}
-      tolerations:
-        - {key: dedicated.deckhouse.io, operator: Equal, value: system}
-        {{- range dig "modules" "placement" "customTolerationKeys" list $.Values.global }}
-        - {key: {{ quote . }}, operator: Exists}
-        {{- end }}
-      priorityClassName: cluster-medium
-      {{- if dig "registry" "dockercfg" "" $.Values.sandboxRollout }}
-      imagePullSecrets:
-        - name: sandbox-rollout-registry
-      {{- end }}
-      {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 64535
-        runAsGroup: 64535
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "sandbox-rollout.pod" $ | nindent 6 }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -65,9 +44,9 @@ spec:
               {{- end }}
       containers:
         - name: operator
-          image: {{ include "sandbox-rollout.image" $ }}
-          args: [start, --namespace, {{ $namespace }}, --listen, ":9650"{{ if $deckhouse }}, --platform=deckhouse{{ end }}
-            {{- with $shard }}, --shard, {{ quote . }}{{ end }}{{ with $internal.watchNamespaces }}, --watch-namespaces, {{ join "," . | quote }}{{ end }}]
+          {{- include "sandbox-rollout.container" $ | nindent 10 }}
+          args: [start, --namespace, {{ $namespace }}, --listen, ":9650"{{ if ne $mode "manifests" }}, --platform={{ $mode }}{{ end }}
+            {{- with $shard }}, --shard, {{ quote . }}{{ end }}{{ with $.Values.watchNamespaces }}, --watch-namespaces, {{ join "," . | quote }}{{ end }}]
           ports:
             - {name: metrics, containerPort: 9650}
           livenessProbe:
@@ -78,13 +57,6 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 3
             timeoutSeconds: 5
-          resources:
-            requests: {cpu: 100m, memory: 192Mi, ephemeral-storage: 50Mi}
-            limits: {memory: 1Gi}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
       volumes:

@@ -2,7 +2,8 @@
 {{- $deckhouse := include "sandbox-rollout.onDeckhouse" . }}
 {{- $namespace := include "sandbox-rollout.namespace" . }}
 {{- $clusterRole := ternary "sandbox-rollout" "d8:sandbox-rollout" (empty $deckhouse) | quote }}
-{{- $watched := .Values.sandboxRollout.internal.watchNamespaces }}
+{{- $watched := .Values.watchNamespaces }}
+{{- $runsHelm := eq (include "sandbox-rollout.mode" .) "manifests" }}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -36,8 +37,16 @@ rules:
     # `resume` ends a pause whose time is over, under restrictSteering.
     verbs: [get, list, watch, create, update, patch, delete, resume]
   - apiGroups: [sandbox.deckhouse.io]
-    resources: [poolrollouts/status]
+    resources: [poolpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolrollouts/status, poolpolicies/status]
     verbs: [update, patch]
+  # To know what admission checks.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicybindings]
+    resourceNames: [sandbox-rollout-pool-policy, sandbox-rollout-steering]
+    verbs: [get, list, watch]
   - apiGroups: [deckhouse.io]
     resources: [moduleconfigs]
     resourceNames: [sandbox-rollout]
@@ -81,18 +90,24 @@ rules:
     resources: [moduleconfigs/status]
     resourceNames: [sandbox-rollout]
     verbs: [patch]
-  # The CRDs, and what the chart renders. RBAC cannot limit `create` by name.
+  # RBAC cannot limit `create` by name.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [create]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [poolrollouts.sandbox.deckhouse.io]
+    resourceNames: [poolrollouts.sandbox.deckhouse.io, poolpolicies.sandbox.deckhouse.io]
     verbs: [get, patch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [moduleconfigs.deckhouse.io]
     verbs: [get]
+  {{- end }}
+  {{- if $runsHelm }}
+  # The rest of the chart. Its role for teams can grant only what we have.
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolpolicies]
+    verbs: [create, update, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     verbs: [list, watch, create]
@@ -105,7 +120,7 @@ rules:
     verbs: [list, watch, create]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    resourceNames: [sandbox-rollout-claim-gate, sandbox-rollout-requester, sandbox-rollout-steering]
+    resourceNames: [sandbox-rollout-claim-gate, sandbox-rollout-pool-policy, sandbox-rollout-requester, sandbox-rollout-steering]
     verbs: [get, patch, delete]
   - apiGroups: [monitoring.coreos.com]
     resources: [prometheusrules, podmonitors]
@@ -139,7 +154,19 @@ rules:
     resources: [secrets]
     verbs: [get, list, watch, create, update, patch, delete]
   {{- end }}
-  {{- if not $deckhouse }}
+  {{- if include "sandbox-rollout.byHelm" . }}
+  # An uninstall stops the operators first.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [sandbox-rollout{{ range (include "sandbox-rollout.settings" . | fromJson).shards }}, sandbox-rollout-shard-{{ . }}{{ end }}]
+    verbs: [delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, delete]
+  {{- else if $runsHelm }}
   - apiGroups: [monitoring.coreos.com]
     resources: [prometheusrules, podmonitors]
     verbs: [get, create, patch, delete]

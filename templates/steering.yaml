@@ -38,7 +38,8 @@ spec:
       expression: "['approve', 'allowRefusedClaims', 'promote', 'replaceNow', 'skipAfter', 'undo'].filter(f, variables.now[f] != '' && variables.now[f] != variables.was[f])"
 {{- end }}
 
-{{- if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}
+{{- $restricted := (include "sandbox-rollout.settings" . | fromJson).restrictSteering }}
+{{- if include "sandbox-rollout.hasAdmissionPolicies" . }}
 {{- /* A restore creates PoolRollouts with other people's names, and the role `edit` cannot create one. */}}
 {{- include "sandbox-rollout.steeringPolicy" (list . "sandbox-rollout-requester" "[UPDATE]") }}
   validations:
@@ -48,7 +49,7 @@ spec:
         && !variables.asked.exists(f, variables.now['requestedFor'] == f + '=' + variables.now[f]))
       messageExpression: "'spec.requestedBy must be your own name, ' + request.userInfo.username + ', or be left out'"
       reason: Forbidden
-{{- if .Values.sandboxRollout.restrictSteering }}
+{{- if $restricted }}
 {{- include "sandbox-rollout.steeringPolicy" (list . "sandbox-rollout-steering" "[CREATE, UPDATE]") }}
     # Ending a pause sooner than it would have is resuming too.
     - name: resumes
@@ -64,6 +65,6 @@ spec:
       reason: Forbidden
     {{- end }}
 {{- end }}
-{{- else if .Values.sandboxRollout.restrictSteering }}
+{{- else if $restricted }}
 {{- fail "restrictSteering needs ValidatingAdmissionPolicy, which came with Kubernetes 1.30" }}
 {{- end }}

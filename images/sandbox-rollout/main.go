@@ -56,16 +56,13 @@ func command(out io.Writer, log *slog.Logger) *cobra.Command {
 			options.WatchNamespaces = slices.Compact(slices.Sorted(slices.Values(options.WatchNamespaces)))
 		},
 	}
-	root.PersistentFlags().StringVar(&options.Namespace, "namespace", v1alpha1.DefaultNamespace,
-		"the operator's own namespace, which may hold no other Helm release")
+	root.PersistentFlags().StringVar(&options.Namespace, "namespace", v1alpha1.DefaultNamespace, "the operator's own namespace")
 
 	start := &cobra.Command{
 		Use: "start", Short: "Run the operator against the cluster in KUBECONFIG, or the one that it is in", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return operator.Run(cmd.Context(), options, log) },
 	}
 	start.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:9650", "where to serve /metrics, /metrics/hooks, /healthz and /readyz")
-	start.Flags().StringVar(&options.Platform, "platform", operator.Kubernetes,
-		"kubernetes, or deckhouse where the module's chart runs the operator")
 	start.Flags().StringVar(&options.Profile, "profile", "", "a loopback address to serve /debug/pprof on")
 	start.Flags().BoolVar(&options.LeaderElect, "leader-elect", true, "work only while holding the lease")
 	start.Flags().BoolVar(&options.Verbose, "verbose", false, "log what addon-operator does, too")
@@ -88,8 +85,6 @@ func command(out io.Writer, log *slog.Logger) *cobra.Command {
 
 	for _, flags := range []*pflag.FlagSet{start.Flags(), manifests.Flags()} {
 		flags.StringVar(&options.Shard, "shard", "", "serve only the namespaces labelled "+v1alpha1.ShardLabel+" with this name")
-		flags.StringSliceVar(&options.WatchNamespaces, "watch-namespaces", nil,
-			"serve only these namespaces, with no rights on other namespaces' Secrets")
 	}
 
 	uninstall := &cobra.Command{
@@ -99,9 +94,15 @@ func command(out io.Writer, log *slog.Logger) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return install.Uninstall(cmd.Context(), client, options.Namespace, log)
+			return install.Uninstall(cmd.Context(), client, options.Install, log)
 		},
 	}
+	for _, flags := range []*pflag.FlagSet{start.Flags(), uninstall.Flags()} {
+		flags.StringVar(&options.Platform, "platform", chart.Kubernetes,
+			"kubernetes, or helm or deckhouse where that has rendered the chart")
+	}
+	root.PersistentFlags().StringSliceVar(&options.WatchNamespaces, "watch-namespaces", nil,
+		"serve only these namespaces, with no rights on other namespaces' Secrets")
 	root.AddCommand(start, manifests, uninstall, &cobra.Command{
 		Use: "version", Short: "Print the release", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { _, _ = fmt.Fprintln(out, version.String()) },

@@ -20,18 +20,9 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/install"
 )
 
-// The values of --platform.
-const (
-	Kubernetes = "kubernetes"
-	// Deckhouse runs the chart, applies the CRDs, reports on the ModuleConfig and cleans up after a disable.
-	Deckhouse = "deckhouse"
-)
-
 // Options are the flags of `sandbox-rollout start`.
 type Options struct {
 	chart.Install
-	// Platform is Kubernetes or Deckhouse.
-	Platform string
 	// Listen serves metrics and probes, and Profile, if set, Go's profiles.
 	Listen, Profile string
 	LeaderElect     bool
@@ -47,9 +38,6 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 	if options.Shard != "" && !options.LeaderElect {
 		return errors.New("a shard is known to be at work by its lease: drop --leader-elect=false")
 	}
-	if options.Platform != Kubernetes && options.Platform != Deckhouse {
-		return fmt.Errorf("--platform %q is neither %s nor %s", options.Platform, Kubernetes, Deckhouse)
-	}
 	client, err := kube.Connect()
 	if err != nil {
 		return err
@@ -59,7 +47,7 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 		return err
 	}
 	defer server.close()
-	if err := install.Prepare(ctx, client, options.Install, options.Platform == Deckhouse); err != nil {
+	if err := install.Prepare(ctx, client, options.Install); err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp("", "sandbox-rollout-")

@@ -31,6 +31,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/publish"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/chart"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/install"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/version"
 )
@@ -67,7 +68,7 @@ func (r *runtime) run(ctx context.Context) error {
 		return err
 	}
 	wakes := make(chan struct{}, 1)
-	module := &hooks.Module{OnDeckhouse: r.Platform == Deckhouse, Options: controller.Options{
+	module := &hooks.Module{RunsHelm: r.runsHelm(), Options: controller.Options{
 		Client: r.client, Log: r.log, Namespace: r.Namespace, Shard: r.Shard, Scope: r.WatchNamespaces, RecordEvent: recordEvent,
 		WakeHook: func() {
 			select {
@@ -81,7 +82,7 @@ func (r *runtime) run(ctx context.Context) error {
 	r.server.module.Store(module)
 
 	operator := r.operator
-	backend := moduleconfig.NewBackend(r.client, r.Namespace, module.OnDeckhouse, r.log, func(config moduleconfig.Config) {
+	backend := moduleconfig.NewBackend(r.client, r.Namespace, r.Platform == chart.Deckhouse, r.log, func(config moduleconfig.Config) {
 		var refused float64
 		if config.Refused {
 			refused = 1
@@ -90,6 +91,7 @@ func (r *runtime) run(ctx context.Context) error {
 		r.server.disabled.Store(!config.Enabled)
 		module.SetConfig(catalog.Config{Written: config.Written, Ignored: config.Ignored, NoneInForce: config.NoneInForce})
 	})
+	backend.ChartIsApart = r.Platform == chart.Helm
 	operator.SetupKubeConfigManager(backend)
 	err = operator.Setup()
 	if err == nil && r.fence != nil {
@@ -111,12 +113,14 @@ func (r *runtime) run(ctx context.Context) error {
 	if r.Shard == fleet.DefaultShard {
 		go install.Migrate(ctx, r.client, r.Install, r.log)
 	}
+	if r.Shard == fleet.DefaultShard && r.Platform != chart.Deckhouse {
+		go install.Keep(ctx, r.client, r.Namespace, r.log, backend.Reload)
+	}
 	if r.runsHelm() {
 		clientset, err := kubernetes.NewForConfig(r.client.Config)
 		if err != nil {
 			return err
 		}
-		go install.Keep(ctx, r.client, r.Namespace, r.log, backend.Reload)
 		go install.NoticeMonitoring(ctx, clientset, backend.Rerun)
 	}
 	for ctx.Err() == nil {
@@ -132,20 +136,24 @@ func (r *runtime) run(ctx context.Context) error {
 	return nil
 }
 
-func (r *runtime) runsHelm() bool { return r.Platform != Deckhouse && r.Shard == fleet.DefaultShard }
+func (r *runtime) runsHelm() bool {
+	return r.Platform == chart.Kubernetes && r.Shard == fleet.DefaultShard
+}
 
 // unpack lays the module out as the runtime expects it.
 func (r *runtime) unpack() error {
 	app.ModulesDir, app.GlobalHooksDir = filepath.Join(r.dir, "modules"), filepath.Join(r.dir, "global-hooks")
 	module := filepath.Join(app.ModulesDir, hooks.ModuleDir)
 	values, err := json.Marshal(tree.Map{hooks.ValuesKey: tree.Map{"internal": tree.Map{"namespace": r.Namespace}}})
-	err = errors.Join(err, os.CopyFS(module, sandboxrollout.Module))
+	schema, schemaErr := moduleconfig.RuntimeSchema()
+	err = errors.Join(err, schemaErr, os.CopyFS(module, sandboxrollout.Module))
 	if !r.runsHelm() {
 		// Without these the module is no chart.
 		err = errors.Join(err, os.Remove(filepath.Join(module, "Chart.yaml")), os.RemoveAll(filepath.Join(module, "templates")))
 	}
 	return errors.Join(err,
 		os.WriteFile(filepath.Join(module, "values.yaml"), values, 0o600),
+		os.WriteFile(filepath.Join(module, moduleconfig.SchemaFile), schema, 0o600),
 		os.WriteFile(filepath.Join(app.ModulesDir, "values.yaml"), []byte(hooks.ValuesKey+"Enabled: true\n"), 0o600),
 		os.Mkdir(app.GlobalHooksDir, 0o700))
 }

@@ -7,7 +7,7 @@ metadata:
     user-authz.deckhouse.io/access-level: User
 rules:
   - apiGroups: [sandbox.deckhouse.io]
-    resources: [poolrollouts]
+    resources: [poolrollouts, poolpolicies]
     verbs: [get, list, watch]
 ---
 # Only the spec can be steered: the status is a subresource, and stays the module's.
@@ -22,6 +22,9 @@ rules:
   - apiGroups: [sandbox.deckhouse.io]
     resources: [poolrollouts]
     verbs: [patch, update]
+  - apiGroups: [sandbox.deckhouse.io]
+    resources: [poolpolicies]
+    verbs: [create, update, patch, delete]
 ---
 # For `check`, `diff`, `claims`, `images` and `status --wait`. Bind it in a tenant's namespace. It is not
 # part of `view`, because it shows whole templates, with whatever their variables hold.
@@ -32,7 +35,7 @@ metadata:
   labels: {{ include "sandbox-rollout.labels" . }}
 rules:
   - apiGroups: [sandbox.deckhouse.io]
-    resources: [poolrollouts]
+    resources: [poolrollouts, poolpolicies]
     verbs: [get, list]
   - apiGroups: [agents.x-k8s.io]
     resources: [sandboxes]

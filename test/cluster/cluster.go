@@ -23,7 +23,6 @@ import (
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
 )
 
 // Options choose what runs.
@@ -235,7 +234,8 @@ func (c *Cluster) installCRDs(ctx context.Context) error {
 	if c.options.Bare {
 		return nil
 	}
-	return errors.Join(c.Apply(ctx, sandboxrollout.PoolRolloutCRD), c.Apply(ctx, moduleconfig.CRD), c.InstallAgentSandbox(ctx))
+	return errors.Join(c.Apply(ctx, sandboxrollout.PoolRolloutCRD), c.Apply(ctx, sandboxrollout.PoolPolicyCRD),
+		c.Apply(ctx, sandboxrollout.ModuleConfigCRD), c.InstallAgentSandbox(ctx))
 }
 
 // InstallAgentSandbox installs its CRDs and starts its controller.

@@ -14,9 +14,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
 )
 
 // DeckhouseNamespace is where the stock addon-operator keeps its settings and releases, as Deckhouse does.
@@ -84,7 +84,7 @@ func (c *Cluster) startStock(ctx context.Context, o *Operator, bundle Bundle) er
 		os.CopyFS(filepath.Join(dir, "modules", "900-sandbox-rollout"), os.DirFS(bundle.Dir)),
 		os.Mkdir(filepath.Join(dir, "global-hooks"), 0o700),
 		os.WriteFile(filepath.Join(dir, "modules", "values.yaml"), fmt.Appendf(nil, deckhouseValues, digests, bundle.Registry), 0o600),
-		c.Apply(ctx, moduleconfig.CRD), c.Apply(ctx, deckhouseObjects))
+		c.Apply(ctx, sandboxrollout.ModuleConfigCRD), c.Apply(ctx, deckhouseObjects))
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,5 @@
-// Command reference writes deploy/, the Russian schemas and the parts of the docs that follow from the code.
+// Command reference writes deploy/, the schemas that follow from that of the settings, the Russian ones,
+// and the parts of the docs that follow from the code.
 package main
 
 import (
@@ -22,6 +23,8 @@ const marker = "<!-- `make generate` writes all below this line. -->\n"
 func main() {
 	install := chart.Install{Namespace: v1alpha1.DefaultNamespace}
 	writeFile("deploy/operator.yaml", must(chart.Manifests(install, "sandbox-rollout-operator")))
+	writeFile("crds/sandbox.deckhouse.io_poolpolicies.yaml", policyCRD())
+	writeFile("values.schema.json", valuesSchema())
 	complete("docs/settings.md", settings)
 	complete("docs/plugin.md", commands)
 	complete("docs/monitoring.md", alerts)

@@ -33,16 +33,8 @@ func russian() error {
 	exitOn(yaml.UnmarshalStrict(russianText, &t.russian))
 	t.unused = maps.Clone(t.russian)
 	writeRussian("openapi/config-values.yaml", t.schema)
-	writeRussian("crds/sandbox.deckhouse.io_poolrollouts.yaml", func(crd tree.Map) tree.Map {
-		var versions []tree.Map
-		for _, version := range tree.Objects(crd, "spec", "versions") {
-			root := tree.Object(version, "schema", "openAPIV3Schema")
-			delete(tree.Object(root, "properties"), "apiVersion")
-			delete(tree.Object(root, "properties"), "kind")
-			versions = append(versions, tree.Map{"name": version["name"], "schema": tree.Map{"openAPIV3Schema": t.schema(root)}})
-		}
-		return tree.Map{"spec": tree.Map{"versions": versions}}
-	})
+	writeRussian("crds/sandbox.deckhouse.io_poolrollouts.yaml", t.crd)
+	writeRussian("crds/sandbox.deckhouse.io_poolpolicies.yaml", t.crd)
 	for english := range t.unused {
 		t.errs = append(t.errs, fmt.Errorf("no schema says this any more, so take it out of tools/reference/russian.yaml: %q", english))
 	}
@@ -57,6 +49,14 @@ func writeRussian(file string, translate func(tree.Map) tree.Map) {
 	writeFile(dir+"doc-ru-"+name, []byte(text))
 }
 
+func (t *translator) crd(english tree.Map) tree.Map {
+	root := rootOf(english)
+	delete(tree.Object(root, "properties"), "apiVersion")
+	delete(tree.Object(root, "properties"), "kind")
+	version := tree.Map{"name": tree.Objects(english, "spec", "versions")[0]["name"], "schema": tree.Map{"openAPIV3Schema": t.schema(root)}}
+	return tree.Map{"spec": tree.Map{"versions": []tree.Map{version}}}
+}
+
 func (t *translator) schema(english tree.Map) tree.Map {
 	translated := tree.Map{}
 	keep := func(in tree.Map, key string, value tree.Map) {
@@ -64,7 +64,8 @@ func (t *translator) schema(english tree.Map) tree.Map {
 			in[key] = value
 		}
 	}
-	if description := strings.Join(strings.Fields(tree.Text(english, "description")), " "); description != "" {
+	description, _, _ := strings.Cut(strings.Join(strings.Fields(tree.Text(english, "description")), " "), defaultIs)
+	if description != "" {
 		if t.russian[description] == "" {
 			t.errs = append(t.errs, fmt.Errorf("add the Russian for this to tools/reference/russian.yaml: %q", description))
 		}

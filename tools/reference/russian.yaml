@@ -15,6 +15,8 @@
   "Поле spec для SandboxTemplate, без изменений. Можно указать и SandboxTemplate целиком."
 "A Secret in the module's namespace, with `username` and `password`, or `identity` and `known_hosts`.":
   "Secret в пространстве имён модуля с ключами `username` и `password` или `identity` и `known_hosts`."
+"A Secret in the module's namespace, with a bearer `token`, a `ca.crt`, or both.":
+  "Secret в пространстве имён модуля с ключами `token`, `ca.crt` или обоими."
 "A Secret in the module's namespace, with the `url` and, for CloudEvents, a `signingKey`.":
   "Secret в пространстве имён модуля с ключом `url` и, для CloudEvents, `signingKey`."
 "A Secret with a bearer `token`, a `ca.crt`, or both.":
@@ -45,6 +47,8 @@
   "Прерывает текущую выкатку. Каждое новое значение, например время, действует один раз."
 "Accepts any certificate, as Deckhouse's Prometheus needs. The Secret's `ca.crt` is then not used.":
   "Принимать любой сертификат, как требуется для Prometheus в Deckhouse. `ca.crt` из Secret тогда не используется."
+"Accepts any certificate.":
+  "Принимать любой сертификат."
 "After the preflight, pulls the images that have changed onto the nodes that the template can run on.":
   "После пробного запуска скачивает изменившиеся образы на узлы, где может работать шаблон."
 "AlertAt is when the first of them has been outdated for `claimed.alertAfter`.":
@@ -91,6 +95,10 @@
   "Changes называет ключи ConfigMap и дайджесты, которыми она отличается от последней исправной ревизии."
 "Changes the image of the first container, and of every other that runs the same repository.":
   "Меняет образ первого контейнера и всех остальных с тем же репозиторием."
+"Check is a step that is in force.":
+  "Действующий шаг."
+"Checks are the steps that the next revision has to pass.":
+  "Шаги, которые должна пройти следующая ревизия."
 "Checksum covers the step's definition: a step that is edited runs again.":
   "Контрольная сумма определения шага. Изменённый шаг выполняется заново."
 "Claimed says more about those.":
@@ -135,6 +143,8 @@
   "Отслеживает дайджест одного этого тега, вместо `semver`."
 "Follows the highest tag in this range.":
   "Отслеживает наибольший тег в этом диапазоне."
+"From is required, entry, policy or defaults.":
+  "Источник: required, entry, policy или defaults."
 "Gets the throwaway sandbox by a real SandboxClaim, with these fields.":
   "Получает пробную песочницу через настоящий SandboxClaim с этими полями."
 "Gives each tag the digest that the preflight has booted.":
@@ -203,6 +213,8 @@
   "Её значение."
 "Keys are those that the template reads. There are none where it reads all.":
   "Keys — ключи, которые читает шаблон. Список пуст, если он читает все."
+"Keys of an entry, for each pool that does not set them. They are those of a PoolPolicy but `after` and `revision`, and `deletionPolicy`.":
+  "Ключи записи для всех пулов, где они не заданы. Допустимы `deletionPolicy` и ключи PoolPolicy, кроме `after` и `revision`."
 "Kind is ConfigMap, Secret or Image.":
   "Kind — это ConfigMap, Secret или Image."
 "Kind joins agent-sandbox's hashes and the name servers that it injected.":
@@ -265,20 +277,22 @@
   "Номер выкатки пула, начиная с 1. У ревизии, на которой пул был обнаружен, номер 0."
 "Observed identifies the inputs that this status answers.":
   "Входные данные, которым отвечает этот статус."
-"On Deckhouse, more operators to run. Each serves the namespaces whose label `sandbox.deckhouse.io/shard` has its name.":
-  "Дополнительные операторы в Deckhouse. Каждый обслуживает пространства имён, у которых метка `sandbox.deckhouse.io/shard` равна его имени."
 "On Deckhouse, whether to run two replicas of the operator or one.":
   "Запускать ли в Deckhouse две реплики оператора или одну."
 "Once it has completed, it never runs again for this pool.":
   "После успешного завершения больше не запускается для этого пула."
 "One of `==`, `!=`, `<`, `<=`, `>` and `>=`.":
   "Один из `==`, `!=`, `<`, `<=`, `>` и `>=`."
+"One step, with exactly one of `fields`, `exec`, `job`, `prometheus` and `analysisTemplate`.":
+  "Один шаг, ровно с одним из ключей `fields`, `exec`, `job`, `prometheus` и `analysisTemplate`."
 "One step, with exactly one of `fields`, `exec`, `job`, `prometheus`, `analysisTemplate` and `apply`.":
   "Один шаг, ровно с одним из ключей `fields`, `exec`, `job`, `prometheus`, `analysisTemplate` и `apply`."
 "Only these pools, as `namespace/name`. Either part may hold `*`.":
   "Только эти пулы, в виде `namespace/name`. Обе части могут содержать `*`."
 "Opens a pull request, in place of pushing to the branch.":
   "Открывает pull request вместо записи в ветку."
+"OperatorNamespace is where that operator runs.":
+  "Пространство имён этого оператора."
 "Outcome is Succeeded, Failed, Aborted, Superseded or Recreated.":
   "Succeeded, Failed, Aborted, Superseded или Recreated."
 "Outcome is a rollout that has ended.":
@@ -301,6 +315,10 @@
   "Pins указывает, из каких ConfigMap, Secret и образов она загружается."
 "Pins say which ConfigMaps, Secrets and images it would boot from.":
   "Pins указывает, из каких ConfigMap, Secret и образов она будет загружаться."
+"Policy changes with the UID and generation of the pool's PoolPolicy.":
+  "Меняется вместе с UID и поколением PoolPolicy пула."
+"PoolPolicy holds a team's own rules for the SandboxWarmPool of the same name.":
+  "Собственные правила команды для SandboxWarmPool с тем же именем."
 "PoolRollout reports on the SandboxWarmPool of the same name, and takes requests to steer its rollout.":
   "PoolRollout сообщает о состоянии одноимённого SandboxWarmPool и принимает запросы на управление его выкаткой."
 "PoolRolloutSpec holds only what a person asks for.":
@@ -401,6 +419,8 @@
   "Один шаг выкатки."
 "Steps are those of the latest rollout, in order.":
   "Шаги последней выкатки, по порядку."
+"Steps for every pool. They run first, and nothing drops them.":
+  "Шаги для каждого пула. Выполняются первыми и не могут быть отключены."
 "Steps that give the verdict at the stage's end, in place of the built-in comparison.":
   "Шаги, которые выносят решение в конце этапа вместо встроенного сравнения."
 "Steps to run after the last member is replaced, before the lock opens.":
@@ -459,10 +479,16 @@
   "Метка."
 "The lock.":
   "Блокировка."
+"The name of the revision that this release brings. The policy is Ready, or Stalled, only for that one.":
+  "Имя ревизии этого релиза. Условия Ready и Stalled относятся только к ней."
+"The namespaces whose policies may.":
+  "Пространства имён, политикам которых это разрешено."
 "The pace of a roll.":
   "Темп выкатки."
 "The pool's namespace, which must exist. Beside `selector`, it narrows the search.":
   "Пространство имён пула, которое должно существовать. Вместе с `selector` сужает поиск."
+"The pool's pace and checks. The platform's entry for the pool wins over a key here, and steps add up.":
+  "Темп замены и проверки пула. Запись в настройках платформы имеет приоритет, а шаги суммируются."
 "The pools to look after. An entry that names a pool wins over a selector, and an earlier selector over a later one.":
   "Пулы, за которыми следит модуль. Запись с именем пула важнее селектора, а более ранний селектор важнее более позднего."
 "The program and its arguments. No shell is added.":
@@ -473,8 +499,12 @@
   "Обновление продолжается, когда образы есть на стольких узлах. Проценты округляются вверх."
 "The server's URL.":
   "URL сервера."
+"The servers that a PoolPolicy may query.":
+  "Серверы, к которым PoolPolicy может отправлять запросы."
 "The share of the warm claims, from 1% to 100%.":
   "Доля тёплых заявок, от 1% до 100%."
+"The steps.":
+  "Список шагов."
 "The tag, in quotes. It drops a digest that the spec has.":
   "Тег, в кавычках. Дайджест, указанный в spec, при этом удаляется."
 "The time between measurements.":
@@ -487,6 +517,12 @@
   "Значения, которые нужно изменить."
 "The values, for `In` and `NotIn`.":
   "Значения для `In` и `NotIn`."
+"Those after it.":
+  "Шаги после замены."
+"Those before the roll.":
+  "Шаги перед заменой."
+"Those on the throwaway sandbox.":
+  "Шаги на временной песочнице."
 "Those pools, as `namespace/name`, or `name` in this namespace. For a managed pool they must have the same `template`.":
   "Эти пулы, в виде `namespace/name` или `name` в том же пространстве имён. У управляемого пула они должны иметь тот же `template`."
 "Times in which no rollout of any pool starts.":
@@ -527,12 +563,16 @@
   "Доля тёплых заявок на этапе, в процентах."
 "What a revision of a managed or guarded pool covers besides its template's text.":
   "Что, кроме текста шаблона, входит в ревизию управляемого или защищённого пула."
+"What a team may do by itself.":
+  "Что команда может делать самостоятельно."
 "What every sample must meet.":
   "Условие, которому должно отвечать каждое значение."
 "What managed pools are built from, by name.":
   "Из чего собираются управляемые пулы, по именам."
 "What the claim adds to its Pod.":
   "Что заявка добавляет к своему поду."
+"What the pool's PoolRollout says, as far as that is about this revision.":
+  "Состояние из PoolRollout пула в той мере, в какой оно относится к этой ревизии."
 "What to do about claimed sandboxes that run an older revision.":
   "Что делать с выданными песочницами, которые работают на старой ревизии."
 "What to set it to: `Tag`, `ImageAndTag`, `Digest` or `ImageAndDigest`.":
@@ -545,6 +585,8 @@
   "Конец периода."
 "When it opens, such as `\"22:00\"`.":
   "Время открытия окна, например `\"22:00\"`."
+"Where a guard or a PoolPolicy needs no entry.":
+  "Пространства имён, где для защиты пула или PoolPolicy не нужна запись в настройках."
 "Where to send news of rollouts.":
   "Куда отправлять сообщения об обновлениях."
 "Whether approving, promoting and resuming each need an RBAC verb of that name on `poolrollouts`, besides `patch`.":
@@ -553,6 +595,8 @@
   "Выполнять ли её. При `true` она выполняется и при первой установке, и для пула с `replicas`, равным 0."
 "Why, for the pools' messages.":
   "Причина, для сообщений пулов."
+"With Helm or Deckhouse, more operators to run. Each serves the namespaces whose label `sandbox.deckhouse.io/shard` has its name.":
+  "Дополнительные операторы при установке через Helm или Deckhouse. Каждый обслуживает пространства имён, у которых в лейбле `sandbox.deckhouse.io/shard` указано его имя."
 "With too few claims after this long, the rollout fails as Inconclusive.":
   "Если за это время заявок слишком мало, обновление завершается с причиной Inconclusive."
 "Without `git`, what to set in the Application itself.":

@@ -2,6 +2,7 @@ package moduleconfig
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -26,6 +27,7 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/ownnamespace"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 )
 
@@ -43,10 +45,12 @@ type Backend struct {
 	namespace string
 	// onDeckhouse leaves the ModuleConfig's status, and turning the module off, to Deckhouse.
 	onDeckhouse bool
-	log         *slog.Logger
-	tell        func(Config)
-	changed     chan struct{}
-	reruns      atomic.Int64
+	// ChartIsApart is true where the chart is rendered from Helm's values, which need not be what the ModuleConfig says.
+	ChartIsApart bool
+	log          *slog.Logger
+	tell         func(Config)
+	changed      chan struct{}
+	reruns       atomic.Int64
 }
 
 // Config is what has become of a version of the ModuleConfig.
@@ -171,8 +175,9 @@ func (b *Backend) load(ctx context.Context) (loaded *config.KubeConfig, reported
 	if verdict.Refused && told.NoneInForce {
 		message = "The settings are refused, and none are in force: " + settings.Summary(verdict.Problems)
 	}
+	unenforced := b.unenforced(ctx, values)
 	b.tell(told)
-	reported = b.report(ctx, object, message)
+	reported = b.report(ctx, object, cmp.Or(message, unenforced)) && unenforced == ""
 	if err != nil {
 		return nil, reported, err
 	}
@@ -183,6 +188,18 @@ func (b *Backend) load(ctx context.Context) (loaded *config.KubeConfig, reported
 	sum := checksum.Of(told.Enabled, values, b.reruns.Load())
 	loaded.Modules[v1alpha1.ModuleName] = &config.ModuleKubeConfig{ModuleConfig: *module, Checksum: sum}
 	return loaded, reported, nil
+}
+
+// unenforced says if the settings ask for restrictSteering, and the chart has not been told.
+func (b *Backend) unenforced(ctx context.Context, values utils.Values) string {
+	if !b.ChartIsApart || values["restrictSteering"] != true {
+		return ""
+	}
+	if binding, _ := b.client.Find(ctx, snapshot.BindingKind, "", "sandbox-rollout-steering"); binding != nil {
+		return ""
+	}
+	return "restrictSteering is not enforced, because it is the Helm release that renders its admission policy: " +
+		"put these settings into the chart's value `settings`"
 }
 
 func (b *Backend) report(ctx context.Context, object *unstructured.Unstructured, message string) bool {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"path"
+	"sync"
 	"testing"
 
 	"github.com/flant/addon-operator/pkg/utils"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
@@ -22,6 +24,20 @@ func releasedSchema(t *testing.T) []byte {
 	text, err := exec.CommandContext(t.Context(), "git", "show", "d79353a:openapi/config-values.yaml").Output()
 	require.NoError(t, err, "this test needs the repository's history")
 	return text
+}
+
+var deckhousesSchema = sync.OnceValues(func() (*validation.SchemaStorage, error) {
+	text, _ := sandboxrollout.Module.ReadFile(SchemaFile)
+	return validation.NewSchemaStorage(text, nil)
+})
+
+func TestAnUnknownKeyInOneEntryStopsThatEntryAlone(t *testing.T) {
+	var config unstructured.Unstructured
+	require.NoError(t, yaml.Unmarshal([]byte(`spec: {settings: {pools: [{namespace: a, name: p, strategie: {}}, {namespace: b, name: p}]}}`), &config.Object))
+	verdict := Validate(&config)
+	require.False(t, verdict.Refused)
+	assert.Equal(t, "pools[0].strategie: unknown key; did you mean strategy?", verdict.Settings.Pools[0].Invalid)
+	assert.Empty(t, verdict.Settings.Pools[1].Invalid)
 }
 
 // Deckhouse does this at every start, and exits on an error.
@@ -75,7 +91,7 @@ func TestTheSchemaRefusesNothingThatTheReleaseTook(t *testing.T) {
 			require.NoError(t, err)
 			if _, refusal := settings.Parse(text); refusal == nil && released.ValidateConfigValues("it", utils.Values{"it": wrap(value)}) == nil {
 				taken++
-				assert.Empty(t, checkSchema(text), "%s", text)
+				assert.Empty(t, checkSchema(deckhousesSchema, text), "%s", text)
 			}
 		}
 	})
@@ -91,6 +107,6 @@ func TestTheSchemaRefusesWhatRefusesAllTheSettings(t *testing.T) {
 	} {
 		_, refusal := settings.Parse([]byte(text))
 		assert.Error(t, refusal, "%.50s", text)
-		assert.NotEmpty(t, checkSchema([]byte(text)), "%.50s", text)
+		assert.NotEmpty(t, checkSchema(deckhousesSchema, []byte(text)), "%.50s", text)
 	}
 }

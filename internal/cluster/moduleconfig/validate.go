@@ -3,8 +3,8 @@ package moduleconfig
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
-	_ "embed"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -13,6 +13,7 @@ import (
 	"github.com/flant/addon-operator/pkg/utils"
 	"github.com/flant/addon-operator/pkg/values/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
 
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -23,11 +24,6 @@ import (
 
 // Kind is Deckhouse's ModuleConfig.
 var Kind = snapshot.ModuleConfigKind
-
-// CRD defines ModuleConfig.
-//
-//go:embed crd.yaml
-var CRD []byte
 
 // maxCompressed is the largest that the settings may be after gzip, in bytes.
 // Helm stores them so, in base64 and beside the chart, in a Secret of at most 1 MiB.
@@ -96,7 +92,7 @@ func Validate(object *unstructured.Unstructured) Verdict {
 	if verdict.Refused {
 		return verdict
 	}
-	faults := checkSchema(text)
+	faults := checkSchema(schemas, text)
 	if len(faults) == 0 {
 		verdict.Settings = parsed
 		return verdict
@@ -118,8 +114,25 @@ func compress(text []byte) []byte {
 	return buffer.Bytes()
 }
 
+// SchemaFile is the schema of the settings, as Deckhouse reads it.
+const SchemaFile = "openapi/config-values.yaml"
+
+// RuntimeSchema is that schema without the parts whose faults stop only one entry, template or receiver.
+func RuntimeSchema() ([]byte, error) {
+	var schema tree.Map
+	text, err := sandboxrollout.Module.ReadFile(SchemaFile)
+	if err := cmp.Or(err, yaml.Unmarshal(text, &schema)); err != nil {
+		return nil, err
+	}
+	anything := tree.Map{"additionalProperties": true}
+	tree.Object(schema, "properties", "pools")["items"] = anything
+	tree.Object(schema, "properties", "notifications")["items"] = anything
+	tree.Object(schema, "properties", "templates")["additionalProperties"] = true
+	return yaml.Marshal(schema)
+}
+
 var schemas = sync.OnceValues(func() (*validation.SchemaStorage, error) {
-	config, err := sandboxrollout.Module.ReadFile("openapi/config-values.yaml")
+	config, err := RuntimeSchema()
 	if err != nil {
 		return nil, err
 	}
@@ -127,10 +140,10 @@ var schemas = sync.OnceValues(func() (*validation.SchemaStorage, error) {
 })
 
 // checkSchema asks the runtime's own validator, which would otherwise fail the main queue later.
-func checkSchema(text []byte) []settings.Problem {
+func checkSchema(load func() (*validation.SchemaStorage, error), text []byte) []settings.Problem {
 	key := utils.ModuleNameToValuesKey(v1alpha1.ModuleName)
 	var values any
-	storage, err := schemas()
+	storage, err := load()
 	if err == nil {
 		err = json.Unmarshal(text, &values)
 	}

@@ -50,8 +50,13 @@ func unlabel(ctx context.Context, c *kube.Client, name string) error {
 	if namespace == nil || namespace.GetLabels()["module"] != v1alpha1.ModuleName {
 		return err
 	}
-	return c.PatchExactly(ctx, namespace, kube.Metadata{Labels: map[string]*string{
+	err = c.PatchExactly(ctx, namespace, kube.Metadata{Labels: map[string]*string{
 		"module": nil, "heritage": nil,
 		"prometheus.deckhouse.io/rules-watcher-enabled": nil, "prometheus.deckhouse.io/monitor-watcher-enabled": nil,
 	}})
+	if kube.LacksRight(err) {
+		// The chart's own uninstall has none, and meets these labels only where `manifests` has made the namespace.
+		return nil
+	}
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -23,8 +24,20 @@ import (
 // operatorFiles are the templates that install the operator, in the order in which they must be applied.
 var operatorFiles = []string{"namespace.yaml", "rbac-for-us.yaml", "rbac-to-us.yaml", "operator.yaml"}
 
-// Install is what `start` and `manifests` are both told.
+// The values of --platform.
+const (
+	// Kubernetes is an install by `manifests`. The operator renders the rest of the chart, with addon-operator's Helm.
+	Kubernetes = "kubernetes"
+	// Helm has rendered the whole chart.
+	Helm = "helm"
+	// Deckhouse has too. It also applies the CRDs, reports on the ModuleConfig and cleans up after a disable.
+	Deckhouse = "deckhouse"
+)
+
+// Install is what the operator's commands are told.
 type Install struct {
+	// Platform is empty for Kubernetes.
+	Platform  string
 	Namespace string
 	// Shard is empty for the default operator, and WatchNamespaces for one that serves all.
 	Shard           string
@@ -38,6 +51,9 @@ const maxShardName = 40
 func (i Install) Check() error {
 	if faults := validation.IsDNS1123Label(i.Namespace); len(faults) > 0 {
 		return fmt.Errorf("--namespace %q is not a namespace's name: %s", i.Namespace, strings.Join(faults, "; "))
+	}
+	if !slices.Contains([]string{"", Kubernetes, Helm, Deckhouse}, i.Platform) {
+		return fmt.Errorf("--platform %q is not one of %s, %s and %s", i.Platform, Kubernetes, Helm, Deckhouse)
 	}
 	for _, namespace := range i.WatchNamespaces {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
@@ -56,8 +72,18 @@ func (i Install) Check() error {
 }
 
 func (i Install) values(image string) tree.Map {
-	internal := tree.Map{"namespace": i.Namespace, "image": image, "shard": i.Shard, "watchNamespaces": i.WatchNamespaces}
-	return tree.Map{"sandboxRollout": tree.Map{"internal": internal}}
+	values := tree.Map{"watchNamespaces": i.WatchNamespaces}
+	switch i.Platform {
+	case Helm:
+		values["image"] = tree.Map{"repository": image}
+	case Deckhouse:
+		digests := tree.Map{"sandboxRollout": tree.Map{"sandboxRollout": image}}
+		values["global"] = tree.Map{"modulesImages": tree.Map{"digests": digests}}
+		values["sandboxRollout"] = tree.Map{"internal": tree.Map{}}
+	default:
+		values["sandboxRollout"] = tree.Map{"internal": tree.Map{"namespace": i.Namespace, "image": image, "shard": i.Shard}}
+	}
+	return values
 }
 
 // Manifests returns the YAML that installs the operator on a cluster without Deckhouse.
@@ -72,26 +98,21 @@ func Manifests(install Install, image string) ([]byte, error) {
 	if install.Shard != "" {
 		files, heading = []string{"operator.yaml"}, "# Adds a shard to an installed sandbox-rollout, whose ServiceAccount it uses.\n"
 	}
-	text, err := renderFiles(install.values(image), files)
+	text, err := install.renderFiles(image, files)
 	return []byte(heading + strings.TrimPrefix(text, "---\n")), err
 }
 
 // Operator returns the objects that install the operator, with an image that does not exist.
-func Operator(install Install, onDeckhouse bool) ([]*unstructured.Unstructured, error) {
-	values := install.values("none")
-	if onDeckhouse {
-		digests := tree.Map{"sandboxRollout": tree.Map{"sandboxRollout": "none"}}
-		values = tree.Map{"global": tree.Map{"modulesImages": tree.Map{"digests": digests}}}
-	}
-	text, err := renderFiles(values, operatorFiles)
+func Operator(install Install) ([]*unstructured.Unstructured, error) {
+	text, err := install.renderFiles("none", operatorFiles)
 	if err != nil {
 		return nil, err
 	}
 	return kube.Objects([]byte(text))
 }
 
-func renderFiles(values tree.Map, files []string) (string, error) {
-	rendered, err := render(values)
+func (i Install) renderFiles(image string, files []string) (string, error) {
+	rendered, err := render(i.Namespace, i.values(image))
 	var text strings.Builder
 	for _, name := range files {
 		text.WriteString(strings.TrimSpace(rendered[v1alpha1.ModuleName+"/templates/"+name]) + "\n")
@@ -100,7 +121,7 @@ func renderFiles(values tree.Map, files []string) (string, error) {
 }
 
 // render returns each template's output by its path, for a cluster that serves the given group/version/Kinds.
-func render(values tree.Map, served ...string) (map[string]string, error) {
+func render(namespace string, values tree.Map, served ...string) (map[string]string, error) {
 	var files []*loader.BufferedFile
 	err := fs.WalkDir(sandboxrollout.Module, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -117,7 +138,7 @@ func render(values tree.Map, served ...string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	release := chartutil.ReleaseOptions{Name: v1alpha1.ModuleName}
+	release := chartutil.ReleaseOptions{Name: v1alpha1.ModuleName, Namespace: namespace}
 	context, err := chartutil.ToRenderValues(chart, values, release, &chartutil.Capabilities{APIVersions: served})
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ var monitoringKinds = []string{
 func rendered(t *testing.T, values string) map[string]*unstructured.Unstructured {
 	var decoded tree.Map
 	require.NoError(t, yaml.Unmarshal([]byte(values), &decoded))
-	files, err := render(decoded, monitoringKinds...)
+	files, err := render("ours", decoded, monitoringKinds...)
 	require.NoError(t, err)
 	named := map[string]*unstructured.Unstructured{}
 	for _, text := range files {
@@ -96,7 +96,7 @@ func TestDeckhousesOtherModulesGetTheirKinds(t *testing.T) {
 func TestTheEmbeddedChartRendersNothingThatManifestsPrints(t *testing.T) {
 	embedded := rendered(t, "sandboxRollout: {internal: {namespace: ours}}")
 	require.Contains(t, embedded, "ClusterRole d8:sandbox-rollout:edit")
-	printed, err := Operator(Install{Namespace: "ours"}, false)
+	printed, err := Operator(Install{Namespace: "ours"})
 	require.NoError(t, err)
 	var kinds []string
 	for _, object := range printed {
@@ -128,7 +128,7 @@ func TestEachShardIsADeploymentOfItsOwn(t *testing.T) {
 }
 
 func TestANarrowInstallHasNoClusterWideRightsOnSecretsJobsOrExec(t *testing.T) {
-	printed, err := Operator(Install{Namespace: "ours", WatchNamespaces: []string{"a", "true"}}, false)
+	printed, err := Operator(Install{Namespace: "ours", WatchNamespaces: []string{"a", "true"}})
 	require.NoError(t, err)
 	var roles []string
 	for _, object := range printed {

@@ -53,7 +53,7 @@ type cluster struct {
 func newCluster(t *testing.T) cluster {
 	kinds := runtime.NewScheme()
 	require.NoError(t, scheme.AddToScheme(kinds))
-	server := fake.NewClientBuilder().WithScheme(kinds).WithInterceptorFuncs(interceptor.Funcs{Get: getEstablished, List: listByName})
+	server := fake.NewClientBuilder().WithScheme(kinds).WithInterceptorFuncs(interceptor.Funcs{Get: getEstablished, List: listByName, Patch: applyAsMerge})
 	return cluster{&kube.Client{WithWatch: server.Build()}, t}
 }
 
@@ -63,6 +63,17 @@ func getEstablished(ctx context.Context, server client.WithWatch, key client.Obj
 		crd.Object["status"] = tree.Map{"conditions": []any{tree.Map{"type": "Established", "status": "True"}}}
 	}
 	return err
+}
+
+// applyAsMerge stands in for server-side apply, which the fake lacks.
+func applyAsMerge(ctx context.Context, server client.WithWatch, object client.Object, patch client.Patch, _ ...client.PatchOption) error {
+	if patch != client.Apply {
+		return server.Patch(ctx, object, patch)
+	}
+	if err := server.Create(ctx, object.DeepCopyObject().(client.Object)); client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	return server.Patch(ctx, object, client.Merge)
 }
 
 // listByName adds the field selector metadata.name, which the fake lacks.
@@ -116,35 +127,35 @@ func TestPrepareUpdatesOurCRDAndLeavesSomeoneElsesModuleConfigCRD(t *testing.T) 
 	c := newCluster(t).withRights("")
 	c.add(crdKind, "", ourCRD, map[string]string{"heritage": "deckhouse"})
 	theirs := c.add(crdKind, "", deckhousesCRD, nil)
-	require.NoError(t, Prepare(t.Context(), c.Client, flags, false))
+	require.NoError(t, Prepare(t.Context(), c.Client, flags))
 	assert.NotNil(t, c.find(snapshot.NamespaceKind, "", "ours"))
 	assert.Equal(t, "PoolRollout", tree.Text(c.find(crdKind, "", ourCRD).Object, "spec", "names", "kind"))
-	assert.Empty(t, c.find(crdKind, "", ourCRD).GetLabels())
+	assert.NotContains(t, c.find(crdKind, "", ourCRD).GetLabels(), "heritage")
 	assert.Equal(t, theirs.GetResourceVersion(), c.find(crdKind, "", deckhousesCRD).GetResourceVersion())
 }
 
 func TestPrepareCreatesNothingOnDeckhouseOrWithoutARight(t *testing.T) {
 	c := newCluster(t).withRights("")
-	require.NoError(t, Prepare(t.Context(), c.Client, flags, true))
-	assert.ErrorContains(t, Prepare(t.Context(), c.withRights("delete sandboxes").Client, flags, false), "may not delete sandboxes: bind it")
+	require.NoError(t, Prepare(t.Context(), c.Client, chart.Install{Namespace: "ours", Platform: chart.Deckhouse}))
+	assert.ErrorContains(t, Prepare(t.Context(), c.withRights("delete sandboxes").Client, flags), "may not delete sandboxes: bind it")
 	assert.Nil(t, c.find(snapshot.NamespaceKind, "", "ours"))
 	assert.Nil(t, c.find(crdKind, "", ourCRD))
 }
 
-func TestDeckhouseOrAnotherHelmReleaseStopsAStartAndAnUninstall(t *testing.T) {
-	for says, add := range map[string]func(cluster){
-		"this cluster runs Deckhouse": func(c cluster) { c.add(deploymentKind, "d8-system", "deckhouse", nil) },
-		`holds the Helm release "shop"`: func(c cluster) {
-			c.add(snapshot.SecretKind, "ours", "release", map[string]string{"owner": "helm", "name": "shop"})
-		},
-	} {
-		c := newCluster(t).withRights("")
-		c.add(deploymentKind, "ours", "sandbox-rollout", nil)
-		add(c)
-		require.ErrorContains(t, Prepare(t.Context(), c.Client, flags, false), says)
-		assert.ErrorContains(t, Uninstall(t.Context(), c.Client, "ours", quiet), says)
-		assert.NotNil(t, c.find(deploymentKind, "ours", "sandbox-rollout"))
-	}
+func TestDeckhouseStopsAStartAndAnUninstall(t *testing.T) {
+	c := newCluster(t).withRights("")
+	c.add(deploymentKind, "ours", "sandbox-rollout", nil)
+	c.add(deploymentKind, "d8-system", "deckhouse", nil)
+	require.ErrorContains(t, Prepare(t.Context(), c.Client, flags), "this cluster runs Deckhouse")
+	assert.ErrorContains(t, Uninstall(t.Context(), c.Client, flags, quiet), "this cluster runs Deckhouse")
+	assert.NotNil(t, c.find(deploymentKind, "ours", "sandbox-rollout"))
+}
+
+func TestAnotherReleaseStopsOnlyAnOperatorThatRunsHelm(t *testing.T) {
+	c := newCluster(t).withRights("")
+	c.add(snapshot.SecretKind, "ours", "release", map[string]string{"owner": "helm", "name": "shop"})
+	assert.ErrorContains(t, Prepare(t.Context(), c.Client, flags), `holds the Helm release "shop"`)
+	assert.NoError(t, Prepare(t.Context(), c.Client, chart.Install{Namespace: "ours", Platform: chart.Helm}))
 }
 
 func TestADeletedCRDIsMadeAgain(t *testing.T) {
@@ -196,17 +207,6 @@ func TestUninstallDeletesOurRolesAndReleaseButNotTheNamespaceOrWhatIsTheUsers(t 
 		}
 	}
 	assert.Equal(t, []string{"watched/sandbox-rollout-pools", "ours/release"}, doomed)
-}
-
-func TestTheCRDStaysWhileSomeoneElseHasAPoolRollout(t *testing.T) {
-	c := newCluster(t)
-	c.add(crdKind, "", ourCRD, nil)
-	theirs := c.add(v1alpha1.PoolRolloutKind, "team", "theirs", nil)
-	require.NoError(t, removeCRD(t.Context(), c.Client, quiet))
-	assert.NotNil(t, c.find(crdKind, "", ourCRD))
-	require.NoError(t, c.Delete(t.Context(), theirs))
-	require.NoError(t, removeCRD(t.Context(), c.Client, quiet))
-	assert.Nil(t, c.find(crdKind, "", ourCRD))
 }
 
 func TestMigrateTakesTheHeritageOffOnlyWhatTheFirstReleaseMade(t *testing.T) {

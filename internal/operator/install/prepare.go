@@ -19,7 +19,6 @@ import (
 	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/operator/chart"
@@ -28,17 +27,22 @@ import (
 var deploymentKind = appsv1.SchemeGroupVersion.WithKind("Deployment")
 
 // Prepare checks that the operator can run here, and creates its namespace and CRDs where Deckhouse does not.
-func Prepare(ctx context.Context, c *kube.Client, install chart.Install, onDeckhouse bool) error {
+func Prepare(ctx context.Context, c *kube.Client, install chart.Install) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if err := checkReachable(ctx, c); err != nil {
 		return err
 	}
-	if err := checkRights(ctx, c, install, onDeckhouse); err != nil || onDeckhouse {
+	if err := checkRights(ctx, c, install); err != nil || install.Platform == chart.Deckhouse {
 		return err
 	}
-	if err := checkAlone(ctx, c, install.Namespace); err != nil {
+	if err := checkNoDeckhouse(ctx, c); err != nil {
 		return err
+	}
+	if install.Platform != chart.Helm {
+		if err := checkNoReleases(ctx, c, install.Namespace); err != nil {
+			return err
+		}
 	}
 	return ensure(ctx, c, install.Namespace)
 }
@@ -53,7 +57,8 @@ func Keep(ctx context.Context, c *kube.Client, namespace string, log *slog.Logge
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 		for name, kind := range map[string]schema.GroupVersionKind{
-			namespace: snapshot.NamespaceKind, "moduleconfigs.deckhouse.io": crd, "poolrollouts.sandbox.deckhouse.io": crd,
+			namespace: snapshot.NamespaceKind, "moduleconfigs.deckhouse.io": crd,
+			"poolrollouts.sandbox.deckhouse.io": crd, "poolpolicies.sandbox.deckhouse.io": crd,
 		} {
 			object := &metav1.PartialObjectMetadata{}
 			object.SetGroupVersionKind(kind)
@@ -78,10 +83,8 @@ func ensure(ctx context.Context, c *kube.Client, namespace string) error {
 	if err != nil {
 		return fmt.Errorf("namespace %s cannot be created: create it yourself (%w)", namespace, err)
 	}
-	if err := ensureCRD(ctx, c, moduleconfig.CRD, false); err != nil {
-		return err
-	}
-	return ensureCRD(ctx, c, sandboxrollout.PoolRolloutCRD, true)
+	return errors.Join(ensureCRD(ctx, c, sandboxrollout.ModuleConfigCRD, false),
+		ensureCRD(ctx, c, sandboxrollout.PoolRolloutCRD, true), ensureCRD(ctx, c, sandboxrollout.PoolPolicyCRD, true))
 }
 
 func checkReachable(ctx context.Context, c *kube.Client) error {
@@ -100,8 +103,8 @@ func checkReachable(ctx context.Context, c *kube.Client) error {
 	return nil
 }
 
-// checkAlone refuses a cluster where another writer would fight us, and a namespace where the runtime would do harm.
-func checkAlone(ctx context.Context, c *kube.Client, namespace string) error {
+// checkNoDeckhouse refuses a cluster where another writer would fight us.
+func checkNoDeckhouse(ctx context.Context, c *kube.Client) error {
 	deckhouse, err := c.Find(ctx, deploymentKind, "d8-system", "deckhouse")
 	if err != nil {
 		return err
@@ -110,6 +113,11 @@ func checkAlone(ctx context.Context, c *kube.Client, namespace string) error {
 		return errors.New("this cluster runs Deckhouse (Deployment d8-system/deckhouse), which would run the module too: " +
 			"enable it from a ModuleSource instead")
 	}
+	return nil
+}
+
+// checkNoReleases refuses a namespace where the runtime's Helm would do harm.
+func checkNoReleases(ctx context.Context, c *kube.Client, namespace string) error {
 	releases := &metav1.PartialObjectMetadataList{}
 	releases.SetGroupVersionKind(snapshot.SecretKind)
 	if err := c.List(ctx, releases, client.InNamespace(namespace), client.MatchingLabels{"owner": "helm"}); err != nil {
@@ -118,11 +126,14 @@ func checkAlone(ctx context.Context, c *kube.Client, namespace string) error {
 	for _, release := range releases.Items {
 		if name := release.Labels["name"]; name != v1alpha1.ModuleName {
 			return fmt.Errorf("namespace %s holds the Helm release %q, which addon-operator would uninstall: "+
-				"choose a namespace of its own with --namespace", namespace, name)
+				"choose a namespace of its own with --namespace, or install the chart with Helm", namespace, name)
 		}
 	}
 	return nil
 }
+
+// asHelm spares a later `helm install`, which applies the chart's CRDs, a conflict with those that have outlived an uninstall.
+const asHelm = client.FieldOwner("helm")
 
 // ensureCRD creates a CRD and waits for it. One that is ours is also brought up to date.
 func ensureCRD(ctx context.Context, c *kube.Client, text []byte, ours bool) error {
@@ -131,10 +142,11 @@ func ensureCRD(ctx context.Context, c *kube.Client, text []byte, ours bool) erro
 		return err
 	}
 	crd := objects[0]
-	err = c.Create(ctx, crd.DeepCopy(), kube.Owner)
-	if ours && apierrors.IsAlreadyExists(err) {
-		update := kube.MergePatch(tree.Map{"metadata": withoutHeritage, "spec": crd.Object["spec"]})
-		err = c.Patch(ctx, crd.DeepCopy(), update, kube.Owner)
+	if !ours {
+		err = c.Create(ctx, crd.DeepCopy(), kube.Owner)
+	} else {
+		err = errors.Join(c.Patch(ctx, crd.DeepCopy(), client.Apply, asHelm, client.ForceOwnership),
+			c.Patch(ctx, crd.DeepCopy(), kube.MergePatch(tree.Map{"metadata": withoutHeritage}), kube.Owner))
 	}
 	if client.IgnoreAlreadyExists(err) == nil {
 		err = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {

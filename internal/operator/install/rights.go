@@ -19,12 +19,12 @@ import (
 )
 
 // checkRights asks for everything in the shipped roles, but for what only an optional neighbour needs.
-func checkRights(ctx context.Context, c *kube.Client, install chart.Install, onDeckhouse bool) error {
+func checkRights(ctx context.Context, c *kube.Client, install chart.Install) error {
 	clientset, err := kubernetes.NewForConfig(c.Config)
 	if err != nil {
 		return err
 	}
-	wanted, err := rights(install, onDeckhouse)
+	wanted, err := rights(install)
 	if err != nil {
 		return err
 	}
@@ -57,14 +57,17 @@ func checkRights(ctx context.Context, c *kube.Client, install chart.Install, onD
 	if len(missing) > 8 {
 		list += fmt.Sprintf(" and %d more", len(missing)-8)
 	}
-	if onDeckhouse {
+	switch install.Platform {
+	case chart.Helm:
+		return fmt.Errorf("this account may not %s: the chart grants that, so upgrade the whole release and not only its image", list)
+	case chart.Deckhouse:
 		return fmt.Errorf("this account may not %s: the module's chart grants that, so see `kubectl get module sandbox-rollout`", list)
 	}
 	return fmt.Errorf("this account may not %s: bind it to the ClusterRole and the Role that `sandbox-rollout manifests` prints", list)
 }
 
-func rights(install chart.Install, onDeckhouse bool) ([]authorizationv1.ResourceAttributes, error) {
-	objects, err := chart.Operator(install, onDeckhouse)
+func rights(install chart.Install) ([]authorizationv1.ResourceAttributes, error) {
+	objects, err := chart.Operator(install)
 	var all []authorizationv1.ResourceAttributes
 	for _, object := range objects {
 		var role rbacv1.Role

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	sandboxrollout "github.com/sandbox-rollout/sandbox-rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/lease"
@@ -29,12 +29,13 @@ import (
 )
 
 // Uninstall stops the operator and removes every mark of ours. It keeps all pools, templates
-// and sandboxes, the ModuleConfig, and the namespace with what the user has in it. It can be run again after a failure.
-func Uninstall(ctx context.Context, c *kube.Client, namespace string, log *slog.Logger) error {
-	if err := checkReachable(ctx, c); err != nil {
+// and sandboxes, the CRDs, the ModuleConfig, and the namespace with what the user has in it. It can be run again after a failure.
+func Uninstall(ctx context.Context, c *kube.Client, install chart.Install, log *slog.Logger) error {
+	namespace := install.Namespace
+	if err := cmp.Or(install.Check(), checkReachable(ctx, c)); err != nil {
 		return err
 	}
-	if err := checkAlone(ctx, c, namespace); err != nil {
+	if err := checkNoDeckhouse(ctx, c); err != nil {
 		return err
 	}
 	log.Info("stopping the operator")
@@ -42,10 +43,23 @@ func Uninstall(ctx context.Context, c *kube.Client, namespace string, log *slog.
 		return err
 	}
 	log.Info("giving the pools their members back, and removing the locks")
-	if err := controller.Uninstall(ctx, controller.Options{Client: c, Log: log}); err != nil {
+	if err := controller.Uninstall(ctx, controller.Options{Client: c, Log: log, Scope: install.WatchNamespaces}); err != nil {
 		return err
 	}
+	// Helm deletes the rest of its release.
+	if install.Platform != chart.Helm {
+		if err := removeChart(ctx, c, namespace); err != nil {
+			return err
+		}
+	}
+	if err := ownnamespace.HandBack(ctx, c, namespace); err != nil {
+		return err
+	}
+	log.Info("uninstalled; the pools, the CRDs, the ModuleConfig and namespace " + namespace + " stay")
+	return nil
+}
 
+func removeChart(ctx context.Context, c *kube.Client, namespace string) error {
 	objects, err := leftovers(ctx, c, namespace)
 	if err != nil {
 		return err
@@ -54,32 +68,6 @@ func Uninstall(ctx context.Context, c *kube.Client, namespace string, log *slog.
 		if err := c.Remove(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName()); err != nil {
 			return fmt.Errorf("deleting %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
-	}
-	if err := errors.Join(ownnamespace.HandBack(ctx, c, namespace), removeCRD(ctx, c, log)); err != nil {
-		return err
-	}
-	log.Info("uninstalled; the pools, the ModuleConfig and namespace " + namespace + " stay")
-	return nil
-}
-
-// removeCRD comes after our PoolRollouts have gone. Any that is left is someone else's, and would go with the CRD.
-func removeCRD(ctx context.Context, c *kube.Client, log *slog.Logger) error {
-	objects, err := kube.Objects(sandboxrollout.PoolRolloutCRD)
-	if err != nil {
-		return err
-	}
-	crd := objects[0]
-	left, err := c.All(ctx, v1alpha1.PoolRolloutKind, client.Limit(1))
-	if err != nil && !kube.Absent(err) {
-		return err
-	}
-	if len(left) > 0 {
-		log.Info("the CRD stays, because there are PoolRollouts that the operator did not create",
-			"crd", crd.GetName(), "example", client.ObjectKeyFromObject(&left[0]).String())
-		return nil
-	}
-	if err := c.Remove(ctx, crd.GroupVersionKind(), "", crd.GetName()); err != nil {
-		return fmt.Errorf("deleting the CRD %s: %w", crd.GetName(), err)
 	}
 	return nil
 }
@@ -123,7 +111,7 @@ func shardsOf(ctx context.Context, c *kube.Client, namespace string) (shards []s
 	return append(shards, fleet.DefaultShard), err
 }
 
-// leftovers lists what the chart and the manifests made, but for the namespace.
+// leftovers lists what the chart and the manifests made, but for the namespace and the admission policy on PoolPolicies.
 func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstructured.Unstructured, error) {
 	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
 	clusterRole := rbacv1.SchemeGroupVersion.WithKind("ClusterRole")
@@ -156,7 +144,7 @@ func leftovers(ctx context.Context, c *kube.Client, namespace string) ([]*unstru
 	if err := c.Each(ctx, snapshot.SecretKind, add, client.InNamespace(namespace), releases); err != nil {
 		return nil, err
 	}
-	shipped, err := chart.Operator(chart.Install{Namespace: namespace}, false)
+	shipped, err := chart.Operator(chart.Install{Namespace: namespace})
 	slices.Reverse(shipped)
 	shipped = slices.DeleteFunc(shipped, func(o *unstructured.Unstructured) bool { return o.GetKind() == "Namespace" })
 	return slices.Concat(objects, shipped), err
