@@ -63,7 +63,8 @@ func checkRow(c *checked) row {
 	}
 	r := row{cells: []any{c.Namespace, c.Pool, cmp.Or(c.Revision, "(no template)"), c.Members, stale, claims}}
 	if c.SourceNotLive != "" {
-		r.details = []string{"its source, SandboxTemplate " + c.SourceNotLive + ", is not live: it is held back, or no operator serves the guard"}
+		r.details = []string{"its source, SandboxTemplate " + c.SourceNotLive +
+			", is not live: it is held back, or no operator serves the guard"}
 	}
 	return r
 }

@@ -61,15 +61,16 @@ func (p *plugin) readFile(name string) ([]manifest.Object, error) {
 	return objects, errors.Join(err, file.Close())
 }
 
+// moduleConfigsAmong returns none for a team's release.
 func (p *plugin) moduleConfigsAmong(objects []manifest.Object) ([]manifest.Object, error) {
 	for _, object := range objects {
 		if isMisnamed(object.Unstructured) {
 			return nil, fmt.Errorf("%s: %s", object.Place("metadata.name"), misnamed(object.Unstructured))
 		}
 	}
-	configs := slices.DeleteFunc(objects, func(o manifest.Object) bool { return !isModuleConfig(o) })
-	if len(configs) == 0 {
-		return nil, fmt.Errorf("found no ModuleConfig named %s in %s: the operator reads no other",
+	configs := slices.DeleteFunc(slices.Clone(objects), func(o manifest.Object) bool { return !isModuleConfig(o) })
+	if len(configs) == 0 && !slices.ContainsFunc(objects, isTeams) {
+		return nil, fmt.Errorf("found no ModuleConfig named %s in %s, and no PoolPolicy or guarded pool: the operator reads nothing else",
 			v1alpha1.ModuleName, strings.Join(p.files, ", "))
 	}
 	return configs, nil
@@ -85,7 +86,8 @@ func isMisnamed(o *unstructured.Unstructured) bool {
 }
 
 func misnamed(o *unstructured.Unstructured) string {
-	return fmt.Sprintf("ModuleConfig %s has settings of ours, and is ignored: move them into the one named %s", o.GetName(), v1alpha1.ModuleName)
+	return fmt.Sprintf("ModuleConfig %s has settings of ours, and is ignored: move them into the one named %s",
+		o.GetName(), v1alpha1.ModuleName)
 }
 
 func isModuleConfig(o manifest.Object) bool {

@@ -24,22 +24,25 @@ func (p *plugin) list(ctx context.Context) error {
 	if err := p.client.List(ctx, &list, p.scope()); err != nil {
 		return err
 	}
-	shards := sets.New(fleet.DefaultShard)
+	byShard := map[string]*v1alpha1.PoolRolloutStatus{fleet.DefaultShard: {}}
 	for i := range list.Items {
 		rollout := &list.Items[i]
 		rollout.SetGroupVersionKind(v1alpha1.PoolRolloutKind)
 		rollout.ManagedFields = nil
-		shards.Insert(rollout.Status.Shard)
+		if rollout.Status.Phase != "" {
+			byShard[rollout.Status.Shard] = &rollout.Status
+		}
 	}
-	err := printList(p, list.Items, p.none("pool of the settings"), "NAMESPACE POOL HEALTH READY SERVING PHASE LOCK UPDATED REVISION", listRow)
+	err := printList(p, list.Items, p.none("pool of the settings"),
+		"NAMESPACE POOL HEALTH READY SERVING PHASE LOCK UPDATED REVISION", listRow)
 	p.warnOfOtherConfigs(ctx)
 	// Only those who may read the ModuleConfig are told that the pools do not follow it.
 	config, _ := p.moduleConfig(ctx)
 	if message := moduleconfig.Validate(config).Message(); message != "" {
 		p.note("warning: %s", message)
 	}
-	for _, shard := range sets.List(shards) {
-		err = cmp.Or(err, p.checkOperator(ctx, shard))
+	for _, shard := range sets.List(sets.KeySet(byShard)) {
+		err = cmp.Or(err, p.checkOperator(ctx, byShard[shard]))
 	}
 	return err
 }

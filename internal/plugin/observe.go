@@ -3,6 +3,7 @@ package plugin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,6 +29,9 @@ type observation struct {
 	config  *unstructured.Unstructured
 	verdict moduleconfig.Verdict
 	entry   *settings.Pool
+	ignored string
+	// policy is nil where the pool has none that the user may read.
+	policy *snapshot.Policy
 	// left is true where the pool is known to have no entry.
 	left bool
 	// templateHidden is true where the user may not read the pool or its template.
@@ -60,7 +64,8 @@ func (p *plugin) rollout(ctx context.Context, pool types.NamespacedName) (*v1alp
 }
 
 func unknownPool(pool types.NamespacedName) error {
-	return fmt.Errorf("pool %s is not in the settings: check its name and namespace with `kubectl sandbox-rollout list -A`", pool)
+	return fmt.Errorf("pool %s is not in the settings, and has no guard or PoolPolicy: "+
+		"check its name and namespace with `kubectl sandbox-rollout list -A`", pool)
 }
 
 // observe reads the status last, so that one from before an edit cannot pass for current. The last observation may be nil.
@@ -76,11 +81,17 @@ func (p *plugin) observe(ctx context.Context, pool types.NamespacedName, last *o
 	if err != nil && !hidden {
 		return nil, err
 	}
+	if o.policy, err = p.policyOf(ctx, pool); err != nil {
+		return nil, err
+	}
 	if err := p.readEntry(ctx, o, last, pool, livePool); err != nil {
 		return nil, err
 	}
+	asked := o.policy != nil || (livePool != nil && snapshot.PoolOf(livePool).Source != "")
 	switch err := p.client.Get(ctx, pool, &o.rollout); {
-	case apierrors.IsNotFound(err) && o.entry == nil, err == nil && o.left && o.rollout.Status.Phase == "":
+	case apierrors.IsNotFound(err) && o.entry == nil && o.notServed() != "":
+		return nil, errors.New(o.notServed())
+	case apierrors.IsNotFound(err) && o.entry == nil && (o.left || !asked), err == nil && o.left && o.rollout.Status.Phase == "":
 		p.warnOfOtherConfigs(ctx)
 		return nil, unknownPool(pool)
 	case apierrors.IsNotFound(err):
@@ -96,6 +107,12 @@ func (p *plugin) observe(ctx context.Context, pool types.NamespacedName, last *o
 	status := &o.rollout.Status
 	sawRequests := status.Phase != "" && status.ObservedGeneration == o.rollout.Generation
 	sawEntry := (o.entry == nil || o.entry.Checksum == status.Observed.Entry) && (!o.left || status.Observed.Entry == "")
+	sawEntry = sawEntry && (o.policy == nil || o.policy.Edition() == status.Observed.Policy)
+	if o.entry != nil && o.entry.Follows() != nil {
+		// Without the right to read them, the image is not known.
+		images, _ := follow.Read(ctx, p.client, cmp.Or(p.operatorNamespaceOf(status), v1alpha1.DefaultNamespace))
+		o.entry = o.entry.Resolved(images)
+	}
 	sawPool := livePool == nil || string(livePool.GetUID()) == status.Observed.PoolUID
 	sawTemplate := hidden || status.Locked
 	if template != nil {
@@ -163,12 +180,9 @@ func (p *plugin) readEntry(
 		return nil
 	case err != nil:
 		return err
-	case o.config == nil:
-		o.left = true
-		return nil
-	case disabled(o.config):
+	case o.config != nil && disabled(o.config):
 		return fmt.Errorf("the module is disabled: set spec.enabled in ModuleConfig %s", v1alpha1.ModuleName)
-	case last != nil && last.config != nil && last.config.GetResourceVersion() == o.config.GetResourceVersion():
+	case o.config != nil && last != nil && last.config != nil && last.config.GetResourceVersion() == o.config.GetResourceVersion():
 		o.verdict = last.verdict
 	default:
 		o.verdict = moduleconfig.Validate(o.config)
@@ -177,21 +191,26 @@ func (p *plugin) readEntry(
 		return nil
 	}
 	entries := catalog.New(o.verdict.Settings)
-	o.entry = entries.Named[pool]
-	if o.entry == nil && livePool != nil {
+	seen := catalog.Observed{Key: pool, Policy: o.policy, Limits: settings.Policy{Admitted: true}}
+	if livePool != nil {
+		seen.Pool = snapshot.PoolOf(livePool)
+	}
+	if entries.Named[pool] == nil {
 		namespace, err := p.client.Find(ctx, snapshot.NamespaceKind, "", pool.Namespace)
 		if namespace == nil {
 			return err
 		}
-		o.entry = entries.InSettings(catalog.Observed{
-			Key: pool, Pool: snapshot.PoolOf(livePool), Namespace: snapshot.NamespaceOf(namespace),
-		})
+		seen.Namespace = snapshot.NamespaceOf(namespace)
 	}
+	o.entry, o.ignored = entries.Rules(seen)
 	o.left = o.entry == nil
-	if o.entry != nil && o.entry.Follows() != nil {
-		// Without the right to read them, the image is not known.
-		images, _ := follow.Read(ctx, p.client, p.operatorNamespace)
-		o.entry = o.entry.Resolved(images)
-	}
 	return nil
+}
+
+// notServed says why a pool's policy or annotation has no effect, if that is known.
+func (o *observation) notServed() string {
+	if o.policy != nil && o.policy.Answered == o.policy.Generation && o.policy.Status.Phase == v1alpha1.PhaseFailed {
+		return cmp.Or(o.ignored, o.policy.Status.Message)
+	}
+	return o.ignored
 }

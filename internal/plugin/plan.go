@@ -1,20 +1,26 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/moduleconfig"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/manifest"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/plugin/preview"
 )
 
 func (p *plugin) planCommand() *cobra.Command {
-	return p.fileCommand("plan", "Show what a ModuleConfig would do, without doing it", "a file of YAML or JSON", p.plan)
+	return p.fileCommand("plan", "Show what a release or a ModuleConfig would do, without doing it", "a file of YAML or JSON", p.plan)
 }
 
 func (p *plugin) plan(ctx context.Context, objects []manifest.Object) error {
@@ -25,7 +31,11 @@ func (p *plugin) plan(ctx context.Context, objects []manifest.Object) error {
 	if len(configs) > 1 {
 		return fmt.Errorf("%s and %s are both the ModuleConfig: give one", configs[0].Place(""), configs[1].Place(""))
 	}
-	findings, next := findingsOf(configs[0])
+	var findings []finding
+	var next *settings.Settings
+	if len(configs) > 0 {
+		findings, next = findingsOf(configs[0])
+	}
 	if len(findings) > 0 {
 		for _, f := range findings {
 			p.note("%s: %s: %s", f.Place, f.Path, f.Message)
@@ -35,7 +45,12 @@ func (p *plugin) plan(ctx context.Context, objects []manifest.Object) error {
 	if err := p.connect(); err != nil {
 		return err
 	}
-	changes, err := preview.Changes(ctx, p.client, p.operatorNamespace, next, !disabled(configs[0].Unstructured))
+	var changes []preview.Change
+	if len(configs) > 0 {
+		changes, err = preview.Changes(ctx, p.client, p.operatorNamespace, next, !disabled(configs[0].Unstructured))
+	} else {
+		changes, err = p.planRelease(ctx, objects)
+	}
 	if err != nil {
 		return err
 	}
@@ -50,9 +65,29 @@ func (p *plugin) plan(ctx context.Context, objects []manifest.Object) error {
 	case refused >= 0:
 		return withCode(exitFailed, "the entry of pool %s/%s would be refused", changes[refused].Namespace, changes[refused].Pool)
 	case len(changes) > 0 && p.detailedExitCode:
-		return withCode(exitFindings, "this ModuleConfig changes the cluster")
+		return withCode(exitFindings, "this changes the cluster")
 	}
 	return nil
+}
+
+// planRelease is for a team's own objects.
+func (p *plugin) planRelease(ctx context.Context, objects []manifest.Object) ([]preview.Change, error) {
+	release := preview.TeamRelease{Client: p.client}
+	var pools []fleet.Key
+	for _, object := range objects {
+		object.SetNamespace(cmp.Or(object.GetNamespace(), p.namespace))
+		release.Objects = append(release.Objects, object.Unstructured)
+		if key := client.ObjectKeyFromObject(object); isTeams(object) && !slices.Contains(pools, key) {
+			pools = append(pools, key)
+		}
+	}
+	config, err := p.moduleConfig(ctx)
+	if err == nil {
+		release.Settings = moduleconfig.Validate(config).Settings
+	} else if !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	return release.Changes(ctx, pools)
 }
 
 // printPlan prints what reads well in a terminal, and in a pull request's `diff` block.

@@ -76,8 +76,8 @@ func (p *plugin) command() *cobra.Command {
 	root.SetErr(p.ErrOut)
 	flags := root.PersistentFlags()
 	p.kubeconfig.AddFlags(flags)
-	flags.StringVar(&p.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace,
-		"the operator's namespace, which has its lease and the followed images")
+	flags.StringVar(&p.operatorNamespace, "operator-namespace", "",
+		"the operator's namespace, which has its lease and the followed images (default: the one that a status names)")
 	flags.BoolVar(&p.detailedExitCode, "detailed-exit-code", false,
 		"exit with 2 for findings, 3 failed, 4 timed out, 5 awaiting approval, 6 forbidden")
 	root.AddCommand(p.listCommand(), p.statusCommand(), p.historyCommand(), p.diffCommand(), p.undoCommand(),

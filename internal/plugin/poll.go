@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/lease"
 )
 
@@ -18,12 +20,24 @@ const (
 )
 
 // checkOperator fails if the lease shows that none runs. Without the right to read it, nothing shows.
-func (p *plugin) checkOperator(ctx context.Context, shard string) error {
-	if leads, known, _ := lease.Leads(ctx, p.client, p.operatorNamespace, shard); known && !leads {
+func (p *plugin) checkOperator(ctx context.Context, status *v1alpha1.PoolRolloutStatus) error {
+	namespace, shard := p.operatorNamespaceOf(status), status.Shard
+	if namespace == "" {
+		return nil
+	}
+	if leads, known, _ := lease.Leads(ctx, p.client, namespace, shard); known && !leads {
 		return fmt.Errorf("no operator is running%s, so statuses and locks are out of date and requests wait: see `kubectl -n %s get pods`",
-			strings.TrimSuffix(" for shard "+shard, " for shard "), p.operatorNamespace)
+			strings.TrimSuffix(" for shard "+shard, " for shard "), namespace)
 	}
 	return nil
+}
+
+// operatorNamespaceOf is empty for a pool that has no status yet, and so may have an operator anywhere.
+func (p *plugin) operatorNamespaceOf(status *v1alpha1.PoolRolloutStatus) string {
+	if status.Phase == "" {
+		return p.operatorNamespace
+	}
+	return cmp.Or(p.operatorNamespace, status.OperatorNamespace, v1alpha1.DefaultNamespace)
 }
 
 // poll observes a pool until visit says that it is done, or the operator turns out to be stopped.
@@ -46,13 +60,15 @@ func (p *plugin) poll(ctx context.Context, pool types.NamespacedName, visit func
 				answered = reached
 			}
 			// A standby takes a lease's duration to notice that the leader is gone.
-			if stopped := p.checkOperator(ctx, o.rollout.Status.Shard); stopped == nil {
+			if stopped := p.checkOperator(ctx, &o.rollout.Status); stopped == nil {
 				leaderSeen = time.Now()
 			} else if time.Since(leaderSeen) > lease.Duration/2 {
 				return stopped
 			}
 			if time.Since(answered) > answerTimeout {
-				return fmt.Errorf("the operator has not answered for pool %s in %s: check that it is running", pool, answerTimeout)
+				return fmt.Errorf("the operator has not answered for pool %s in %s: check that it is running, "+
+					"and see the pool's Events with `kubectl describe sandboxwarmpool %s -n %s`",
+					pool, answerTimeout, pool.Name, pool.Namespace)
 			}
 		}
 		select {

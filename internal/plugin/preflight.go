@@ -27,7 +27,6 @@ import (
 )
 
 func (p *plugin) preflightCommand() *cobra.Command {
-
 	var pool string
 	var timeout time.Duration
 	command := p.fileCommand("preflight", "Boot a template once, and say if it works; needs no operator", "a file with SandboxTemplates",
@@ -88,10 +87,18 @@ func (p *plugin) entryFor(ctx context.Context, template manifest.Object, objects
 	if pool == nil || err != nil {
 		return &settings.Pool{Namespace: namespace, Name: template.GetName()}, err
 	}
-	plain := &settings.Pool{Namespace: namespace, Name: pool.Name}
+	policy, err := p.policyOf(ctx, pool.Key())
+	if err != nil {
+		return nil, err
+	}
+	for _, object := range objects {
+		if isPolicy(object) && client.ObjectKeyFromObject(object) == pool.Key() {
+			policy = snapshot.PolicyOf(object.Unstructured)
+		}
+	}
 	config, err := p.configFor(ctx, objects)
 	if apierrors.IsForbidden(err) {
-		p.note("warning: the pool's checks are not run, because you may not read the ModuleConfig: give a copy of it with another -f")
+		p.note("warning: the platform's checks are not run, because you may not read the ModuleConfig: give a copy of it with another -f")
 	} else if err != nil && !kube.Absent(err) {
 		return nil, err
 	}
@@ -103,7 +110,13 @@ func (p *plugin) entryFor(ctx context.Context, template manifest.Object, objects
 	if live, err := p.client.Find(ctx, snapshot.NamespaceKind, "", namespace); live != nil && err == nil {
 		row = snapshot.NamespaceOf(live)
 	}
-	entry := cmp.Or(catalog.New(verdict.Settings).InSettings(catalog.Observed{Key: pool.Key(), Pool: pool, Namespace: row}), plain)
+	// The steps run with the user's own rights.
+	entry, _ := catalog.New(verdict.Settings).Rules(catalog.Observed{
+		Key: pool.Key(), Pool: pool, Namespace: row, Policy: policy, Limits: settings.Policy{
+			Admitted: true, AnyPrometheus: true, OperatorNamespace: cmp.Or(p.operatorNamespace, v1alpha1.DefaultNamespace),
+		},
+	})
+	entry = cmp.Or(entry, &settings.Pool{Namespace: namespace, Name: pool.Name})
 	if entry.Invalid != "" {
 		return nil, errors.New(entry.Invalid)
 	}

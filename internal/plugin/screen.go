@@ -104,6 +104,13 @@ func checkLines(status *v1alpha1.PoolRolloutStatus, log string) []string {
 		lines = append(lines, fmt.Sprintf("  canary: %d claims, %d failed; stable: %d claims, %d failed",
 			c.Canary.Claims, c.Canary.Failed, c.Stable.Claims, c.Stable.Failed))
 	}
+	var inForce []string
+	for _, check := range status.Checks {
+		inForce = append(inForce, fmt.Sprintf("%s/%s (%s)", check.Stage, check.Name, check.From))
+	}
+	if len(inForce) > 0 {
+		lines = append(lines, clip.Line("  checks: "+strings.Join(inForce, ", ")))
+	}
 	for _, step := range status.Steps {
 		line := fmt.Sprintf("  %s/%s %s: %s", step.Stage, step.Name, step.Result, step.Message)
 		lines = append(lines, clip.Line(strings.TrimSuffix(line, ": ")))

@@ -92,7 +92,7 @@ func (s *statusRun) follow(ctx context.Context, pool types.NamespacedName) (*obs
 		if waits {
 			done, err := s.rolledOut(ctx, o)
 			// A status that no operator keeps is no pass.
-			return done && s.checkOperator(ctx, o.rollout.Status.Shard) == nil, err
+			return done && s.checkOperator(ctx, &o.rollout.Status) == nil, err
 		}
 		moving := slices.Contains(movingPhases, o.rollout.Status.Phase)
 		return !s.watch || s.format != "" || (o.current && !moving), nil
@@ -106,7 +106,7 @@ func (s *statusRun) follow(ctx context.Context, pool types.NamespacedName) (*obs
 			pool, cmp.Or(s.revision, "the latest edit"), s.timeout, said)
 	}
 	if last != nil && err == nil && !waits {
-		err = s.checkOperator(ctx, last.rollout.Status.Shard)
+		err = s.checkOperator(ctx, &last.rollout.Status)
 	}
 	return last, err
 }
@@ -152,7 +152,7 @@ func (s *statusRun) rolledOut(ctx context.Context, o *observation) (bool, error)
 		return false, withCode(exitFailed, "%s", o.verdict.Message())
 	case o.left && o.current:
 		return false, fmt.Errorf("pool %s is not in the settings: %s", o.key(), status.Message)
-	case o.config == nil && !o.left && latest && status.DeletionPolicy != "":
+	case o.entry == nil && !o.left && latest && status.DeletionPolicy != "":
 		return false, withCode(exitForbidden, passRevision, "the ModuleConfig")
 	case o.templateHidden && latest && wanted(o.entry) == "":
 		return false, withCode(exitForbidden, passRevision, "the pool's SandboxTemplate")

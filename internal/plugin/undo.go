@@ -42,14 +42,14 @@ func (p *plugin) undo(ctx context.Context, pool types.NamespacedName, to string,
 		return unknownPool(pool)
 	case o.rollout.Status.Observed.Source != "":
 		return p.undoGuarded(ctx, o, to, dryRun)
+	case o.config == nil && o.rollout.Status.DeletionPolicy == "", o.entry != nil && o.entry.Source == nil:
+		return fmt.Errorf("pool %s is watched, so its template is not ours to change: revert it where it is owned; "+
+			"`kubectl sandbox-rollout diff` shows the change", pool)
 	case o.config == nil:
 		return withCode(exitForbidden, "undo edits ModuleConfig %s, which you may not read: ask an administrator, or use abort",
 			v1alpha1.ModuleName)
 	case o.entry == nil:
 		return errors.New(o.verdict.Message())
-	case o.entry.Source == nil:
-		return fmt.Errorf("pool %s is watched, so its template is not ours to change: revert it where it is owned; "+
-			"`kubectl sandbox-rollout diff` shows the change", pool)
 	}
 	revision, err := undoTarget(o, to)
 	if err != nil {
@@ -88,7 +88,8 @@ func (p *plugin) undoGuarded(ctx context.Context, o *observation, to string, dry
 	switch {
 	case to != "":
 		back, err = findRevision(&o.rollout, to)
-	case status.Rollout != nil && status.Rollout.Failed && status.LastGood != nil && status.ServingRevision == status.LastGood.Revision.Name:
+	case status.Rollout != nil && status.Rollout.Failed && status.LastGood != nil &&
+		status.ServingRevision == status.LastGood.Revision.Name:
 		return fmt.Errorf("pool %s has gone back to %s already: "+
 			"to go further, pass --to-revision with one from `kubectl sandbox-rollout history %s -n %s`",
 			o.key(), status.ServingRevision, o.rollout.Name, o.rollout.Namespace)

@@ -23,7 +23,8 @@ type finding struct {
 }
 
 func (p *plugin) validateCommand() *cobra.Command {
-	return p.fileCommand("validate", "Check a ModuleConfig file; needs no cluster", "a file of YAML or JSON", p.validate)
+	return p.fileCommand("validate", "Check a PoolPolicy or a ModuleConfig in a file; needs no cluster",
+		"a file of YAML or JSON", p.validate)
 }
 
 func (p *plugin) validate(_ context.Context, objects []manifest.Object) error {
@@ -32,6 +33,18 @@ func (p *plugin) validate(_ context.Context, objects []manifest.Object) error {
 		return err
 	}
 	var findings []finding
+	for _, object := range objects {
+		if !isPolicy(object) {
+			continue
+		}
+		found := findingsOfPolicy(object, objects)
+		if findings = append(findings, found...); len(found) == 0 && p.format == "" {
+			p.say("%s: PoolPolicy %s is valid", object.Place(""), object.GetName())
+		}
+	}
+	if len(configs) == 0 && !slices.ContainsFunc(objects, isPolicy) {
+		p.note("There is no PoolPolicy to check. `plan` checks a guard against the cluster.")
+	}
 	for _, config := range configs {
 		values := moduleconfig.SettingsOf(config.Unstructured)
 		if settings.HasNullRemovals(values) {
@@ -52,9 +65,13 @@ func (p *plugin) validate(_ context.Context, objects []manifest.Object) error {
 		}
 	}
 	if len(findings) > 0 {
-		return withCode(exitFindings, "the ModuleConfig is not valid; problems: %d", len(findings))
+		return withCode(exitFindings, "the settings are not valid; problems: %d", len(findings))
 	}
 	return err
+}
+
+func unknownKeys(object tree.Map, known ...string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(object)), func(key string) bool { return slices.Contains(known, key) })
 }
 
 // findingsOf also returns the settings, which are complete if there is no finding.
@@ -65,10 +82,8 @@ func findingsOf(config manifest.Object) (findings []finding, parsed *settings.Se
 	}
 	// The API server may drop these without a word, and leave settings that are empty.
 	unknown := func(prefix string, object tree.Map, known ...string) {
-		for _, key := range slices.Sorted(maps.Keys(object)) {
-			if !slices.Contains(known, key) {
-				add(prefix+key, "unknown key; choose from "+strings.Join(known, ", "))
-			}
+		for _, key := range unknownKeys(object, known...) {
+			add(prefix+key, "unknown key; choose from "+strings.Join(known, ", "))
 		}
 	}
 	spec := tree.Object(config.Object, "spec")

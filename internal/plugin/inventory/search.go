@@ -54,7 +54,8 @@ func Search(ctx context.Context, c *kube.Client, namespace string, filter *Filte
 	s := &search{
 		client: c, found: usage{}, undo: usage{}, pools: map[key]*snapshot.Pool{}, live: map[key]string{}, running: map[types.UID]pod{},
 		Report: &Report{
-			Cluster: Cluster{Server: c.Config.Host}, Time: time.Now().UTC().Truncate(time.Second), Namespace: namespace, Filter: filter.String(),
+			Cluster: Cluster{Server: c.Config.Host}, Time: time.Now().UTC().Truncate(time.Second),
+			Namespace: namespace, Filter: filter.String(),
 			Searched: []string{}, Unread: []string{}, Items: []Image{}, Unresolved: []string{}, Undo: []User{},
 		},
 	}
@@ -180,7 +181,8 @@ func (s *search) addRecord(ctx context.Context, stored *snapshot.Record) {
 		return
 	}
 	add := func(to usage, role Role, known *v1alpha1.Revision) {
-		if known == nil || known.Content == "" || (known.Digest != "" && s.live[key{Namespace: pool.Namespace, Name: known.Template}] == known.Digest) {
+		if known == nil || known.Content == "" ||
+			(known.Digest != "" && s.live[key{Namespace: pool.Namespace, Name: known.Template}] == known.Digest) {
 			return
 		}
 		content, err := store.LoadContent(ctx, s.client, pool, known.Content)

@@ -66,6 +66,7 @@ type cluster struct {
 	client     *kube.Client
 	namespaces map[string]*snapshot.Namespace
 	pools      map[fleet.Key]*snapshot.Pool
+	policies   map[fleet.Key]*snapshot.Policy
 	templates  objects
 	statuses   map[fleet.Key]*v1alpha1.PoolRolloutStatus
 	// current holds the entries in force.
@@ -83,8 +84,11 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 		return nil, err
 	}
 	var images map[string]string
+	for _, status := range now.statuses {
+		operatorNamespace = cmp.Or(operatorNamespace, status.OperatorNamespace)
+	}
 	if len(next.Follows) > 0 {
-		if images, err = follow.Read(ctx, c, operatorNamespace); err != nil {
+		if images, err = follow.Read(ctx, c, cmp.Or(operatorNamespace, v1alpha1.DefaultNamespace)); err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +103,7 @@ func Changes(ctx context.Context, c *kube.Client, operatorNamespace string, next
 		switch entry := entries.Entry(now.observe(key, images)); {
 		case !enabled:
 			changes[key] = now.disabled(key, entry)
-		case entry == nil:
+		case entry == nil, !entry.Managed() && now.wasManaged(key) && entries.InSettings(now.observe(key, nil)) == nil:
 			changes[key] = now.leaving(key, mistakes(key))
 		case now.namespaces[key.Namespace] == nil:
 			changes[key] = refusal("Namespace " + key.Namespace + " does not exist.")
@@ -159,7 +163,8 @@ func inOrder(changes map[fleet.Key]*Change) (list []Change) {
 func read(ctx context.Context, c *kube.Client) (*cluster, error) {
 	now := &cluster{
 		client: c, namespaces: map[string]*snapshot.Namespace{}, pools: map[fleet.Key]*snapshot.Pool{},
-		templates: objects{}, incoming: objects{}, firstImages: map[fleet.Key]string{}, statuses: map[fleet.Key]*v1alpha1.PoolRolloutStatus{},
+		templates: objects{}, incoming: objects{}, firstImages: map[fleet.Key]string{},
+		statuses: map[fleet.Key]*v1alpha1.PoolRolloutStatus{},
 	}
 	for _, kind := range []schema.GroupVersionKind{snapshot.NamespaceKind, agentsandbox.Pool, agentsandbox.Template} {
 		err := c.Each(ctx, kind, func(object *unstructured.Unstructured) {
@@ -186,6 +191,13 @@ func read(ctx context.Context, c *kube.Client) (*cluster, error) {
 			now.statuses[client.ObjectKeyFromObject(&rollout)] = &rollout.Status
 		}
 	}
+	now.policies = map[fleet.Key]*snapshot.Policy{}
+	err := c.Each(ctx, v1alpha1.PoolPolicyKind, func(object *unstructured.Unstructured) {
+		now.policies[client.ObjectKeyFromObject(object)] = snapshot.PolicyOf(object)
+	})
+	if err != nil && !kube.Absent(err) {
+		return nil, err
+	}
 	config, err := c.Find(ctx, moduleconfig.Kind, "", v1alpha1.ModuleName)
 	if err != nil && !kube.Absent(err) {
 		return nil, err
@@ -196,6 +208,7 @@ func read(ctx context.Context, c *kube.Client) (*cluster, error) {
 
 func (now *cluster) observe(key fleet.Key, images map[string]string) catalog.Observed {
 	o := catalog.Observed{Key: key, Pool: now.pools[key], Namespace: now.namespaces[key.Namespace], Images: images}
+	o.Policy, o.Limits = now.policies[key], settings.Policy{Admitted: true}
 	if o.Pool == nil {
 		return o
 	}
@@ -205,7 +218,12 @@ func (now *cluster) observe(key fleet.Key, images map[string]string) catalog.Obs
 	return o
 }
 
+func (now *cluster) wasManaged(key fleet.Key) bool {
+	return cmp.Or(now.lastEntry(key), &settings.Pool{}).Managed()
+}
+
 // lastEntry returns the one that the pool has before the change, or nil.
 func (now *cluster) lastEntry(key fleet.Key) *settings.Pool {
-	return now.current.InSettings(now.observe(key, nil))
+	entry, _ := now.current.Rules(now.observe(key, nil))
+	return entry
 }

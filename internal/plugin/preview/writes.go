@@ -40,7 +40,8 @@ func (now *cluster) noteWrites(change *Change, entry *settings.Pool) *Change {
 	change = cmp.Or(change, &Change{Action: Update})
 	change.after = entry.After.Previous
 	for _, write := range writesOf(entry) {
-		change.note("Once %s has passed %s, the operator %s.", strings.Join(entry.After.Pools, " and "), cmp.Or(image, "a new image"), write)
+		change.note("Once %s has passed %s, the operator %s.",
+			strings.Join(entry.After.Pools, " and "), cmp.Or(image, "a new image"), write)
 	}
 	return change
 }

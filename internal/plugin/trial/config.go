@@ -19,7 +19,8 @@ func throwawayConfig(
 		var original *unstructured.Unstructured
 		// As with `kubectl apply`, the last of a name counts.
 		for _, object := range given {
-			if object.GetAPIVersion() == "v1" && object.GetKind()+"/"+object.GetName() == read.Object() && object.GetNamespace() == namespace {
+			isNamed := object.GetAPIVersion() == "v1" && object.GetKind()+"/"+object.GetName() == read.Object()
+			if isNamed && object.GetNamespace() == namespace {
 				original = object
 			}
 		}
