@@ -13,7 +13,7 @@ E2E := go test ./test/e2e -vet=off -count=1 -parallel 8 -timeout 60m
 UNIT = $$(go list ./... | grep -v /test/e2e)
 TOOL := go run ./test/tool
 
-.PHONY: build demo cluster test test-unit test-race test-all soak bench lint lint-module generate check-generated bundle publish release
+.PHONY: build demo cluster test test-unit test-race test-all soak bench lint lint-module generate check-generated bundle chart publish release
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./images/sandbox-rollout ./cmd/kubectl-sandbox_rollout
@@ -85,10 +85,10 @@ generate:
 
 check-generated: generate
 	go mod tidy -diff
-	git diff --exit-code -- api crds deploy docs openapi
+	git diff --exit-code -- api crds deploy docs openapi values.schema.json
 
 PLATFORMS ?= linux/amd64 linux/arm64
-bundle publish:
+bundle chart publish:
 	$(SHIP) -platforms '$(PLATFORMS)' -channel '$(CHANNEL)' $@
 
 RELEASE_PLATFORMS ?= $(PLATFORMS) darwin/amd64 darwin/arm64

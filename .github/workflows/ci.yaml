@@ -33,7 +33,7 @@ jobs:
       contents: write
     env:
       VERSION: ${{ github.ref_name }}
-      # The repository of the ModuleSource, such as example.com/modules.
+      # Where the image, the chart and the module go, such as example.com/modules.
       REGISTRY: ${{ vars.REGISTRY }}
       DOWNLOAD_URL: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
     steps:

@@ -97,7 +97,14 @@ func (s *shipment) publish() error {
 	if !slices.Contains(channels, s.channel) {
 		return fmt.Errorf("CHANNEL %q must be one of %v", s.channel, channels)
 	}
-	all := s.images()
+	all, login := s.images(), remote.WithAuthFromKeychain(authn.DefaultKeychain)
+	pushed := func(tag name.Tag, err error) error {
+		if err != nil {
+			return fmt.Errorf("pushing %s: check REGISTRY, and that you are logged in to it (%w)", tag, err)
+		}
+		log.Print("pushed ", tag)
+		return nil
+	}
 	for _, push := range []struct {
 		tag     name.Tag
 		content remote.Taggable
@@ -110,10 +117,10 @@ func (s *shipment) publish() error {
 		{s.tag(s.channel, module, "release"), all.release},
 		{s.tag(module), all.listing},
 	} {
-		log.Print("pushing ", push.tag)
-		if err := remote.Push(push.tag, push.content, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
-			return fmt.Errorf("pushing %s: check REGISTRY, and that you are logged in to it (%w)", push.tag, err)
+		if err := pushed(push.tag, remote.Push(push.tag, push.content, login)); err != nil {
+			return err
 		}
 	}
-	return nil
+	chart := s.tag(s.chartVersion(), "charts", module)
+	return pushed(chart, s.pushChart(chart, login))
 }

@@ -36,10 +36,12 @@ func main() {
 	platforms := flag.String("platforms", "", "os/arch, separated by blanks; the hook binary is for the first")
 	flag.Parse()
 
-	commands := map[string]func() error{"bundle": s.bundle, "module": s.layOut, "publish": s.publish, "release": s.release}
+	commands := map[string]func() error{
+		"bundle": s.bundle, "chart": s.chart, "module": s.layOut, "publish": s.publish, "release": s.release,
+	}
 	do := commands[flag.Arg(0)]
 	if do == nil {
-		log.Fatal("error: say bundle, module, publish or release")
+		log.Fatal("error: say bundle, chart, module, publish or release")
 	}
 	exitOn(s.check(*platforms))
 	exitOn(do())

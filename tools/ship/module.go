@@ -29,7 +29,11 @@ func (s *shipment) module(operator v1.Hash) string {
 	exitOn(os.CopyFS(dir, sandboxrollout.Module))
 	exitOn(os.CopyFS(filepath.Join(dir, "crds"), os.DirFS("crds")))
 	docs(dir)
-	writeFile(dir, "Chart.yaml", chartVersion.ReplaceAll(readFile("Chart.yaml"), []byte("version: "+strings.TrimPrefix(s.version, "v"))))
+	// Deckhouse has a ModuleConfig of its own, applies the CRDs itself, and has no use for Helm's values.
+	exitOn(os.Remove(filepath.Join(dir, "crds", "deckhouse.io_moduleconfigs.yaml")))
+	writeFile(dir, ".helmignore", append(readFile(".helmignore"), "/crds/\n"...))
+	writeFile(dir, "values.yaml", []byte("sandboxRollout:\n  internal: {}\n"))
+	writeFile(dir, "Chart.yaml", s.chartMetadata())
 	writeFile(dir, schema, append(readFile(schema), noPanicRule()...))
 	writeFile(dir, "LICENSE", readFile("LICENSE"))
 	writeFile(dir, "oss.yaml", readFile("oss.yaml"))

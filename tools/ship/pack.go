@@ -3,6 +3,7 @@ package main
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,6 +22,14 @@ func filesIn(dir string) (files []file) {
 		return err
 	}))
 	return files
+}
+
+func gzipped(content []byte) []byte {
+	var compressed bytes.Buffer
+	writer := gzip.NewWriter(&compressed)
+	must(writer.Write(content))
+	exitOn(writer.Close())
+	return compressed.Bytes()
 }
 
 // pack makes a tar that depends only on the files' names, content and executable bits.

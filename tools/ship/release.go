@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -44,7 +42,7 @@ type krewFile struct {
 	To   string `json:"to"`
 }
 
-// release writes dist/release: an archive for each platform, the krew manifest, the install, and their checksums.
+// release writes dist/release: an archive for each platform, the krew manifest, the chart, the install, and their checksums.
 func (s *shipment) release() error {
 	if s.url == "" {
 		return errors.New("the krew manifest needs to know where the archives will be: " +
@@ -72,6 +70,7 @@ func (s *shipment) release() error {
 		})
 	}
 	write("krew.yaml", must(yaml.Marshal(krew)))
+	write(s.chartName(), s.packedChart())
 	if s.registry != "" {
 		operator := s.tag(s.version, module, "operator").String()
 		write("install.yaml", must(chart.Manifests(chart.Install{Namespace: v1alpha1.DefaultNamespace}, operator)))
@@ -81,12 +80,8 @@ func (s *shipment) release() error {
 }
 
 func (s *shipment) archive(platform v1.Platform) []byte {
-	var compressed bytes.Buffer
-	writer := gzip.NewWriter(&compressed)
-	must(writer.Write(pack(
+	return gzipped(pack(
 		file{"LICENSE", "LICENSE"}, file{"README.md", "README.md"},
 		s.binary(platform, "./images/sandbox-rollout"), s.binary(platform, "./cmd/"+plugin),
-	)))
-	exitOn(writer.Close())
-	return compressed.Bytes()
+	))
 }
