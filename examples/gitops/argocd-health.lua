@@ -1,9 +1,9 @@
--- Argo CD's health check for a PoolRollout. docs/gitops.md says where it goes.
+-- Argo CD's health check for a PoolPolicy or a PoolRollout. docs/gitops.md says where it goes.
 local status = obj.status or {}
 local expected = (obj.metadata.annotations or {})["sandbox.deckhouse.io/expected-revision"]
 
 if status.observedGeneration ~= obj.metadata.generation then
-  return { status = "Progressing", message = "sandbox-rollout has not seen this PoolRollout yet" }
+  return { status = "Progressing", message = "sandbox-rollout has not seen this yet" }
 end
 -- A status from before the sync says nothing about the revision that it brought.
 if expected ~= nil and expected ~= status.targetRevision and status.reason ~= "InvalidSettings" then

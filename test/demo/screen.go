@@ -42,7 +42,7 @@ func (d *demo) column(namespace, title string) []string {
 	members, ready := d.Witness.Members(namespace, pool), d.Ready(namespace, pool)
 	lines := []string{fmt.Sprintf("%s: %d Ready", title, ready)}
 	slices.SortStableFunc(members, func(a, b *unstructured.Unstructured) int {
-		return strings.Compare(witness.Marker(a), witness.Marker(b))
+		return strings.Compare(tagOf(a), tagOf(b))
 	})
 	for _, member := range members {
 		state := "not Ready"
@@ -52,7 +52,7 @@ func (d *demo) column(namespace, title string) []string {
 		if witness.SetAside(member) {
 			state += ", set aside"
 		}
-		lines = append(lines, fmt.Sprintf("  %s  %s  %s", strings.TrimPrefix(member.GetName(), pool+"-"), witness.Marker(member), state))
+		lines = append(lines, fmt.Sprintf("  %s  %s  %s", strings.TrimPrefix(member.GetName(), pool+"-"), tagOf(member), state))
 	}
 	return lines
 }

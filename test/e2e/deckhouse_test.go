@@ -111,7 +111,7 @@ func TestOnDeckhouseTheChartsOperatorRollsAPoolAndADisableLeavesNothing(t *testi
 	s.disableAndWait(func() { s.must(s.edit(s.ctx, func() { s.disabled = true })) })
 	assert.False(t, s.operator.Running())
 	// Deckhouse never removes a CRD.
-	assert.Equal(t, []string{"CustomResourceDefinition poolrollouts.sandbox.deckhouse.io"}, s.labelledAsOurs())
+	assert.ElementsMatch(t, outlastsAnUninstall, s.labelledAsOurs())
 	assert.Empty(t, s.witness.All(agentsandbox.Sandbox, s.ns))
 
 	s.enable()

@@ -70,12 +70,13 @@ func TestTheFleetExampleRollsInOrder(t *testing.T) {
 // Each `sh` block is run, and a `console` block after it is part of what it prints.
 func TestTheTutorialDoesWhatItSays(t *testing.T) {
 	s := alone(t)
-	s.terms.Adopts = true
 	s.must(s.witness.Watch(s.ctx, "tutorial"))
 	kubectl, err := s.Path(s.ctx, "kubectl")
 	s.must(err)
+	helm, err := s.Path(s.ctx, "helm")
+	s.must(err)
 	dir := t.TempDir()
-	s.must(errors.Join(os.Symlink(kubectl, filepath.Join(dir, "kubectl")), os.Symlink(filepath.Join(s.Root, "examples"), filepath.Join(dir, "examples"))))
+	s.must(errors.Join(os.Symlink(helm, filepath.Join(dir, "helm")), os.Symlink(kubectl, filepath.Join(dir, "kubectl")), os.Symlink(filepath.Join(s.Root, "examples"), filepath.Join(dir, "examples"))))
 
 	blocks := regexp.MustCompile("(?s)```(sh|console)\n(.*?)```").FindAllStringSubmatch(s.read("docs", "tutorial.md"), -1)
 	require.Greater(t, len(blocks), 8)

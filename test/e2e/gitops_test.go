@@ -64,6 +64,16 @@ func (s *story) fluxHealth(object *unstructured.Unstructured) string {
 	return "inProgress"
 }
 
+// expectPolicyHealth asks the script, and kstatus as Flux does.
+func (s *story) expectPolicyHealth(name, argo string, flux kstatus.Status) {
+	s.Helper()
+	object, err := s.Client.Find(s.ctx, v1alpha1.PoolPolicyKind, s.ns, name)
+	s.must(err)
+	computed, err := kstatus.Compute(object)
+	s.must(err)
+	assert.Equal(s, []any{argo, flux}, []any{s.argoHealth(object), computed.Status})
+}
+
 func TestASyncIsProgressingUntilThePoolHasRolledAndDegradedWhenItFails(t *testing.T) {
 	s := together(t)
 	expect := func(object *unstructured.Unstructured, revision, argo, flux string, conditions kstatus.Status) {

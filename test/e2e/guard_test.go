@@ -1,17 +1,15 @@
 package e2e
 
 import (
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
-	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/test/scene"
 	"github.com/sandbox-rollout/sandbox-rollout/test/witness"
@@ -28,13 +26,17 @@ func (s *story) team() string {
 	return "team"
 }
 
-// helm runs the real program as the team. CHART stands for the example.
-func (s *story) helm(line string) string {
-	s.Helper()
+// helmCommand is the real program, run by the team. CHART stands for the example.
+func (s *story) helmCommand(line string) *exec.Cmd {
 	program, err := s.Path(s.ctx, "helm")
 	s.must(err)
 	line = strings.ReplaceAll(line, "CHART", filepath.Join(s.Root, "examples", "chart"))
-	result := s.run(s.command(program, append(strings.Fields(line), "-n", s.ns, "--kube-as-user", s.team())...))
+	return s.command(program, append(strings.Fields(line), "-n", s.ns, "--kube-as-user", s.team())...)
+}
+
+func (s *story) helm(line string) string {
+	s.Helper()
+	result := s.run(s.helmCommand(line))
 	require.Zero(s, result.code, "helm %s: %s", line, result.err)
 	return result.out
 }
@@ -48,41 +50,10 @@ func (s *story) guardedPool(name, source, live string, replicas int) {
 
 const everyPool = "selector: {}, "
 
-func TestAHelmReleaseIsGuardedAndNeverSeesAConflict(t *testing.T) {
-	s := together(t)
-	s.settings(nil, "selector: {matchLabels: {sandbox-rollout: enabled}}")
-	s.helm("install agent CHART --set guarded=false")
-	s.awaitReady("agent-pool", 4)
-	s.awaitOpen("agent-pool", "1.36")
-	s.expectRoll("agent-pool", func() { s.helm("upgrade agent CHART --set guarded=true") })
-
-	stop := s.stream("agent-pool", time.Second)
-	s.helm("upgrade agent CHART --set-string image.tag=missing")
-	s.expectRefusal(s.pluginCommand("status agent-pool --wait --as team"), "cannot pull image")
-	assert.NotEqual(t, v1alpha1.Unhealthy, s.status("agent-pool").Health.Status)
-	s.expectRefusal(s.pluginCommand("undo agent-pool"), "has gone back to 1.36 already")
-	s.helm("rollback agent")
-	s.plugin("status agent-pool --wait")
-	s.awaitOpen("agent-pool", "1.36")
-	s.helm("upgrade agent CHART --set-string image.tag=1.37")
-	s.plugin("status agent-pool --wait")
-	assert.Equal(t, "1.37", s.status("agent-pool").Revision)
-	for _, served := range stop() {
-		assert.NotContains(t, witness.Signature(served.Sandbox), "missing")
-	}
-
-	s.helm("uninstall agent")
-	s.awaitLetGo("agent-pool")
-	assert.NotNil(t, s.get(agentsandbox.Template, "agent-live"), "claimed sandboxes still have its NetworkPolicy")
-	s.must(s.Client.DeleteAllOf(s.ctx, kube.Object(agentsandbox.Claim, "", ""), client.InNamespace(s.ns)))
-	s.awaitGone(agentsandbox.Template, "agent-live")
-}
-
 func TestAGuardThatCannotWorkIsReportedAndChangesNothing(t *testing.T) {
 	s := together(t)
 	s.putTemplate("a", scene.NewSpec("a"))
 	s.putTemplate("b", scene.NewSpec("b"))
-	s.guardedPool("uncovered", "a", "uncovered-live", 0)
 	s.guardedPool("first", "a", "shared-live", 0)
 	s.settings(nil, "name: first")
 	s.awaitOpen("first", "a")

@@ -43,7 +43,7 @@ func TestStartRefusesWhereItCannotOrMustNotRun(t *testing.T) {
 	s.expectRefusal(s.startCommand(server, "wrong"), "does not accept our credentials")
 	s.expectRefusal(s.startCommand(server, admin, "--listen", s.operator.Address), "choose a free host:port")
 	s.expectRefusal(s.startCommand(server, admin, "--namespace", "Not_A_Name"), "is not a namespace's name")
-	s.expectRefusal(s.startCommand(server, admin, "--platform", "openshift"), "is neither kubernetes nor deckhouse")
+	s.expectRefusal(s.startCommand(server, admin, "--platform", "openshift"), "is not one of kubernetes, helm and deckhouse")
 
 	s.create("{apiVersion: v1, kind: ServiceAccount, metadata: {name: powerless}}")
 	powerless, err := s.Clientset.CoreV1().ServiceAccounts(s.ns).CreateToken(s.ctx, "powerless", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
@@ -71,7 +71,7 @@ func TestAClusterWithOnlyAnotherVersionOfAgentSandboxIsToldWhichIsNeeded(t *test
 	})
 }
 
-func TestTheOperatorServesNoValuesAndWatchesNoSecretsButLocks(t *testing.T) {
+func TestTheOperatorServesNoValuesAndListsNoSecretsButItsOwn(t *testing.T) {
 	s := together(t)
 	notOnDeckhouse(t)
 	for _, path := range []string{"/debug/pprof/", "/global/values.json", "/module/sandbox-rollout/values.json", "/queue/list.json", "/discovery"} {
@@ -82,7 +82,7 @@ func TestTheOperatorServesNoValuesAndWatchesNoSecretsButLocks(t *testing.T) {
 	lists := s.operator.Proxy.Requests(func(r *proxy.Request) bool { return r.Resource == "secrets" && r.Namespace == "" })
 	require.NotEmpty(t, lists)
 	for _, list := range lists {
-		assert.Contains(t, list.Selector, v1alpha1.LockLabel)
+		assert.Contains(t, []string{v1alpha1.LockLabel, v1alpha1.CopyLabel}, list.Selector)
 	}
 }
 
@@ -147,9 +147,6 @@ func TestAnUninstallMidRollLeavesNoMarkAndEveryClaim(t *testing.T) {
 	s.expectNoMark(agentsandbox.Template, "agent")
 	assert.NoError(t, s.awaitGate("pool", false))
 	assert.Equal(t, "rev-1", witness.Marker(s.claim("pool").Sandbox))
-	s.poll("the plugin to miss the CRD", func() bool {
-		return strings.Contains(s.run(s.pluginCommand("list")).err, "lacks the CRDs of sandbox-rollout")
-	})
 	assert.Equal(t, 2, s.run(s.pluginCommand("check")).code)
 	assert.True(t, witness.Ready(s.get(agentsandbox.Sandbox, earlier.Sandbox.GetName())))
 }

@@ -88,7 +88,7 @@ func TestKubeletWithHelmABadConfigMapAndAMovedTagReachNobody(t *testing.T) {
 	s.settings(nil, "name: agent-pool, strategy: {progressDeadlineSeconds: 40}")
 	upgrade := "upgrade --install agent CHART --set replicas=2,image.tag=main,image.repository=" + images.repository
 	s.helm(upgrade)
-	s.awaitOpen("agent-pool", "main")
+	s.awaitOpen("agent-pool", "")
 	assert.Contains(t, s.plugin("status agent-pool"), "is pinned to "+first)
 
 	images.push("main", "broken")

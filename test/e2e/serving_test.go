@@ -82,7 +82,7 @@ func TestThePluginsPreflightGivesAVerdictAndCleansUp(t *testing.T) {
 	const config = `
 ---
 {apiVersion: deckhouse.io/v1alpha1, kind: ModuleConfig, metadata: {name: sandbox-rollout}, spec: {version: 1, settings: {pools: [
-  {selector: {}, preflight: {claim: {}, steps: [{name: shell, timeout: 4s, exec: {command: [sh, -c, 'test "$0" = 1.36', '${revision}']}}]}}]}}}`
+  {selector: {}, preflight: {claim: {}, steps: [{name: shell, timeout: 4s, exec: {command: [sh, -c, 'test "${0%-*}" = 1.36', '${revision}']}}]}}]}}}`
 	preflight := func(tag, more string) *exec.Cmd {
 		command := s.pluginCommand("preflight -f - --detailed-exit-code --as team")
 		command.Stdin = strings.NewReader(s.helm("template CHART --set-string image.tag="+tag) + more)

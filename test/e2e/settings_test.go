@@ -32,8 +32,10 @@ func TestSettingsThatFailTheSchemaChangeNothingEvenAfterARestart(t *testing.T) {
 	notOnDeckhouse(t)
 	s.givenManaged("replicas: 1")
 	s.expectNoRoll("pool", func() {
-		s.manage(revision("rev-2", nil), "replicas: 1, strategy: {maxSurg: 2}")
-		s.awaitConfigMessage("pools[0].strategy.maxSurg: unknown key; did you mean maxSurge?")
+		s.general = scene.YAML("defaults: {strategy: {maxSurg: 2}}")
+		s.manage(revision("rev-2", nil), "replicas: 1")
+		s.awaitConfigMessage("defaults.strategy.maxSurg: unknown key; did you mean maxSurge?")
+		s.general = nil
 		s.restartOperator()
 		s.must(scene.Configure(s.ctx, s.Client, false, true, tree.Map{"pools": "none"}))
 		s.awaitConfigMessage("pools: must be a list")

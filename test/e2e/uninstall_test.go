@@ -20,6 +20,11 @@ import (
 
 const howToTurnTheGuardOff = "set its sandboxTemplateRef to agent and remove its annotation " + v1alpha1.SourceAnnotation
 
+var outlastsAnUninstall = []string{
+	"CustomResourceDefinition poolrollouts.sandbox.deckhouse.io", "CustomResourceDefinition poolpolicies.sandbox.deckhouse.io",
+	"ValidatingAdmissionPolicy " + v1alpha1.PolicyBindingName, "ValidatingAdmissionPolicyBinding " + v1alpha1.PolicyBindingName,
+}
+
 // givenGuardAndUsersSecret is a guarded pool that is open at rev-1, and a Secret of the user's in the operator's namespace.
 func (s *story) givenGuardAndUsersSecret() {
 	s.put(kube.Object(snapshot.SecretKind, v1alpha1.DefaultNamespace, "git"))
@@ -55,7 +60,7 @@ func TestAnUninstallLeavesWhatIsTheUsersAndNamesEachGuardedPool(t *testing.T) {
 	theirs, err := s.Client.Find(s.ctx, v1alpha1.PoolRolloutKind, s.ns, "from-git")
 	assert.NoError(t, err)
 	assert.NotNil(t, theirs)
-	assert.Equal(t, []string{"CustomResourceDefinition poolrollouts.sandbox.deckhouse.io"}, s.labelledAsOurs())
+	assert.ElementsMatch(t, outlastsAnUninstall, s.labelledAsOurs())
 	assert.Contains(t, result.err, "SandboxWarmPool "+s.ns+"/pool is no longer guarded")
 	require.Contains(t, result.err, howToTurnTheGuardOff)
 	s.awaitEvent("Warning", "GuardStopped", howToTurnTheGuardOff)

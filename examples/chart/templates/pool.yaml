@@ -3,36 +3,22 @@ kind: ConfigMap
 metadata:
   name: agent
 data:
-  MODE: {{ .Values.mode | quote }}
+  {{- include "agent.config" . | nindent 2 }}
 ---
-# The team edits this template. No pool points at it.
+# The team edits this template. A guarded pool does not point at it.
 apiVersion: extensions.agents.x-k8s.io/v1beta1
 kind: SandboxTemplate
 metadata:
   name: agent
   annotations:
-    sandbox.deckhouse.io/revision: {{ .Values.image.tag | quote }}
+    sandbox.deckhouse.io/revision: {{ include "agent.revision" . }}
 spec:
-  podTemplate:
-    spec:
-      terminationGracePeriodSeconds: 1
-      containers:
-        - name: agent
-          image: {{ printf "%s:%v" .Values.image.repository .Values.image.tag | quote }}
-          command: [sleep, infinity]
-          envFrom:
-            - configMapRef: {name: agent}
-          readinessProbe:
-            exec: {command: [sh, -c, 'test "$MODE" = fast -o "$MODE" = careful']}
-            periodSeconds: 2
+  {{- include "agent.template" . | nindent 2 }}
 ---
 apiVersion: extensions.agents.x-k8s.io/v1beta1
 kind: SandboxWarmPool
 metadata:
   name: agent-pool
-  labels:
-    # The ModuleConfig's selector picks pools by this.
-    sandbox-rollout: enabled
   {{- if .Values.guarded }}
   annotations:
     sandbox.deckhouse.io/source-template: agent
@@ -42,3 +28,16 @@ spec:
   updateStrategy: {type: OnReplenish}
   # sandbox-rollout makes agent-live, and updates it once an edit has passed the checks.
   sandboxTemplateRef: {name: {{ ternary "agent-live" "agent" .Values.guarded }}}
+{{- if .Values.guarded }}
+---
+# `helm upgrade --wait` waits for this.
+apiVersion: sandbox.deckhouse.io/v1alpha1
+kind: PoolPolicy
+metadata:
+  name: agent-pool
+spec:
+  revision: {{ include "agent.revision" . }}
+  {{- with .Values.policy }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end }}
