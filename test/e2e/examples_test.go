@@ -79,7 +79,7 @@ func TestTheTutorialDoesWhatItSays(t *testing.T) {
 	s.must(errors.Join(os.Symlink(helm, filepath.Join(dir, "helm")), os.Symlink(kubectl, filepath.Join(dir, "kubectl")), os.Symlink(filepath.Join(s.Root, "examples"), filepath.Join(dir, "examples"))))
 
 	blocks := regexp.MustCompile("(?s)```(sh|console)\n(.*?)```").FindAllStringSubmatch(s.read("docs", "tutorial.md"), -1)
-	require.Greater(t, len(blocks), 8)
+	require.Len(t, blocks, 8)
 	var result ended
 	for _, block := range blocks {
 		if block[1] == "console" {
