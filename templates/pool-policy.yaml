@@ -1,6 +1,6 @@
 {{- /*
 The operator carries a PoolPolicy out with its own rights, so this asks for the author's. Without it the operator refuses
-these keys. It outlasts an uninstall, as the policies do: one that was edited meanwhile would otherwise count unchecked.
+these keys. The API server's budget allows 28 such checks. It outlasts an uninstall, as the policies do: one that was edited meanwhile would otherwise count unchecked.
 */}}
 {{- if include "sandbox-rollout.hasAdmissionPolicies" . }}
 {{- $hasStep := "variables.stages.exists(steps, steps.exists(step, has(step.%s)))" }}
@@ -13,6 +13,8 @@ these keys. It outlasts an uninstall, as the policies do: one that was edited me
   (list "an analysisTemplate step" (printf $hasStep "analysisTemplate") "create" "argoproj.io" "analysisruns")
   (list "prePull" "has(object.spec.prePull)" "create" "apps" "daemonsets")
   (list "lock.secretName" "object.spec.?lock.?secretName.hasValue()" "patch" "" "secrets")
+  (list "lock.blockClaims" "object.spec.?lock.?blockClaims.orValue(false)" "patch" "extensions.agents.x-k8s.io" "sandboxwarmpools")
+  (list "strategy.maxAge" "object.spec.?strategy.?maxAge.hasValue()" "delete" "" "pods")
   (list "preflight.claim" "object.spec.?preflight.?claim.hasValue()" "create" "extensions.agents.x-k8s.io" "sandboxclaims")
   (list "claimed.mark" "object.spec.?claimed.?mark.orValue(false)" "patch" "extensions.agents.x-k8s.io" "sandboxclaims")
   (list "claimed.updateSuspended" "object.spec.?claimed.?updateSuspended.orValue(false)" "patch" "agents.x-k8s.io" "sandboxes")

@@ -146,6 +146,8 @@ func TestAPolicyGivesItsAuthorNoRightThatTheyLack(t *testing.T) {
 		"prePull: {}":                                          {"create daemonsets", true},
 		"lock: {secretName: theirs}":                           {"patch secrets", true},
 		fmt.Sprintf(reads, "Deployment"):                       {"get pods", true},
+		"strategy: {maxAge: 10s}":                              {"delete pods", true},
+		"lock: {blockClaims: true}":                            {"patch sandboxwarmpools", false},
 		"preflight: {claim: {}}":                               {"create sandboxclaims", false},
 		"claimed: {mark: true}":                                {"patch sandboxclaims", false},
 		"claimed: {updateSuspended: true}":                     {"patch sandboxes", false},

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -93,6 +94,10 @@ func TestAPolicyThatIsWrongForAMomentIsNotStalled(t *testing.T) {
 
 func TestRulesThatVanishHoldThroughTheDelayAlsoOverARestart(t *testing.T) {
 	for name, rules := range map[string]struct{ put, take func(*world, *pool) }{
+		"entry, beside a selector": {
+			func(w *world, p *pool) { p.noEntry, p.extra = false, neverOpen+","; w.writeConfig() },
+			func(w *world, p *pool) { p.noEntry, w.general = true, "pools: [{selector: {}}]"; w.writeConfig() },
+		},
 		"PoolPolicy": {
 			func(w *world, p *pool) { w.putPolicy(p, neverOpen) },
 			func(w *world, p *pool) { w.remove(byPerson, w.get(policyKind, p.name)) },
@@ -117,7 +122,7 @@ func TestRulesThatVanishHoldThroughTheDelayAlsoOverARestart(t *testing.T) {
 					w.restartAfter(time.Minute)
 				}
 				w.idle(2 * time.Minute)
-				assert.Contains(t, w.status(p).Message, "the pool's "+name+" has gone")
+				assert.Contains(t, w.status(p).Message, "the pool's "+strings.Split(name, ",")[0]+" has gone")
 				assert.Equal(t, "first", p.lock.ServingRevision)
 				w.idle(2*time.Minute + 5*time.Second)
 				w.await("the rollout", func() bool { return w.allOpenAt("second") })

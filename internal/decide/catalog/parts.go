@@ -16,6 +16,8 @@ const (
 	PartEntry    = settings.FromEntry
 	PartPolicy   = "PoolPolicy"
 	PartSettings = "ModuleConfig"
+	// PartNamed goes with an entry that names a watched or guarded pool. A selector is no substitute for that.
+	PartNamed = "named"
 	// PartGuard is an annotation that stands alone.
 	PartGuard = "guard"
 )
@@ -117,7 +119,7 @@ func (p Parts) keeping(last Parts, recorded []string) (kept Parts, lost string) 
 	if slices.Contains(recorded, PartSettings) && p.settings.Empty {
 		lost, known, kept.settings = PartSettings, known && last.settings != nil && !last.settings.Empty, last.settings
 	}
-	if slices.Contains(recorded, PartEntry) && p.entry == nil {
+	if (slices.Contains(recorded, PartEntry) && p.entry == nil) || (slices.Contains(recorded, PartNamed) && p.fromSelector()) {
 		// A managed pool leaves as its deletionPolicy says.
 		lost, known, kept.entry = PartEntry, known && last.entry != nil && !last.entry.Managed(), last.entry
 	}
@@ -127,14 +129,19 @@ func (p Parts) keeping(last Parts, recorded []string) (kept Parts, lost string) 
 	return kept, lost
 }
 
+func (p Parts) fromSelector() bool { return p.entry != nil && p.entry.Selector != nil }
+
 func (p Parts) names() (names []string) {
 	if p.entry != nil {
 		names = append(names, PartEntry)
 	}
+	if p.entry != nil && !p.fromSelector() && !p.entry.Managed() {
+		names = append(names, PartNamed)
+	}
 	if p.policy != nil {
 		names = append(names, PartPolicy)
 	}
-	if p.settings.RuleEveryPool() {
+	if p.settings.RuleEveryPool() || len(p.settings.Teams.Prometheus) > 0 {
 		names = append(names, PartSettings)
 	}
 	if names == nil {

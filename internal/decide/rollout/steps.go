@@ -71,7 +71,7 @@ func (s stepRunner) run(stage v1alpha1.Stage, phase v1alpha1.Phase, sandbox stri
 	for status := s.next(stage); status != nil; status = s.next(stage) {
 		step, once := s.definition(status), ""
 		if step.Job != nil && step.Job.Once {
-			once = string(stage) + "/" + step.Name
+			once = string(stage) + "/" + step.OnceName()
 		}
 		switch {
 		case stage == v1alpha1.StageVerify && sandbox == "" && readsSandbox(step):

@@ -3,6 +3,7 @@ package settings
 import (
 	"cmp"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -23,6 +24,14 @@ type Step struct {
 	PrePull *PrePull `json:"-"`
 	// From is the part of the pool's rules that has it.
 	From string `json:"-"`
+}
+
+// OnceName is what a pool remembers a `once` Job by. A policy's is never the platform's, and a clash of names changes neither.
+func (s Step) OnceName() string {
+	if s.From == FromPolicy {
+		return FromPolicy + "/" + s.Name
+	}
+	return strings.TrimPrefix(s.Name, s.From+"/")
 }
 
 // Field compares what a JSONPath finds with a value, or with what another finds.

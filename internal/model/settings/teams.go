@@ -83,8 +83,10 @@ func (s *Settings) Combine(pool types.NamespacedName, entry *Pool, policy *Polic
 	}
 	own["namespace"], own["name"] = pool.Namespace, pool.Name
 	if entry != nil && entry.After == nil {
-		// A selector's first stage has had its `after` taken away.
+		// A selector's first stage has had its `after` taken away. A policy's must not decide what these write.
 		delete(own, "after")
+		delete(own, "git")
+		delete(own, "argoCD")
 	}
 
 	combined := s.parser.parsePool(path, own, team)
@@ -97,6 +99,10 @@ func (s *Settings) Combine(pool types.NamespacedName, entry *Pool, policy *Polic
 	}
 	if policy != nil {
 		found.checkPolicy(combined, policy, s.Teams)
+	}
+	if combined.From("deletionDelay") == FromPolicy && (entry != nil || s.RuleEveryPool()) {
+		// It is also how long the platform's rules hold.
+		combined.DeletionDelay = new(max(combined.Delay(), s.Combine(pool, entry, nil).Delay()))
 	}
 	combined.problems = append(found, combined.problems...)
 	combined.Invalid = Summary(combined.problems)
@@ -129,6 +135,8 @@ func (ps *problems) checkPolicy(pool *Pool, policy *Policy, teams Teams) {
 	}
 	needsRight("prePull", pool.PrePull != nil)
 	needsRight("lock.secretName", pool.Lock.SecretName != "")
+	needsRight("lock.blockClaims", pool.Lock.BlockClaims)
+	needsRight("strategy.maxAge", pool.Strategy.MaxAge > 0)
 	needsRight("preflight.claim", pool.Preflight.Claim != nil)
 	needsRight("claimed.mark", pool.Claimed.Mark)
 	needsRight("claimed.updateSuspended", pool.Claimed.UpdateSuspended)
@@ -136,6 +144,14 @@ func (ps *problems) checkPolicy(pool *Pool, policy *Policy, teams Teams) {
 		// An entry that is invalid still has its lock written.
 		pool.Lock.SecretName = ""
 	}
+	verifies := slices.ContainsFunc(pool.Verify, func(step Step) bool { return step.From == FromRequired || step.From == FromEntry })
+	evadesVerify := func(key string, set bool) {
+		if set && verifies && pool.From(key) == FromPolicy {
+			ps.add(pool.PathOf(key), "would leave a revision live that has not passed the platform's verify steps: drop it")
+		}
+	}
+	evadesVerify("mode", pool.Mode == Observe)
+	evadesVerify("strategy.onFailure", pool.halts)
 	for at, step := range pool.typedSteps() {
 		if step.From != FromPolicy {
 			continue

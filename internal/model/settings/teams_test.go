@@ -107,6 +107,28 @@ func TestAFaultInAPolicyNamesItsPlaceThere(t *testing.T) {
 	}
 }
 
+func TestAPolicyCannotWeakenWhatThePlatformHasSet(t *testing.T) {
+	const required = "required: {verify: [{name: once, job: {once: true, spec: {template: {spec: {containers: [{name: c}]}}}}}]}"
+	for _, policy := range []string{"mode: Observe", "strategy: {onFailure: Halt}"} {
+		assert.Contains(t, combined(t, required, policy, true).Invalid, "has not passed the platform's verify steps")
+		assert.Empty(t, combined(t, "", policy, true).Invalid)
+	}
+	assert.Equal(t, DefaultDeletionDelay, combined(t, required, "deletionDelay: 0s", true).Delay())
+	assert.Zero(t, combined(t, "", "deletionDelay: 0s", true).Delay())
+
+	steps := combined(t, required, "verify: [{name: once, fields: [{path: .spec, value: 1}]}]", true).Verify
+	assert.Equal(t, []string{"once", "policy/once"}, []string{steps[0].OnceName(), steps[1].OnceName()})
+}
+
+func TestThePolicyOfASelectorsFirstStageGetsNoWriteToGit(t *testing.T) {
+	s, err := platform(t, `pools: [{selector: {}, after: {pools: [pool]}, git: {repo: "https://example.com/a.git", updates: [{file: a, kustomizeImage: a}]}}]`)
+	require.Empty(t, Problems(s, err))
+	key, first := types.NamespacedName{Namespace: "ns", Name: "pool"}, *s.Pools[0]
+	first.After = first.After.For(key)
+	pool := s.Combine(key, &first, &Policy{Spec: map[string]any{"after": map[string]any{"pools": []any{"mine"}}}})
+	assert.Equal(t, []any{"", false}, []any{pool.Invalid, pool.Promotes()})
+}
+
 func TestAPolicysQueryGetsThePlatformsCredentials(t *testing.T) {
 	pool := combined(t, "teams: {prometheus: [{address: 'http://ours/', secretName: token}]}",
 		"canary: [{weight: 10, steps: [{name: q, prometheus: {address: 'http://ours', query: up, condition: '> 0'}}]}]", false)
@@ -118,6 +140,7 @@ func TestAPolicysQueryGetsThePlatformsCredentials(t *testing.T) {
 func TestWithoutAdmissionOnlyThePlatformMayActWithOurRights(t *testing.T) {
 	for _, keys := range []string{
 		"preflight: {steps: [" + check("a") + "]}", "preflight: {claim: {}}", "prePull: {}", "lock: {secretName: theirs}", "claimed: {mark: true}",
+		"lock: {blockClaims: true}", "strategy: {maxAge: 1h}",
 		"claimed: {updateSuspended: true}", "verify: [{name: a, analysisTemplate: {name: t}}]", "verify: [{name: a, fields: [{path: .spec, value: 1}]}]",
 		"canary: [{weight: 1, steps: [{name: a, job: {spec: {template: {spec: {containers: [{name: c}]}}}}}]}]",
 	} {
