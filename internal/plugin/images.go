@@ -58,14 +58,14 @@ func (p *plugin) printImages(report *inventory.Report) {
 	if len(report.Items) == 0 && len(report.Unread) == 0 {
 		p.say("Nothing runs %s, or would build from it.", cmp.Or(report.Filter, "any image"))
 	}
-	p.note("Searched %s of %s at %s.", where, cmp.Or(report.Cluster.Name, report.Cluster.Context, report.Cluster.Server),
+	p.note("Searched %s in cluster %s at %s.", where, cmp.Or(report.Cluster.Name, report.Cluster.Context, report.Cluster.Server),
 		report.Time.Format(time.RFC3339))
 	if len(report.Unresolved) > 0 {
 		p.note("warning: no Pod runs these tags, so their digests are not known: search for the tag too: %s",
 			strings.Join(report.Unresolved, ", "))
 	}
 	for _, earlier := range report.Undo {
-		p.note("warning: `undo` on pool %s/%s would bring it back, with %s", earlier.Namespace, earlier.Pool, earlier.Name)
+		p.note("warning: `undo` on pool %s/%s would restore %s, which has this image", earlier.Namespace, earlier.Pool, earlier.Name)
 	}
 }
 

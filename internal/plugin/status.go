@@ -116,7 +116,8 @@ func (s *statusRun) startsTooLate(ctx context.Context, o *observation, start *me
 	if end, limited := ctx.Deadline(); !limited || start == nil || start.Time.Before(end) {
 		return nil
 	}
-	return withCode(exitTimedOut, "pool %s starts at %s, which is later than the timeout of %s: %s. Raise --timeout, or run `promote`",
+	return withCode(exitTimedOut, "pool %s starts at %s, which is later than the timeout of %s, because of a window, a freeze "+
+		"or a soak: %s. Raise --timeout, or run `promote`",
 		o.key(), start.UTC().Format(time.RFC3339), s.timeout, o.rollout.Status.Message)
 }
 
@@ -158,6 +159,8 @@ func (s *statusRun) rolledOut(ctx context.Context, o *observation) (bool, error)
 		return false, withCode(exitForbidden, passRevision, "the pool's SandboxTemplate")
 	case !o.current:
 		return false, nil
+	case !latest && status.Reason == v1alpha1.ReasonUndone && revision != status.TargetRevision:
+		return status.ServingRevision == revision, nil
 	case status.Phase == v1alpha1.PhaseFailed && failureCounts:
 		return false, withCode(exitFailed, "pool %s: %s", o.key(), status.Message)
 	case !latest && status.Revision == revision:

@@ -131,7 +131,8 @@ func (p *plugin) report(ctx context.Context, pool types.NamespacedName, done str
 	if err == nil {
 		p.say("%s %s. %s", pool, done, summary(o))
 		if o.rollout.Status.Requests.WaitingRestart != "" {
-			p.note("To restart in spite of that: kubectl sandbox-rollout promote %s -n %s", pool.Name, pool.Namespace)
+			p.note("A freeze or a window holds the restart back, so no member is replaced yet. To replace them now: "+
+				"kubectl sandbox-rollout promote %s -n %s", pool.Name, pool.Namespace)
 		}
 	}
 	return err

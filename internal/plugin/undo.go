@@ -123,8 +123,8 @@ func (p *plugin) undoInPlace(ctx context.Context, o *observation, back *v1alpha1
 				back.Name, pin.Name)
 		}
 	}
-	p.note("This takes pool %s back to %s. Its template and ConfigMaps stay as they are, "+
-		"so the pool is Failed until you correct them or run `retry`.", o.key(), back.Name)
+	p.note("Pool %s will serve %s, and show Failed until its template is corrected. `retry` would bring back what you are undoing.\n"+
+		"To wait for it: kubectl sandbox-rollout status %s -n %s --revision %[2]q", o.key(), back.Name, o.rollout.Name, o.rollout.Namespace)
 	if dryRun {
 		return nil
 	}

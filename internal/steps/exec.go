@@ -47,7 +47,7 @@ func (s execStep) probe(ctx context.Context) verdict {
 	output := &lastBytes{}
 	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: output, Stderr: output})
 	// Those who read a status or a notification may have no right to exec, and the output can hold the sandbox's secrets.
-	ofSuccess, ofFailure := "", "; `kubectl sandbox-rollout preflight` runs it with your own rights, and shows its output"
+	ofSuccess, ofFailure := "", "; `kubectl sandbox-rollout preflight -f TEMPLATE.yaml` runs it with your own rights, and shows its output"
 	if !s.published() {
 		ofSuccess, ofFailure = output.String(), output.String()
 	}

@@ -12,6 +12,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/httpstream"
+	"k8s.io/apimachinery/pkg/util/httpstream/spdy"
 	"k8s.io/apimachinery/pkg/util/httpstream/wsstream"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -77,14 +80,23 @@ func execCluster(t *testing.T, status string) *cluster {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "/api/v1/namespaces/team/pods/trial/exec", r.URL.Path)
 		assert.Equal(t, []string{"check", "v2"}, r.URL.Query()["command"])
-		channels := []wsstream.ChannelType{wsstream.IgnoreChannel, wsstream.WriteChannel, wsstream.WriteChannel, wsstream.WriteChannel}
-		conn := wsstream.NewConn(map[string]wsstream.ChannelProtocolConfig{"v5.channel.k8s.io": {Binary: true, Channels: channels}})
-		_, streams, err := conn.Open(w, r)
-		if assert.NoError(t, err) {
-			_, _ = io.WriteString(streams[1], "a secret")
-			_, _ = io.WriteString(streams[3], status)
-			_ = conn.Close()
+		// client-go's WebSocket drops what arrives before it has set up its streams. With SPDY the client opens them.
+		if wsstream.IsWebSocketRequest(r) {
+			w.WriteHeader(http.StatusBadRequest)
+			return
 		}
+		_, err := httpstream.Handshake(r, w, []string{"v4.channel.k8s.io"})
+		assert.NoError(t, err)
+		says := map[string]string{corev1.StreamTypeStdout: "a secret", corev1.StreamTypeError: status}
+		conn := spdy.NewResponseUpgrader().UpgradeResponse(w, r, func(stream httpstream.Stream, replied <-chan struct{}) error {
+			go func() {
+				<-replied
+				_, _ = io.WriteString(stream, says[stream.Headers().Get(corev1.StreamType)])
+				_ = stream.Close()
+			}()
+			return nil
+		})
+		<-conn.CloseChan()
 	}))
 	t.Cleanup(server.Close)
 	c := newCluster(t, "exec: {command: [check, '${revision}']}")

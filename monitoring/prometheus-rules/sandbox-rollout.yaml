@@ -31,8 +31,8 @@
         summary: The sandboxes of warm pool {{ $labels.namespace }}/{{ $labels.pool }} fail once they are claimed.
         description: |
           At least half of its recent claims got a sandbox that then restarted, exited with an error or did not stay Ready.
-          1. List the claims: `kubectl sandbox-rollout claims {{ $labels.pool }} -n {{ $labels.namespace }} --all`
-          2. Read the log of one's Pod, which has its Sandbox's name: `kubectl logs -n {{ $labels.namespace }} SANDBOX --previous`
+          1. Find a Pod that has restarted or is not Ready: `kubectl get pods -n {{ $labels.namespace }}`
+          2. Read its log: `kubectl logs -n {{ $labels.namespace }} POD --previous`
           3. If it began with a revision, go back: `kubectl sandbox-rollout undo {{ $labels.pool }} -n {{ $labels.namespace }}`
     # The counter is agent-sandbox's. A scrape without honorLabels renames its label `namespace`.
     - alert: SandboxClaimsStartCold
@@ -101,6 +101,7 @@
         summary: The rollout of warm pool {{ $labels.namespace }}/{{ $labels.pool }} has failed ({{ $labels.reason }}).
         description: |
           Nothing more happens until the revision changes or someone retries. The pool still serves claims, unless SandboxPoolUnavailable fires too.
+          With the reason Undone, someone went back on purpose: do not retry, and have the template corrected.
 
           1. Read the cause: `kubectl sandbox-rollout status {{ $labels.pool }} -n {{ $labels.namespace }}`
           2. If the cause is outside the revision, fix it, and retry: `kubectl sandbox-rollout retry {{ $labels.pool }} -n {{ $labels.namespace }}`

@@ -37,6 +37,15 @@ func TestAPoolWithNoReadyMemberSaysWhyInTheListAndTheGauge(t *testing.T) {
 	assert.Contains(t, s.plugin("status pool"), "0 of 1 live claims started cold")
 }
 
+func TestAPoolWhoseQuotaRefusesEveryPodIsUnavailable(t *testing.T) {
+	s := together(t)
+	s.givenWatched(scene.NewSpec("rev-1"), 1, "")
+	s.create(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: none}, spec: {hard: {pods: "0"}}}`)
+	s.remove(agentsandbox.Sandbox, s.memberNames("pool")[0])
+	s.awaitSeries("available", "pool", 0)
+	assert.Regexp(t, "Unhealthy: no member is Ready: .*quota", s.plugin("status pool"))
+}
+
 func TestImagesProvesNothingUntilTheLastUserHasGone(t *testing.T) {
 	s := together(t)
 	s.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: inspect},
@@ -92,6 +101,7 @@ func TestUndoTakesAGuardedPoolBackAndLeavesItsTeamsTemplate(t *testing.T) {
 	version := s.catchUp()
 
 	s.plugin("undo pool")
+	s.plugin("status pool --revision rev-1")
 	st := s.awaitPhase("pool", v1alpha1.PhaseFailed, "The pool is on rev-1")
 	assert.Equal(t, []any{v1alpha1.ReasonUndone, "rev-1", 2}, []any{st.Reason, st.ServingRevision, s.since(version, "pool").fewestReady})
 	assert.Contains(t, s.plugin("history pool"), "undo by ")

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/catalog"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 )
 
@@ -57,9 +58,13 @@ func (s finalizing) run() (record.State, *record.Failure) {
 	case KeepLater:
 		deletion.At, deletion.KeepAt = nil, cmp.Or(deletion.KeepAt, afterDelay)
 		s.wakeAt(deletion.KeepAt.Time)
+		left, what := "has left the settings", "its entry"
+		if len(s.record.Parts) > 0 && s.Catalog.Lost != catalog.PartEntry {
+			left, what = "has no guard or PoolPolicy any more", "either"
+		}
 		s.out.say(v1alpha1.PhaseWaiting,
-			"the pool has left the settings, and is no longer rolled: its lock, history and PoolRollout "+
-				"will be removed at %s; put its entry back to keep them", spelled(deletion.KeepAt.Time))
+			"the pool %s, and is no longer rolled: its lock, history and PoolRollout will be removed at %s; put %s back to keep them",
+			left, spelled(deletion.KeepAt.Time), what)
 	default:
 		s.out.lettingGo = true
 		s.template.handBack(s.TemplateNames()...)

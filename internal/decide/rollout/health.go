@@ -17,8 +17,10 @@ import (
 const (
 	// outageInterval is how often the Pod of a member is read while none is Ready.
 	outageInterval = 10 * time.Second
-	// lostPatience is how long a pool whose members have stopped being Ready has to recover.
+	// lostPatience is how long a pool has to recover, where its members have stopped being Ready or a quota refuses them.
 	lostPatience = 15 * time.Second
+	// nodePatience is how long it may wait for a node.
+	nodePatience = 2 * time.Minute
 	// recentTime is how long a claim counts toward the pool's health, and minFailedClaims how many must have failed.
 	recentTime      = 30 * time.Minute
 	minFailedClaims = 3
@@ -112,7 +114,8 @@ func (h health) patience() time.Duration {
 
 func (h health) deadlineSeconds() int64 { return int64(h.patience() / time.Second) }
 
-// causeOfEmpty is empty while a member may still be on its way. The waits are those of a rollout. The sandbox may be nil.
+// causeOfEmpty is empty while a member may still be on its way. The waits are those of a rollout,
+// but for a lack of room, which is no fault of a revision and still serves no claim. The sandbox may be nil.
 func (h health) causeOfEmpty(empty record.Empty, unready *snapshot.Sandbox) string {
 	uid, since := h.live.UID, empty.Since.Time
 	if unready != nil {
@@ -132,8 +135,10 @@ func (h health) causeOfEmpty(empty record.Empty, unready *snapshot.Sandbox) stri
 		&record.Cause{Reason: diagnosis.NoReplacement, Message: "agent-sandbox builds none: check that its controller runs"})
 	wait, final := diagnosis.Patience(cause)
 	switch {
-	case empty.Lost && (cause.Reason != diagnosis.Starting || unready == nil || unready.WasReady):
+	case cause.Reason == diagnosis.Quota, empty.Lost && (cause.Reason != diagnosis.Starting || unready == nil || unready.WasReady):
 		wait = lostPatience
+	case cause.Reason == diagnosis.Unschedulable:
+		wait = min(h.patience(), nodePatience)
 	case cause.Reason == diagnosis.NoReplacement:
 		wait = min(h.patience(), 3*refillPatience)
 	case !final:
