@@ -35,7 +35,7 @@ func TestAGuardedPoolStaysFailedThroughAModuleConfigThatIsDeletedAndAppliedAgain
 	before := s.revisionsOf("agent-live")
 
 	s.must(s.Client.Remove(s.ctx, moduleconfig.Kind, "", v1alpha1.ModuleName))
-	assert.True(t, s.awaitPhase("pool", v1alpha1.PhaseWaiting, "put its entry back").Locked)
+	assert.True(t, s.awaitPhase("pool", v1alpha1.PhaseFailed, "its rules hold until").Locked)
 	s.settings(nil, entry)
 	assert.Len(t, s.awaitPhase("pool", v1alpha1.PhaseFailed, "The pool is on rev-1").History, 2)
 	assert.Equal(t, before, s.revisionsOf("agent-live"))

@@ -83,7 +83,7 @@ func TestTheTutorialDoesWhatItSays(t *testing.T) {
 	var result ended
 	for _, block := range blocks {
 		if block[1] == "console" {
-			assert.Contains(t, result.out, block[2])
+			assert.Contains(t, result.out, strings.TrimSpace(block[2]))
 			continue
 		}
 		command := s.command("sh", "-ec", block[2])

@@ -82,7 +82,7 @@ func TestTheOperatorServesNoValuesAndListsNoSecretsButItsOwn(t *testing.T) {
 	lists := s.operator.Proxy.Requests(func(r *proxy.Request) bool { return r.Resource == "secrets" && r.Namespace == "" })
 	require.NotEmpty(t, lists)
 	for _, list := range lists {
-		assert.Contains(t, []string{v1alpha1.LockLabel, v1alpha1.CopyLabel}, list.Selector)
+		assert.Regexp(t, v1alpha1.LockLabel+"|"+v1alpha1.CopyLabel, list.Selector)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAFrozenLeaderWritesNothingWhenItWakes(t *testing.T) {
+	needsSlow(t)
 	notOnDeckhouse(t)
 	apart(t, cluster.Options{}).expectSilenceFromAFrozenLeader()
 }

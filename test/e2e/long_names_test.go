@@ -38,7 +38,7 @@ func TestPoolsWithTheLongestNamesRoll(t *testing.T) {
 	s.remove(snapshot.SecretKind, snapshot.LockName(guarded))
 	s.catchUp()
 	s.awaitOpen(guarded, "rev-2")
-	s.settings(nil)
+	s.remove(agentsandbox.Pool, guarded)
 	s.awaitLetGo(guarded)
 	s.awaitGone(snapshot.SecretKind, snapshot.LockName(guarded))
 }

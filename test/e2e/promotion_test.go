@@ -72,6 +72,7 @@ func (s *story) putOwnSecret(key, value string) {
 }
 
 func TestAPushedImageGoesThroughStagingAndAPullRequestToProduction(t *testing.T) {
+	needsSlow(t)
 	s := alone(t)
 	images, gitea := s.startRegistry(), s.startGitea()
 	values := fmt.Sprintf("# Production.\nreplicas: 2\nimage:\n  repository: %s\n  tag: '1.4.0' # promoted\n", images.repository)

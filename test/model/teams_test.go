@@ -147,7 +147,7 @@ func TestARefusedModuleConfigLeavesNoBareGuard(t *testing.T) {
 
 func TestAPolicyNeitherChangesNorSavesAManagedPool(t *testing.T) {
 	expectPromisesKept(t, func(w *world) {
-		p := &pool{name: "pool", managed: true, replicas: 1}
+		p := &pool{name: "pool", managed: true, replicas: 1, options: "deletionDelay: 0s,"}
 		w.teams = true
 		w.begin(p)
 		w.putPolicy(p, neverOpen)
@@ -156,7 +156,6 @@ func TestAPolicyNeitherChangesNorSavesAManagedPool(t *testing.T) {
 		assert.Equal(t, v1alpha1.ConditionStalled, w.policyIs(p))
 		p.left = true
 		w.writeConfig()
-		w.idle(5 * time.Minute)
 		w.await("the pool to go", func() bool { return w.get(poolKind, p.name) == nil })
 	})
 }

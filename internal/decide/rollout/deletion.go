@@ -85,7 +85,7 @@ func noteDeletion(p *pool, applied bool) {
 	case entry == nil:
 	case p.validEntry() && !p.Entry.Managed():
 		*deletion = record.Deletion{Delay: entry.Delay()}
-	case p.Entry != nil && *deletion == record.Deletion{}:
+	case p.Entry != nil && !p.Entry.Managed() && *deletion == record.Deletion{}:
 		// Its first entry is invalid.
 		deletion.Delay = entry.Delay()
 	case applied || deletion.Policy != "":
