@@ -49,7 +49,7 @@ func newStand(t *testing.T) *stand {
 	s.module = &Module{Options: controller.Options{
 		Client: &kube.Client{WithWatch: fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&v1alpha1.PoolRollout{}).
 			WithIndex(kube.Object(snapshot.BindingKind, "", ""), "metadata.name", func(client.Object) []string { return nil }).Build()},
-		Log:    slog.New(slog.DiscardHandler), RecordEvent: func(schema.GroupVersionKind, *snapshot.Meta, rollout.Event) {}, WakeHook: s.wake,
+		Log: slog.New(slog.DiscardHandler), RecordEvent: func(schema.GroupVersionKind, *snapshot.Meta, rollout.Event) {}, WakeHook: s.wake,
 	}}
 	t.Cleanup(s.module.Stop)
 	return s

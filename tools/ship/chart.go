@@ -64,7 +64,9 @@ func (s *shipment) packedChart() []byte {
 // rawManifest is one that remote.Put takes as it is.
 type rawManifest struct{ v1.Manifest }
 
-func (m rawManifest) RawManifest() ([]byte, error)        { return json.Marshal(m.Manifest) }
+func (m rawManifest) RawManifest() ([]byte, error) { return json.Marshal(m.Manifest) }
+
+//nolint:unparam // remote.Put looks for this signature.
 func (m rawManifest) MediaType() (types.MediaType, error) { return m.Manifest.MediaType, nil }
 
 // pushChart does what `helm push` does.
