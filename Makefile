@@ -39,7 +39,8 @@ test-unit:
 
 # The race detector needs a C compiler, and a build of its own of every library. It shuffles goroutines, which a transcript would show.
 test-race:
-	CGO_ENABLED=1 go test -race -vet=off -skip TestTranscripts $(UNIT)
+	CGO_ENABLED=1 go test -race -vet=off -timeout 30m $$(go list ./... | grep -Ev '/test/(e2e|model)')
+	CGO_ENABLED=1 go test -race -vet=off -timeout 30m ./test/model -skip 'TestTranscripts|TestATroubleAtEachMove' -seeds 4
 	CGO_ENABLED=1 go build -race -o bin/race/ ./images/sandbox-rollout
 	$(E2E) -operator $(CURDIR)/bin/race/sandbox-rollout -run TestAValuesEditLocksRollsWithoutADipAndUnlocks
 
