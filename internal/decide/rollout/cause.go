@@ -41,8 +41,12 @@ func (d diagnoser) ofMembers(old func(Member) bool) *record.Failure {
 }
 
 // firstToDiagnose prefers a sandbox that shows trouble, and then the older one. The first argument may be nil.
+// The name breaks a tie, so that the decision after a read asks about the same one.
 func firstToDiagnose(a, b *snapshot.Sandbox) *snapshot.Sandbox {
-	if a == nil || (b.Troubled && !a.Troubled) || (b.Troubled == a.Troubled && b.Created < a.Created) {
+	if a == nil || (b.Troubled && !a.Troubled) {
+		return b
+	}
+	if b.Troubled == a.Troubled && cmp.Or(cmp.Compare(b.Created, a.Created), cmp.Compare(b.Name, a.Name)) < 0 {
 		return b
 	}
 	return a
