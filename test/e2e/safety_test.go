@@ -26,7 +26,9 @@ func TestAManagedPoolNeverGetsAnImageThatDoesNotExist(t *testing.T) {
 	s.manage(revision("rev-2", plain().Tag(cluster.TagMissing)), "replicas: 8")
 
 	st := s.awaitPhase("pool", v1alpha1.PhaseFailed, scene.Image+":missing")
-	assert.Equal(t, []any{true, v1alpha1.ReasonDoesNotBoot, v1alpha1.Healthy}, []any{st.Locked, st.Reason, st.Health.Status})
+	assert.Equal(t, []any{true, v1alpha1.ReasonDoesNotBoot}, []any{st.Locked, st.Reason})
+	// It is Progressing while it refills after a claim.
+	assert.Contains(t, []v1alpha1.HealthStatus{v1alpha1.Healthy, v1alpha1.Progressing}, st.Health.Status)
 	s.awaitSeries("locked", "pool", 1)
 	s.awaitNoPreflight()
 	s.manage(revision("rev-1", nil), "replicas: 8")
