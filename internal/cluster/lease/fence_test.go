@@ -2,6 +2,7 @@ package lease
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
@@ -81,6 +84,36 @@ func TestOnlyALeaseThatIsKnownToBeHeldLetsARequestThrough(t *testing.T) {
 			}
 			assert.Equal(t, []bool{c.passes, c.passes, !c.passes}, []bool{err == nil, server.requests == 1, lost}, name)
 		})
+	}
+}
+
+// versioned refuses a write that is not based on the last read or write, as the API server does.
+type versioned struct {
+	apiServer
+	outdated bool
+}
+
+func (s *versioned) Get(ctx context.Context) (*record, []byte, error) {
+	s.outdated = false
+	return s.apiServer.Get(ctx)
+}
+
+func (s *versioned) Update(ctx context.Context, r record) error {
+	if s.outdated {
+		return apierrors.NewConflict(schema.GroupResource{}, "lease", errors.New("modified"))
+	}
+	return s.apiServer.Update(ctx, r)
+}
+
+func TestALeaderThatStopsInTheMiddleOfARenewalStillGivesUpItsLease(t *testing.T) {
+	for holder, left := range map[string]string{"us": "", "other": "other"} {
+		server := &versioned{}
+		lock := &Lock{Interface: server, Fence: &Fence{OnLost: func() {}}}
+		require.NoError(t, lock.Create(t.Context(), ours))
+		server.stored.HolderIdentity, server.outdated = holder, true
+
+		require.NoError(t, lock.Update(t.Context(), record{}))
+		assert.Equal(t, left, server.stored.HolderIdentity)
 	}
 }
 

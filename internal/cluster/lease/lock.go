@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
 )
 
 // Lock is client-go's lock, and tells a fence how the election goes.
@@ -49,7 +50,21 @@ func (l *Lock) Create(ctx context.Context, record resourcelock.LeaderElectionRec
 
 // Update takes, renews or gives up the lease.
 func (l *Lock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	if record.HolderIdentity == "" {
+		return l.write(record, func() error { return l.release(ctx, record) })
+	}
 	return l.write(record, func() error { return l.Interface.Update(ctx, record) })
+}
+
+// release reads the lease again, because a renewal that the shutdown has cut off may still have arrived.
+func (l *Lock) release(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		stored, _, err := l.Interface.Get(ctx)
+		if err != nil || stored.HolderIdentity != l.Identity() {
+			return err
+		}
+		return l.Interface.Update(ctx, record)
+	})
 }
 
 func (l *Lock) write(record resourcelock.LeaderElectionRecord, send func() error) error {
