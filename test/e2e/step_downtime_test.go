@@ -28,6 +28,7 @@ func TestTheOperatorsDowntimeCountsTowardNoStepsTimeout(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			needsSlow(t)
 			s := alone(t)
 			// The server has no data until the operator is back, so all the measurements come after the downtime.
 			var back atomic.Bool
@@ -58,7 +59,13 @@ func TestTheOperatorsDowntimeCountsTowardNoStepsTimeout(t *testing.T) {
 			time.Sleep(timeout + 2*time.Second)
 			back.Store(true)
 			comeBack()
-			s.awaitStatus("prometheus", "to measure", func(st status) bool { return st.Steps[0].Message != "up returns no data" })
+			s.poll("prometheus to measure", func() bool {
+				// A freeze this long may cost the operator its lease. It then exits, and a Deployment would start it again.
+				if !s.operator.Running() {
+					s.must(s.operator.Start())
+				}
+				return s.status("prometheus").Steps[0].Message != "up returns no data"
+			})
 			s.openGate()
 			for pool := range steps {
 				st := s.awaitStatus(pool, "to end", func(st status) bool { return st.Phase == v1alpha1.PhaseSteady || st.Phase == v1alpha1.PhaseFailed })
