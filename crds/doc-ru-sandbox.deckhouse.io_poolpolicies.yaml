@@ -433,8 +433,17 @@ spec:
                 description: Имя ревизии этого релиза. Условия Ready и Stalled относятся
                   только к ней.
               strategy:
-                description: Темп выкатки.
+                description: Как заменяются члены пула.
                 properties:
+                  blueGreen:
+                    description: Параметры `BlueGreen`.
+                    properties:
+                      approval:
+                        description: Полный набор ждёт `approve`.
+                      keepPrevious:
+                        description: Сколько старый набор остаётся доступным для заявок
+                          в соседнем пуле. Без этого параметра старые члены удаляются
+                          при переключении.
                   maxAge:
                     description: Свободные песочницы заменяются в последней четверти
                       этого срока, без блокировки.
@@ -453,6 +462,9 @@ spec:
                   progressDeadlineSeconds:
                     description: Сколько выкатка может не продвигаться, прежде чем
                       перейдёт в Failed.
+                  type:
+                    description: '`Rolling` или `BlueGreen`: запустить рядом с пулом
+                      полный набор и переключиться на него за один шаг.'
               trackConfig:
                 description: Перезапускает пул, когда меняется ключ, который его шаблон
                   читает из Secret или из незакреплённого ConfigMap.

@@ -17,7 +17,8 @@ spec:
                 description: Единственная ревизия, которую можно применить, хотя она
                   отклоняла бы заявки, подобные тем, что обслуживает пул.
               approve:
-                description: Единственная ревизия, которой разрешено пройти `after.approval`.
+                description: Единственная ревизия, которой разрешено пройти `after.approval`
+                  или `blueGreen.approval`.
               pause:
                 description: Останавливает изменения шаблона, замены, новые шаги и
                   отсчёт срока. Блокировка по-прежнему закрывается.
@@ -351,6 +352,21 @@ spec:
               preflightPod:
                 description: Имя пода, не прошедшего предварительную проверку, пока
                   он сохраняется ради своего журнала.
+              preview:
+                description: Пул с полным набором целевой ревизии до переключения
+                  blue-green.
+                properties:
+                  name:
+                    description: Имя SandboxWarmPool.
+                  revision:
+                    description: Ревизия, которую получает заявка на этот пул.
+              previous:
+                description: Пул со старым набором после переключения, на время keepPrevious.
+                properties:
+                  name:
+                    description: Имя SandboxWarmPool.
+                  revision:
+                    description: Ревизия, которую получает заявка на этот пул.
               promotion:
                 description: Последний образ предыдущей стадии, записанный в Git или
                   Argo CD.
@@ -410,6 +426,9 @@ spec:
                     description: Истинно после ошибки или прерывания.
                   held:
                     description: Истинно, пока для продолжения нужно окно.
+                  needsApproval:
+                    description: Истинно, пока переключение blue-green невозможно
+                      без `approve`.
                   notBooting:
                     description: LiveTemplate, пока не запускаются новые участники
                       наблюдаемого пула; Rollback, пока не запускается последняя исправная

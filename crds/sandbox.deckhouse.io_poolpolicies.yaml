@@ -725,8 +725,19 @@ spec:
                   policy is Ready, or Stalled, only for that one.
                 type: string
               strategy:
-                description: The pace of a roll.
+                description: How the members are replaced.
                 properties:
+                  blueGreen:
+                    description: The options of `BlueGreen`.
+                    properties:
+                      approval:
+                        description: 'The full set waits for `approve`. Default: false.'
+                        type: boolean
+                      keepPrevious:
+                        description: How long the old set stays claimable in a side
+                          pool. Without it, the old members go at the switch.
+                        type: string
+                    type: object
                   maxAge:
                     description: Idle members are renewed, with the lock open, in
                       the last quarter of this age.
@@ -752,6 +763,10 @@ spec:
                     description: 'How long a rollout may go without progress before
                       it is Failed. Default: 600.'
                     x-kubernetes-int-or-string: true
+                  type:
+                    description: '`Rolling`, or `BlueGreen` to boot a full set beside
+                      the pool and switch to it in one step. Default: Rolling.'
+                    type: string
                 type: object
               trackConfig:
                 description: 'Restarts the pool when a key that its template reads

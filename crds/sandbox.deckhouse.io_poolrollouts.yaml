@@ -94,7 +94,8 @@ spec:
                 maxLength: 253
                 type: string
               approve:
-                description: Approve names the one revision that may pass `after.approval`.
+                description: Approve names the one revision that may pass `after.approval`
+                  or `blueGreen.approval`.
                 maxLength: 253
                 type: string
               pause:
@@ -741,6 +742,33 @@ spec:
                 description: PreflightPod names the Pod of a failed preflight, for
                   as long as that is kept for its log.
                 type: string
+              preview:
+                description: Preview holds blue-green's full set of the target, before
+                  the switch.
+                properties:
+                  name:
+                    description: Name is that of the SandboxWarmPool.
+                    type: string
+                  revision:
+                    description: Revision is what a claim on it gets.
+                    type: string
+                required:
+                - name
+                - revision
+                type: object
+              previous:
+                description: Previous holds the old set after the switch, for keepPrevious.
+                properties:
+                  name:
+                    description: Name is that of the SandboxWarmPool.
+                    type: string
+                  revision:
+                    description: Revision is what a claim on it gets.
+                    type: string
+                required:
+                - name
+                - revision
+                type: object
               promotion:
                 description: Promotion is the last image of the previous stage that
                   was written to Git or Argo CD.
@@ -837,6 +865,10 @@ spec:
                     type: boolean
                   held:
                     description: Held is true while it needs a window to go on.
+                    type: boolean
+                  needsApproval:
+                    description: NeedsApproval is true while a blue-green switch cannot
+                      be made without `approve`.
                     type: boolean
                   notBooting:
                     description: NotBooting is LiveTemplate while a watched pool's

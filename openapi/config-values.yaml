@@ -212,8 +212,26 @@ properties:
           type: object
           nullable: true
           additionalProperties: false
-          description: The pace of a roll.
+          description: How the members are replaced.
           properties:
+            type:
+              type: string
+              description: "`Rolling`, or `BlueGreen` to boot a full set beside the pool and switch to it in one step."
+              x-doc-default: Rolling
+            blueGreen:
+              type: object
+              nullable: true
+              additionalProperties: false
+              description: The options of `BlueGreen`.
+              properties:
+                approval:
+                  anyOf: [{type: boolean}, {type: string}]
+                  description: The full set waits for `approve`.
+                  x-doc-default: false
+                keepPrevious:
+                  anyOf: [{type: string}, {type: number}]
+                  description: How long the old set stays claimable in a side pool. Without it, the old members go at the switch.
+                  x-examples: [30m]
             maxSurge:
               anyOf: [{type: integer}, {type: string}]
               description: How many stale members may be set aside while their replacements boot. A percentage rounds up.

@@ -361,8 +361,17 @@ properties:
         selector:
           description: Наблюдать за всеми пулами с этими метками, вместо `name`.
         strategy:
-          description: Темп выкатки.
+          description: Как заменяются члены пула.
           properties:
+            blueGreen:
+              description: Параметры `BlueGreen`.
+              properties:
+                approval:
+                  description: Полный набор ждёт `approve`.
+                keepPrevious:
+                  description: Сколько старый набор остаётся доступным для заявок
+                    в соседнем пуле. Без этого параметра старые члены удаляются при
+                    переключении.
             maxAge:
               description: Свободные песочницы заменяются в последней четверти этого
                 срока, без блокировки.
@@ -381,6 +390,9 @@ properties:
             progressDeadlineSeconds:
               description: Сколько выкатка может не продвигаться, прежде чем перейдёт
                 в Failed.
+            type:
+              description: '`Rolling` или `BlueGreen`: запустить рядом с пулом полный
+                набор и переключиться на него за один шаг.'
         template:
           description: Ключ из `templates`. С ним пул управляемый. Без него пул наблюдаемый,
             или защищённый, если у него есть аннотация `sandbox.deckhouse.io/source-template`.

@@ -18,7 +18,7 @@ metadata:
   name: {{ $clusterRole }}
   labels: {{ include "sandbox-rollout.labels" . }}
 rules:
-  # `create` is used only in dry runs, to see what admission makes of a Sandbox.
+  # `create` is for dry runs, and for the Sandbox without a Pod that holds a slot during a blue-green switch.
   - apiGroups: [agents.x-k8s.io]
     resources: [sandboxes]
     verbs: [get, list, watch, create, patch, delete]

@@ -29,6 +29,14 @@ const (
 	LockKeyTargetRevision = "targetRevision"
 	// LockKeyServingRevision is the one revision that every claim gets now. It is empty while the members are mixed or unknown.
 	LockKeyServingRevision = "servingRevision"
+	// LockKeyPreviewPool names the SandboxWarmPool with blue-green's full set before the switch.
+	LockKeyPreviewPool = "previewPool"
+	// LockKeyPreviewRevision is what a claim on that gets.
+	LockKeyPreviewRevision = "previewRevision"
+	// LockKeyPreviousPool names the one with the old set after the switch.
+	LockKeyPreviousPool = "previousPool"
+	// LockKeyPreviousRevision is what a claim on that gets.
+	LockKeyPreviousRevision = "previousRevision"
 )
 
 // Templates, pools and sandboxes.
@@ -54,6 +62,8 @@ const (
 	RoleRetired = "retired"
 	// RolePreflight is a throwaway template or pool, a canary's included.
 	RolePreflight = "preflight"
+	// RoleBlueGreen is a side pool that holds a full set of one revision, or its template.
+	RoleBlueGreen = "blue-green"
 
 	// PoolAnnotation names the pool that an object of ours belongs to.
 	PoolAnnotation = "sandbox.deckhouse.io/pool"

@@ -54,7 +54,7 @@ type PoolRolloutSpec struct {
 	PauseReason string `json:"pauseReason,omitempty"`
 	// PauseUntil is when the pause ends by itself.
 	PauseUntil *metav1.Time `json:"pauseUntil,omitempty"`
-	// Approve names the one revision that may pass `after.approval`.
+	// Approve names the one revision that may pass `after.approval` or `blueGreen.approval`.
 	// +kubebuilder:validation:MaxLength=253
 	Approve string `json:"approve,omitempty"`
 	// AllowRefusedClaims names the one revision that may go live although it would refuse claims like those that the pool is serving.
@@ -168,6 +168,10 @@ type PoolRolloutStatus struct {
 	TargetRevision string `json:"targetRevision,omitempty"`
 	// ServingRevision is the one that every claim gets now. It is empty while the members are mixed or unknown.
 	ServingRevision string `json:"servingRevision,omitempty"`
+	// Preview holds blue-green's full set of the target, before the switch.
+	Preview *SidePool `json:"preview,omitempty"`
+	// Previous holds the old set after the switch, for keepPrevious.
+	Previous *SidePool `json:"previous,omitempty"`
 	// Rollout is the one in flight, or Failed.
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
 	// LastGood is the revision that the pool would go back to.

@@ -31,10 +31,20 @@ type RolloutStatus struct {
 	Restart bool `json:"restart,omitempty"`
 	// Held is true while it needs a window to go on.
 	Held bool `json:"held,omitempty"`
+	// NeedsApproval is true while a blue-green switch cannot be made without `approve`.
+	NeedsApproval bool `json:"needsApproval,omitempty"`
 	// Failed is true once it has failed or was aborted.
 	Failed bool `json:"failed,omitempty"`
 	// NotBooting is LiveTemplate while a watched pool's refills do not boot, and Rollback while the last good revision does not.
 	NotBooting NotBooting `json:"notBooting,omitempty"`
+}
+
+// SidePool is a SandboxWarmPool beside a blue-green pool, which can be claimed from.
+type SidePool struct {
+	// Name is that of the SandboxWarmPool.
+	Name string `json:"name"`
+	// Revision is what a claim on it gets.
+	Revision string `json:"revision"`
 }
 
 // NotBooting names a revision that the pool depends on, and that does not boot.

@@ -52,7 +52,17 @@ func (p *pass) act(action rollout.Action) (err error) {
 	case rollout.SettleObject:
 		err = steps.Settle(ctx, p.Client, p.key, action.AppliedObject)
 	case rollout.MoveMember:
-		err = p.moveMember(ctx, action)
+		row, failed := p.move(ctx, action, p.observed.Pool)
+		err = p.noteMove(ctx, action, row, failed)
+	case rollout.TransferMember:
+		row, failed := p.transfer(ctx, action)
+		err = p.noteMove(ctx, rollout.MoveMember{Verb: rollout.Join, Sandbox: action.Sandbox}, row, failed)
+	case rollout.HoldSlot:
+		err = p.holdSlot(ctx, action.Live)
+	case rollout.WriteSidePool:
+		err = p.writeSidePool(ctx, action)
+	case rollout.DeleteSidePool:
+		err = p.deleteSidePool(ctx, action.Name)
 	case rollout.SetPause:
 		err = p.setPause(ctx, action.Pause)
 	case rollout.RetryQuota:

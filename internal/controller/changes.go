@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/cache"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
@@ -60,6 +59,7 @@ func (c *Controller) poolChanged(at key, before, after *snapshot.Pool) {
 	}
 	if after == nil {
 		delete(c.toldGuards, at)
+		c.enqueueClaimed(at)
 	}
 	c.noteFormerTemplate(at, before, after)
 	for _, row := range []*snapshot.Pool{before, after} {
@@ -72,7 +72,7 @@ func (c *Controller) poolChanged(at key, before, after *snapshot.Pool) {
 }
 
 func (c *Controller) preflightChanged(at key, marks snapshot.Ownership) {
-	if marks.Role == v1alpha1.RolePreflight && marks.For != "" {
+	if marks.IsSide() && marks.For != "" {
 		c.track(sibling(at, marks.For))
 	}
 }

@@ -31,6 +31,10 @@ const (
 
 // enqueueClaimed gathers the events of a pool's claims. A pool that is not tracked may still have labels to lose.
 func (c *Controller) enqueueClaimed(pool key) {
+	if side := c.cache.Pools.Get(pool); side != nil && side.Role == v1alpha1.RoleBlueGreen {
+		// The claims on a side pool are judged with those of the pool that it is for.
+		pool.Name = side.For
+	}
 	c.claimedWork.AddAfter(item{key: pool}, churnDelay)
 }
 
@@ -91,7 +95,13 @@ func (c *Controller) observeClaimed(pool key) (o *claimed.Observed, template *sn
 		}
 	})
 	if o != nil {
-		for _, claim := range c.cache.Claims.Of(pool) {
+		claims := c.cache.Claims.Of(pool)
+		for _, side := range c.cache.Pools.Of(pool) {
+			if side.Role == v1alpha1.RoleBlueGreen {
+				claims = append(claims, c.cache.Claims.Of(side.Key())...)
+			}
+		}
+		for _, claim := range claims {
 			o.Claims = append(o.Claims, claimed.Pair{Claim: claim, Sandbox: c.cache.Sandboxes.Get(sibling(pool, claim.Sandbox))})
 		}
 	}

@@ -3,7 +3,6 @@ package controller
 import (
 	"time"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 )
 
@@ -43,7 +42,7 @@ func (c *Controller) enqueueAt(pool key, at time.Time) {
 // enqueueOwner queues a pool or, where it is a throwaway one, the pool that it is for. A change that is only churn can wait.
 func (c *Controller) enqueueOwner(pool key, onlyChurn bool) {
 	switch row := c.cache.Pools.Get(pool); {
-	case row != nil && row.Role == v1alpha1.RolePreflight:
+	case row != nil && row.IsSide():
 		c.enqueue(sibling(pool, row.For))
 	case onlyChurn && c.tracked[pool] != nil:
 		c.enqueueForChurn(pool)

@@ -146,12 +146,11 @@ func (p *pass) writeOwnLock(ctx context.Context, at key, lock *snapshot.Lock, st
 		object = lock.Object.DeepCopy()
 	}
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	object.Object["data"] = tree.Map{
-		v1alpha1.LockKeyLocked:          encode(strconv.FormatBool(state.Locked)),
-		v1alpha1.LockKeyRevision:        encode(state.Revision),
-		v1alpha1.LockKeyTargetRevision:  encode(state.TargetRevision),
-		v1alpha1.LockKeyServingRevision: encode(state.ServingRevision),
+	data := tree.Map{v1alpha1.LockKeyLocked: encode(strconv.FormatBool(state.Locked))}
+	for key, name := range state.Names() {
+		data[key] = encode(*name)
 	}
+	object.Object["data"] = data
 	p.inheritance().ForOthers().AddTo(object)
 	kube.AddLabels(object, v1alpha1.ModuleLabels(v1alpha1.LockLabel, v1alpha1.LockOwn))
 	if at.Name != p.key.Name+snapshot.LockSuffix {

@@ -21,10 +21,9 @@ import (
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
-// moveMember writes a member, and keeps track of that until the informer shows it.
-func (p *pass) moveMember(ctx context.Context, move rollout.MoveMember) error {
+// noteMove keeps track of a member's write until the informer shows it.
+func (p *pass) noteMove(ctx context.Context, move rollout.MoveMember, row *snapshot.Sandbox, err error) error {
 	member := move.Sandbox
-	row, err := p.move(ctx, move, p.observed.Pool)
 	if kube.Raced(err) {
 		object, readErr := p.Client.Find(ctx, agentsandbox.Sandbox, member.Namespace, member.Name)
 		err = cmp.Or(readErr, err)

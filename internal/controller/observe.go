@@ -107,9 +107,13 @@ func (p *pass) observe(now time.Time) *rollout.Observed {
 	}
 	for name := range p.cache.Preflights(p.key) {
 		if o.Preflights == nil {
-			o.Preflights = map[string]rollout.PreflightObjects{}
+			o.Preflights, o.Sides = map[string]rollout.PreflightObjects{}, map[string]rollout.SidePool{}
 		}
-		o.Preflights[name] = p.withoutGate(p.preflightObjects(p.at(name)))
+		if side, found := p.sidePool(p.at(name)); found {
+			o.Sides[name] = side
+		} else {
+			o.Preflights[name] = p.withoutGate(p.preflightObjects(p.at(name)))
+		}
 	}
 	return o
 }
@@ -126,14 +130,10 @@ func (c *Controller) preflightObjects(at key) (objects rollout.PreflightObjects)
 		}
 		objects.Members = c.cache.Sandboxes.Members(at, nil)
 		for _, sandbox := range objects.Members {
-			if !sandbox.Deleting && (objects.Sandbox == nil || older(sandbox, objects.Sandbox)) {
+			if !sandbox.Deleting && (objects.Sandbox == nil || oldestFirst(sandbox, objects.Sandbox) < 0) {
 				objects.Sandbox = sandbox
 			}
 		}
 	}
 	return objects
-}
-
-func older(a, b *snapshot.Sandbox) bool {
-	return a.Created < b.Created || (a.Created == b.Created && a.Name < b.Name)
 }

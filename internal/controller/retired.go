@@ -85,7 +85,12 @@ func (c *Controller) liveUse(ctx context.Context, template key) (use rollout.Tem
 	namespace := client.InNamespace(template.Namespace)
 	builtFromIt := builtFromTemplate(template.Name)
 	var pods corev1.PodList
-	if err := c.Client.List(ctx, &pods, namespace, builtFromIt, client.HasLabels{agentsandbox.ClaimLabel}, client.Limit(1)); err != nil {
+	// A member that has been moved out keeps its Pod's label for a moment. A clean-up waits only for the claimed ones.
+	options := []client.ListOption{namespace, builtFromIt, client.Limit(1)}
+	if c.module != rollout.Running {
+		options = append(options, client.HasLabels{agentsandbox.ClaimLabel})
+	}
+	if err := c.Client.List(ctx, &pods, options...); err != nil {
 		return use, err
 	}
 	sandboxes, err := c.Client.All(ctx, agentsandbox.Sandbox, namespace, builtFromIt, client.Limit(1))

@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 )
 
@@ -80,7 +79,7 @@ func (p *plugin) check(ctx context.Context) ([]*checked, error) {
 	}
 	pools := map[types.NamespacedName]*checked{}
 	for key, pool := range s.pools {
-		if pool.pool == nil || pool.pool.Role == v1alpha1.RolePreflight {
+		if pool.pool == nil || pool.pool.IsSide() {
 			continue
 		}
 		pools[key] = checkMembers(pool)

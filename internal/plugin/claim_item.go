@@ -58,8 +58,11 @@ func (p *plugin) claims(ctx context.Context, s *survey, scope client.InNamespace
 		claim := snapshot.ClaimOf(object)
 		sandbox := cmp.Or(s.claimed[object.GetUID()], &claimedSandbox{})
 		pool := s.poolAt(claim.Namespace, claim.Pool)
+		if pool.pool != nil && pool.pool.Role == v1alpha1.RoleBlueGreen {
+			pool = s.poolAt(claim.Namespace, pool.pool.For)
+		}
 		item := &claimItem{
-			Namespace: claim.Namespace, Pool: claim.Pool, Claim: claim.Name,
+			Namespace: claim.Namespace, Pool: pool.Name, Claim: claim.Name,
 			Claimed: object.GetCreationTimestamp().UTC(), uid: object.GetUID(),
 			Mode: expired, Images: append([]string{}, sandbox.images...), Digests: []string{}, Volumes: []string{},
 		}

@@ -51,13 +51,21 @@ func (s *steering) approve(o *observation) (request, error) {
 	if s.allowRefused {
 		return s.allowRefusedClaims(o, name)
 	}
+	if rollout := status.Rollout; rollout != nil && rollout.NeedsApproval {
+		chosen, err := choose("approve", o, []candidate{{rollout.Target.Name, rollout.Target.Source}}, name)
+		return s.setting(o, "approve", rollout.Target.Digest+"@"+token(), "may switch to "+chosen.name), err
+	}
+	if status.Phase == v1alpha1.PhasePreflight && o.entry != nil && o.entry.Strategy.BlueGreen.Approval {
+		return request{}, fmt.Errorf("pool %s has no revision to approve before its preflight has passed: "+
+			"`kubectl sandbox-rollout status %s -n %s --wait` waits for that", o.key(), o.rollout.Name, o.rollout.Namespace)
+	}
 	candidates := waiting(o)
 	isWaiting := slices.ContainsFunc(candidates, func(c candidate) bool { return c.name == name })
 	if name != "" && name == status.TargetRevision && !isWaiting {
 		return request{says: "already has " + name + ", so nothing was changed"}, nil
 	}
-	if o.entry != nil && (o.entry.After == nil || !o.entry.After.Approval) {
-		return request{}, fmt.Errorf("pool %s has nothing to approve, because %s does not set after.approval. %s",
+	if o.entry != nil && (o.entry.After == nil || !o.entry.After.Approval) && !o.entry.Strategy.BlueGreen.Approval {
+		return request{}, fmt.Errorf("pool %s has nothing to approve, because %s does not set after.approval or blueGreen.approval. %s",
 			o.key(), o.entry.Path, summary(o))
 	}
 	chosen, err := choose("approve", o, candidates, name)
@@ -120,7 +128,7 @@ func (s *steering) promotable(o *observation) []candidate {
 	}
 	target := candidate{rollout.Target.Name, cmp.Or(rollout.Target.Source, rollout.Target.Fingerprint)}
 	switch {
-	case rollout.Held || status.Phase == v1alpha1.PhaseCanary:
+	case rollout.Held || rollout.NeedsApproval || status.Phase == v1alpha1.PhaseCanary:
 		return slices.Insert(candidates, 0, target)
 	case s.now:
 		return append(candidates, target)

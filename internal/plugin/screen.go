@@ -100,6 +100,12 @@ func checkLines(status *v1alpha1.PoolRolloutStatus, log string) []string {
 		lines = append(lines, "  log: "+clip.Line(strings.TrimSuffix(line, "\n")))
 	}
 	lines = append(lines, pinLines(status)...)
+	if side := status.Preview; side != nil {
+		lines = append(lines, fmt.Sprintf("  preview: claims on %s get %s", side.Name, side.Revision))
+	}
+	if side := status.Previous; side != nil {
+		lines = append(lines, fmt.Sprintf("  previous: claims on %s get %s", side.Name, side.Revision))
+	}
 	if c := status.Canary; c != nil {
 		lines = append(lines, fmt.Sprintf("  canary: %d claims, %d failed; stable: %d claims, %d failed",
 			c.Canary.Claims, c.Canary.Failed, c.Stable.Claims, c.Stable.Failed))

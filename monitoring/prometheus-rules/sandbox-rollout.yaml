@@ -59,6 +59,7 @@
       expr: >-
         max by (namespace, pool) (last_over_time(d8_sandbox_rollout_locked[2m])) == 1
         unless on (namespace, pool) last_over_time(d8_sandbox_rollout_phase{phase="Canary"}[2m])
+        unless on (namespace, pool) last_over_time(d8_sandbox_rollout_phase{reason="AwaitingApproval"}[2m])
       for: 15m
       labels:
         severity: warning

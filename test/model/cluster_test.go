@@ -61,6 +61,8 @@ func isCanary(o *object) bool            { return label(o, agentsandbox.PoolLabe
 func isReady(o *object) bool             { return snapshot.Condition(o, "Ready")["status"] == "True" }
 func templateNameOf(pool *object) string { return field(pool, "spec", "sandboxTemplateRef", "name") }
 
+func isSide(o *object) bool { return snapshot.Ownership{Role: roleOf(o)}.IsSide() }
+
 // isWarm reports whether a member counts toward the floor.
 func isWarm(o *object) bool { return isReady(o) && !isCanary(o) }
 
@@ -104,6 +106,10 @@ func (w *world) templateOf(pool string) *object {
 
 // members returns the sandboxes that a claim on a pool can get, the oldest first.
 func (w *world) members(pool string) []*object {
+	return slices.DeleteFunc(w.owned(pool), func(o *object) bool { return label(o, agentsandbox.TemplateRefHashLabel) == "" })
+}
+
+func (w *world) owned(pool string) []*object {
 	uid := field(w.get(poolKind, pool), "metadata", "uid")
 	return slices.DeleteFunc(w.all(sandboxKind), func(o *object) bool { return ownerOf(o)["uid"] != uid })
 }
@@ -132,9 +138,12 @@ func (w *world) refill() {
 	w.collectGarbage()
 	for _, pool := range w.all(poolKind) {
 		template := w.templateOf(pool.GetName())
-		inSlot := slices.DeleteFunc(w.members(pool.GetName()), func(o *object) bool { return isSetAside(o) || isCanary(o) })
+		inSlot := slices.DeleteFunc(w.owned(pool.GetName()), func(o *object) bool { return isSetAside(o) || isCanary(o) })
+		// One that is being deleted holds its slot, and is no surplus.
+		taken := len(inSlot)
+		inSlot = slices.DeleteFunc(inSlot, func(o *object) bool { return o.GetDeletionTimestamp() != nil })
 		excess := len(inSlot) - replicasOf(pool)
-		for ; excess < 0 && template != nil; excess++ {
+		for ; taken < replicasOf(pool) && template != nil; taken++ {
 			w.build(w.nextName("box"), template, pool)
 		}
 		for _, ready := range []bool{false, true} {
@@ -173,11 +182,11 @@ func (w *world) setReady(sandbox *object, status, message string) {
 
 // boot makes a sandbox Ready, unless its revision is bad. Only one that cannot boot gets a Pod, which says why.
 func (w *world) boot(sandbox *object) {
-	if isReady(sandbox) || hasCrashed(sandbox) || w.get(podKind, sandbox.GetName()) != nil {
+	if isReady(sandbox) || field(sandbox, "spec", "operatingMode") == "Suspended" || hasCrashed(sandbox) || w.get(podKind, sandbox.GetName()) != nil {
 		return
 	}
 	built := revisionOf(sandbox)
-	if template := w.get(templateKind, builtFrom(sandbox)); roleOf(template) == v1alpha1.RolePreflight {
+	if template := w.get(templateKind, builtFrom(sandbox)); isSide(template) {
 		built = revisionOf(template)
 	}
 	runs, found := w.gather(sandbox)

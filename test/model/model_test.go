@@ -172,13 +172,18 @@ func stepThatFails(name string) string {
 func drawPools(d dice) (pools []*pool) {
 	for _, name := range []string{"a", "b", "c"}[:1+d.IntN(3)] {
 		p := &pool{name: name, managed: pick(d, false, true), template: pick(d, shared, source, liveCopy), replicas: d.IntN(7)}
-		p.options = fmt.Sprintf("strategy: {%s, minReadySeconds: %d, onFailure: %s},",
+		blueGreen := pick(d, "", "", "", "type: BlueGreen, ", "type: BlueGreen, blueGreen: {keepPrevious: 1m}, ",
+			"type: BlueGreen, blueGreen: {approval: true, keepPrevious: 1m}, ")
+		if !p.managed && p.template != liveCopy {
+			blueGreen = ""
+		}
+		p.options = fmt.Sprintf("strategy: {%s%s, minReadySeconds: %d, onFailure: %s},", blueGreen,
 			pick(d, "maxSurge: 25%", "maxSurge: 1", "maxSurge: 100%",
 				"maxSurge: 0, maxUnavailable: 1", "maxSurge: 2, maxUnavailable: 50%"),
 			pick(d, 0, 0, 3), pick(d, "Rollback", "Halt"))
 		p.options += pick(d, "", "", " preflight: {steps: "+stepThatFails("second")+"},",
 			" beforeRoll: "+stepThatFails("third")+",", " verify: "+stepThatFails("second")+",")
-		if p.managed {
+		if p.managed && blueGreen == "" {
 			p.options += pick(d, "", " canary: [{weight: 10%, minClaims: 2, duration: 1s}],",
 				" canary: [{weight: 50%, minClaims: 1, duration: 0s}, {weight: 20%, minClaims: 1, duration: 2s, timeout: 5m}],")
 		}
@@ -203,6 +208,7 @@ func (w *world) anyEvent(d dice) {
 	event := pick(d, operate, operate, operate, trouble, trouble, w.refill, w.bootAll, w.catchUp,
 		func() { w.release(r) },
 		func() { w.claim(p.name, n) },
+		func() { w.claimFromSide(p, n) },
 		func() { withOne(w.members(p.name), n, w.boot) },
 		func() { w.sleep(time.Duration(n%3000) * time.Millisecond) },
 		func() { w.settle(1 + n%4) },
@@ -233,7 +239,7 @@ func (w *world) troubles(p *pool, r revision, n int) []func() {
 		func() { w.scale(p, n%7) },
 		func() { w.scale(p, 0) },
 		func() {
-			edited := slices.DeleteFunc(w.all(templateKind), func(o *object) bool { return roleOf(o) == v1alpha1.RolePreflight })
+			edited := slices.DeleteFunc(w.all(templateKind), isSide)
 			withOne(edited, n, func(o *object) { w.putTemplate(o.GetName(), r) })
 		},
 		func() { w.restartAfter(0) },
@@ -256,7 +262,7 @@ func (w *world) troubles(p *pool, r revision, n int) []func() {
 			w.enter(p, extras[n%len(extras)])
 		},
 		func() {
-			if !p.managed && p.template != shared {
+			if !p.managed && p.template != shared && !p.isBlueGreen() {
 				w.toggleGuard(p)
 			}
 		},
@@ -267,6 +273,7 @@ func (w *world) troubles(p *pool, r revision, n int) []func() {
 		func() { w.ask(p, "retry", fmt.Sprint(n)) },
 		func() { w.ask(p, "restart", fmt.Sprint(n)) },
 		func() { w.undo(p) },
+		func() { w.approve(p) },
 		func() { withOne(w.members(p.name), n, func(o *object) { w.remove(byPerson, o) }) },
 		func() { withOne(w.members(p.name), n, func(o *object) { w.setReady(o, "False", "") }) },
 	}
@@ -308,6 +315,7 @@ func (w *world) expectAGoodRolloutToEnd(drained bool) {
 		return w.allOpenAt("last")
 	})
 	w.settle(10)
+	w.endSideClaims()
 	w.idle(time.Minute)
 	if w.pools[0].readsConfig {
 		w.idle(5 * time.Minute) // The copies from before a restart go.
@@ -335,6 +343,7 @@ func (w *world) helpAlong(p *pool, round int, drained bool) {
 			w.ask(p, "skipAfter", "last")
 		}
 	}
+	w.approve(p)
 	// A template that was handed back, and has been edited since, is someone else's.
 	if strings.Contains(field(w.get(rolloutKind, p.name), "status", "message"), "set `adopt: true`") && !p.entry.Adopt {
 		w.enter(p, p.extra+" adopt: true,")
@@ -361,5 +370,6 @@ func (w *world) expectNothingLeftOver() {
 		w.holds(!w.gauge(p) && !w.status(p).Locked, "promise 1: the gauge or the status of %s says that it is locked", p.name)
 	}
 	w.holds(count(w.objects[sandboxKind], isSetAside)+count(w.objects[sandboxKind], isCanary) == 0, "a member is left out of its slot")
-	w.holds(len(w.objects[poolKind]) == len(w.pools), "a preflight's or a canary's pool is left")
+	w.holds(len(w.objects[poolKind]) == len(w.pools), "a side pool is left")
+	w.holds(count(w.objects[sandboxKind], func(o *object) bool { return len(o.GetFinalizers()) > 0 }) == 0, "a slot is still held")
 }

@@ -46,6 +46,8 @@ type account struct {
 	paused bool
 
 	stage canaryStage
+	// switchedIn holds the members that have come from a side pool of blue-green.
+	switchedIn map[string]bool
 }
 
 // handEdit says how far the operator can have got with someone else's edit of a pool's template.
@@ -183,8 +185,9 @@ func (w *world) judge(c change) {
 	}
 	inFlight := count(w.objects[poolKind], func(o *object) bool { return strings.Contains(o.GetName(), "-preflight-") })
 	for _, p := range w.pools {
-		inFlight += count(w.members(p.name), isSetAside)
+		inFlight += count(w.members(p.name), func(o *object) bool { return isSetAside(o) && !p.switchedIn[o.GetName()] })
 		w.judgeLock(p)
+		w.judgeSides(p, c)
 	}
 	w.holds(inFlight <= w.limit, "%d replacements are in flight, and maxConcurrentReplacements is %d", inFlight, w.limit)
 }
@@ -223,11 +226,14 @@ func (w *world) judgeLock(p *pool) {
 func (w *world) judgeSandbox(c change) {
 	ours, name := c.by == byOperator, c.object().GetName()
 	w.holds(!ours || ownerOf(c.before)["kind"] != claimKind, "promise 2: the operator has written %s, which is claimed", name)
-	if p := w.named(tree.Text(ownerOf(c.after), "name")); p != nil && ours && isCanary(c.after) {
+	if p := w.named(tree.Text(ownerOf(c.after), "name")); p != nil && ours && isCanary(c.after) && isReady(c.after) {
 		closed := p.lock == nil || (p.lock.Locked && p.lock.ServingRevision == "")
 		w.holds(closed && w.gauge(p), "promise 1: canary member %s joins %s before that shows that it is locked", name, p.name)
 	}
 	p := w.named(tree.Text(ownerOf(c.before), "name"))
+	if to := w.named(tree.Text(ownerOf(c.after), "name")); ours && c.before != nil && to != nil && p == nil && to.isBlueGreen() {
+		to.switchedIn[name] = true
+	}
 	if p == nil {
 		return
 	}
@@ -235,18 +241,20 @@ func (w *world) judgeSandbox(c change) {
 	if claimed {
 		w.judgeCanaryShare(p, c.before)
 	}
-	lost := isWarm(c.before) && (c.after == nil || claimed || !isWarm(c.after))
+	lost := isWarm(c.before) && (tree.Text(ownerOf(c.after), "name") != p.name || !isWarm(c.after))
 	switch {
 	case !ours && lost:
 		p.lost++
 	case !ours || p.entry == nil:
+	case len(c.before.GetFinalizers()) > 0:
 	case isCanary(c.before):
 		w.holds(c.after == nil, "canary member %s has been put in a slot", name)
 	case lost:
 		w.judgeFloor(p, name)
 	case isSetAside(c.after):
 		surge, _ := p.entry.Strategy.Window(p.mostReplicas)
-		w.holds(count(w.members(p.name), isSetAside) <= surge, "more members of %s are set aside than its maxSurge, %d", p.name, surge)
+		aside := count(w.members(p.name), func(o *object) bool { return isSetAside(o) && !p.switchedIn[o.GetName()] })
+		w.holds(aside <= surge, "more members of %s are set aside than its maxSurge, %d", p.name, surge)
 	}
 }
 

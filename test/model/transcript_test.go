@@ -58,6 +58,14 @@ func TestTranscripts(t *testing.T) {
 			})
 			w.settle(5)
 		}},
+		"blue-green": {pool{template: liveCopy, replicas: 2, options: approvedAndKept}, func(w *world, p *pool) {
+			w.release("second")
+			w.await("the preview", func() bool { return p.lock.PreviewPool != "" })
+			w.approve(p)
+			w.settle(1)
+			w.undo(p)
+			w.settle(40)
+		}},
 		// It has one member, because several would be deleted in no fixed order.
 		"deleted-pool": {pool{managed: true, replicas: 1}, func(w *world, p *pool) {
 			w.claim(p.name, 0)
@@ -134,7 +142,8 @@ func describe(o *object) string {
 		add(isReady(o), "Ready")
 		add(!isReady(o) && snapshot.Condition(o, "Ready") != nil, "not Ready")
 		add(isSetAside(o), "set aside")
-		add(isCanary(o), "canary")
+		add(isCanary(o) && len(o.GetFinalizers()) == 0, "canary")
+		add(o.GetDeletionTimestamp() != nil, "being deleted")
 	case templateKind:
 		add(true, "%s", revisionOf(o))
 		add(roleOf(o) != "", "%s", roleOf(o))
@@ -152,6 +161,8 @@ func describe(o *object) string {
 		add(lock.Locked, "LOCKED at %s", cmp.Or(lock.Revision, "none"))
 		add(!lock.Locked, "OPEN at %s", lock.Revision)
 		add(true, "target %s, serving %s", cmp.Or(lock.TargetRevision, "none"), cmp.Or(lock.ServingRevision, "none"))
+		add(lock.PreviewPool != "", "preview %s", lock.PreviewRevision)
+		add(lock.PreviousPool != "", "previous %s", lock.PreviousRevision)
 	case rolloutKind:
 		add(true, "%s", cmp.Or(field(o, "status", "phase"), "no status"))
 		add(field(o, "status", "reason") != "", "%s", field(o, "status", "reason"))

@@ -137,6 +137,9 @@ func (w *world) noteChange(c change) {
 // begin starts the operator, and returns when the pools are full and open at "first".
 func (w *world) begin(pools ...*pool) {
 	w.pools = pools
+	for _, p := range pools {
+		p.switchedIn = map[string]bool{}
+	}
 	must(w.create(byPerson, kube.Object(snapshot.NamespaceKind, "", namespace), false))
 	must(w.create(byPerson, kube.Object(snapshot.ConfigMapKind, namespace, "empty"), false))
 	if pools[0].readsConfig {
@@ -185,7 +188,11 @@ func (w *world) await(what string, done func() bool) {
 func (w *world) allOpenAt(name string) bool {
 	open := snapshot.LockState{Revision: name, TargetRevision: name, ServingRevision: name}
 	return !slices.ContainsFunc(w.pools, func(p *pool) bool {
-		return p.lock == nil || *p.lock != open || p.record == nil || p.record.Rollout != nil
+		if p.lock == nil || p.record == nil {
+			return true
+		}
+		open.PreviousPool, open.PreviousRevision = p.lock.PreviousPool, p.lock.PreviousRevision
+		return *p.lock != open || p.record.Rollout != nil
 	})
 }
 

@@ -73,8 +73,8 @@
   "Любые из `Started`, `AwaitingApproval`, `Succeeded`, `Failed` и `RolledBack`."
 "Applying is true while the pool's template has yet to become what it is due to be.":
   "Истинно, пока шаблон пула ещё не стал таким, каким должен быть."
-"Approve names the one revision that may pass `after.approval`.":
-  "Единственная ревизия, которой разрешено пройти `after.approval`."
+"Approve names the one revision that may pass `after.approval` or `blueGreen.approval`.":
+  "Единственная ревизия, которой разрешено пройти `after.approval` или `blueGreen.approval`."
 "Approved is the ID of the content that `approve` holds for.":
   "Идентификатор содержимого, на которое действует `approve`."
 "ApprovedBy is the user who approved it, or `unknown`. It is empty where nobody did.":
@@ -169,6 +169,8 @@
   "Сколько новая песочница должна оставаться в Ready, чтобы её учли."
 "How long a rollout may go without progress before it is Failed.":
   "Сколько выкатка может не продвигаться, прежде чем перейдёт в Failed."
+"How long the old set stays claimable in a side pool. Without it, the old members go at the switch.":
+  "Сколько старый набор остаётся доступным для заявок в соседнем пуле. Без этого параметра старые члены удаляются при переключении."
 "How long the pool's lock and record outlive its entry. A managed pool is deleted then too. Disabling the module with `enabled: false` does not wait.":
   "Через какое время после удаления записи удаляются блокировка и сохранённое состояние пула, а управляемый пул — и сам. При выключении модуля через `enabled: false` задержки нет."
 "How long the stage lasts at least.":
@@ -187,6 +189,8 @@
   "Сколько устаревших песочниц можно отложить, пока запускаются их замены. Проценты округляются вверх."
 "How often the registry is asked.":
   "Как часто опрашивается реестр."
+"How the members are replaced.":
+  "Как заменяются члены пула."
 "ID names the content, for `approve` and `promote` where two share a name.":
   "Идентификатор содержимого для `approve` и `promote`, если у двух ревизий одно имя."
 "ID names the content, where two share a name.":
@@ -261,10 +265,14 @@
   "Почему одна из них пропущена или почему на заявку не удаётся поставить лейбл."
 "Name is as the team spells it.":
   "Name — имя в том виде, как его пишет команда."
+"Name is that of the SandboxWarmPool.":
+  "Имя SandboxWarmPool."
 "Names the cluster in notifications, and in the output of `images`.":
   "Название кластера в уведомлениях и в выводе `images`."
 "Narrows `selector` to the namespaces with these labels.":
   "Ограничивает `selector` пространствами имён с этими метками."
+"NeedsApproval is true while a blue-green switch cannot be made without `approve`.":
+  "Истинно, пока переключение blue-green невозможно без `approve`."
 "NeedsApproval is true while only `approve` or the soak holds it back.":
   "Истинно, пока ревизию задерживают только `approve` или выдержка."
 "NotBooting is LiveTemplate while a watched pool's refills do not boot, and Rollback while the last good revision does not.":
@@ -327,6 +335,10 @@
   "UID объекта SandboxWarmPool."
 "PreflightPod names the Pod of a failed preflight, for as long as that is kept for its log.":
   "Имя пода, не прошедшего предварительную проверку, пока он сохраняется ради своего журнала."
+"Preview holds blue-green's full set of the target, before the switch.":
+  "Пул с полным набором целевой ревизии до переключения blue-green."
+"Previous holds the old set after the switch, for keepPrevious.":
+  "Пул со старым набором после переключения, на время keepPrevious."
 "ProgressAt is where its progress deadline counts from. It is absent while that is stopped.":
   "Начало отсчёта срока выкатки. Отсутствует, пока отсчёт остановлен."
 "PromQL that returns an instant vector or a scalar.":
@@ -381,6 +393,8 @@
   "Определяет содержимое шаблона."
 "Revision is the last one that the lock opened at.":
   "Последняя ревизия, на которой блокировка была снята."
+"Revision is what a claim on it gets.":
+  "Ревизия, которую получает заявка на этот пул."
 "Rollout is the one in flight, or Failed.":
   "Текущая выкатка или та, что завершилась ошибкой."
 "Rollouts counts those that have begun.":
@@ -471,6 +485,8 @@
   "Дни, в которые окно открывается, например `Mon` или `monday`."
 "The digest, as `sha256:…`.":
   "Дайджест в виде `sha256:…`."
+"The full set waits for `approve`.":
+  "Полный набор ждёт `approve`."
 "The image's name in the manifests, in place of `helmParameter`.":
   "Имя образа в манифестах, вместо `helmParameter`."
 "The image's name, without a tag or digest.":
@@ -483,8 +499,8 @@
   "Имя ревизии этого релиза. Условия Ready и Stalled относятся только к ней."
 "The namespaces whose policies may.":
   "Пространства имён, политикам которых это разрешено."
-"The pace of a roll.":
-  "Темп выкатки."
+"The options of `BlueGreen`.":
+  "Параметры `BlueGreen`."
 "The pool's namespace, which must exist. Beside `selector`, it narrows the search.":
   "Пространство имён пула, которое должно существовать. Вместе с `selector` сужает поиск."
 "The pool's pace and checks. The platform's entry for the pool wins over a key here, and steps add up.":
@@ -613,6 +629,8 @@
   "`Roll` или `Observe`, чтобы блокировать и сообщать, но не заменять песочницы."
 "`Rollback` or `Halt`. A watched pool always halts.":
   "`Rollback` или `Halt`. Наблюдаемый пул всегда останавливается."
+"`Rolling`, or `BlueGreen` to boot a full set beside the pool and switch to it in one step.":
+  "`Rolling` или `BlueGreen`: запустить рядом с пулом полный набор и переключиться на него за один шаг."
 "`Sandbox` or `Pool`.":
   "`Sandbox` или `Pool`."
 "`Slack` or `CloudEvents`.":

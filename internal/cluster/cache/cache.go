@@ -78,14 +78,14 @@ func New(ctx context.Context, options Options) *Cluster {
 	c := &Cluster{Options: options, ctx: ctx, listing: semaphore.NewWeighted(listsAtOnce), apart: map[string]context.CancelFunc{}}
 	c.Templates = newRows(c, agentsandbox.Template, snapshot.TemplateOf, indexes[*snapshot.Template]{
 		byPool: func(t *snapshot.Template) []string {
-			return onlyIf(t.Role == v1alpha1.RolePreflight && !t.Deleting, t.For)
+			return onlyIf(t.IsSide() && !t.Deleting, t.For)
 		},
 		ByRefHash: func(t *snapshot.Template) []string {
 			return onlyIf(t.Role == v1alpha1.RoleRetired, agentsandbox.Hash(t.Name))
 		},
 	})
 	c.Pools = newRows(c, agentsandbox.Pool, snapshot.PoolOf, indexes[*snapshot.Pool]{
-		byPool: func(p *snapshot.Pool) []string { return onlyIf(p.Role == v1alpha1.RolePreflight && !p.Deleting, p.For) },
+		byPool: func(p *snapshot.Pool) []string { return onlyIf(p.IsSide() && !p.Deleting, p.For) },
 	})
 	c.Locks = newRows(c, snapshot.SecretKind, snapshot.LockOf, indexes[*snapshot.Lock]{byPool: (*snapshot.Lock).PoolNames})
 	c.Policies = newRows(c, v1alpha1.PoolPolicyKind, snapshot.PolicyOf, nil)

@@ -52,13 +52,31 @@ func (s *Sandboxes) Members(pool key, listed []*snapshot.Sandbox) []*snapshot.Sa
 			members[i] = write.row
 		}
 	}
+	for _, write := range written {
+		if s.isArriving(write) {
+			members = slices.DeleteFunc(members, func(m *snapshot.Sandbox) bool { return m != nil && m.UID == write.row.UID })
+			members = append(members, write.row)
+		}
+	}
 	maps.DeleteFunc(written, func(_ string, write ownWrite) bool { return time.Since(write.at) > ownWriteLife })
 	return slices.DeleteFunc(members, func(member *snapshot.Sandbox) bool { return member == nil })
+}
+
+// isArriving reports whether the informer still has a member in the pool that we have moved it from.
+func (s *Sandboxes) isArriving(write ownWrite) bool {
+	if write.row == nil {
+		return false
+	}
+	shown := s.Get(write.row.Key())
+	return shown != nil && shown.UID == write.row.UID && shown.Pool != write.row.Pool && shown.Version < write.version
 }
 
 // Note records that a member is as the row says, or is no member if that is nil, from a version on.
 func (s *Sandboxes) Note(member *snapshot.Sandbox, version uint64, row *snapshot.Sandbox) {
 	pool := key{Namespace: member.Namespace, Name: member.Pool}
+	if row != nil && row.UID == member.UID && row.Pool != member.Pool && row.Pool != "" {
+		s.Note(row, version, row)
+	}
 	if row != nil && (row.Pool != member.Pool || row.UID != member.UID) {
 		row = nil
 	}

@@ -19,7 +19,7 @@ import (
 // Throwaway is a preflight's objects, which all have one name. Claim is nil unless the entry asks for one.
 type Throwaway struct{ Template, Pool, Claim *unstructured.Unstructured }
 
-// Side makes the objects that stand beside a pool for a while: a preflight's, or a canary's.
+// Side makes the objects that stand beside a pool for a while: a preflight's, a canary's or blue-green's.
 type Side struct {
 	Entry *settings.Pool
 	// Pool is nil where it does not exist.
@@ -47,6 +47,16 @@ func (s Side) NewPool(spec tree.Map, replicas int) Throwaway {
 		Template: s.object(agentsandbox.Template, s.Inheritance.ForTemplates(), spec),
 		Pool:     s.object(agentsandbox.Pool, s.Inheritance.ForOthers(), poolSpec(want)),
 	}
+}
+
+// NewSet returns the objects of a blue-green side pool, which has no replicas yet.
+func (s Side) NewSet(spec tree.Map) Throwaway {
+	objects := s.NewPool(spec, 0)
+	for _, object := range []*unstructured.Unstructured{objects.Template, objects.Pool} {
+		kube.AddLabels(object, map[string]string{v1alpha1.RoleLabel: v1alpha1.RoleBlueGreen})
+		kube.SetAnnotation(object, v1alpha1.PoolAnnotation, s.Entry.Name)
+	}
+	return objects
 }
 
 // NewThrowaway returns the objects that boot one sandbox of a template's spec. It changes that spec: the Pod gets

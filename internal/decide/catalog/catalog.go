@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
@@ -77,7 +76,7 @@ func (c *Catalog) InSettings(o Observed) *settings.Pool {
 	if named := c.Named[o.Key]; named != nil {
 		return named
 	}
-	selectable := o.Pool != nil && o.Namespace != nil && !o.Pool.Deleting && o.Pool.Role != v1alpha1.RolePreflight
+	selectable := o.Pool != nil && o.Namespace != nil && !o.Pool.Deleting && !o.Pool.IsSide()
 	for _, s := range c.selectors {
 		if selectable && s.matches(o) {
 			return s.entryFor(o.Key)

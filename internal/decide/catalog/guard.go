@@ -34,6 +34,10 @@ func guard(entry *settings.Pool, pool *snapshot.Pool, source *snapshot.Template)
 		guarded.Invalid = fmt.Sprintf("%s: SandboxWarmPool %s has the updateStrategy Recreate, "+
 			"under which no claim takes a canary member: set OnReplenish, or drop `canary`", entry.PathOf("canary"), pool.Key())
 	}
+	if entry.Strategy.IsBlueGreen() && pool.UpdateStrategy == agentsandbox.Recreate {
+		guarded.Invalid = fmt.Sprintf("%s: SandboxWarmPool %s has the updateStrategy Recreate, "+
+			"which would empty it at the switch: set OnReplenish, or drop BlueGreen", entry.PathOf("strategy.type"), pool.Key())
+	}
 	return guarded
 }
 
@@ -47,6 +51,8 @@ func watched(entry *settings.Pool) *settings.Pool {
 	switch {
 	case len(entry.Canary) > 0:
 		key = "canary"
+	case entry.Strategy.IsBlueGreen() && entry.From("strategy.type") != settings.FromDefaults:
+		key = "strategy.type"
 	case entry.After != nil && !entry.Promotes():
 		key = "after"
 	default:

@@ -86,7 +86,7 @@ func (c *Catalog) partsOf(o Observed) (parts Parts, served bool, ignored string)
 
 // asks reports whether a team has asked for its pool to be looked after.
 func asks(o Observed) bool {
-	if o.Pool != nil && o.Pool.Role == v1alpha1.RolePreflight {
+	if o.Pool != nil && o.Pool.IsSide() {
 		return false
 	}
 	return (o.Policy != nil && !o.Policy.Deleting) || (o.Pool != nil && o.Pool.Source != "" && !o.Pool.Deleting)

@@ -44,7 +44,7 @@ type Judge struct {
 	// admission holds what a mutating webhook adds to a Sum, as the current members show it. It always has 0.
 	admission []revision.Sum
 	older     map[revision.Sum]string
-	// onTrial is 0 unless a canary has had claims.
+	// onTrial is 0 unless a canary or a preview may have had claims.
 	onTrial revision.Sum
 }
 
@@ -60,7 +60,7 @@ func NewJudge(live *revision.Template, status *v1alpha1.PoolRolloutStatus, membe
 		j.older[revision.ParseSum(known.Sum)] = known.Name
 		j.older[revision.ParseSum(cmp.Or(known.UnpinnedSum, known.Sum))] = known.Name
 	}
-	if next := status.Rollout; next != nil && !next.Failed && status.Canary != nil {
+	if next := status.Rollout; next != nil && !next.Failed && (status.Canary != nil || status.Preview != nil) {
 		j.onTrial = revision.ParseSum(next.Target.Sum)
 	}
 	ofMembers := revision.Judge{Live: live, Earlier: status.Members}

@@ -129,6 +129,24 @@ type (
 	}
 	// DeletePreflight deletes them. The template stays for as long as a claimed sandbox uses it.
 	DeletePreflight struct{ Name string }
+	// WriteSidePool makes or sizes one of blue-green's. Held points it at no template, so that agent-sandbox builds nothing for it.
+	WriteSidePool struct {
+		Name string
+		// Revision is nil where the pool is only emptied.
+		Revision             *v1alpha1.Revision
+		Replicas             int
+		Held, WritesTemplate bool
+	}
+	// DeleteSidePool deletes one that is empty, and retires its template.
+	DeleteSidePool struct{ Name string }
+	// TransferMember gives a member to another pool, unless it has changed since it was observed.
+	TransferMember struct {
+		Sandbox      *snapshot.Sandbox
+		To, Template string
+		Aside        bool
+	}
+	// HoldSlot fills one more of the pool's slots for the time of a switch, with a Sandbox that has no Pod.
+	HoldSlot struct{ Live *snapshot.Template }
 	// StopStep deletes the Job or AnalysisRun of a step.
 	StopStep struct{ ID, ObjectUID string }
 	// SettleObject keeps, restores or deletes an object of an `apply` step, as its state says.
@@ -167,6 +185,10 @@ func (HandBackPool) action()     {}
 func (WritePool) action()        {}
 func (CreatePreflight) action()  {}
 func (DeletePreflight) action()  {}
+func (WriteSidePool) action()    {}
+func (DeleteSidePool) action()   {}
+func (TransferMember) action()   {}
+func (HoldSlot) action()         {}
 func (StopStep) action()         {}
 func (SettleObject) action()     {}
 func (MoveMember) action()       {}

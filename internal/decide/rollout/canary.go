@@ -33,7 +33,7 @@ type canaryStage struct {
 func (s canaryStage) run() (record.State, *record.Failure) {
 	if !s.runsCanary() {
 		s.steps.stop("the canary was ended early")
-		return record.Applying, nil
+		return record.Preview, nil
 	}
 	rollout := s.record.Rollout
 	if rollout.Canary == nil {
@@ -59,7 +59,7 @@ func (s canaryStage) run() (record.State, *record.Failure) {
 		}
 		*run = record.CanaryRun{CanaryCounts: run.CanaryCounts, Since: run.Since, Stage: run.Stage + 1}
 	}
-	return record.Applying, nil
+	return record.Preview, nil
 }
 
 // feed keeps the side pool, and has its Ready members join the real one.

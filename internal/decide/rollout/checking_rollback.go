@@ -12,6 +12,7 @@ type checkingRollback struct {
 	deadline  deadline
 	members   replacer
 	throwaway throwaway
+	sides     sidePools
 	template  templateKeeper
 }
 
@@ -20,7 +21,7 @@ type checkingRollback struct {
 func mustCheckRollback(p *pool) bool {
 	back, applied := p.record.Rollout.RollbackTo(), p.record.Applied
 	changesTemplate := back != nil && p.ownsTemplate() && !p.builds(back) && applied != nil && applied.Digest != back.Digest
-	return changesTemplate && !p.record.Rollout.RollbackChecked && p.runsPreflight(back)
+	return changesTemplate && !p.record.Rollout.RollbackChecked && (p.runsPreflight(back) || p.needsSet(back))
 }
 
 func (s checkingRollback) run() (record.State, *record.Failure) {
@@ -28,6 +29,9 @@ func (s checkingRollback) run() (record.State, *record.Failure) {
 		return record.Failed, nil
 	}
 	rollout, name := s.record.Rollout, preflightName(s.pool)
+	if s.needsSet(rollout.RollbackTo()) && (s.replicas > 0 || !s.runsPreflight(rollout.RollbackTo())) {
+		return s.fillSet()
+	}
 	back, begun := rollout.RollbackTo(), s.Preflights[name].Pool != nil
 	if begun && !s.paused() {
 		s.throwaway.diagnose(name)
@@ -62,5 +66,23 @@ func (s checkingRollback) run() (record.State, *record.Failure) {
 	default:
 		s.members.ask(inFlight, inFlight+1)
 	}
+	return record.CheckingRollback, nil
+}
+
+// fillSet is the check of a blue-green pool. Where a full set finds no room by the deadline, the pool rolls back.
+func (s checkingRollback) fillSet() (record.State, *record.Failure) {
+	rollout := s.record.Rollout
+	full, _ := s.sides.fill(rollout.RollbackTo())
+	if full || (s.troubledBy(diagnosis.Quota, diagnosis.Unschedulable, diagnosis.Gated) && s.deadline.overdue()) {
+		rollout.RollbackChecked = true
+		s.deadline.restart()
+		return record.Failed, nil
+	}
+	if cause := s.trouble(); cause != nil {
+		s.out.add("%s", cause.Message)
+	}
+	s.out.explainFailure(rollout, "The pool switches back once that set is full: %s", s.out.message)
+	s.template.wantApplied()
+	s.members.restoreAll()
 	return record.CheckingRollback, nil
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -99,6 +100,14 @@ func (c copier) finish() {
 	side.Revision.Pins = c.inForce(side.Revision.Pins)
 	if template := c.Preflights[side.Name].Template; template != nil {
 		c.repinSecrets(template, side.Revision.Pins)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.out.wantedSides)) {
+		// The write, if there is one, has the same Revision.
+		set := c.out.wantedSides[name].Revision
+		set.Pins = c.inForce(set.Pins)
+		if template := c.Sides[name].Template; isAsWritten(template) {
+			c.repinSecrets(template, set.Pins)
+		}
 	}
 }
 

@@ -50,6 +50,7 @@ type machine struct {
 	members   replacer
 	causes    diagnoser
 	throwaway throwaway
+	sides     sidePools
 	steps     stepRunner
 	template  templateKeeper
 	pins      pinner
@@ -63,6 +64,7 @@ func newMachine(seen *facts) *machine {
 	m.members = replacer{p, out, m.deadline}
 	m.causes = diagnoser{p, out}
 	m.throwaway = throwaway{p, out, m.causes}
+	m.sides = sidePools{p, out, m.deadline, m.members, m.causes}
 	m.steps = stepRunner{p, out, m.deadline}
 	m.pins, m.copies = pinner{p, configReader{seen, out}}, copier{p, out, configReader{seen, out}}
 	m.rollouts = lifecycle{p, m.deadline, m.steps, m.pins}
@@ -78,6 +80,8 @@ func (m *machine) finish() {
 		noteParts(m.pool)
 	}
 	m.throwaway.keepFailed()
+	m.sides.finish()
+	m.sides.removeUnwanted(m.lock().wanted())
 	m.copies.finish()
 	m.members.withdrawCanaries()
 	m.steps.stopLeftover()

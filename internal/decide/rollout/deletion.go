@@ -98,7 +98,7 @@ type TemplateUse struct {
 	// Pools counts those that point at it, want it or may go back to it.
 	Pools     int
 	Sandboxes int
-	// Pods counts those of claimed sandboxes, which run on through their grace period after the Sandbox is gone.
+	// Pods counts those that run on through their grace period after the Sandbox is gone.
 	Pods int
 }
 

@@ -76,6 +76,7 @@ func (l lifecycle) begin(rollout *record.Rollout) {
 // leavePinning is for a target that no edit changes any more. It returns the state to go on with.
 func (l lifecycle) leavePinning() record.State {
 	rollout := l.record.Rollout
+	rollout.SwitchesBack = rollout.Kind == record.Update && l.isStanding(l.target)
 	// trackConfig renews the members on the revision that is live.
 	if rollout.Kind == record.Update || (l.restarting() && l.record.RestartCause == "") {
 		rollout.Tags = tags(l.pins).toBoot()
@@ -90,7 +91,7 @@ func (l lifecycle) leavePinning() record.State {
 func (l lifecycle) firstState() record.State {
 	// trackConfig turns the preflight on for a watched pool's restarts.
 	tracked := l.restarting() && l.Entry.TrackConfig && !l.Entry.Preflight.Always
-	if !l.record.Rollout.Repairs() && (tracked || l.runsPreflight(l.target)) {
+	if !l.record.Rollout.Repairs() && !l.record.Rollout.SwitchesBack && (tracked || l.runsPreflight(l.target)) {
 		return record.Preflight
 	}
 	return record.Waiting
@@ -188,6 +189,10 @@ func (l lifecycle) conclude(outcome, message string) {
 		ended.PromotedBy = cmp.Or(requests.SkipAfter.By, "unknown")
 	case !again && !ended.Restart:
 		l.credit(&ended)
+	}
+	// One approval is for one switch.
+	if approve := &l.record.Requests.Approve; l.blueGreen() && l.Entry.Strategy.BlueGreen.Approval && !ended.Restart {
+		approve.Spent = approve.Spent || approve.IsFor(rollout.Target.Source)
 	}
 	totals := map[string]int{}
 	maps.Copy(totals, l.record.Totals)

@@ -15,9 +15,13 @@ type lock struct {
 	hold
 	// incoming is what the pool is about to build from, where we are changing that.
 	incoming *v1alpha1.Revision
+	// withdrawing is true while the side pools lose their members.
+	withdrawing bool
 }
 
-func (m *machine) lock() lock { return lock{m.pool, m.hold, m.out.incoming} }
+func (m *machine) lock() lock {
+	return lock{m.pool, m.hold, m.out.incoming, m.out.switching || m.out.lettingGo}
+}
 
 // closed is the one place that says whether a pool is locked.
 func (l lock) closed() bool {
@@ -92,6 +96,9 @@ func (l lock) servingRevision() string {
 	switch {
 	case rollout != nil && rollout.State == record.Canary && l.state != record.Blocked && l.state != record.Finalizing:
 		return ""
+	case l.sideOf(live).held():
+		// The end of a switch names the previous set in the same write.
+		return ""
 	case l.state == record.Unknown && l.secretState().ServingRevision != live.Name:
 		return ""
 	case good != nil && good.Name == live.Name && good.Fingerprint != live.Fingerprint:
@@ -157,7 +164,9 @@ func (l lock) note() {
 
 // wanted is what the Secret must say.
 func (l lock) wanted() snapshot.LockState {
-	return snapshot.LockState{
+	state := snapshot.LockState{
 		Locked: l.closed(), Revision: l.openedAt(), TargetRevision: l.targetRevision(), ServingRevision: l.servingRevision(),
 	}
+	l.offer(&state)
+	return state
 }

@@ -75,6 +75,8 @@ type Observed struct {
 	Refused map[string]Refusal
 	// Preflights holds the pool's throwaway objects by name.
 	Preflights map[string]PreflightObjects
+	// Sides holds blue-green's side pools by name.
+	Sides map[string]SidePool
 	// Locks holds the Secrets that say something about the pool.
 	Locks []*snapshot.Lock
 	// GaugeRaised is true while a scrape would find the pool locked.

@@ -40,8 +40,8 @@ func (m *machine) decision(group []*machine) Decision {
 			d.Actions = append(d.Actions, view.save(d.Status)...)
 		}
 	case out.lettingGo:
-		d.Actions = slices.Concat(m.beforeRecord(), m.afterStatus())
-		if len(out.moves) == 0 && out.removal == nil {
+		d.Actions = slices.Concat(m.withdrawOffers(), m.beforeRecord(), m.afterStatus())
+		if len(out.moves)+len(out.sides) == 0 && out.removal == nil {
 			d.Actions = append(d.Actions, m.lastActions(view)...)
 		}
 		out.reads |= ReadObjects | ReadMembers
@@ -52,7 +52,7 @@ func (m *machine) decision(group []*machine) Decision {
 		d.AwaitsGauge = m.holdBackWrites(group) || out.awaitsGauge
 		d.Actions = slices.Concat(m.lockAndRecord(lock), view.save(d.Status), m.afterStatus())
 	}
-	if len(out.moves) > maxMoves {
+	if len(out.moves) > maxMoves && !out.switching {
 		d.Request.InFlight = max(d.Request.InFlight, m.count(Member.SetAside))
 		d.Request.Want = max(d.Request.Want, d.Request.InFlight)
 	}
@@ -81,6 +81,18 @@ func (m *machine) closings(lock snapshot.LockState) (closings []SetLock) {
 		}
 	}
 	return closings
+}
+
+// withdrawOffers takes the side pools out of the locks that are about to go, because those go last.
+func (m *machine) withdrawOffers() (actions []Action) {
+	for _, secret := range m.Locks {
+		if state, _ := secret.State(m.Key.Name); state.PreviewPool+state.PreviousPool != "" {
+			state.PreviewPool, state.PreviewRevision, state.PreviousPool, state.PreviousRevision = "", "", "", ""
+			state.Locked, state.ServingRevision = true, ""
+			actions = append(actions, SetLock{Secret: secretOf(secret), State: state})
+		}
+	}
+	return actions
 }
 
 // holdBackWrites drops the write of the template or the pool until every lock that it concerns is seen to be closed.
@@ -182,7 +194,7 @@ func (m *machine) afterStatus() (actions []Action) {
 			actions = append(actions, DeletePreflight{name})
 		}
 	}
-	actions = append(actions, out.moves[:min(len(out.moves), maxMoves)]...)
+	actions = slices.Concat(actions, out.sides, out.moves[:min(len(out.moves), maxMoves)])
 	// A preflight takes the share of the members that have just been put back.
 	if wanted.Name != "" && len(out.moves) <= maxMoves {
 		withClaim := m.Entry.Preflight.Claim != nil && wanted.SideReplicas == 0

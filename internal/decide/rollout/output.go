@@ -59,6 +59,11 @@ type writes struct {
 	throwaway   CreatePreflight
 	awaitsGauge bool
 	moves       []Action
+	// preview is the size of a set that is being filled, and sides holds the writes that wantedSides and the others need.
+	preview     *int
+	wantedSides map[string]WriteSidePool
+	sides       []Action
+	switching   bool
 	// stopped holds the steps whose objects are to be deleted.
 	stopped []*record.Step
 	// settles holds what the stored record has decided about applied objects.

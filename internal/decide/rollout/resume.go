@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
@@ -31,6 +32,7 @@ func (l lifecycle) resume(newer *gate) record.State {
 	case l.abortAsked():
 		l.fail(aborted)
 	default:
+		bindApproval(l.pool)
 		l.steps.list()
 		l.updateHold()
 	}
@@ -89,7 +91,7 @@ func (p *pool) hasLookedUp(next *v1alpha1.Revision) bool {
 
 // isChecking tells the states before the template is written.
 func isChecking(state record.State) bool {
-	return state == record.Preflight || state == record.Waiting || state == record.BeforeRoll || state == record.Canary
+	return slices.Contains([]record.State{record.Preflight, record.Waiting, record.BeforeRoll, record.Canary, record.Preview}, state)
 }
 
 // needsNoRollout reports whether the pool is on its target, and was never locked for anything else.
@@ -161,7 +163,7 @@ func (l lifecycle) holdAgain() {
 		return
 	}
 	// A step that is running is left to finish.
-	if rollout.State == record.BeforeRoll && l.record.Step == nil {
+	if (rollout.State == record.BeforeRoll && l.record.Step == nil) || rollout.State == record.Preview {
 		moveTo(rollout, record.Waiting)
 	}
 	untouched := rollout.State == record.Pinning || rollout.State == record.Preflight || rollout.State == record.Waiting

@@ -38,11 +38,11 @@ func (s rolling) run() (record.State, *record.Failure) {
 		return record.Preflight, nil
 	}
 	full := available >= s.replicas
-	proven := (full || claimedAt > 0) && !s.causes.awaitsSurvivor()
+	proven := (full || claimedAt > 0 || (rollout.Previewed && available > 0)) && !s.causes.awaitsSurvivor()
 	// Even an empty pool is locked first, so that its lock is never open at the old revision while it waits for the new.
 	lockedFirst := s.Stored.Locked || s.restarting()
 	pinned := s.tags.ofMembers()
-	if old+len(s.canaries) == 0 && proven && lockedFirst && pinned {
+	if old+len(s.canaries) == 0 && proven && lockedFirst && pinned && !s.sideOf(s.liveRevision()).held() {
 		return record.Verifying, nil
 	}
 

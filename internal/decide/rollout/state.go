@@ -18,7 +18,7 @@ const begun record.State = ""
 // transitions lists where each state can lead. A new state needs a line here, a case in machine.current and a file.
 //
 // Besides a state's own work, these lead somewhere (resume.go): an edit of the rules, back to Preflight or Waiting;
-// a pause or an interruption, back from BeforeRoll to Waiting; an abort or a peer's failure, to Failed.
+// a pause or an interruption, back from BeforeRoll or Preview to Waiting; an abort or a peer's failure, to Failed.
 // Unknown, Blocked and Finalizing lead nowhere: they stand in for the rollout's state for as long as their cause lasts.
 var transitions = map[record.State][]record.State{
 	record.Steady:           {record.Renewing},
@@ -27,7 +27,8 @@ var transitions = map[record.State][]record.State{
 	record.Preflight:        {record.Waiting, record.Failed},
 	record.Waiting:          {record.BeforeRoll, record.Preflight, record.Failed},
 	record.BeforeRoll:       {record.Canary, record.Preflight, record.Waiting, record.Failed},
-	record.Canary:           {record.Applying, record.Preflight, record.Waiting, record.Failed},
+	record.Canary:           {record.Preview, record.Preflight, record.Waiting, record.Failed},
+	record.Preview:          {record.Applying, record.Preflight, record.Waiting, record.Failed},
 	record.Applying:         {record.Rolling, record.Failed},
 	record.Rolling:          {record.Verifying, record.Preflight, record.Applying, record.Failed},
 	record.Verifying:        {record.Steady, record.Rolling, record.Failed},
@@ -58,6 +59,8 @@ func (m *machine) current() state {
 		return beforeRoll{m.members, m.steps, m.template}
 	case record.Canary:
 		return canaryStage{p, out, m.deadline, m.members, m.causes, m.steps, m.template}
+	case record.Preview:
+		return preview{p, out, m.deadline, m.members, m.causes, m.sides, m.template}
 	case record.Applying:
 		return applying{p, out, m.deadline, m.members, m.template}
 	case record.Rolling:
@@ -65,7 +68,7 @@ func (m *machine) current() state {
 	case record.Verifying:
 		return verifying{p, out, m.deadline, m.rollouts, m.members, m.throwaway, m.steps, m.template}
 	case record.CheckingRollback:
-		return checkingRollback{p, out, m.deadline, m.members, m.throwaway, m.template}
+		return checkingRollback{p, out, m.deadline, m.members, m.throwaway, m.sides, m.template}
 	case record.RollingBack:
 		return rollingBack{p, out, m.deadline, m.members, m.causes, m.template}
 	case record.Failed:

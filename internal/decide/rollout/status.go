@@ -45,6 +45,12 @@ func (v view) status() *v1alpha1.PoolRolloutStatus {
 		Steps: v.record.Steps, History: v.record.History, Rollouts: v.record.Rollouts, Totals: v.record.Totals,
 		OperatorNamespace: v.OperatorNamespace,
 	}
+	if v.lock.PreviewPool != "" {
+		status.Preview = &v1alpha1.SidePool{Name: v.lock.PreviewPool, Revision: v.lock.PreviewRevision}
+	}
+	if v.lock.PreviousPool != "" {
+		status.Previous = &v1alpha1.SidePool{Name: v.lock.PreviousPool, Revision: v.lock.PreviousRevision}
+	}
 	if v.validEntry() {
 		status.Checks = v.Entry.Checks()
 	}
@@ -106,6 +112,8 @@ func (v view) rollout() *v1alpha1.RolloutStatus {
 		Target: rollout.Target, StartedAt: rollout.StartedAt,
 		Restart: v.restarting(), Held: rollout.Start != record.Started, Failed: rollout.Failure != nil,
 	}
+	isFinal := rollout.State == record.Preview || rollout.State == record.Waiting || rollout.State == record.BeforeRoll
+	status.NeedsApproval = isFinal && v.state == rollout.State && v.needsApproval()
 	if status.Held && v.validEntry() && rollout.Failure == nil {
 		status.StartsAt = cmp.Or(gates{v.pool}.onStart(&rollout.Target), &gate{}).until
 	}

@@ -29,7 +29,7 @@ func (v view) describe(status *v1alpha1.PoolRolloutStatus) {
 	case v.paused() && goesOn:
 		said.say(v1alpha1.PhasePaused, "%s: %s", v.describePause(), said.message)
 		said.reason = ""
-	case v.waiting == nil || said.phase != v1alpha1.PhaseWaiting:
+	case v.waiting == nil || said.phase != v1alpha1.PhaseWaiting || v.state == record.Preview:
 	case v.waiting.reason == gateApproval:
 		said.reason = v1alpha1.ReasonAwaitingApproval
 	case v.waiting.onCalendar():

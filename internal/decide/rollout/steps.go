@@ -27,6 +27,7 @@ func (s stepRunner) list() {
 		for _, step := range s.Entry.Steps(stage) {
 			// A repair needs no checks. The applied objects may have gone with the pool.
 			skipped := rollout.Repairs() && (stage == v1alpha1.StagePreflight || step.Apply == nil)
+			skipped = skipped || (rollout.SwitchesBack && stage == v1alpha1.StagePreflight)
 			if !noCanary && !skipped {
 				list = append(list, s.statusOf(stage, step))
 			}

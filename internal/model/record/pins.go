@@ -29,6 +29,9 @@ func (r *Record) Restorable() []*v1alpha1.Revision {
 	if rollout := r.Rollout; rollout != nil {
 		all = append(all, &rollout.Target, rollout.RollbackTo())
 	}
+	if r.Kept != nil {
+		all = append(all, &r.Kept.Revision)
+	}
 	return slices.DeleteFunc(all, func(revision *v1alpha1.Revision) bool { return revision == nil })
 }
 

@@ -30,6 +30,9 @@ type Record struct {
 	LastGood *Passed `json:"lastGood,omitempty"`
 	// Previous is the good revision that LastGood replaced, unless that was itself a way back or Previous has failed since.
 	Previous *v1alpha1.Revision `json:"previous,omitempty"`
+	// Kept and Offered are about blue-green's side pools.
+	Kept    *Kept     `json:"kept,omitempty"`
+	Offered []Offered `json:"offered,omitempty"`
 	// Desired is the source that a managed or guarded pool is due to be on.
 	Desired *Source `json:"granted,omitempty"`
 	// Pending is the content of the revision that waits to become that. It is stored for `diff`.
@@ -208,6 +211,9 @@ func (r *Record) Revisions() []*v1alpha1.Revision {
 	all := []*v1alpha1.Revision{r.Applied, r.Good()}
 	if rollout := r.Rollout; rollout != nil {
 		all = append(all, &rollout.Target, rollout.RollbackTo())
+	}
+	if r.Kept != nil {
+		all = append(all, &r.Kept.Revision)
 	}
 	for i := range r.History {
 		all = append(all, &r.History[i].Revision)

@@ -34,6 +34,8 @@ const (
 	BeforeRoll State = "BeforeRoll"
 	// Canary: a share of the claims gets the target, if the entry asks for that.
 	Canary State = "Canary"
+	// Preview: a full set of the target boots beside a blue-green pool, and waits for approval.
+	Preview State = "Preview"
 	// Applying: the template and the pool are written.
 	Applying State = "Applying"
 	// Rolling: stale members are replaced.
@@ -96,6 +98,11 @@ type Rollout struct {
 	RollbackChecked bool `json:"rollbackChecked,omitempty"`
 	// Booted is true once a sandbox of the target has been seen to work.
 	Booted bool `json:"booted,omitempty"`
+	// Previewed is true once a full set of it has been Ready, and Announced once the wait for approval has had its notice.
+	Previewed bool `json:"previewed,omitempty"`
+	Announced bool `json:"announced,omitempty"`
+	// SwitchesBack is true where the target's old members are still Ready in their side pool, so that it needs no preflight.
+	SwitchesBack bool `json:"switchesBack,omitempty"`
 	// LiveAt is since when the template, in that edition, has built the target.
 	LiveAt  *metav1.Time `json:"liveAt,omitempty"`
 	Edition string       `json:"edition,omitempty"`
@@ -117,7 +124,7 @@ func (r *Rollout) RollbackTo() *v1alpha1.Revision {
 
 func (r *Rollout) valid() bool {
 	switch r.State {
-	case Pinning, Preflight, Waiting, BeforeRoll, Canary, Applying:
+	case Pinning, Preflight, Waiting, BeforeRoll, Canary, Preview, Applying:
 		return r.Failure == nil
 	case Rolling, Verifying:
 		return r.Failure == nil && r.LiveAt != nil

@@ -32,6 +32,7 @@ func (ps *problems) checkPool(pool *Pool) {
 	}
 	ps.checkStrategy(at+".strategy", pool.Strategy)
 	ps.checkCanary(pool)
+	ps.checkBlueGreen(pool)
 	ps.checkPromotion(pool)
 	ps.checkSteps(pool)
 	ps.checkFreezes(at+".freezes", pool.Freezes)

@@ -199,6 +199,9 @@ func (p *Pool) Key() types.NamespacedName {
 
 // Strategy is the pace of a roll.
 type Strategy struct {
+	Type      string    `json:"type,omitempty" enum:"Rolling BlueGreen"`
+	BlueGreen BlueGreen `json:"blueGreen,omitzero"`
+
 	MaxSurge                *intstr.IntOrString `json:"maxSurge,omitempty"`
 	MaxUnavailable          *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	MinReadySeconds         int                 `json:"minReadySeconds,omitempty"`

@@ -50,6 +50,21 @@ type LockState struct {
 	Revision        string `json:"revision"`
 	TargetRevision  string `json:"targetRevision"`
 	ServingRevision string `json:"servingRevision"`
+
+	PreviewPool      string `json:"previewPool,omitempty"`
+	PreviewRevision  string `json:"previewRevision,omitempty"`
+	PreviousPool     string `json:"previousPool,omitempty"`
+	PreviousRevision string `json:"previousRevision,omitempty"`
+}
+
+// Names returns the fields that are text, by their keys in a Secret's data.
+func (s *LockState) Names() map[string]*string {
+	return map[string]*string{
+		v1alpha1.LockKeyRevision: &s.Revision, v1alpha1.LockKeyTargetRevision: &s.TargetRevision,
+		v1alpha1.LockKeyServingRevision: &s.ServingRevision,
+		v1alpha1.LockKeyPreviewPool:     &s.PreviewPool, v1alpha1.LockKeyPreviewRevision: &s.PreviewRevision,
+		v1alpha1.LockKeyPreviousPool: &s.PreviousPool, v1alpha1.LockKeyPreviousRevision: &s.PreviousRevision,
+	}
 }
 
 // LockOf makes a Secret's row.
@@ -107,16 +122,14 @@ func (l *Lock) ownState() (state LockState, whole bool) {
 		return string(decoded)
 	}
 	locked := text(v1alpha1.LockKeyLocked)
-	state = LockState{
-		Locked:          locked != "false",
-		Revision:        text(v1alpha1.LockKeyRevision),
-		TargetRevision:  text(v1alpha1.LockKeyTargetRevision),
-		ServingRevision: text(v1alpha1.LockKeyServingRevision),
+	state.Locked = locked != "false"
+	// Earlier releases wrote fewer keys. One that is missing reads as empty, and one that is not ours is damage.
+	keys := 1
+	for key, field := range state.Names() {
+		if _, has := l.Data[key]; has {
+			*field, keys = text(key), keys+1
+		}
 	}
-	// The first release wrote no servingRevision.
-	keys := 3
-	if _, has := l.Data[v1alpha1.LockKeyServingRevision]; has {
-		keys++
-	}
-	return state, l.Label == v1alpha1.LockOwn && len(l.Data) == keys && (locked == "true" || locked == "false")
+	_, hasRevision := l.Data[v1alpha1.LockKeyRevision]
+	return state, l.Label == v1alpha1.LockOwn && hasRevision && len(l.Data) == keys && (locked == "true" || locked == "false")
 }

@@ -16,7 +16,7 @@ import (
 // Ownership says whose a pool or template is.
 type Ownership struct {
 	Role string `json:"role"`
-	// For is the pool that a preflight object serves.
+	// For is the pool that it stands beside.
 	For string `json:"for"`
 	// TrackedBy is the label or annotation by which Argo CD or Flux tracks the object.
 	TrackedBy string `json:"trackedBy"`
@@ -26,6 +26,11 @@ type Ownership struct {
 
 // Ours reports whether we apply the object from the settings, and nobody else does.
 func (o Ownership) Ours() bool { return o.Role == v1alpha1.RoleManaged && o.TrackedBy == "" }
+
+// IsSide reports whether we have made the object to stand beside a pool: for a preflight, a canary or blue-green.
+func (o Ownership) IsSide() bool {
+	return o.Role == v1alpha1.RolePreflight || o.Role == v1alpha1.RoleBlueGreen
+}
 
 // Pool is the row of a SandboxWarmPool.
 type Pool struct {

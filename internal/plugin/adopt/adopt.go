@@ -46,7 +46,7 @@ func Into(values tree.Map, objects []*unstructured.Unstructured, force bool) (wa
 		switch scales := tree.Object(object.Object, "spec", "scaleTargetRef"); {
 		case object.GetKind() == agentsandbox.Template.Kind:
 			a.templates[key] = object
-		case object.GetKind() == agentsandbox.Pool.Kind && snapshot.OwnershipOf(object).Role != v1alpha1.RolePreflight:
+		case object.GetKind() == agentsandbox.Pool.Kind && !snapshot.OwnershipOf(object).IsSide():
 			pools = append(pools, object)
 		case scales["kind"] == agentsandbox.Pool.Kind:
 			a.scaled[types.NamespacedName{Namespace: key.Namespace, Name: tree.Text(scales, "name")}] = true

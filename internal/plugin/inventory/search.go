@@ -151,7 +151,7 @@ func (s *search) addTemplate(object *unstructured.Unstructured) {
 	for _, pool := range s.pools {
 		switch {
 		case pool.Namespace != at.Namespace:
-		case pool.Template == at.Name && pool.Role == v1alpha1.RolePreflight:
+		case pool.Name == at.Name && pool.IsSide():
 			users = append(users, User{Held, at.Namespace, at.Name, pool.For})
 		case pool.Template == at.Name:
 			users = append(users, User{LiveTemplate, at.Namespace, at.Name, pool.Name})

@@ -236,6 +236,12 @@ func (now *cluster) finish(change *Change, entry *settings.Pool) *Change {
 	if status != nil && status.Phase == v1alpha1.PhasePaused && change.ReplacesMembers {
 		change.note("It is paused, and moves once it is resumed.")
 	}
+	if entry.OwnsTemplate() && entry.Strategy.IsBlueGreen() && change.Action == Roll {
+		change.note("A full set boots beside it and takes the members' place, so it needs room for both.")
+		if entry.Strategy.BlueGreen.Approval {
+			change.note("That set waits for approval.")
+		}
+	}
 	if change.Action != Update || change.Diff != "" || change.From != change.To || len(change.Notes) > 0 {
 		return change
 	}

@@ -69,6 +69,14 @@ tests:
       - {expr: *firing, eval_time: 4m, exp_samples: []}
       - {expr: *firing, eval_time: 6m, exp_samples: [{labels: '{alertname="SandboxClaimsOutdated", pool="b"}', value: 1}]}
       - {expr: *firing, eval_time: 13m, exp_samples: []}
+  # A blue-green set that waits for approval has an alert of its own.
+  - interval: 1m
+    input_series:
+      - {series: 'd8_sandbox_rollout_settings_problems', values: 0x30}
+      - {series: 'd8_sandbox_rollout_locked{namespace="a", pool="b"}', values: 1x30}
+      - {series: 'd8_sandbox_rollout_phase{namespace="a", pool="b", phase="Waiting", reason="AwaitingApproval"}', values: 1x30}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 25m, exp_samples: [{labels: '{alertname="SandboxRolloutAwaitingApproval", pool="b"}', value: 1}]}
   # A canary's time does not count toward SandboxPoolLocked.
   - interval: 1m
     input_series:
