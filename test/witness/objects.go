@@ -65,6 +65,10 @@ func isPreflight(object *unstructured.Unstructured) bool {
 	return object.GetLabels()[v1alpha1.RoleLabel] == v1alpha1.RolePreflight
 }
 
+func isSet(object *unstructured.Unstructured) bool {
+	return object.GetLabels()[v1alpha1.RoleLabel] == v1alpha1.RoleBlueGreen
+}
+
 // PoolOf returns the pool whose claims could be given a Sandbox, if there is one.
 func PoolOf(sandbox *unstructured.Unstructured) string {
 	labels, owner := sandbox.GetLabels(), metav1.GetControllerOf(sandbox)

@@ -27,6 +27,8 @@ type pool struct {
 	template string
 	replicas int
 	members  map[string]member
+	// side is true for a canary's or blue-green's, which has no floor.
+	side bool
 	// losses are the times at which others took a Ready member, or asked for one more.
 	losses []time.Time
 
@@ -52,14 +54,21 @@ func (w *world) sandboxChanged(before *unstructured.Unstructured) []*pool {
 		w.broke(2, "the operator sent %s for Sandbox %s, which claim %s had", request.Method, sandbox.GetName(), owner.Name)
 	}
 
+	var touched []*pool
 	name := PoolOf(sandbox)
-	isMember := name != "" && !w.event.Deleted
-	if name == "" && before != nil {
-		name = PoolOf(before)
+	if name != "" {
+		touched = append(touched, w.memberChanged(name, !w.event.Deleted))
 	}
-	if name == "" {
-		return nil
+	if before != nil && PoolOf(before) != "" && PoolOf(before) != name {
+		touched = append(touched, w.memberChanged(PoolOf(before), false))
 	}
+	return touched
+}
+
+// memberChanged is for a Sandbox that is a member of the pool, or was until this event.
+func (w *world) memberChanged(name string, isMember bool) *pool {
+	sandbox := w.event.Object
+	request, ours := w.author("sandboxes")
 	p := w.pool(sandbox.GetNamespace(), name)
 	was := p.members[sandbox.GetName()]
 	if live := Signature(w.template(p)); ours && isMember && SetAside(sandbox) && Signature(sandbox) != live {
@@ -77,13 +86,13 @@ func (w *world) sandboxChanged(before *unstructured.Unstructured) []*pool {
 	w.inFlight += one(is.aside) - one(was.aside)
 
 	switch {
-	case !was.ready || is.ready:
+	case !was.ready || is.ready || p.side:
 	case ours:
 		w.checkDeletion(p, was, request)
 	default:
 		p.losses = append(p.losses, w.event.At)
 	}
-	return []*pool{p}
+	return p
 }
 
 // updatesSuspended tells the one write that promise 2 allows to a claimed sandbox.
@@ -140,7 +149,7 @@ func (w *world) checkOwner(resource string, before *unstructured.Unstructured) b
 func (w *world) templateChanged(before *unstructured.Unstructured) (touched []*pool) {
 	template := w.event.Object
 	ours := w.checkOwner("sandboxtemplates", before)
-	if ours && !w.event.Deleted && doesNotBoot(template) && !isPreflight(template) && !w.terms.SkipsPreflight {
+	if ours && !w.event.Deleted && doesNotBoot(template) && !isPreflight(template) && !isSet(template) && !w.terms.SkipsPreflight {
 		w.broke(4, "the operator applied %s to SandboxTemplate %s", image(template), template.GetName())
 	}
 	if !w.event.Deleted && Signature(before) == Signature(template) {
@@ -174,7 +183,7 @@ func (w *world) poolChanged(before *unstructured.Unstructured) []*pool {
 		p.losses = append(p.losses, w.event.At)
 	}
 	p.editedByOthers = p.editedByOthers || (!ours && template != p.template)
-	p.template, p.replicas = template, replicas
+	p.template, p.replicas, p.side = template, replicas, isSet(object) || strings.Contains(object.GetName(), "-canary-")
 	return []*pool{p}
 }
 
