@@ -31,6 +31,7 @@ var benchmarks = []struct {
 	{name: "roll-released", run: bench.rollAgainstRelease},
 	{name: "claims", run: bench.claims},
 	{name: "canary", run: bench.canary},
+	{name: "blue-green", run: bench.blueGreen},
 	{name: "fleet-1000", run: func(b bench) { b.fleet(50) }},
 	{"suspended", bench.suspended, cluster.Options{OnlyAPIServer: true}},
 	{"config", bench.config, cluster.Options{OnlyAPIServer: true}},
