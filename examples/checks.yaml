@@ -46,7 +46,7 @@ spec:
                 - {apiVersion: v1, kind: ConfigMap, metadata: {name: agent-settings}, data: {mode: fast}}
           - name: nothing-else-has-failed
             prometheus:
-              address: http://prometheus.monitoring:9090
+              address: http://prometheus.monitoring.svc:9090
               query: count(d8_sandbox_rollout_phase{namespace="${namespace}", pool!="${pool}", phase="Failed"}) or vector(0)
               condition: "== 0"
               count: 2
@@ -77,5 +77,5 @@ spec:
       successCondition: result[0] > 0
       provider:
         prometheus:
-          address: http://prometheus.monitoring:9090
+          address: http://prometheus.monitoring.svc:9090
           query: sum(d8_sandbox_rollout_members{namespace="{{args.namespace}}", pool="{{args.pool}}", ready="true"})

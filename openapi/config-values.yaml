@@ -162,6 +162,14 @@ properties:
             secretName:
               type: string
               description: A Secret in the module's namespace, with `username` and `password`, or `identity` and `known_hosts`.
+            author:
+              type: object
+              nullable: true
+              additionalProperties: false
+              description: The author of our commits, for a host that wants one it knows.
+              properties:
+                name: {type: string, description: The author's name., x-doc-default: sandbox-rollout}
+                email: {type: string, description: The author's address., x-doc-default: sandbox-rollout@noreply.invalid}
             pullRequest:
               type: object
               nullable: true

@@ -250,6 +250,14 @@ properties:
           description: Для наблюдаемых и защищённых пулов с `after`. Записывает в
             репозиторий образ, который прошёл предыдущую стадию.
           properties:
+            author:
+              description: Автор наших коммитов, если сервер требует известного ему
+                автора.
+              properties:
+                email:
+                  description: Адрес автора.
+                name:
+                  description: Имя автора.
             branch:
               description: Ветка, которая применяется к кластеру.
             pullRequest:

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -132,7 +133,8 @@ func TestPrometheusNeedsGoodMeasurementsInARowAndOneBadOneFails(t *testing.T) {
 			return
 		}
 		assert.Equal(t, `errors{pool="agents"}`, r.FormValue("query"))
-		_, _ = fmt.Fprintf(w, `{"status": "success", "data": {"resultType": "vector", "result": [{"value": [1, %q]}]}}`, <-values)
+		value, warnings, _ := strings.Cut(<-values, " ")
+		_, _ = fmt.Fprintf(w, `{"status": "success", "warnings": [%s], "data": {"resultType": "vector", "result": [{"value": [1, %q]}]}}`, warnings, value)
 	}))
 	defer server.Close()
 	c := newCluster(t, `prometheus: {address: "`+server.URL+`", query: 'errors{pool="${pool}"}', condition: "< 1", count: 2, secretName: access}`)
@@ -144,6 +146,8 @@ func TestPrometheusNeedsGoodMeasurementsInARowAndOneBadOneFails(t *testing.T) {
 	measure("0", v1alpha1.ResultRunning, "measurement 1 of 2")
 	measure("NaN", v1alpha1.ResultRunning, "returns NaN")
 	measure("0", v1alpha1.ResultRunning, "measurement 1 of 2")
+	measure(`0 "remote_read: connection refused"`, v1alpha1.ResultRunning, "only part of the data")
+	measure(`0 "PromQL info: metric might not be a counter"`, v1alpha1.ResultRunning, "measurement 1 of 2")
 	measure("0", v1alpha1.ResultSuccessful, "measurement 2 of 2")
 	measure("5", v1alpha1.ResultFailed, "is 5, and should be < 1")
 }

@@ -18,8 +18,11 @@ import (
 	"k8s.io/client-go/transport"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/outbound"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/expr"
 )
+
+const maxQueryBytes = 4 << 20
 
 // prometheusStep measures a query until it has passed often enough in a row.
 type prometheusStep struct{ *attempt }
@@ -30,7 +33,7 @@ func (s prometheusStep) matches() bool { return s.step.Prometheus != nil }
 func (s prometheusStep) probe(ctx context.Context) verdict {
 	step := s.step.Prometheus
 	found := s.measure(ctx)
-	found.wait = step.Interval
+	found.wait = max(found.wait, step.Interval)
 	if found.result != v1alpha1.ResultSuccessful {
 		s.Passes = 0
 		return found
@@ -55,12 +58,20 @@ func (s prometheusStep) measure(ctx context.Context) verdict {
 	if err != nil {
 		return verdictOf(err)
 	}
-	answer, _, err := server.Query(ctx, query, time.Time{})
+	answer, warnings, err := server.Query(ctx, query, time.Time{})
 	if err != nil {
-		found := soFar(v1alpha1.ResultError, "Prometheus at %s did not answer %s: %v", step.Address, query, err)
+		found := soFar(v1alpha1.ResultError, "Prometheus at %s did not answer %s: %v", step.Address, query,
+			outbound.TooLarge(err, "aggregate the series in the query"))
+		found.wait = min(outbound.Wait(err, 0), s.step.Timeout)
 		refusal, ok := errors.AsType[*promv1.Error](err)
 		found.final = ok && refusal.Type == promv1.ErrBadData
 		return found
+	}
+	for _, warning := range warnings {
+		// A remote store that is down gives a success with a warning. PromQL's own are about the query.
+		if !strings.HasPrefix(warning, "PromQL ") {
+			return soFar(v1alpha1.ResultInconclusive, "%s may have only part of the data: %s", query, warning)
+		}
 	}
 
 	var values []float64
@@ -91,36 +102,29 @@ func (s prometheusStep) measure(ctx context.Context) verdict {
 
 func (s prometheusStep) prometheusAPI(ctx context.Context) (promv1.API, error) {
 	step := s.step.Prometheus
+	var secret corev1.Secret
 	config := &transport.Config{}
 	if step.SecretName != "" {
-		var secret corev1.Secret
 		name := types.NamespacedName{Namespace: cmp.Or(step.SecretNamespace, s.Pool.Namespace), Name: step.SecretName}
 		if err := s.client.Get(ctx, name, &secret); err != nil {
 			return nil, fmt.Errorf("reading Secret %s: %w", name, err)
 		}
 		config.BearerToken = strings.TrimSpace(string(secret.Data["token"]))
-		config.TLS.CAData = secret.Data["ca.crt"]
 		if strings.ContainsAny(config.BearerToken, "\r\n\x00") {
 			return nil, fmt.Errorf("the token in Secret %s has more than one line", name)
 		}
 	}
+	base, err := outbound.Transport(secret.Data["ca.crt"])
 	if step.InsecureSkipVerify {
-		config.TLS = transport.TLSConfig{Insecure: true}
+		base = outbound.Unverified()
+	} else if err != nil {
+		return nil, fmt.Errorf("reading Secret %s: %w", step.SecretName, err)
 	}
-	tlsConfig, err := transport.TLSConfigFor(config)
-	if err != nil {
-		return nil, fmt.Errorf("ca.crt of Secret %s: %w", step.SecretName, err)
-	}
-	base := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableKeepAlives: true}
 	roundTripper, err := transport.HTTPWrappersForConfig(config, base)
 	if err != nil {
 		return nil, err
 	}
-	httpClient := &http.Client{
-		Transport: getIfForbidden{roundTripper},
-		// A redirect would take the token to another server.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	httpClient := outbound.Client(getIfForbidden{outbound.Limited{Next: roundTripper, MaxBytes: maxQueryBytes}})
 	server, err := api.NewClient(api.Config{Address: step.Address, Client: httpClient})
 	return promv1.NewAPI(server), err
 }

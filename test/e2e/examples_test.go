@@ -42,7 +42,7 @@ func TestTheChecksExamplePassesEveryStep(t *testing.T) {
 	needsSlow(t)
 	s := alone(t)
 	s.runArgoRollouts()
-	s.example(strings.ReplaceAll(s.read("examples", "checks.yaml"), "http://prometheus.monitoring:9090", s.prometheus().URL), "checked")
+	s.example(strings.ReplaceAll(s.read("examples", "checks.yaml"), "http://prometheus.monitoring.svc:9090", s.prometheus().URL), "checked")
 	steps := s.awaitOpen("checked/agent-pool", "rev-1").Steps
 	require.Len(t, steps, 6)
 	for _, step := range steps {

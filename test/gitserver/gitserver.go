@@ -40,6 +40,7 @@ type Server struct {
 	t        testing.TB
 	mutex    sync.Mutex
 	requests []*PullRequest
+	counted  int
 }
 
 // Start commits files, given as pairs of a path and its text, to main.
@@ -62,6 +63,9 @@ func Start(t testing.TB, files ...string) *Server {
 		switch _, password, _ := r.BasicAuth(); {
 		case password != Token && r.Header.Get("Authorization") != "Bearer "+Token:
 			http.Error(w, "wrong password "+password, http.StatusUnauthorized)
+		case strings.HasSuffix(r.URL.Path, "/git-upload-pack") && !bytes.Contains(body, []byte("multi_ack")):
+			// As Azure DevOps does.
+			http.Error(w, "the client must support multi_ack", http.StatusBadRequest)
 		case s.Intercept != nil:
 			s.Intercept(w, r, routes)
 		default:

@@ -471,6 +471,12 @@
   "Поле `name` элемента списка `images` в kustomization, вместо `key`."
 "The address of its API.":
   "Адрес его API."
+"The author of our commits, for a host that wants one it knows.":
+  "Автор наших коммитов, если сервер требует известного ему автора."
+"The author's address.":
+  "Адрес автора."
+"The author's name.":
+  "Имя автора."
 "The branch that is applied to the cluster.":
   "Ветка, которая применяется к кластеру."
 "The claim's variables.":

@@ -25,6 +25,11 @@ properties:
       type: object
       additionalProperties: false
       properties: {key: {type: string}, operator: {type: string}, value: {type: string}, effect: {type: string}, tolerationSeconds: {type: integer}}
+  env:
+    type: array
+    items: {type: object, additionalProperties: false, required: [name], properties: {name: {type: string}, value: {type: string}, valueFrom: {type: object}}}
+  podLabels: {type: object, additionalProperties: {type: string}}
+  serviceAccountAnnotations: {type: object, additionalProperties: {type: string}}
   watchNamespaces:
     type: array
     uniqueItems: true

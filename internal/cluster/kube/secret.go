@@ -3,12 +3,10 @@ package kube
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -31,12 +29,3 @@ func (c *Client) Credentials(ctx context.Context, namespace, name string) (Crede
 
 // Text returns a value without the line break that `echo` leaves.
 func (c Credentials) Text(key string) string { return strings.TrimSpace(string(c[key])) }
-
-// Transport trusts the Secret's ca.crt, or else the usual authorities.
-func (c Credentials) Transport() (http.RoundTripper, error) {
-	trusting, err := transport.New(&transport.Config{TLS: transport.TLSConfig{CAData: c["ca.crt"]}})
-	if err != nil {
-		return nil, fmt.Errorf("the Secret's ca.crt must hold PEM certificates: %w", err)
-	}
-	return trusting, nil
-}

@@ -77,6 +77,10 @@ func (p promoter) startNext(current *record.Promotion) (held *gate) {
 	attempt := func(image string, takesBack bool) {
 		id := checksum.Of(p.Key.String(), image, p.now.UnixNano())
 		*current = record.Promotion{Image: image, TakesBack: takesBack, Rules: p.Entry.PromotionRules(), ID: id}
+		current.Digest = p.passedDigest(image)
+		if argo := p.Entry.ArgoCD; argo != nil && len(argo.Updates) > 0 {
+			current.Replaces = settings.ImageNamedLike(p.teamsImages(), image)
+		}
 	}
 	offered, own := p.Offer.Image, settings.ImageNamedLike(p.teamsImages(), p.Offer.Image)
 	onItsWay := current.Open() && current.Result != record.WriteClosed
@@ -100,6 +104,16 @@ func (p promoter) startNext(current *record.Promotion) (held *gate) {
 		}
 	}
 	return held
+}
+
+// passedDigest is empty unless the previous stage has pinned an image. Its last good revision comes first.
+func (p promoter) passedDigest(image string) string {
+	for _, passed := range p.Offer.Passed {
+		if pin, _ := revision.Pins(passed.Pins).Find(v1alpha1.KindImage, image); pin.To != "" {
+			return pin.To
+		}
+	}
+	return ""
 }
 
 // gateOnImage applies the rules for any revision, given the pool's own image of that name. It ties the requests to the image.

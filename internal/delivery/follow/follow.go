@@ -76,7 +76,7 @@ func (f *Follower) Failing() map[string]bool {
 
 func (f *Follower) keepChecking(ctx context.Context, r *run) {
 	for retry := firstRetry; ; {
-		err := f.checkAndStore(ctx, &r.follow)
+		asked, err := f.checkAndStore(ctx, &r.follow)
 		wait := r.follow.Interval
 		if err == nil {
 			retry = firstRetry
@@ -91,15 +91,16 @@ func (f *Follower) keepChecking(ctx context.Context, r *run) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(wait):
+		case <-time.After(max(wait, asked)):
 		}
 	}
 }
 
-func (f *Follower) checkAndStore(ctx context.Context, follow *settings.Follow) error {
+// checkAndStore also returns how long the registry has asked us to wait.
+func (f *Follower) checkAndStore(ctx context.Context, follow *settings.Follow) (asked time.Duration, err error) {
 	stored, err := Read(ctx, f.Client, f.Namespace)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	asking, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
@@ -111,15 +112,18 @@ func (f *Follower) checkAndStore(ctx context.Context, follow *settings.Follow) e
 	} else if credentials, err := f.Client.Credentials(asking, f.Namespace, follow.SecretName); err != nil {
 		found.Error = err.Error()
 	} else {
-		found = check(asking, follow, credentials, last)
+		found, asked = check(asking, follow, credentials, last)
+	}
+	if found.PassedOver != last.PassedOver && found.PassedOver != "" {
+		f.Log.Warn(found.PassedOver, "setting", follow.Path)
 	}
 	if found != last {
 		err = f.store(ctx, follow.Key(), found, stored)
 	}
 	if found.Error != "" {
-		return errors.New(found.Error)
+		return asked, errors.New(found.Error)
 	}
-	return err
+	return asked, err
 }
 
 // store also drops the keys that nothing follows any more.

@@ -2,10 +2,12 @@
 package gitrepo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -22,6 +24,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/outbound"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
 )
 
@@ -47,7 +50,8 @@ type Clone struct {
 	settings *settings.Git
 	dir      string
 	auth     transport.AuthMethod
-	ca       []byte
+	http     http.RoundTripper
+	dialer   transport.ProxyOptions
 
 	repository *git.Repository
 	head       *object.Commit
@@ -55,7 +59,13 @@ type Clone struct {
 
 // Open clones a branch.
 func Open(ctx context.Context, from *settings.Git, credentials kube.Credentials) (c *Clone, err error) {
-	c = &Clone{settings: from, ca: credentials["ca.crt"]}
+	c = &Clone{settings: from}
+	if c.http, err = outbound.Transport(credentials["ca.crt"]); err != nil {
+		return nil, Refusal{err}
+	}
+	if from.URL().Scheme == "ssh" {
+		c.dialer.URL = boundedScheme + "://"
+	}
 	if c.dir, err = os.MkdirTemp("", "sandbox-rollout-git-"); err != nil {
 		return nil, err
 	}
@@ -73,8 +83,8 @@ func (c *Clone) clone(ctx context.Context, credentials kube.Credentials) (err er
 	}
 	options := filesystem.Options{LargeObjectThreshold: MaxFileBytes}
 	storage := &limited{Storage: filesystem.NewStorageWithOptions(osfs.New(c.dir), cache.NewObjectLRU(8*cache.MiByte), options)}
-	c.repository, err = git.CloneContext(ctx, storage, nil, &git.CloneOptions{
-		URL: from.Repo, Auth: c.auth, CABundle: c.ca,
+	c.repository, err = git.CloneContext(c.withTransport(ctx), storage, nil, &git.CloneOptions{
+		URL: from.Repo, Auth: c.auth, ProxyOptions: c.dialer,
 		ReferenceName: plumbing.NewBranchReferenceName(from.Branch), SingleBranch: true, Depth: 1, Tags: git.NoTags,
 	})
 	if storage.written > MaxCloneBytes {
@@ -87,6 +97,10 @@ func (c *Clone) clone(ctx context.Context, credentials kube.Credentials) (err er
 		c.head, err = c.repository.CommitObject(head.Hash())
 	}
 	return err
+}
+
+func (c *Clone) withTransport(ctx context.Context) context.Context {
+	return context.WithValue(ctx, ofClone{}, c.http)
 }
 
 // Close deletes the folder.
@@ -112,7 +126,10 @@ func (c *Clone) Read(path string) ([]byte, error) {
 
 // Push commits new contents for files that Read has returned, onto the cloned branch or as a new one. It returns the commit.
 func (c *Clone) Push(ctx context.Context, branch, message string, files map[string][]byte) (string, error) {
-	author := object.Signature{Name: v1alpha1.ModuleName, Email: v1alpha1.ModuleName + "@noreply.invalid", When: time.Now()}
+	given := c.settings.Author
+	author := object.Signature{
+		Name: cmp.Or(given.Name, v1alpha1.ModuleName), Email: cmp.Or(given.Email, v1alpha1.ModuleName+"@noreply.invalid"), When: time.Now(),
+	}
 	commit := &object.Commit{
 		Author: author, Committer: author, Message: message, TreeHash: c.head.TreeHash, ParentHashes: []plumbing.Hash{c.head.Hash},
 	}
@@ -127,9 +144,13 @@ func (c *Clone) Push(ctx context.Context, branch, message string, files map[stri
 		return "", err
 	}
 	spec := config.RefSpec(hash.String() + ":" + plumbing.NewBranchReferenceName(branch).String())
-	err = c.repository.PushContext(ctx, &git.PushOptions{Auth: c.auth, CABundle: c.ca, RefSpecs: []config.RefSpec{spec}})
+	options := &git.PushOptions{Auth: c.auth, ProxyOptions: c.dialer, RefSpecs: []config.RefSpec{spec}}
+	err = c.repository.PushContext(c.withTransport(ctx), options)
 	if err == nil {
 		return hash.String(), nil
+	}
+	if explained := c.explain("pushing to", err); outbound.Wait(explained, 0) > 0 {
+		return "", explained
 	}
 	// Servers word a lost race as they like, and the answer to a push that worked can be lost.
 	switch tip, listErr := c.Tip(ctx, branch); {
@@ -140,8 +161,8 @@ func (c *Clone) Push(ctx context.Context, branch, message string, files map[stri
 	case tip != "" && tip != c.Head():
 		return "", ErrRaced
 	case strings.Contains(err.Error(), "command error on"):
-		return "", Refuse("%s refuses the push to %s (%w): if the branch is protected, set git.pullRequest or allow this user to push",
-			c.settings.Repo, branch, err)
+		return "", Refuse("%s refuses the push to %s (%w): if the branch is protected, set git.pullRequest or allow this user to push; "+
+			"if the host wants an author that it knows, set git.author", c.settings.Repo, branch, err)
 	}
 	return "", c.explain("pushing to", err)
 }
@@ -152,7 +173,7 @@ func (c *Clone) Tip(ctx context.Context, branch string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	references, err := origin.ListContext(ctx, &git.ListOptions{Auth: c.auth, CABundle: c.ca})
+	references, err := origin.ListContext(c.withTransport(ctx), &git.ListOptions{Auth: c.auth, ProxyOptions: c.dialer})
 	if err != nil {
 		return "", c.explain("listing the branches of", err)
 	}
@@ -201,6 +222,9 @@ func (c *Clone) store(encode func(plumbing.EncodedObject) error) (plumbing.Hash,
 
 func (c *Clone) explain(doing string, err error) error {
 	repo := c.settings.Repo
+	if wrapped, is := errors.AsType[*plumbing.UnexpectedError](err); is {
+		err = wrapped.Err
+	}
 	switch {
 	case errors.Is(err, transport.ErrAuthenticationRequired) || errors.Is(err, transport.ErrAuthorizationFailed) ||
 		strings.Contains(err.Error(), "unable to authenticate"):
@@ -212,7 +236,7 @@ func (c *Clone) explain(doing string, err error) error {
 	case errors.Is(err, git.NoMatchingRefSpecError{}) || errors.Is(err, transport.ErrEmptyRemoteRepository):
 		return Refuse("%s has no branch %s: correct git.branch", repo, c.settings.Branch)
 	}
-	return fmt.Errorf("%s %s: %w", doing, repo, err)
+	return fmt.Errorf("%s %s: %w", doing, repo, outbound.TooLarge(err, "keep the manifests in a repository of their own"))
 }
 
 // limited stops a clone at MaxCloneBytes.

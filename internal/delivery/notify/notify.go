@@ -5,6 +5,7 @@ package notify
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/outbound"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
@@ -24,6 +26,8 @@ const (
 	gatherTime               = 3 * time.Second
 	firstBackOff, maxBackOff = 5 * time.Second, 2 * time.Minute
 	sendTimeout              = 15 * time.Second
+	// maxItemsBytes keeps a CloudEvent within the 64 KiB that every intermediary has to forward.
+	maxItemsBytes = 60 << 10
 )
 
 // Item is a notice as it is sent.
@@ -50,7 +54,7 @@ type Health struct {
 type Notifier struct {
 	ctx        context.Context
 	log        *slog.Logger
-	client     *http.Client
+	transport  func(ca []byte) (http.RoundTripper, error)
 	readSecret secretReader
 	sent       func(...fleet.Key)
 
@@ -73,8 +77,7 @@ type receiver struct {
 // New returns a notifier that works until the context ends. It calls sent with the pools whose notices a receiver has taken.
 func New(ctx context.Context, log *slog.Logger, readSecret secretReader, sent func(...fleet.Key)) *Notifier {
 	return &Notifier{
-		ctx: ctx, log: log, readSecret: readSecret, sent: sent,
-		client:    &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		ctx: ctx, log: log, readSecret: readSecret, sent: sent, transport: outbound.Transport,
 		receivers: map[string]*receiver{}, notices: map[fleet.Key][]record.Notice{}, delivered: map[fleet.Key][]rollout.Delivery{},
 	}
 }
@@ -190,8 +193,9 @@ func (n *Notifier) serve(ctx context.Context, r *receiver) {
 			n.mutex.Unlock()
 		}
 		if len(batches) > 0 {
-			batches = n.deliver(ctx, r, batches)
-			wait, backOff = backOff, min(2*backOff, maxBackOff)
+			var err error
+			batches, err = n.deliver(ctx, r, batches)
+			wait, backOff = outbound.Wait(err, backOff), min(2*backOff, maxBackOff)
 			continue
 		}
 		select {
@@ -202,12 +206,22 @@ func (n *Notifier) serve(ctx context.Context, r *receiver) {
 	}
 }
 
-// batch makes one message for Slack, and one CloudEvent for each kind of event.
-func batch(format string, items []Item) [][]Item {
+// batch makes one message for Slack, and as few CloudEvents as fit for each kind of event.
+func batch(format string, items []Item) (batches [][]Item) {
 	if format == settings.Slack && len(items) > 0 {
 		return [][]Item{items}
 	}
-	return byEvent(items)
+	for _, group := range byEvent(items) {
+		first, size := 0, 0
+		for i, item := range group {
+			text, _ := json.Marshal(item) // It holds only text and a time.
+			if size += len(text) + 1; size > maxItemsBytes && i > first {
+				batches, first, size = append(batches, group[first:i]), i, len(text)+1
+			}
+		}
+		batches = append(batches, group[first:])
+	}
+	return batches
 }
 
 func byEvent(items []Item) (groups [][]Item) {
@@ -221,22 +235,33 @@ func byEvent(items []Item) (groups [][]Item) {
 	return groups
 }
 
-// deliver sends batches until one fails, and returns those that are left.
-func (n *Notifier) deliver(ctx context.Context, r *receiver, batches [][]Item) [][]Item {
-	for i, items := range batches {
+// deliver sends batches until one fails, and returns those that are left. One that is too large is sent in halves.
+// One that is refused holds up no other: its items stay pending, and go into the next batches.
+func (n *Notifier) deliver(ctx context.Context, r *receiver, batches [][]Item) (left [][]Item, refused error) {
+	for len(batches) > 0 {
+		items := batches[0]
 		err := n.send(ctx, r, items)
-		n.mutex.Lock()
-		r.failing = err != nil
-		n.mutex.Unlock()
-		if err != nil {
-			if n.ctx.Err() == nil {
-				n.log.Warn("will try again to send a notification", "secret", r.name, "error", err.Error())
-			}
-			return batches[i:]
+		if half := len(items) / 2; half > 0 && isTooLarge(err) {
+			batches = slices.Replace(batches, 0, 1, items[:half], items[half:])
+			continue
 		}
-		n.sent(n.markDelivered(r, items)...)
+		n.mutex.Lock()
+		r.failing = err != nil || refused != nil
+		n.mutex.Unlock()
+		if err != nil && n.ctx.Err() == nil {
+			n.log.Warn("will try again to send a notification", "secret", r.name, "error", err.Error())
+		}
+		switch {
+		case err == nil:
+			n.sent(n.markDelivered(r, items)...)
+		case refusesOnlyThis(err):
+			refused = err
+		default:
+			return batches, err
+		}
+		batches = batches[1:]
 	}
-	return nil
+	return nil, refused
 }
 
 func (n *Notifier) markDelivered(r *receiver, items []Item) (pools []fleet.Key) {

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -32,8 +33,10 @@ import (
 // stand is a notifier whose receiver answers without a network, so that its time can pass at once.
 type stand struct {
 	*Notifier
-	logged   bytes.Buffer
-	down     atomic.Bool
+	logged bytes.Buffer
+	down   atomic.Bool
+	// answer, if set, gives the response to a body.
+	answer   func(body []byte) *http.Response
 	bodies   []string
 	requests []*http.Request
 }
@@ -43,6 +46,9 @@ func (s *stand) RoundTrip(request *http.Request) (*http.Response, error) {
 	if s.bodies, s.requests = append(s.bodies, string(body)), append(s.requests, request); s.down.Load() {
 		return nil, &net.DNSError{Name: request.URL.Host, Err: "no such host"}
 	}
+	if s.answer != nil {
+		return s.answer(body), err
+	}
 	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, err
 }
 
@@ -51,7 +57,7 @@ func newStand(t *testing.T, format string) *stand {
 	s.Notifier = New(t.Context(), slog.New(slog.NewTextHandler(&s.logged, nil)), func(context.Context, string) (map[string][]byte, error) {
 		return map[string][]byte{"url": []byte("https://hidden.example/hidden\n"), "signingKey": []byte("key")}, nil
 	}, func(...fleet.Key) {})
-	s.client.Transport = s
+	s.transport = func([]byte) (http.RoundTripper, error) { return s, nil }
 	s.SetReceivers("", []*settings.Notification{{SecretName: "r", Format: format}})
 	return s
 }
@@ -100,6 +106,60 @@ func TestAReceiverThatIsDownGetsTheSameSignedEventLaterAndItsAddressIsNotLogged(
 		signature := hmac.New(sha256.New, []byte("key"))
 		signature.Write([]byte(s.bodies[0]))
 		assert.Equal(t, fmt.Sprintf("sha256=%x", signature.Sum(nil)), s.requests[0].Header.Get(SignatureHeader))
+	})
+}
+
+func TestAReceiverGetsTheTimeThatItAsksFor(t *testing.T) {
+	for _, format := range []string{settings.Slack, "CloudEvents"} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newStand(t, format)
+			s.answer = func([]byte) *http.Response {
+				return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"40"}}, Body: http.NoBody}
+			}
+			s.notice("pool", settings.Failed, "rev-2")
+			pass(gatherTime + 39*time.Second)
+			assert.Len(t, s.bodies, 1, format)
+			pass(2 * time.Second)
+			assert.Len(t, s.bodies, 2, format)
+			assert.NotContains(t, s.logged.String(), "hidden")
+		})
+	}
+}
+
+func TestABatchFitsAnyIntermediaryAndIsHalvedForASmallerOne(t *testing.T) {
+	for limit, refusals := range map[int]bool{64 << 10: false, 5 << 10: true} {
+		synctest.Test(t, func(t *testing.T) {
+			s, refused := newStand(t, "CloudEvents"), false
+			s.answer = func(body []byte) *http.Response {
+				if len(body) > limit {
+					refused = true
+					return &http.Response{StatusCode: http.StatusRequestEntityTooLarge, Body: http.NoBody}
+				}
+				return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}
+			}
+			for i := range 500 {
+				s.notice(fmt.Sprint("pool-", i), settings.Succeeded, "rev-2")
+			}
+			pass(time.Minute)
+			assert.Equal(t, []any{[]Health{{Receiver: "r"}}, refusals}, []any{s.Health(), refused})
+		})
+	}
+}
+
+func TestAMessageThatIsRefusedHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStand(t, "CloudEvents")
+		s.answer = func(body []byte) *http.Response {
+			if strings.Contains(string(body), settings.Succeeded) {
+				return &http.Response{StatusCode: http.StatusUnprocessableEntity, Body: http.NoBody}
+			}
+			return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}
+		}
+		s.notice("first", settings.Succeeded, "rev-2")
+		pass(time.Minute)
+		s.notice("second", settings.Failed, "rev-2")
+		pass(10 * time.Minute)
+		assert.Equal(t, []Health{{"r", 1, true}}, s.Health())
 	})
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/slack-go/slack/slackutilsx"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/outbound"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/settings"
@@ -30,7 +31,8 @@ const (
 	// SignatureHeader holds `sha256=` and the hex HMAC of a CloudEvent's body.
 	SignatureHeader = "X-Signature-256"
 	// shownPerEvent is how many pools a Slack message spells out for each kind of event.
-	shownPerEvent = 8
+	shownPerEvent  = 8
+	maxAnswerBytes = 1 << 20
 )
 
 // send returns an error that holds no part of the address, which is a secret.
@@ -45,10 +47,18 @@ func (n *Notifier) send(ctx context.Context, r *receiver, items []Item) error {
 	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return errors.New("the Secret's key `url` must hold an http or https address")
 	}
+	next, err := n.transport(secret["ca.crt"])
+	if err != nil {
+		return err
+	}
+	client := outbound.Client(outbound.Limited{Next: next, MaxBytes: maxAnswerBytes})
 	if r.format == settings.Slack {
-		err = slack.PostWebhookCustomHTTPContext(ctx, address, n.client, slackMessage(items))
+		err = slack.PostWebhookCustomHTTPContext(ctx, address, client, slackMessage(items))
 	} else {
-		err = n.postCloudEvent(ctx, address, bytes.TrimSpace(secret["signingKey"]), items)
+		err = postCloudEvent(ctx, client, address, bytes.TrimSpace(secret["signingKey"]), items)
+	}
+	if busy, ok := errors.AsType[outbound.BusyError](err); ok {
+		return busy
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return errors.New("the receiver cannot be reached: " + whyUnreachable(failed))
@@ -56,12 +66,28 @@ func (n *Notifier) send(ctx context.Context, r *receiver, items []Item) error {
 	return err
 }
 
+type statusError int
+
+func (s statusError) Error() string { return fmt.Sprintf("the receiver answers %d", int(s)) }
+
+// isTooLarge takes Slack's 400 too, which is its answer to too much text.
+func isTooLarge(err error) bool {
+	ofSlack, _ := errors.AsType[slack.StatusCodeError](err)
+	return errors.Is(err, statusError(http.StatusRequestEntityTooLarge)) ||
+		ofSlack.Code == http.StatusRequestEntityTooLarge || ofSlack.Code == http.StatusBadRequest
+}
+
+// refusesOnlyThis tells a receiver that may well take other messages.
+func refusesOnlyThis(err error) bool {
+	return isTooLarge(err) || errors.Is(err, statusError(http.StatusBadRequest)) || errors.Is(err, statusError(http.StatusUnprocessableEntity))
+}
+
 func whyUnreachable(err *url.Error) string {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno.Error()
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return "its certificate is not trusted"
+		return "its certificate is not trusted: put its authority in the Secret as ca.crt"
 	}
 	if err.Timeout() {
 		return "it does not answer in time"
@@ -115,7 +141,7 @@ type Data struct {
 }
 
 // postCloudEvent uses the structured mode, so that the signature covers the id and the type too.
-func (n *Notifier) postCloudEvent(ctx context.Context, address string, key []byte, items []Item) error {
+func postCloudEvent(ctx context.Context, client *http.Client, address string, key []byte, items []Item) error {
 	e := event.New()
 	e.SetID(idOf(items))
 	e.SetSource(v1alpha1.ModuleName)
@@ -138,13 +164,13 @@ func (n *Notifier) postCloudEvent(ctx context.Context, address string, key []byt
 		signature.Write(body)
 		request.Header.Set(SignatureHeader, "sha256="+hex.EncodeToString(signature.Sum(nil)))
 	}
-	response, err := n.client.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return err
 	}
 	_ = response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("the receiver answers %d", response.StatusCode)
+		return statusError(response.StatusCode)
 	}
 	return nil
 }

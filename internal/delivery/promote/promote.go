@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/outbound"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/rollout"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/delivery/gitrepo"
@@ -20,9 +21,9 @@ import (
 )
 
 const (
-	// timeLimit bounds a clone with its push, or any other attempt.
-	timeLimit = 2 * time.Minute
-	// maxClones bounds the memory and the disk that clones take together.
+	// timeLimit bounds any attempt.
+	timeLimit = gitrepo.TimeLimit
+	// maxClones bounds the memory and the disk that the clones from one server take together. Servers do not wait for each other.
 	maxClones = 2
 	// maxFailures is how many attempts may fail in a row, for a cause that may pass, before the pool is Failed.
 	maxFailures = 5
@@ -57,7 +58,9 @@ type Promoter struct {
 	mutex    sync.Mutex
 	runs     map[fleet.Key]*run
 	branches map[string]*branch
-	clones   chan struct{}
+	// clones is by the server, and hosts by the repository and its token.
+	clones map[string]chan struct{}
+	hosts  map[string]*host
 }
 
 type run struct {
@@ -73,7 +76,7 @@ func (p *Promoter) Set(ctx context.Context, order Order) {
 	if p.runs == nil {
 		p.runs = map[fleet.Key]*run{}
 		p.branches = map[string]*branch{}
-		p.clones = make(chan struct{}, maxClones)
+		p.clones, p.hosts = map[string]chan struct{}{}, map[string]*host{}
 	}
 	next := &run{order: order, report: rollout.PromotionReport{ID: order.ID, Written: order.Written}}
 	if last := p.runs[order.Pool]; last != nil {
@@ -136,7 +139,10 @@ func (p *Promoter) carryOut(ctx context.Context, r *run, order Order) {
 		if err == nil {
 			failures = 0
 		} else {
-			failures++
+			// A server that says when to come back needs no person.
+			if outbound.Wait(err, 0) == 0 {
+				failures++
+			}
 			_, refused := errors.AsType[gitrepo.Refusal](err)
 			written.Error = order.Path + "." + err.Error()
 			if refused || failures >= maxFailures || order.NeedsPerson() {
@@ -148,7 +154,7 @@ func (p *Promoter) carryOut(ctx context.Context, r *run, order Order) {
 		p.update(r, func(report *rollout.PromotionReport) { report.Written = written })
 		select {
 		case <-ctx.Done():
-		case <-time.After(wait):
+		case <-time.After(outbound.Wait(err, wait)):
 		}
 	}
 }
@@ -183,7 +189,7 @@ func (p *Promoter) attempt(ctx context.Context, order Order) (written record.Wri
 	return written, nil
 }
 
-// within gives up on work at timeLimit. SSH's handshake and Gitea's client take no context.
+// within gives up on work at timeLimit. Not all of go-git takes a context.
 func within[T any](ctx context.Context, work func(context.Context) (T, error)) (result T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()

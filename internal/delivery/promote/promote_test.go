@@ -43,9 +43,20 @@ func order(repo, provider, pool, tag string) Order {
 	return o
 }
 
+// apiOf remembers nothing of earlier calls, as after a restart.
+func apiOf(t *testing.T, o Order, credentials kube.Credentials) *host {
+	h, err := (&Promoter{hosts: map[string]*host{}}).hostOf(o.Git, credentials)
+	require.NoError(t, err)
+	return h
+}
+
+func writeAnew(t *testing.T, orders []Order, credentials kube.Credentials) (map[string]answer, error) {
+	return write(t.Context(), orders, credentials, apiOf(t, orders[0], credentials))
+}
+
 func mustWrite(t *testing.T, credentials kube.Credentials, orders ...Order) record.Written {
 	t.Helper()
-	answers, err := write(t.Context(), orders, credentials)
+	answers, err := writeAnew(t, orders, credentials)
 	require.NoError(t, err)
 	require.NoError(t, answers[orders[0].ID].err)
 	return answers[orders[0].ID].written
@@ -124,7 +135,7 @@ func TestBadInputNamesTheFixAndWritesNothing(t *testing.T) {
 	} {
 		o, credentials := order(server.Repo, "", "a", "v2"), maps.Clone(token)
 		spoil(o.Git, credentials)
-		answers, err := write(t.Context(), []Order{o}, credentials)
+		answers, err := writeAnew(t, []Order{o}, credentials)
 		err = withoutCredentials(cmp.Or(err, answers[o.ID].err), credentials)
 		require.ErrorContains(t, err, says)
 		assert.ErrorAs(t, err, &gitrepo.Refusal{}, says)
@@ -139,7 +150,7 @@ func TestAPasswordThatAServerEchoesIsLeftOut(t *testing.T) {
 	server.Intercept = func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		http.Error(w, r.Header.Get("Authorization")+" "+gitserver.Token, http.StatusInternalServerError)
 	}
-	_, err := write(t.Context(), []Order{order(server.Repo, "", "a", "v2")}, token)
+	_, err := writeAnew(t, []Order{order(server.Repo, "", "a", "v2")}, token)
 	assert.NotRegexp(t, gitserver.Token+`|Basic \w`, withoutCredentials(err, token).Error())
 	assert.EqualError(t, withoutCredentials(fmt.Errorf("bad %s", gitserver.Token), token), "bad ***")
 }
@@ -149,7 +160,7 @@ func TestTwoPoolsCannotFightOverOneValue(t *testing.T) {
 	server := gitserver.Start(t, "prod/values.yaml", values)
 	first, second := order(server.Repo, "", "a", "v2"), order(server.Repo, "", "b", "v3")
 	second.Git = first.Git
-	answers, err := write(t.Context(), []Order{first, second}, token)
+	answers, err := writeAnew(t, []Order{first, second}, token)
 	require.NoError(t, err)
 	assert.ErrorContains(t, answers[second.ID].err, "pool prod/a sets the same value")
 	assert.Contains(t, server.Git("show", "main:prod/values.yaml"), "v2")
@@ -160,7 +171,7 @@ func TestARepositoryPastTheLimitIsRefused(t *testing.T) {
 	// Zeros are quick to commit, and the server sends them at their full size.
 	server := gitserver.Start(t, "prod/values.yaml", values, "zeros", strings.Repeat("\x00", gitrepo.MaxCloneBytes+1))
 	server.Git("config", "pack.compression", "0")
-	_, err := write(t.Context(), []Order{order(server.Repo, "", "a", "v2")}, token)
+	_, err := writeAnew(t, []Order{order(server.Repo, "", "a", "v2")}, token)
 	assert.ErrorContains(t, err, "larger than 100 MiB")
 }
 
@@ -170,15 +181,16 @@ func TestAPullRequestsLife(t *testing.T) {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
 			server := gitserver.Start(t, "prod/values.yaml", values)
+			server.AddFromDeletedFork()
 			a, b := order(server.Repo, provider, "a", "v2"), order(server.Repo, provider, "b", "v2")
 			states := func() (all []string) {
-				for _, request := range server.PullRequests() {
+				for _, request := range server.PullRequests()[1:] {
 					all = append(all, request.State)
 				}
 				return all
 			}
 			look := func(o Order) record.Written {
-				written, err := observePullRequest(t.Context(), o, token)
+				written, err := observePullRequest(t.Context(), o, apiOf(t, o, token))
 				require.NoError(t, err)
 				return written
 			}
@@ -194,13 +206,13 @@ func TestAPullRequestsLife(t *testing.T) {
 						next.ServeHTTP(httptest.NewRecorder(), r)
 					}
 				}
-				_, err := write(t.Context(), []Order{a, b}, token)
+				_, err := writeAnew(t, []Order{a, b}, token)
 				require.ErrorContains(t, err, "opening a pull request")
 			}
 			a.Written, b.Written = mustWrite(t, token, a), mustWrite(t, token, b)
 			server.Intercept = nil
-			assert.Equal(t, []any{1, a.Written, a.Written, []string{"open"}}, []any{a.Number, b.Written, look(a), states()})
-			assert.Equal(t, []int{1, 2}, []int{len(server.Log("main")), len(server.Log(server.PullRequests()[0].Head))})
+			assert.Equal(t, []any{2, a.Written, a.Written, []string{"open"}}, []any{a.Number, b.Written, look(a), states()})
+			assert.Equal(t, []int{1, 2}, []int{len(server.Log("main")), len(server.Log(server.PullRequests()[1].Head))})
 
 			newer := order(server.Repo, provider, "a", "v3")
 			newer.Written = mustWrite(t, token, newer)
@@ -208,9 +220,13 @@ func TestAPullRequestsLife(t *testing.T) {
 			assert.Zero(t, look(b), "the other pool starts over")
 			b.Written = mustWrite(t, token, b)
 
+			if provider == settings.GitLab {
+				server.End(newer.Number, "locked")
+				assert.Equal(t, newer.Written, look(newer), "it is being merged")
+			}
 			server.End(newer.Number, "merged")
 			server.End(b.Number, "closed")
-			assert.Equal(t, []any{"abc", true}, []any{look(newer).Commit, look(b).Result == record.WriteClosed})
+			assert.Equal(t, []any{strings.TrimSpace(server.Git("rev-parse", "main")), true}, []any{look(newer).Commit, look(b).Result == record.WriteClosed})
 			assert.Equal(t, b.Written, mustWrite(t, token, b), "a restart does not open a closed one again")
 
 			mustWrite(t, token, order(server.Repo, provider, "b", "v4"))

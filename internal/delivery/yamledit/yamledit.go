@@ -3,9 +3,11 @@ package yamledit
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,19 +19,67 @@ import (
 
 var keyParts = regexp.MustCompile(`(\\.|[^.\[\]])+`)
 
-// SetKustomizeImage sets newTag and digest in the item of `images` that has a name. Either may be empty.
+// kustomizeItem finds the one item of `images` that has a name or, failing that, has it as its newName.
+func kustomizeItem(text []byte, name string) (images *yaml.Node, i int, err error) {
+	if _, images, err = find(text, "images"); err != nil {
+		return nil, 0, err
+	}
+	for _, field := range []string{"name", "newName"} {
+		has := func(item *yaml.Node) bool {
+			_, value := child(item, field)
+			return value != nil && value.Value == name
+		}
+		switch i = slices.IndexFunc(images.Content, has); {
+		case i < 0:
+		case slices.ContainsFunc(images.Content[i+1:], has):
+			return nil, 0, fmt.Errorf("several items of `images` have the %s %q: keep one, or name it with `key`", field, name)
+		default:
+			return images, i, nil
+		}
+	}
+	return nil, 0, fmt.Errorf("`images` has no item with the name %q: add one, or correct kustomizeImage", name)
+}
+
+// KustomizeDigest returns what such an item is pinned to, if anything. Some keep that in newTag.
+func KustomizeDigest(text []byte, name string) (string, error) {
+	_, i, err := kustomizeItem(text, name)
+	field := func(key string) string {
+		value, _ := Get(text, fmt.Sprintf("images[%d].%s", i, key)) // Each is optional.
+		return value
+	}
+	if newName := field("newName"); err == nil && strings.ContainsAny(path.Base(newName), ":@") {
+		return "", fmt.Errorf("the newName %q has a tag or digest of its own: move that to newTag or digest", newName)
+	}
+	_, inTag, _ := strings.Cut(field("newTag"), "@")
+	return cmp.Or(field("digest"), inTag), err
+}
+
+// Get returns the text of a key that Set can change. That of a null is empty.
+func Get(text []byte, name string) (string, error) {
+	_, node, err := findScalar(text, name)
+	if err != nil || node.Tag == "!!null" {
+		return "", err
+	}
+	return node.Value, nil
+}
+
+func findScalar(text []byte, name string) (key, node *yaml.Node, err error) {
+	switch key, node, err = find(text, name); {
+	case err != nil:
+	case node.Kind == yaml.AliasNode:
+		err = fmt.Errorf("%s is the alias *%s: name the key that has the anchor", name, node.Value)
+	case node.Kind != yaml.ScalarNode:
+		err = fmt.Errorf("%s is a map or a list: name the key inside it that has the image", name)
+	}
+	return key, node, err
+}
+
+// SetKustomizeImage sets newTag and digest in such an item. Either may be empty.
 func SetKustomizeImage(text []byte, name, tag, digest string) ([]byte, error) {
 	for _, field := range [][2]string{{"digest", digest}, {"newTag", tag}} {
-		_, images, err := find(text, "images")
+		images, i, err := kustomizeItem(text, name)
 		if err != nil {
 			return nil, err
-		}
-		i := slices.IndexFunc(images.Content, func(item *yaml.Node) bool {
-			_, n := child(item, "name")
-			return n != nil && n.Value == name
-		})
-		if i < 0 {
-			return nil, fmt.Errorf("`images` has no item with the name %q: add one, or correct kustomizeImage", name)
 		}
 		key, value := field[0], field[1]
 		if _, existing := child(images.Content[i], key); existing == nil {
@@ -48,6 +98,9 @@ func SetKustomizeImage(text []byte, name, tag, digest string) ([]byte, error) {
 // addKey puts one with no value after an item's name.
 func addKey(text []byte, item *yaml.Node, added string) []byte {
 	key, name := child(item, "name")
+	if name == nil {
+		key, name = child(item, "newName")
+	}
 	_, end := span(text, name)
 	if item.Style == yaml.FlowStyle {
 		return slices.Concat(text[:end], []byte(", "+added+": ~"), text[end:])
@@ -62,16 +115,10 @@ func addKey(text []byte, item *yaml.Node, added string) []byte {
 
 // Set gives a key that exists a value. Its name is like agent.images[0].tag, with \. for a dot in a key.
 func Set(text []byte, name, value string) ([]byte, error) {
-	key, node, err := find(text, name)
-	switch {
-	case err != nil:
-		return nil, err
-	case node.Kind == yaml.AliasNode:
-		return nil, fmt.Errorf("%s is the alias *%s: name the key that has the anchor", name, node.Value)
-	case node.Kind != yaml.ScalarNode:
-		return nil, fmt.Errorf("%s is a map or a list: name the key inside it that has the image", name)
-	case node.Value == value && node.Tag != "!!null":
-		return text, nil
+	key, node, err := findScalar(text, name)
+	// A bare 1.10 is the number 1.1, so it gets its quotes even where it is spelled as the value.
+	if err != nil || (node.Value == value && node.Tag == "!!str") {
+		return text, err
 	}
 	start, end := span(text, node)
 	spelled := spell(value, node.Style)
@@ -125,6 +172,7 @@ func span(text []byte, node *yaml.Node) (start, end int) {
 
 // find returns the node of a name, which exactly one of the file's documents must have, and its key if it is in a map.
 func find(text []byte, name string) (key, node *yaml.Node, err error) {
+	hint := name + ": add it, or correct the setting"
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -134,16 +182,20 @@ func find(text []byte, name string) (key, node *yaml.Node, err error) {
 		}
 		at, value := child(&document, "0")
 		for _, part := range keyParts.FindAllString(name, -1) {
-			at, value = child(value, strings.ReplaceAll(part, `\.`, "."))
+			parent := value
+			at, value = child(parent, strings.ReplaceAll(part, `\.`, "."))
+			if _, merged := child(parent, "<<"); value == nil && parent != nil && (merged != nil || parent.Kind == yaml.AliasNode) {
+				hint = fmt.Sprintf("%s of its own, and takes that map from an anchor: add the key there or here, and name that place", name)
+			}
 		}
 		if value != nil && node != nil {
-			return nil, nil, fmt.Errorf("several of its documents have %s: keep one of them in the file", name)
+			return nil, nil, fmt.Errorf("several of its documents have %s: move the one that is meant to a file of its own", name)
 		} else if value != nil {
 			key, node = at, value
 		}
 	}
 	if node == nil {
-		return nil, nil, fmt.Errorf("it has no key %s: add it, or correct the setting", name)
+		return nil, nil, errors.New("it has no key " + hint)
 	}
 	return key, node, nil
 }

@@ -29,7 +29,7 @@ func TestOnlyTheValueChanges(t *testing.T) {
 
 func TestAValueStaysText(t *testing.T) {
 	for file, want := range map[string]string{
-		"tag: v1\n": "tag: \"1.10\"\n", "tag: 1.1 # x\n": "tag: \"1.10\" # x\n", "tag:\nb: 1\n": "tag: \"1.10\"\nb: 1\n", "tag: ''": "tag: '1.10'", "tag: ~": `tag: "1.10"`,
+		"tag: v1\n": "tag: \"1.10\"\n", "tag: 1.10\n": "tag: \"1.10\"\n", "tag: 1.1 # x\n": "tag: \"1.10\" # x\n", "tag:\nb: 1\n": "tag: \"1.10\"\nb: 1\n", "tag: ''": "tag: '1.10'", "tag: ~": `tag: "1.10"`,
 	} {
 		edited, err := Set([]byte(file), "tag", "1.10")
 		require.NoError(t, err, file)

@@ -10,6 +10,10 @@ import (
 // Promotion is one attempt to bring an image to the pool's template through Git or Argo CD.
 type Promotion struct {
 	Image string `json:"image"`
+	// Digest is what the previous stage has pinned the image to. It is written only where the old image has one.
+	Digest string `json:"digest,omitempty"`
+	// Replaces is the pool's own image, where we edit an Application, which may not show that image's mirror or pin.
+	Replaces string `json:"replaces,omitempty"`
 	// ID is new for each attempt. It is empty where the template had the image already.
 	ID string `json:"id,omitempty"`
 	// Rules covers `git` and `argoCD`. Editing them starts a new attempt.

@@ -50,6 +50,9 @@ func (ps *problems) checkGit(at string, git *Git) {
 		ps.add(at+".branch", "%s is not a branch's name", show(git.Branch))
 	}
 	ps.checkOptionalName(at+".secretName", git.SecretName)
+	if strings.ContainsAny(git.Author.Name+git.Author.Email, "<>\r\n\x00") {
+		ps.add(at+".author", "may have no line break, < or >: give the name and the address apart")
+	}
 	if request := git.PullRequest; request != nil {
 		if request.Provider == "" || git.SecretName == "" {
 			ps.add(at+".pullRequest", "needs a provider (GitHub, GitLab or Gitea), and git.secretName for its token")

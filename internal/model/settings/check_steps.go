@@ -135,7 +135,7 @@ func (ps *problems) checkPrometheus(path string, query *Prometheus, timeout time
 
 func (ps *problems) checkAddress(path, address string) {
 	if !plainHTTP(address) {
-		ps.add(path, "must be a URL without credentials, such as http://prometheus.monitoring:9090")
+		ps.add(path, "must be a URL without credentials, such as http://prometheus.monitoring.svc:9090")
 	}
 }
 

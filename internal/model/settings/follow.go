@@ -40,6 +40,8 @@ type Found struct {
 	Repository string `json:"repository"`
 	Tag        string `json:"tag,omitempty"`
 	Digest     string `json:"digest,omitempty"`
+	// PassedOver names the higher tags that only their spelling keeps out of the range.
+	PassedOver string `json:"passedOver,omitempty"`
 	// Error says what went wrong the last time that the registry was asked.
 	Error string `json:"error,omitempty"`
 }

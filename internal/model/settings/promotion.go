@@ -20,6 +20,13 @@ type Git struct {
 	SecretName  string       `json:"secretName,omitempty"`
 	PullRequest *PullRequest `json:"pullRequest,omitempty"`
 	Updates     []FileUpdate `json:"updates"`
+	Author      Author       `json:"author,omitzero"`
+}
+
+// Author is that of our commits, for a host that wants one it knows.
+type Author struct {
+	Name  string `json:"name,omitempty"`
+	Email string `json:"email,omitempty"`
 }
 
 // The providers of pull requests.
@@ -79,7 +86,7 @@ func TagAndDigest(image string) (tag, digest string) {
 func (u Update) Text(image string) (string, error) {
 	parts, _ := splitImage(image) // What is no image has no part to write.
 	part, separator, lacks := parts.tag, ":", "tag: write a Digest"
-	if u.writesDigest() {
+	if u.WritesDigest() {
 		part, separator, lacks = parts.digest, "@", "digest: write a Tag, or have the previous stage pin its image"
 	}
 	switch {
@@ -93,7 +100,8 @@ func (u Update) Text(image string) (string, error) {
 
 func (u Update) writesName() bool { return strings.HasPrefix(u.Value, "ImageAnd") }
 
-func (u Update) writesDigest() bool {
+// WritesDigest reports whether an update writes one wherever the image has one.
+func (u Update) WritesDigest() bool {
 	return u.KustomizeImage != "" || strings.HasSuffix(u.Value, "Digest")
 }
 
@@ -118,11 +126,21 @@ func ImageNamedLike(images []string, other string) string {
 	return ""
 }
 
+// FromMirror returns an image in the repository of another, if the two have one name.
+func FromMirror(image, other string) string {
+	if ImageNamedLike([]string{image}, other) == "" {
+		return image
+	}
+	has, _ := splitImage(image)    // ImageNamedLike has read it.
+	mirror, _ := splitImage(other) // And this.
+	return mirror.repository + strings.TrimPrefix(image, has.repository)
+}
+
 // Carries reports whether one of the pool's images is what its updates make of an image of the previous stage.
 func (p *Pool) Carries(images []string, promoted string) bool {
 	want, _ := splitImage(promoted) // What is no image matches none.
-	digestInGit := p.Git != nil && slices.ContainsFunc(p.Git.Updates, FileUpdate.writesDigest)
-	digestInApplication := p.ArgoCD != nil && slices.ContainsFunc(p.ArgoCD.Updates, ApplicationUpdate.writesDigest)
+	digestInGit := p.Git != nil && slices.ContainsFunc(p.Git.Updates, FileUpdate.WritesDigest)
+	digestInApplication := p.ArgoCD != nil && slices.ContainsFunc(p.ArgoCD.Updates, ApplicationUpdate.WritesDigest)
 	return slices.ContainsFunc(images, func(image string) bool {
 		has, err := splitImage(image)
 		switch {
