@@ -1,6 +1,7 @@
 name: sandbox-rollout
 weight: 900
 stage: Preview
+subsystems: [cluster]
 namespace: d8-sandbox-rollout
 descriptions:
   en: Locks a Secret while an agent-sandbox warm pool is not on its revision, and replaces its members without draining it.

@@ -12,6 +12,10 @@ replicas: 2
 resources: {}
 nodeSelector: {}
 tolerations: []
+# For a proxy, and for a cloud's workload identity.
+env: []
+podLabels: {}
+serviceAccountAnnotations: {}
 
 # Serves only these namespaces, which must exist, with no rights on the Secrets of others. Default: all.
 watchNamespaces: []

@@ -76,7 +76,7 @@ rules:
     resources: [runtimeclasses]
     verbs: [get]
   - apiGroups: [argoproj.io]
-    resources: [analysistemplates, clusteranalysistemplates]
+    resources: [analysistemplates, clusteranalysistemplates, applicationsets]
     verbs: [get]
   # Only an Application that names the pool in an annotation is written.
   - apiGroups: [argoproj.io]
@@ -223,12 +223,10 @@ spec:
   replicas: 2
   revisionHistoryLimit: 2
   selector:
-    matchLabels:
-      app: sandbox-rollout
+    matchLabels: {"app":"sandbox-rollout"}
   template:
     metadata:
-      labels:
-        app: sandbox-rollout
+      labels: {"app":"sandbox-rollout"}
     spec:
       serviceAccountName: sandbox-rollout
       nodeSelector: {"kubernetes.io/os":"linux"}
@@ -242,8 +240,7 @@ spec:
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
-            matchLabels:
-              app: sandbox-rollout
+            matchLabels: {"app":"sandbox-rollout"}
       containers:
         - name: operator
           image: "sandbox-rollout-operator"
@@ -267,7 +264,12 @@ spec:
             timeoutSeconds: 5
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            - {name: authorities, mountPath: /etc/ssl/certs, readOnly: true}
       volumes:
+        - name: authorities
+          projected:
+            sources:
+              - configMap: {name: sandbox-rollout-ca, optional: true}
         - name: tmp
           emptyDir: {}
 ---
@@ -280,6 +282,4 @@ metadata:
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels:
-      app: sandbox-rollout
+  selector: {matchExpressions: [{key: app, operator: In, values: [sandbox-rollout, sandbox-rollout-shard]}]}

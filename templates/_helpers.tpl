@@ -143,3 +143,45 @@ securityContext:
 {{- define "sandbox-rollout.hasModule" -}}
 {{ if has (last .) (dig "enabledModules" list ((first .).Values.global | default dict)) }}true{{ end }}
 {{- end }}
+
+{{- define "sandbox-rollout.rulesTo.view" -}}
+- apiGroups: [sandbox.deckhouse.io]
+  resources: [poolrollouts, poolpolicies]
+  verbs: [get, list, watch]
+{{- end }}
+
+{{- /* Only the spec can be steered: the status is a subresource, and stays the module's. */}}
+{{- define "sandbox-rollout.rulesTo.edit" -}}
+- apiGroups: [sandbox.deckhouse.io]
+  resources: [poolrollouts]
+  verbs: [patch, update]
+- apiGroups: [sandbox.deckhouse.io]
+  resources: [poolpolicies]
+  verbs: [create, update, patch, delete]
+{{- end }}
+
+{{- /* Selects the Pods of the default operator and of the shards. */}}
+{{- define "sandbox-rollout.allOperators" -}}
+{matchExpressions: [{key: app, operator: In, values: [sandbox-rollout, sandbox-rollout-shard]}]}
+{{- end }}
+
+{{- /* The operator's variables, as JSON. On Deckhouse they are the cluster's proxy, which nothing inside the cluster goes through. */}}
+{{- define "sandbox-rollout.env" -}}
+{{- $env := .Values.env | default list }}
+{{- $cluster := dig "clusterConfiguration" dict (.Values.global | default dict) | default dict }}
+{{- if and (include "sandbox-rollout.onDeckhouse" .) $cluster.proxy }}
+{{- $direct := list "127.0.0.1" "169.254.169.254" "169.254.170.23" ".svc" ".d8-monitoring" $cluster.clusterDomain $cluster.podSubnetCIDR $cluster.serviceSubnetCIDR }}
+{{- $direct = concat $direct ($cluster.proxy.noProxy | default list) | compact | join "," }}
+{{- range $name, $value := dict "HTTP_PROXY" $cluster.proxy.httpProxy "HTTPS_PROXY" $cluster.proxy.httpsProxy "NO_PROXY" $direct }}
+{{- if $value }}{{ $env = append $env (dict "name" $name "value" (replace "$" "$$" $value)) }}{{ end }}
+{{- end }}
+{{- end }}
+{{- toJson $env }}
+{{- end }}
+
+{{- /* The authorities that Deckhouse knows for its own registry and the module's. */}}
+{{- define "sandbox-rollout.registryCA" -}}
+{{- if include "sandbox-rollout.onDeckhouse" . }}
+{{- list (dig "modulesImages" "registry" "CA" "" .Values.global) (dig "registry" "ca" "" .Values.sandboxRollout) | compact | join "\n" }}
+{{- end }}
+{{- end }}

@@ -38,9 +38,7 @@ metadata:
   namespace: {{ $namespace }}
   labels: {{ include "sandbox-rollout.monitoringLabels" (list . (dict "prometheus" "main")) }}
 spec:
-  selector:
-    matchLabels:
-      app: sandbox-rollout
+  selector: {{ include "sandbox-rollout.allOperators" . }}
   podMetricsEndpoints:
     - port: metrics
       path: /metrics

@@ -7,9 +7,7 @@ metadata:
   namespace: {{ include "sandbox-rollout.namespace" . }}
   labels: {{ include "sandbox-rollout.labels" . }}
 spec:
-  podSelector:
-    matchLabels:
-      app: sandbox-rollout
+  podSelector: {{ include "sandbox-rollout.allOperators" . }}
   policyTypes: [Ingress]
   ingress:
     - from:

@@ -7,6 +7,9 @@
 {{- /* The default operator has no shard's name. */}}
 {{- range $shard := concat (list ($internal.shard | default "")) ($settings.shards | default list) | uniq }}
 {{- $name := printf "sandbox-rollout-shard-%s" $shard | trimSuffix "-shard-" }}
+{{- /* No Deployment's selector matches another's Pods. */}}
+{{- $selector := dict "app" "sandbox-rollout" }}
+{{- if $shard }}{{ $selector = dict "app" "sandbox-rollout-shard" "sandbox.deckhouse.io/shard" (toString $shard) }}{{ end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -18,18 +21,10 @@ spec:
   replicas: {{ include "sandbox-rollout.replicas" $ }}
   revisionHistoryLimit: 2
   selector:
-    matchLabels:
-      app: sandbox-rollout
-      {{- if $shard }}
-      sandbox.deckhouse.io/shard: {{ quote $shard }}
-      {{- end }}
+    matchLabels: {{ toJson $selector }}
   template:
     metadata:
-      labels:
-        app: sandbox-rollout
-        {{- if $shard }}
-        sandbox.deckhouse.io/shard: {{ quote $shard }}
-        {{- end }}
+      labels: {{ merge dict $selector ($.Values.podLabels | default dict) | toJson }}
     spec:
       {{- include "sandbox-rollout.pod" $ | nindent 6 }}
       topologySpreadConstraints:
@@ -37,16 +32,15 @@ spec:
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
-            matchLabels:
-              app: sandbox-rollout
-              {{- if $shard }}
-              sandbox.deckhouse.io/shard: {{ quote $shard }}
-              {{- end }}
+            matchLabels: {{ toJson $selector }}
       containers:
         - name: operator
           {{- include "sandbox-rollout.container" $ | nindent 10 }}
           args: [start, --namespace, {{ $namespace }}, --listen, ":9650"{{ if ne $mode "manifests" }}, --platform={{ $mode }}{{ end }}
             {{- with $shard }}, --shard, {{ quote . }}{{ end }}{{ with $.Values.watchNamespaces }}, --watch-namespaces, {{ join "," . | quote }}{{ end }}]
+          {{- with include "sandbox-rollout.env" $ | fromJsonArray }}
+          env: {{ toJson . }}
+          {{- end }}
           ports:
             - {name: metrics, containerPort: 9650}
           livenessProbe:
@@ -59,7 +53,15 @@ spec:
             timeoutSeconds: 5
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            - {name: authorities, mountPath: /etc/ssl/certs, readOnly: true}
       volumes:
+        - name: authorities
+          projected:
+            sources:
+              - configMap: {name: sandbox-rollout-ca, optional: true}
+              {{- if include "sandbox-rollout.registryCA" $ }}
+              - configMap: {name: sandbox-rollout-registry-ca}
+              {{- end }}
         - name: tmp
           emptyDir: {}
 {{- if include "sandbox-rollout.hasModule" (list $ "vertical-pod-autoscaler") }}
@@ -93,8 +95,6 @@ metadata:
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels:
-      app: sandbox-rollout
+  selector: {{ include "sandbox-rollout.allOperators" . }}
 {{- end }}
 {{- end }}

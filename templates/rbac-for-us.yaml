@@ -11,6 +11,9 @@ metadata:
   name: sandbox-rollout
   namespace: {{ $namespace }}
   labels: {{ include "sandbox-rollout.labels" . }}
+  {{- with .Values.serviceAccountAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -76,7 +79,7 @@ rules:
     resources: [runtimeclasses]
     verbs: [get]
   - apiGroups: [argoproj.io]
-    resources: [analysistemplates, clusteranalysistemplates]
+    resources: [analysistemplates, clusteranalysistemplates, applicationsets]
     verbs: [get]
   # Only an Application that names the pool in an annotation is written.
   - apiGroups: [argoproj.io]

@@ -22,6 +22,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/lease"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/ownnamespace"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/controller"
 )
@@ -77,7 +78,7 @@ func cleanUp(ctx context.Context, log *slog.Logger) (err error) {
 	const namespace = v1alpha1.DefaultNamespace
 	timedOut := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, podLimit, true, func(ctx context.Context) (bool, error) {
 		var pods corev1.PodList
-		err := c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName})
+		err := c.List(ctx, &pods, client.InNamespace(namespace), lease.Operators())
 		return err == nil && len(pods.Items) == 0, nil
 	})
 	if timedOut != nil {

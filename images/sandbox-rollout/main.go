@@ -1,4 +1,6 @@
 // Command sandbox-rollout is the operator.
+//
+//go:debug x509usefallbackroots=1
 package main
 
 import (
@@ -16,7 +18,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	_ "golang.org/x/crypto/x509roots/fallback" // The image has no certificates of its own.
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 	"k8s.io/klog/v2"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -34,6 +35,7 @@ func main() {
 	libraries := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	klog.SetLogger(libraries)
 	runtimelog.SetLogger(libraries)
+	trustPublicAuthorities()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := command(os.Stdout, log).ExecuteContext(ctx)

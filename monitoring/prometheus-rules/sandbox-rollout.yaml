@@ -228,7 +228,7 @@
         description: |
           Rollouts go on, and the notifications wait.
 
-          1. Read the cause: `kubectl -n d8-sandbox-rollout logs -l app=sandbox-rollout | grep notification`
+          1. Read the cause: `kubectl -n d8-sandbox-rollout logs -l 'app in (sandbox-rollout, sandbox-rollout-shard)' | grep notification`
           2. Correct the `url`: `kubectl -n d8-sandbox-rollout edit secret {{ $labels.secret }}`
     - alert: SandboxImageFollowStalled
       expr: max by (setting) (d8_sandbox_rollout_follow_failing) == 1
@@ -275,7 +275,7 @@
           No lock is being kept true: an open one may hide stale sandboxes.
 
           1. Find those that do: `kubectl sandbox-rollout check -A`
-          2. Look at the operator: `kubectl -n d8-sandbox-rollout get pods` and `kubectl -n d8-sandbox-rollout logs -l app=sandbox-rollout`
+          2. Look at the operator: `kubectl -n d8-sandbox-rollout get pods` and `kubectl -n d8-sandbox-rollout logs -l 'app in (sandbox-rollout, sandbox-rollout-shard)'`
           3. On Deckhouse, if there are none: `kubectl get module sandbox-rollout` and `kubectl -n d8-system logs deploy/deckhouse`
     - alert: SandboxRolloutHooksFailing
       expr: sum(increase(addon_operator_module_hook_errors_total{module="sandbox-rollout"}[5m]) or increase(deckhouse_module_hook_errors_total{module="sandbox-rollout"}[5m])) > 0
@@ -290,5 +290,5 @@
         description: |
           While they do, no lock is being kept true.
 
-          1. Read the error: `kubectl -n d8-sandbox-rollout logs -l app=sandbox-rollout`
+          1. Read the error: `kubectl -n d8-sandbox-rollout logs -l 'app in (sandbox-rollout, sandbox-rollout-shard)'`
           2. Find the pools that hand out stale sandboxes meanwhile: `kubectl sandbox-rollout check -A`

@@ -6,11 +6,8 @@ metadata:
   annotations:
     user-authz.deckhouse.io/access-level: User
 rules:
-  - apiGroups: [sandbox.deckhouse.io]
-    resources: [poolrollouts, poolpolicies]
-    verbs: [get, list, watch]
+  {{- include "sandbox-rollout.rulesTo.view" . | nindent 2 }}
 ---
-# Only the spec can be steered: the status is a subresource, and stays the module's.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -19,12 +16,7 @@ metadata:
   annotations:
     user-authz.deckhouse.io/access-level: Editor
 rules:
-  - apiGroups: [sandbox.deckhouse.io]
-    resources: [poolrollouts]
-    verbs: [patch, update]
-  - apiGroups: [sandbox.deckhouse.io]
-    resources: [poolpolicies]
-    verbs: [create, update, patch, delete]
+  {{- include "sandbox-rollout.rulesTo.edit" . | nindent 2 }}
 ---
 # For `check`, `diff`, `claims`, `images` and `status --wait`. Bind it in a tenant's namespace. It is not
 # part of `view`, because it shows whole templates, with whatever their variables hold.

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/cluster/kube"
@@ -49,4 +51,10 @@ func Leads(ctx context.Context, c *kube.Client, namespace, shard string) (leads,
 	time.Sleep(RenewPeriod + time.Second)
 	later, err := c.Find(ctx, Kind, namespace, Name(shard))
 	return later != nil && later.GetResourceVersion() != lease.GetResourceVersion(), later != nil, err
+}
+
+// Operators selects the Pods of the default operator and of the shards.
+func Operators() client.ListOption {
+	selector, _ := labels.Parse("app in (" + v1alpha1.ModuleName + ", " + v1alpha1.ModuleName + "-shard)") // It is constant.
+	return client.MatchingLabelsSelector{Selector: selector}
 }

@@ -118,6 +118,11 @@ func TestEachShardIsADeploymentOfItsOwn(t *testing.T) {
 		assert.Contains(t, objects, "VerticalPodAutoscaler sandbox-rollout-shard-"+shard)
 	}
 	assert.NotContains(t, fmt.Sprint(objects["Deployment sandbox-rollout"]), "shard")
+	ofShard := tree.Object(objects["Deployment sandbox-rollout-shard-east"].Object, "spec", "template", "metadata", "labels")
+	assert.NotEqual(t, tree.Text(objects["Deployment sandbox-rollout"].Object, "spec", "selector", "matchLabels", "app"), ofShard["app"])
+	for _, all := range []string{"PodMonitor", "PodDisruptionBudget", "NetworkPolicy"} {
+		assert.Contains(t, fmt.Sprint(objects[all+" sandbox-rollout"].Object["spec"]), "values:[sandbox-rollout "+tree.Text(ofShard["app"])+"]")
+	}
 
 	text, err := Manifests(Install{Namespace: "ours", Shard: "east"}, "image")
 	require.NoError(t, err)
@@ -142,6 +147,31 @@ func TestANarrowInstallHasNoClusterWideRightsOnSecretsJobsOrExec(t *testing.T) {
 	assert.ErrorContains(t, Install{Namespace: "ours", Shard: "east", WatchNamespaces: roles}.Check(), "drop one of the two")
 }
 
+func TestOnDeckhouseTheOperatorGetsTheClustersProxyAndItsRegistrysAuthority(t *testing.T) {
+	objects := rendered(t, `{global: {modulesImages: {digests: {sandboxRollout: {sandboxRollout: "sha256:1"}}}, clusterConfiguration:
+		{clusterDomain: cluster.local, serviceSubnetCIDR: 10.0.0.0/16, proxy: {httpsProxy: "http://u:$(p)@proxy:3128", noProxy: [git.corp]}}},
+		sandboxRollout: {registry: {base: example.com/modules, ca: "PEM\nTEXT"}}}`)
+	pod := tree.Object(objects["Deployment sandbox-rollout"].Object, "spec", "template", "spec")
+	env := tree.Objects(tree.Objects(pod, "containers")[0], "env")
+	require.Len(t, env, 2)
+	assert.Equal(t, tree.Map{"name": "HTTPS_PROXY", "value": "http://u:$$(p)@proxy:3128"}, env[0])
+	assert.Contains(t, env[1]["value"], ",cluster.local,10.0.0.0/16,git.corp")
+	assert.Equal(t, "PEM\nTEXT", tree.Text(objects["ConfigMap sandbox-rollout-registry-ca"].Object, "data", "deckhouse-registry.crt"))
+	assert.Contains(t, fmt.Sprint(pod["volumes"]), "sandbox-rollout-registry-ca")
+}
+
+func TestEachOfDeckhousesRoleModelsGetsOnlyItsOwnRoles(t *testing.T) {
+	const before, since = "ClusterRole d8:use:capability:module:sandbox-rollout:edit", "ClusterRole d8:namespace-capability:sandbox-rollout:edit"
+	for version, want := range map[string]string{"v1.77.5": before, "v1.78.0-rc.1": since, "dev": since} {
+		objects := onDeckhouse(t, "deckhouseVersion: "+version, "")
+		assert.Equal(t, []bool{want == before, want == since}, []bool{objects[before] != nil, objects[since] != nil}, version)
+		assert.Equal(t, objects["ClusterRole d8:sandbox-rollout:edit"].Object["rules"], objects[want].Object["rules"])
+	}
+	assert.Subset(t, onDeckhouse(t, "", "")["ClusterRole d8:system-capability:sandbox-rollout:view"].GetLabels(), map[string]string{
+		"rbac.deckhouse.io/kind": "capability", "rbac.deckhouse.io/scope": "system", "rbac.deckhouse.io/aggregate-to-cluster-as": "viewer",
+	})
+}
+
 func TestOnDeckhouseADisableKeepsTheNamespace(t *testing.T) {
 	assert.Equal(t, "keep", onDeckhouse(t, "", "")["Namespace d8-sandbox-rollout"].GetAnnotations()["helm.sh/resource-policy"])
 }
@@ -150,7 +180,7 @@ func TestOnDeckhouseOnlyItsMonitoringReachesTheMetrics(t *testing.T) {
 	objects := onDeckhouse(t, "", "")
 	require.Contains(t, objects, "NetworkPolicy sandbox-rollout")
 	policy, pod := objects["NetworkPolicy sandbox-rollout"].Object, tree.Object(objects["Deployment sandbox-rollout"].Object, "spec", "template")
-	assert.Equal(t, tree.Object(pod, "metadata", "labels"), tree.Object(policy, "spec", "podSelector", "matchLabels"))
+	assert.Contains(t, tree.Objects(policy, "spec", "podSelector", "matchExpressions")[0]["values"], tree.Text(pod, "metadata", "labels", "app"))
 	rule, container := tree.Objects(policy, "spec", "ingress")[0], tree.Objects(pod, "spec", "containers")[0]
 	assert.Contains(t, fmt.Sprint(rule["from"]), "d8-monitoring")
 	assert.Equal(t, tree.Objects(container, "ports")[0]["containerPort"], tree.Objects(rule, "ports")[0]["port"])

@@ -82,7 +82,7 @@ func stopOperator(ctx context.Context, c *kube.Client, namespace string) error {
 	}
 	err = wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		var pods corev1.PodList
-		err := c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": v1alpha1.ModuleName})
+		err := c.List(ctx, &pods, client.InNamespace(namespace), lease.Operators())
 		if err != nil || len(pods.Items) > 0 {
 			return false, err
 		}
