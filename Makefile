@@ -1,8 +1,8 @@
 # Go and make are all that these need. docs/development.md says what each is for.
 
-# Every build uses the same flags, so that all share Go's cache.
+# Every build uses the same flags, so that all share Go's cache. No program keeps its debug information, so none is made.
 export CGO_ENABLED := 0
-export GOFLAGS := -trimpath -buildvcs=false
+export GOFLAGS := -trimpath -buildvcs=false -gcflags=all=-dwarf=false
 
 VERSION ?= v$(shell sed -n 's/^version: //p' Chart.yaml)
 CHANNEL ?= alpha

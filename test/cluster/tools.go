@@ -39,6 +39,7 @@ func NewTools(progress io.Writer) (*Tools, error) {
 const kubernetesFlags = " -X k8s.io/component-base/version.gitVersion=v1.37.2 -X k8s.io/component-base/version.gitMajor=1 -X k8s.io/component-base/version.gitMinor=37"
 
 // A program comes from conda-forge if it has packages there and micromamba is present, and else from a module under tools/.
+// kwok is in agent-sandbox's module, so that their Kubernetes libraries are compiled once.
 var programs = map[string]struct{ module, pkg, conda string }{
 	"etcd":                    {"kubernetes", "go.etcd.io/etcd/server/v3", "etcd=3.4.16"},
 	"kube-apiserver":          {"kubernetes", "k8s.io/kubernetes/cmd/kube-apiserver", "kubernetes-server=1.34.3"},
@@ -50,7 +51,7 @@ var programs = map[string]struct{ module, pkg, conda string }{
 	"golangci-lint":           {"golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", "golangci-lint=2.12.2"},
 	"helm":                    {"helm", "helm.sh/helm/v4/cmd/helm", "kubernetes-helm=4.2.0"},
 	"gitea":                   {"", "", "gitea=1.25.5"},
-	"kwok":                    {"kwok", "sigs.k8s.io/kwok/cmd/kwok", ""},
+	"kwok":                    {"agent-sandbox", "sigs.k8s.io/kwok/cmd/kwok", ""},
 	"agent-sandbox":           {"agent-sandbox", "sigs.k8s.io/agent-sandbox/cmd/agent-sandbox-controller", ""},
 	"agent-sandbox-oldest":    {"agent-sandbox-oldest", "sigs.k8s.io/agent-sandbox/cmd/agent-sandbox-controller", ""},
 	"argo-rollouts":           {"argo-rollouts", "github.com/argoproj/argo-rollouts/cmd/rollouts-controller", ""},
@@ -116,7 +117,7 @@ func (t *Tools) Make(ctx context.Context, arguments ...string) error {
 // goCommand uses the Makefile's flags, so that all builds share Go's cache.
 func goCommand(ctx context.Context, dir string, arguments ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, "go", arguments...)
-	command.Dir, command.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-trimpath -buildvcs=false")
+	command.Dir, command.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-trimpath -buildvcs=false -gcflags=all=-dwarf=false")
 	return command
 }
 
@@ -179,10 +180,12 @@ const (
 )
 
 // Released returns a folder with a release's source, and its programs in bin/. It needs the repository's history.
-// It is built with this checkout's libraries, which Go has compiled already.
+// It is built with this checkout's libraries, which Go has compiled already, and one that only it needs.
 func (t *Tools) Released(ctx context.Context, commit string) (string, error) {
 	return t.cached(ctx, "released-"+commit, "building release "+commit, func(dir string) *exec.Cmd {
-		const script = `mkdir "$0" && git archive --output "$0/source.tar" "$1" && tar -C "$0" -xf "$0/source.tar" && cp go.mod go.sum "$0" && make -C "$0" build`
+		const script = `mkdir "$0" && git archive --output "$0/source.tar" "$1" && tar -C "$0" -xf "$0/source.tar" && cp go.mod go.sum "$0" &&
+			go -C "$0" get github.com/jenkins-x/go-scm/scm/driver/gitea@v1.17.2 github.com/jenkins-x/go-scm/scm/driver/github@v1.17.2 \
+				github.com/jenkins-x/go-scm/scm/driver/gitlab@v1.17.2 && make -C "$0" build`
 		command := exec.CommandContext(ctx, "sh", "-c", script, dir, commit)
 		command.Dir = t.Root
 		return command
