@@ -93,17 +93,28 @@ func (r replacer) slide(s slid) {
 	// A window that has shrunk has no room until its excess is gone.
 	excess := len(freed) - len(aside)
 	for _, member := range s.Delete {
-		r.out.move(Delete, member)
 		switch {
 		case !member.SetAside():
+			r.out.move(Delete, member)
 		case excess > 0:
+			r.out.move(Delete, member)
 			excess--
+		case r.canStayFor(member, aside[0]):
+			r.out.move(Delete, aside[0])
+			aside = aside[1:]
 		default:
+			r.out.move(Delete, member)
 			r.out.move(SetAside, aside[0])
 			aside = aside[1:]
 		}
 	}
 	r.out.move(SetAside, aside...)
+}
+
+// canStayFor reports whether a member that is set aside may stay so, while the next is deleted straight from its slot.
+// That leaves the same pool with one write less. A renewal must take the oldest first, and a terminating member holds its slot.
+func (r replacer) canStayFor(aside, next Member) bool {
+	return aside.Ready && aside.Fingerprint == next.Fingerprint && !next.HasFinalizer && r.state != record.Renewing
 }
 
 // putBack returns every member that was set aside to its slot.

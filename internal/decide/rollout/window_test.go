@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
 
@@ -47,5 +48,29 @@ func TestSlide(t *testing.T) {
 			}
 			assert.Equal(t, c.want, strings.Join(got, " "))
 		})
+	}
+}
+
+func TestAMemberStaysAsideWhereThatLeavesTheSamePool(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(p *pool, aside, next *Member)
+		writes int
+	}{
+		"two that are alike": {func(*pool, *Member, *Member) {}, 1},
+		"it is not Ready":    {func(_ *pool, aside, _ *Member) { aside.Ready = false }, 2},
+		"it is older":        {func(_ *pool, aside, _ *Member) { aside.Fingerprint = "older" }, 2},
+		"the next lingers":   {func(_ *pool, _, next *Member) { next.HasFinalizer = true }, 2},
+		"a renewal":          {func(p *pool, _, _ *Member) { p.state = record.Renewing }, 2},
+	} {
+		aside := Member{Sandbox: &snapshot.Sandbox{Ready: true, Slot: v1alpha1.SetAsideValue}}
+		next := Member{Sandbox: &snapshot.Sandbox{Ready: true}}
+		r := replacer{pool: &pool{state: record.Rolling}, out: &output{}}
+		c.change(r.pool, &aside, &next)
+		r.slide(slid{Delete: []Member{aside}, SetAside: []Member{next}})
+		want := []Action{MoveMember{Verb: Delete, Sandbox: aside.Sandbox}, MoveMember{Verb: SetAside, Sandbox: next.Sandbox}}
+		if c.writes == 1 {
+			want = []Action{MoveMember{Verb: Delete, Sandbox: next.Sandbox}}
+		}
+		assert.Equal(t, want, r.out.moves, name)
 	}
 }
