@@ -114,10 +114,12 @@ func (t *Tools) Make(ctx context.Context, arguments ...string) error {
 	return t.run("make "+strings.Join(arguments, " "), command)
 }
 
-// goCommand uses the Makefile's flags, so that all builds share Go's cache.
+// goFlags are the Makefile's, so that all builds share Go's cache.
+const goFlags = "-trimpath -buildvcs=false -gcflags=all=-dwarf=false"
+
 func goCommand(ctx context.Context, dir string, arguments ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, "go", arguments...)
-	command.Dir, command.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-trimpath -buildvcs=false -gcflags=all=-dwarf=false")
+	command.Dir, command.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS="+goFlags)
 	return command
 }
 
@@ -185,8 +187,8 @@ func (t *Tools) Released(ctx context.Context, commit string) (string, error) {
 	return t.cached(ctx, "released-"+commit, "building release "+commit, func(dir string) *exec.Cmd {
 		const script = `mkdir "$0" && git archive --output "$0/source.tar" "$1" && tar -C "$0" -xf "$0/source.tar" && cp go.mod go.sum "$0" &&
 			go -C "$0" get github.com/jenkins-x/go-scm/scm/driver/gitea@v1.17.2 github.com/jenkins-x/go-scm/scm/driver/github@v1.17.2 \
-				github.com/jenkins-x/go-scm/scm/driver/gitlab@v1.17.2 && make -C "$0" build`
-		command := exec.CommandContext(ctx, "sh", "-c", script, dir, commit)
+				github.com/jenkins-x/go-scm/scm/driver/gitlab@v1.17.2 && make -C "$0" build GOFLAGS="$2"`
+		command := exec.CommandContext(ctx, "sh", "-c", script, dir, commit, goFlags)
 		command.Dir = t.Root
 		return command
 	})
