@@ -24,14 +24,13 @@ const (
 // method is a way to get a pool's members onto an edited template, and what came of it.
 type method struct {
 	name, colour string
-	rounds       int
 	// prepare runs before the pool exists, and replace after the edit. Either may be nil.
 	prepare func(pool *unstructured.Unstructured)
 	replace func(namespace string)
 
 	served []scene.Served
 	fewest int
-	// ready is the first round's Ready members, by the time since the edit.
+	// ready is the Ready members, by the time since the edit.
 	ready []point
 }
 
@@ -41,25 +40,21 @@ func (b bench) claims() {
 		"The methods take turns. Latency is from creating the claim until its sandbox is Ready; a cold start is one that waited for a boot.",
 		claimsReplicas, claimEvery, lead, window)
 	methods := []*method{
-		{name: "left alone", colour: "#8c8c8c", rounds: 6},
-		{name: "sandbox-rollout", colour: "#0072b2", rounds: 6, prepare: func(pool *unstructured.Unstructured) {
+		{name: "left alone", colour: "#8c8c8c"},
+		{name: "sandbox-rollout", colour: "#0072b2", prepare: func(pool *unstructured.Unstructured) {
 			b.Configure(scene.YAML("pools: [{namespace: %s, name: pool}]", pool.GetNamespace()))
 		}},
-		{name: "delete-first", colour: "#009e73", rounds: 1, replace: b.deleteFirst},
-		{name: "scale-to-zero", colour: "#e69f00", rounds: 1, replace: b.scaleToZero},
-		{name: "Recreate", colour: "#d55e00", rounds: 1, prepare: func(pool *unstructured.Unstructured) { scene.Recreating(pool) }},
+		{name: "delete-first", colour: "#009e73", replace: b.deleteFirst},
+		{name: "scale-to-zero", colour: "#e69f00", replace: b.scaleToZero},
+		{name: "Recreate", colour: "#d55e00", prepare: func(pool *unstructured.Unstructured) { scene.Recreating(pool) }},
 	}
-	for round := range methods[0].rounds {
-		for i, m := range methods {
-			if round < m.rounds {
-				b.underClaims(m, fmt.Sprintf("claims-%d-%d", i, round))
-			}
-		}
+	for i, m := range methods {
+		b.underClaims(m, fmt.Sprint("claims-", i))
 	}
-	b.say("%-18s%-14s%-14s%-10s%-10s%s", "method", "fewest Ready", "cold starts", "p50", "p99", "p99 against left alone")
+	b.say("%-18s%-14s%-14s%-10s%s", "method", "fewest Ready", "cold starts", "p50", "the slowest")
 	for _, m := range methods {
-		b.say("%-18s%-14d%-14s%-10s%-10s%.2f", m.name, m.fewest, fmt.Sprintf("%d of %d", scene.Cold(m.served), len(m.served)),
-			m.latency(50), m.latency(99), m.latency(99).Seconds()/methods[0].latency(99).Seconds())
+		b.say("%-18s%-14d%-14s%-10s%s", m.name, m.fewest, fmt.Sprintf("%d of %d", scene.Cold(m.served), len(m.served)),
+			m.latency(50), m.latency(100))
 	}
 	if b.Err() == nil {
 		b.Must(plot(filepath.Join(b.Root, "docs", "ready.svg"), methods))
@@ -93,15 +88,10 @@ func (b bench) underClaims(m *method, namespace string) {
 		m.replace(namespace)
 	}
 	b.Sleep(time.Until(edit.Add(window)))
-	first := m.served == nil
-	if m.served = append(m.served, stop()...); first {
-		m.fewest = claimsReplicas
-	}
+	m.served, m.fewest = stop(), claimsReplicas
 	for _, sample := range b.Record().Timelines[types.NamespacedName{Namespace: namespace, Name: "pool"}] {
 		if since := sample.At.Sub(edit); since >= -lead && since <= window {
-			if m.fewest = min(m.fewest, sample.Ready); first {
-				m.ready = append(m.ready, point{since, sample.Ready})
-			}
+			m.fewest, m.ready = min(m.fewest, sample.Ready), append(m.ready, point{since, sample.Ready})
 		}
 	}
 }

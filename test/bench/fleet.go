@@ -77,12 +77,15 @@ func (b bench) fleet(pools int) {
 	b.Record()
 }
 
+// settling is the time that the last writes get once every pool is Steady.
+const settling = 5 * time.Second
+
 func (b bench) awaitSteady(pools int) {
 	b.Until("every pool to be Steady", time.Second, func() bool {
 		values, _ := b.Operator.Series(b.Ctx, publish.MetricPrefix+"phase", `phase="Steady"`) // It may still be starting.
 		return len(values) == pools
 	})
-	b.Sleep(5 * time.Second)
+	b.Sleep(settling)
 }
 
 func (b bench) process() procfs.Proc {
@@ -94,16 +97,17 @@ func (b bench) process() procfs.Proc {
 	return process
 }
 
-// cpuOver includes the processes that the operator starts.
+// cpuSeconds includes the processes that the operator starts.
+func (b bench) cpuSeconds() float64 {
+	stat, err := b.process().Stat()
+	b.Must(err)
+	return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/100
+}
+
 func (b bench) cpuOver(do func()) float64 {
-	used := func() float64 {
-		stat, err := b.process().Stat()
-		b.Must(err)
-		return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/100
-	}
-	before := used()
+	before := b.cpuSeconds()
 	took := timed(do)
-	return 100 * (used() - before) / took.Seconds()
+	return 100 * (b.cpuSeconds() - before) / took.Seconds()
 }
 
 func (b bench) memory() string {

@@ -30,6 +30,7 @@ var benchmarks = []struct {
 	{name: "roll", run: func(b bench) { b.roll(12, 200) }},
 	{name: "roll-released", run: bench.rollAgainstRelease},
 	{name: "claims", run: bench.claims},
+	{name: "claim-latency", run: bench.claimLatency},
 	{name: "canary", run: bench.canary},
 	{name: "blue-green", run: bench.blueGreen},
 	{name: "fleet-1000", run: func(b bench) { b.fleet(50) }},
@@ -44,17 +45,22 @@ var benchmarks = []struct {
 // The operators that are compared.
 const thisCheckout, released = "this checkout", "release " + cluster.LastRelease
 
-// startOperator serves profiles of this checkout's on the address in BENCH_PROFILE, if that is set.
+// startOperator serves its profiles on the address in BENCH_PROFILE, if that is set.
 func (b bench) startOperator(which string) {
-	var options cluster.OperatorOptions
-	if which == released {
-		dir, err := b.Released(b.Ctx, cluster.LastRelease)
-		b.Must(err)
-		options.Binary = filepath.Join(dir, "bin", "sandbox-rollout")
-	} else if address := os.Getenv("BENCH_PROFILE"); address != "" {
+	options := b.optionsOf(which)
+	if address := os.Getenv("BENCH_PROFILE"); address != "" {
 		options.Flags = []string{"--profile", address}
 	}
 	b.RunOperator(options)
+}
+
+func (b bench) optionsOf(operator string) (options cluster.OperatorOptions) {
+	if operator == released {
+		dir, err := b.Released(b.Ctx, cluster.LastRelease)
+		b.Must(err)
+		options.Binary = filepath.Join(dir, "bin", "sandbox-rollout")
+	}
+	return options
 }
 
 func main() {

@@ -125,9 +125,9 @@ func (b bench) rollBare(namespace, revision string) {
 				}
 				return ready > done
 			})
-			b.Must(b.Client.Delete(b.Ctx, old[done].DeepCopy()))
-		}
-		if i < len(old) {
+			// Those that are set aside go last.
+			b.Must(b.Client.Delete(b.Ctx, old[i%len(old)].DeepCopy()))
+		} else {
 			b.Must(b.Client.Patch(b.Ctx, old[i].DeepCopy(), aside))
 		}
 	}

@@ -44,16 +44,20 @@ func (b bench) scale(pools int) {
 
 	for _, operator := range []string{thisCheckout, released} {
 		b.say("%s", operator)
-		b.say("  from its start until every pool is Steady: %s", timed(func() {
+		start := timed(func() {
 			b.startOperator(operator)
 			b.Configure(scene.YAML("pools: [{selector: {}}]"))
 			b.awaitSteady(pools)
-		}).Round(time.Second))
+		}) - settling
+		b.say("  from its start until every pool is Steady: %s, with %.1f s of CPU; memory %s", start.Round(time.Second), b.cpuSeconds(), b.memory())
 		b.say("  idle: CPU %.1f%%; memory %s", b.cpuOver(func() { b.Sleep(period) }), b.memory())
 
 		stop := b.claimAt(sandboxes, 20)
 		b.say("  20 claims a second: CPU %.1f%%", b.cpuOver(func() { b.Sleep(period) }))
+		b.say("  and a template edit a second: CPU %.1f%%", b.cpuOver(b.editAndRevert))
 		stop()
+		b.awaitSteady(pools)
+		locks.Clear()
 
 		var latencies []time.Duration
 		stop = b.claimAt(sandboxes, 100)
@@ -67,9 +71,29 @@ func (b bench) scale(pools int) {
 			b.edit(pool, "r0")
 		}
 		b.awaitSteady(pools)
-		b.editAll(locks, pools)
+		b.editAll(locks, pools-1)
 		b.say("  memory %s", b.memory())
+		b.changeLeader(operator, locks, pools-1)
 		b.reset(pools)
+	}
+}
+
+// editAndRevert makes an edit a second. Each sets a quarter of its pool aside, or puts that back.
+func (b bench) editAndRevert() {
+	for _, revision := range []string{"r1", "r0"} {
+		for pool := range editedPools {
+			b.Sleep(time.Until(b.edit(pool, revision).Add(time.Second)))
+		}
+	}
+}
+
+// changeLeader kills the leader beside a standby, and edits a template at once.
+func (b bench) changeLeader(operator string, locks *sync.Map, pool int) {
+	leader := b.Operator
+	b.RunOperator(b.optionsOf(operator))
+	if b.Err() == nil {
+		leader.Stop(syscall.SIGKILL)
+		b.say("  from the leader's death until an edit locks: %s", b.lockLatencyOf(locks, pool, b.edit(pool, "r2")).Round(100*time.Millisecond))
 	}
 }
 
@@ -87,6 +111,13 @@ func (b bench) fillFleet(pools int) *direct {
 	}
 	sandboxes := newDirect(b, template)
 	sandboxes.fill(pools, largePool)
+	// The API server has to read them all first, which would count as the first operator's start.
+	b.Until("the API server's cache", time.Second, func() bool {
+		list := kube.List(agentsandbox.Sandbox)
+		namespace, _ := fleetPool(pools - 1)
+		err := b.Client.List(b.Ctx, list, client.InNamespace(namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+		return err == nil && len(list.Items) == poolsPerNamespace*largePool
+	})
 	return sandboxes
 }
 
