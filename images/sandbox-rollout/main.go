@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -36,6 +37,10 @@ func main() {
 	klog.SetLogger(libraries)
 	runtimelog.SetLogger(libraries)
 	trustPublicAuthorities()
+	if os.Getenv("GOGC") == "" {
+		// The heap is mostly rows that stay. Go's default would let it grow to twice their size.
+		debug.SetGCPercent(50)
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := command(os.Stdout, log).ExecuteContext(ctx)

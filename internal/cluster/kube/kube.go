@@ -3,6 +3,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -49,6 +50,7 @@ func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 	config.WarningHandler = rest.NoWarnings{}
+	config.UserAgent = cmp.Or(config.UserAgent, rest.DefaultKubernetesUserAgent())
 	scheme := runtime.NewScheme()
 	builder := runtime.SchemeBuilder{
 		corev1.AddToScheme, appsv1.AddToScheme, networkingv1.AddToScheme, nodev1.AddToScheme, v1alpha1.AddToScheme,
@@ -56,7 +58,14 @@ func New(config *rest.Config) (*Client, error) {
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
-	inner, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
+	connection, err := rest.HTTPClientFor(config)
+	var inner client.WithWatch
+	if err == nil {
+		inner, err = client.NewWithWatch(config, client.Options{Scheme: scheme, HTTPClient: connection})
+	}
+	if err == nil {
+		inner, err = decodingOnce(inner, config, connection)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("making a client for %s: %w", config.Host, err)
 	}

@@ -6,9 +6,11 @@ import (
 	"unique"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/lru"
 
 	"github.com/sandbox-rollout/sandbox-rollout/api/v1alpha1"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/checksum"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/clip"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/revision"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/tree"
@@ -43,6 +45,8 @@ type Sandbox struct {
 	// Gated is true while a scheduling gate holds its Pod, as in the queue of a batch scheduler.
 	Gated bool
 	Lent  bool
+	// HasFinalizer is true for one that would stay for a while after its deletion.
+	HasFinalizer bool
 	// Ownerless is true after a delete that orphaned it.
 	Ownerless bool
 }
@@ -76,6 +80,7 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 		Lent:      slices.Contains(object.GetFinalizers(), v1alpha1.LentFinalizer),
 		Ownerless: len(owners) == 0,
 	}
+	row.HasFinalizer = len(object.GetFinalizers()) > 0
 	for _, owner := range owners {
 		if owner["controller"] != true || !strings.HasPrefix(tree.Text(owner, "apiVersion"), agentsandbox.ExtensionsGroup+"/") {
 			continue
@@ -88,7 +93,7 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 
 	toldToSuspend := spec["operatingMode"] == "Suspended"
 	if row.Pool != "" {
-		row.Built = unique.Make(revision.BuiltOf(object))
+		row.Built = builtOf(object, labels, spec)
 	} else if row.Claimed {
 		row.Sum = revision.SumOf(spec)
 		suspended := Condition(object, "Suspended")
@@ -114,6 +119,19 @@ func SandboxOf(object *unstructured.Unstructured) *Sandbox {
 	blamesContainer := strings.Contains(tree.Text(ready, "message"), `container "`)
 	row.Troubled = !starting || blamesContainer || scheduling == "Unschedulable" || row.Gated
 	return row
+}
+
+// builds remembers what members were built from. Those of a pool are nearly all alike, and telling is most of the work on a row.
+var builds = lru.New(4096)
+
+func builtOf(member *unstructured.Unstructured, labels, spec tree.Map) unique.Handle[revision.Built] {
+	alike := checksum.Of(labels[agentsandbox.TemplateRefHashLabel], labels[agentsandbox.TemplateHashLabel], spec)
+	if known, ok := builds.Get(alike); ok {
+		return known.(unique.Handle[revision.Built])
+	}
+	built := unique.Make(revision.BuiltOf(member))
+	builds.Add(alike, built)
+	return built
 }
 
 // Condition returns one of an object's conditions, or nil.
