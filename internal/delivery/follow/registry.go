@@ -97,7 +97,8 @@ func (r *registry) logInAndFind(ctx context.Context, credentials kube.Credential
 	if anonymous && refused(err) {
 		login, failed := workloadLogin(ctx, outbound.Client(r.transport), r.repository.RegistryStr())
 		if failed != nil {
-			return fmt.Errorf("%s needs a pull secret in secretName, or the operator's workload identity, which fails: %w", r.repository, failed)
+			return fmt.Errorf("%s needs a pull secret in secretName, or the operator's workload identity, which fails: %w",
+				r.repository, failed)
 		}
 		if login != nil {
 			err = r.find(ctx, *login)
@@ -112,7 +113,8 @@ func (r *registry) logInAndFind(ctx context.Context, credentials kube.Credential
 func (r *registry) find(ctx context.Context, login authn.AuthConfig) (err error) {
 	r.login = authn.Anonymous
 	if login != (authn.AuthConfig{}) {
-		r.login, r.secrets = authn.FromConfig(login), append(r.secrets, login.Password, login.Auth, login.IdentityToken, login.RegistryToken)
+		r.login = authn.FromConfig(login)
+		r.secrets = append(r.secrets, login.Password, login.Auth, login.IdentityToken, login.RegistryToken)
 	}
 	tags := []string{string(r.follow.Tag)}
 	if r.follow.Semver != "" {

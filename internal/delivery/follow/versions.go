@@ -59,5 +59,6 @@ func choose(tags []string, within, lastTag string) (chosen []string, passedOver 
 }
 
 func highestFirst(versions map[string]*semver.Version) []string {
-	return slices.SortedFunc(maps.Keys(versions), func(a, b string) int { return cmp.Or(versions[b].Compare(versions[a]), cmp.Compare(a, b)) })
+	higher := func(a, b string) int { return cmp.Or(versions[b].Compare(versions[a]), cmp.Compare(a, b)) }
+	return slices.SortedFunc(maps.Keys(versions), higher)
 }

@@ -62,7 +62,8 @@ func (boundedDialer) DialContext(ctx context.Context, network, address string) (
 	if err != nil {
 		return nil, err
 	}
-	return bounded{connection, io.LimitReader(connection, MaxCloneBytes+maxReferencesBytes)}, connection.SetDeadline(time.Now().Add(TimeLimit))
+	err = connection.SetDeadline(time.Now().Add(TimeLimit))
+	return bounded{connection, io.LimitReader(connection, MaxCloneBytes+maxReferencesBytes)}, err
 }
 
 type bounded struct {

@@ -157,7 +157,7 @@ func TestAMessageThatIsRefusedHoldsUpNoOther(t *testing.T) {
 		}
 		s.notice("first", settings.Succeeded, "rev-2")
 		pass(time.Minute)
-		s.notice("second", settings.Failed, "rev-2")
+		s.notice("second", settings.Failed, "rev-3")
 		pass(10 * time.Minute)
 		assert.Equal(t, []Health{{"r", 1, true}}, s.Health())
 	})

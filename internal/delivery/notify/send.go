@@ -79,7 +79,8 @@ func isTooLarge(err error) bool {
 
 // refusesOnlyThis tells a receiver that may well take other messages.
 func refusesOnlyThis(err error) bool {
-	return isTooLarge(err) || errors.Is(err, statusError(http.StatusBadRequest)) || errors.Is(err, statusError(http.StatusUnprocessableEntity))
+	status, _ := errors.AsType[statusError](err)
+	return isTooLarge(err) || status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
 }
 
 func whyUnreachable(err *url.Error) string {
