@@ -142,7 +142,7 @@ func (p *pass) saveCopy(ctx context.Context, save rollout.SaveCopy) error {
 	t.refused = refused
 	switch {
 	case kube.Refused(err):
-		refused[revision.Copy(pin).Object()] = rollout.Refusal{At: time.Now(), Why: fmt.Sprintf(
+		refused[revision.Copy(pin).Object()] = rollout.Refusal{At: time.Now(), Retry: save.Retry, Why: fmt.Sprintf(
 			"the API server refuses our copy of %s %s (%s): allow the copy, or set pin.config to false",
 			pin.Kind, pin.Name, clip.To(clip.Line(revision.TeamsNames(err.Error())), 600))}
 		return kube.ErrChanged

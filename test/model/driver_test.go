@@ -49,6 +49,8 @@ type driver struct {
 	// faults says what becomes of the next requests, and outage is of all requests whose description has that text.
 	faults []fault
 	outage string
+	// forbidden is refused in the same way, as by admission.
+	forbidden string
 }
 
 type fault string
@@ -104,6 +106,9 @@ func (w *world) rouse() {
 func (w *world) serve(r *request) {
 	var outcome fault
 	switch {
+	case w.forbidden != "" && strings.Contains(r.description, w.forbidden):
+		r.served, r.err = true, apierrors.NewBadRequest("admission says no")
+		return
 	case w.outage != "" && strings.Contains(r.description, w.outage):
 		outcome = notServed
 	case len(w.faults) > 0:

@@ -397,3 +397,15 @@ func (w *world) judgeWhatIsLive() {
 		w.holds(strings.Contains(imageOf(template), "@"), "%s is not pinned", p.name)
 	}
 }
+
+func TestARetryInTheSecondOfARefusedCopyAsksAgain(t *testing.T) {
+	onBothKinds(t, "", func(w *world, p *pool) {
+		w.forbidden = "create ConfigMap"
+		w.putConfig("config", "two")
+		w.await("the failure", func() bool { return failureOf(p.record) != "" })
+		w.forbidden = ""
+		w.ask(p, "retry", "1")
+		w.settle(60)
+		w.expectMembers(p, running{"two", "one", "1"})
+	})
+}

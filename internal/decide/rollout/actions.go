@@ -100,7 +100,11 @@ type (
 		Pins     revision.Pins
 	}
 	// SaveCopy makes a pin's copy from its original.
-	SaveCopy struct{ Pin v1alpha1.Pin }
+	SaveCopy struct {
+		Pin v1alpha1.Pin
+		// Retry is the PoolRollout's token.
+		Retry string
+	}
 	// DeleteCopy deletes the standby copy of a Secret that has been revoked.
 	DeleteCopy struct{ Pin v1alpha1.Pin }
 	// HandBackTemplate takes our labels, annotations and field ownership off a template.

@@ -44,11 +44,11 @@ func (c copier) keep(pin v1alpha1.Pin) (refusal string) {
 		return ""
 	}
 	refused, rollout := c.Refused[revision.Copy(pin).Object()], c.record.Rollout
-	beforeRollout := rollout != nil && refused.At.Before(rollout.StartedAt.Time)
+	beforeRollout := rollout != nil && (refused.At.Before(rollout.StartedAt.Time) || refused.Retry != c.spec.Retry)
 	if refused.Why != "" && !beforeRollout && !c.due(refused.At, recheckInterval) {
 		return refused.Why
 	}
-	c.out.copies = append(c.out.copies, SaveCopy{pin})
+	c.out.copies = append(c.out.copies, SaveCopy{pin, c.spec.Retry})
 	return ""
 }
 

@@ -221,6 +221,8 @@ type Booted struct {
 type Refusal struct {
 	Why string
 	At  time.Time
+	// Retry is that of SaveCopy. A rollout's start is cut to the second, so that alone cannot tell a refusal from before a retry.
+	Retry string
 }
 
 // Seed answers ReadSeed.
