@@ -47,7 +47,7 @@ func (s *story) expectNetworkPolicy(sandbox *unstructured.Unstructured) {
 }
 
 func TestTwoSetsChangePlacesOnApprovalAndAgainOnUndo(t *testing.T) {
-	s := together(t)
+	s := alone(t)
 	const entry = "replicas: 3, " + approvedAndKept
 	s.givenManaged(entry)
 	s.awaitReady("pool", 3)

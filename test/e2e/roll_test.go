@@ -46,7 +46,8 @@ func TestAValuesEditLocksRollsWithoutADipAndUnlocks(t *testing.T) {
 	assert.NotEmpty(t, s.scrape(hookErrors), "every story ends with a look at this counter")
 	lock := s.get(snapshot.SecretKind, "pool-lock")
 	assert.NotContains(t, lock.GetAnnotations(), v1alpha1.LockedAnnotation)
-	assert.Equal(t, tree.Map{"locked": "ZmFsc2U=", "revision": "cmV2LTI=", "servingRevision": "cmV2LTI=", "targetRevision": "cmV2LTI="}, lock.Object["data"])
+	assert.Equal(t, tree.Map{"locked": "ZmFsc2U=", "revision": "cmV2LTI=", "servingRevision": "cmV2LTI=", "targetRevision": "cmV2LTI=",
+		"previewPool": "", "previewRevision": "", "previousPool": "", "previousRevision": ""}, lock.Object["data"])
 
 	perSandbox := map[string]int{}
 	for _, write := range s.writes(start) {
