@@ -95,6 +95,16 @@ func TestAMemberThatIsSetAsideIsReplacedAndStillServesClaims(t *testing.T) {
 	s.terms.Unfinished = true
 }
 
+func TestUnderRecreateNoMemberStaysAsideUntilThePoolIsFull(t *testing.T) {
+	s := together(t)
+	s.givenWatched(scene.NewSpec("rev-1"), 2, "")
+	s.putTemplate("agent", scene.NewSpec("rev-2").Boot("1h"))
+	s.awaitSetAside("pool")
+	s.patch(agentsandbox.Pool, "pool", "spec: {updateStrategy: {type: Recreate}}")
+	s.await("the old members to go", func() bool { return s.count("pool", marked("rev-1")) == 0 })
+	s.terms.Unfinished = true
+}
+
 func TestAClaimThatLandsJustBeforeADeletionKeepsItsSandbox(t *testing.T) {
 	s := alone(t)
 	s.givenWatched(scene.NewSpec("rev-1"), 1, "")

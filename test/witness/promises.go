@@ -23,10 +23,11 @@ type member struct {
 }
 
 type pool struct {
-	key      types.NamespacedName
-	template string
-	replicas int
-	members  map[string]member
+	key       types.NamespacedName
+	template  string
+	replicas  int
+	recreates bool
+	members   map[string]member
 	// side is true for a canary's or blue-green's, which has no floor.
 	side bool
 	// losses are the times at which others took a Ready member, or asked for one more.
@@ -120,6 +121,10 @@ const usualLag = 2 * time.Second
 
 // checkDeletion allows for what others did just before it, which the operator's watch may not have shown: no client can do better.
 func (w *world) checkDeletion(p *pool, deleted member, request proxy.Request) {
+	if deleted.aside && p.recreates {
+		// No claim could get it.
+		return
+	}
 	unforeseen := 0
 	for _, at := range p.losses {
 		unforeseen += one(at.After(request.At.Add(-max(usualLag, w.terms.WatchLag))))
@@ -183,6 +188,7 @@ func (w *world) poolChanged(before *unstructured.Unstructured) []*pool {
 		p.losses = append(p.losses, w.event.At)
 	}
 	p.editedByOthers = p.editedByOthers || (!ours && template != p.template)
+	p.recreates = tree.Text(object.Object, "spec", "updateStrategy", "type") == agentsandbox.Recreate
 	p.template, p.replicas, p.side = template, replicas, isSet(object) || strings.Contains(object.GetName(), "-canary-")
 	return []*pool{p}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/diagnosis"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/decide/fleet"
+	"github.com/sandbox-rollout/sandbox-rollout/internal/model/agentsandbox"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/record"
 	"github.com/sandbox-rollout/sandbox-rollout/internal/model/snapshot"
 )
@@ -45,6 +46,7 @@ func (r replacer) replace(old func(Member) bool, w window) {
 		return
 	}
 	feeds, progress := r.feedsClaims(), r.record.Progress
+	w.recreated = r.recreates(old)
 	slid := w.slide(r.claimable, func(m Member) bool { return old(m) && !feeds(m) && !queued(m) }, r.availableNew(old))
 	slid.Delete = append(slid.Delete, r.nextInQueue(old, w, len(slid.SetAside)+len(slid.Delete))...)
 	r.deadline.noteIfStuck()
@@ -70,6 +72,13 @@ func (r replacer) replace(old func(Member) bool, w window) {
 				"check that its controller runs and what its replenish delay is, or set strategy.maxUnavailable to replace by deleting",
 		}
 	}
+}
+
+// recreates reports whether the pool's own updateStrategy takes every old member for stale.
+func (r replacer) recreates(old func(Member) bool) bool {
+	live := r.liveRevision()
+	return r.Pool != nil && r.Pool.UpdateStrategy == agentsandbox.Recreate && live != nil &&
+		r.count(func(m Member) bool { return old(m) && m.Fingerprint == live.Fingerprint }) == 0
 }
 
 // queued tells a member that waits behind a scheduling gate. Deleting it would cost the pool its place in the queue.

@@ -10,6 +10,8 @@ type window struct {
 	replicas, surge, unavailable int
 	// share is the pool's share of maxConcurrentReplacements.
 	share int
+	// recreated is true where agent-sandbox itself deletes the old members in the slots, and gives no claim one that is set aside.
+	recreated bool
 }
 
 // slid is one move of the window.
@@ -65,6 +67,10 @@ func (w window) slide(members []Member, old, availableNew func(Member) bool) sli
 	slices.SortFunc(oldInSlot, oldestFirst)
 
 	spare := max(0, min(availableInSlot, w.replicas)+len(oldAside)-(w.replicas-w.unavailable))
+	if w.recreated && len(oldInSlot) == 0 {
+		// They would wait for a full pool, which steady claims never allow.
+		spare = len(oldAside)
+	}
 	take := func(from *[]Member, n int) []Member {
 		n = max(0, min(n, len(*from)))
 		taken := (*from)[:n]

@@ -17,18 +17,19 @@ func TestSlide(t *testing.T) {
 		window
 		members, want string
 	}{
-		"the first wave":                                   {window{4, 2, 0, 9}, "O O O O", "aside aside - -"},
-		"nothing while the replacements boot":              {window{4, 2, 0, 9}, "O* O* O O n n", "- - - - - -"},
-		"one Ready replacement moves it by one":            {window{4, 2, 0, 9}, "O* O* O O N n", "delete - aside - - -"},
-		"a claim has taken the spare":                      {window{4, 2, 0, 9}, "O* O* O n N n", "- - - - - -"},
-		"an unready old member goes first and at once":     {window{3, 1, 0, 9}, "O o O", "aside delete -"},
-		"maxUnavailable deletes in place":                  {window{4, 0, 2, 9}, "O O O O", "delete delete - -"},
-		"maxUnavailable is already spent":                  {window{4, 0, 2, 9}, "O O n n", "- - - -"},
-		"the cap is less than the surge":                   {window{4, 4, 0, 1}, "O O O O", "aside - - -"},
-		"no share of the cap still finishes a wave":        {window{2, 1, 0, 0}, "O* O N", "delete - -"},
-		"a member of the target goes back in its slot":     {window{2, 1, 0, 9}, "N* N o", "restore - delete"},
-		"agent-sandbox has yet to trim after a scale-down": {window{1, 1, 0, 9}, "O O O", "- - -"},
-		"a pool that was scaled to zero":                   {window{0, 0, 0, 9}, "O* O*", "delete delete"},
+		"the first wave":                                   {window{4, 2, 0, 9, false}, "O O O O", "aside aside - -"},
+		"nothing while the replacements boot":              {window{4, 2, 0, 9, false}, "O* O* O O n n", "- - - - - -"},
+		"one Ready replacement moves it by one":            {window{4, 2, 0, 9, false}, "O* O* O O N n", "delete - aside - - -"},
+		"a claim has taken the spare":                      {window{4, 2, 0, 9, false}, "O* O* O n N n", "- - - - - -"},
+		"an unready old member goes first and at once":     {window{3, 1, 0, 9, false}, "O o O", "aside delete -"},
+		"maxUnavailable deletes in place":                  {window{4, 0, 2, 9, false}, "O O O O", "delete delete - -"},
+		"maxUnavailable is already spent":                  {window{4, 0, 2, 9, false}, "O O n n", "- - - -"},
+		"the cap is less than the surge":                   {window{4, 4, 0, 1, false}, "O O O O", "aside - - -"},
+		"no share of the cap still finishes a wave":        {window{2, 1, 0, 0, false}, "O* O N", "delete - -"},
+		"a member of the target goes back in its slot":     {window{2, 1, 0, 9, false}, "N* N o", "restore - delete"},
+		"agent-sandbox has yet to trim after a scale-down": {window{1, 1, 0, 9, false}, "O O O", "- - -"},
+		"Recreate has left those that are aside":           {window{3, 1, 0, 9, true}, "O* N n n", "delete - - -"},
+		"a pool that was scaled to zero":                   {window{0, 0, 0, 9, false}, "O* O*", "delete delete"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var members []Member
