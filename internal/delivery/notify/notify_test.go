@@ -113,14 +113,16 @@ func TestAReceiverGetsTheTimeThatItAsksFor(t *testing.T) {
 	for _, format := range []string{settings.Slack, "CloudEvents"} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newStand(t, format)
+			var calls atomic.Int64
 			s.answer = func([]byte) *http.Response {
+				calls.Add(1)
 				return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"40"}}, Body: http.NoBody}
 			}
 			s.notice("pool", settings.Failed, "rev-2")
 			pass(gatherTime + 39*time.Second)
-			assert.Len(t, s.bodies, 1, format)
+			assert.EqualValues(t, 1, calls.Load(), format)
 			pass(2 * time.Second)
-			assert.Len(t, s.bodies, 2, format)
+			assert.EqualValues(t, 2, calls.Load(), format)
 			assert.NotContains(t, s.logged.String(), "hidden")
 		})
 	}
