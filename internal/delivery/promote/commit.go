@@ -73,17 +73,19 @@ func (p *Promoter) hostOf(to *settings.Git, credentials kube.Credentials) (*host
 	if to.PullRequest == nil {
 		return nil, nil
 	}
-	next, err := newHost(to, credentials)
+	requests, _ := locate(to)
+	key, sum := checksum.Of(requests, to.SecretName), checksum.Of(credentials)
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if known := p.hosts[key]; known != nil && known.credentials == sum {
+		return known, nil
+	}
+	h, err := newHost(to, credentials)
 	if err != nil {
 		return nil, err
 	}
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	key := checksum.Of(next.requests, to.SecretName)
-	if next.credentials = checksum.Of(credentials); p.hosts[key] == nil || p.hosts[key].credentials != next.credentials {
-		p.hosts[key] = next
-	}
-	return p.hosts[key], nil
+	h.credentials, p.hosts[key] = sum, h
+	return h, nil
 }
 
 func withoutCredentials(err error, credentials kube.Credentials) error {
@@ -191,7 +193,7 @@ func write(ctx context.Context, orders []Order, credentials kube.Credentials, h 
 	defer clone.Close()
 	pulls := &pullRequests{host: h, base: to.Branch}
 	changes := &changes{clone: clone, files: map[string][]byte{}, setBy: map[settings.FileUpdate]Order{}}
-	answers := map[string]answer{}
+	answers, unchanged := map[string]answer{}, map[string]answer{}
 	for _, order := range orders {
 		// An order that keeps failing on its files costs no request of the API.
 		files, changed, err := changes.with(order)
@@ -211,11 +213,14 @@ func write(ctx context.Context, orders []Order, credentials kube.Credentials, h 
 			return answers, err
 		}
 		if !changed {
-			if err := pulls.checkNoneMerged(ctx, clone); err != nil {
-				return answers, err
-			}
-			answers[order.ID] = answer{written: record.Written{Commit: clone.Head()}}
+			unchanged[order.ID] = answer{written: record.Written{Commit: clone.Head()}}
 		}
+	}
+	if len(unchanged) > 0 {
+		if err := pulls.checkNoneMerged(ctx, clone); err != nil {
+			return answers, err
+		}
+		maps.Copy(answers, unchanged)
 	}
 	if len(changes.orders) == 0 {
 		return answers, nil
